@@ -1,0 +1,1 @@
+"""From a blueprint to tables, and from tables to running worlds."""

@@ -1,0 +1,148 @@
+"""A scene reduced to what the solver knows: bodies, convex shapes and one kind of joint.
+
+Scene files and handles validate their input and then lower it to these parts.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from math import inf
+
+Vector = tuple[float, float]
+Pose = tuple[float, float, float]
+
+WORLD = -1
+"""Stands for a body index where a joint anchors to the world."""
+ALL_CATEGORIES = 2**30 - 1
+MAX_VERTICES = 64
+
+
+class ControlMode(Enum):
+    POSITION = "position"
+    VELOCITY = "velocity"
+    EFFORT = "effort"
+
+
+class BodyKind(IntEnum):
+    STATIC = 0
+    KINEMATIC = 1
+    """Follows its velocity and its share of gravity; forces, joints and contacts do not move it."""
+    DYNAMIC = 2
+
+
+class ShapeKind(IntEnum):
+    HULL = 0
+    """A convex core, anticlockwise, grown by `radius`: one vertex is a circle, two a capsule."""
+    PLANE = 1
+    """Everything behind the line through the one vertex, looking along `normal`."""
+    TERRAIN = 2
+    """A chain, evenly spaced along x, whose heights may differ from world to world."""
+
+
+class FrameKind(IntEnum):
+    TURNING = 0
+    """The joint's axes turn with body a."""
+    FIXED = 1
+    """The joint's axes keep their direction in the world."""
+    DISTANCE = 2
+    """The x axis points from anchor to anchor, so it measures their distance. Leave y free."""
+
+
+@dataclass(frozen=True, slots=True)
+class ShapePart:
+    vertices: tuple[Vector, ...]
+    """In the body's frame."""
+    radius: float = 0.0
+    kind: ShapeKind = ShapeKind.HULL
+    normal: Vector = (0.0, 1.0)
+    before: Vector | None = None
+    after: Vector | None = None
+    """A chain segment's neighbouring vertices, so that nothing catches on the seams."""
+    elasticity: float = 0.0
+    static_friction: float = 0.0
+    dynamic_friction: float = 0.0
+    softness: float = 0.0
+    """Time constant in seconds of a critically damped overlap; 0 is rigid. A pair takes the larger."""
+    sensor: bool = False
+    category: int = 1
+    mask: int = ALL_CATEGORIES
+    """Two shapes meet if each one's category shares a bit with the other's mask."""
+    group: int = 0
+    """Shapes with the same non-zero group never meet."""
+
+
+@dataclass(frozen=True, slots=True)
+class BodyPart:
+    pose: Pose = (0.0, 0.0, 0.0)
+    """Of the centre of mass."""
+    velocity: Pose = (0.0, 0.0, 0.0)
+    kind: BodyKind = BodyKind.DYNAMIC
+    mass: float = 1.0
+    inertia: float = 1.0
+    gravity_scale: float = 1.0
+    damping: float = 0.0
+    shapes: tuple[ShapePart, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AxisPart:
+    """One degree of freedom: locked at `rest`, or free with any of limits, a spring and a motor."""
+
+    locked: bool = False
+    compliance: float = 0.0
+    rest: float = 0.0
+    lower: float = -inf
+    upper: float = inf
+    limit_compliance: float = 0.0
+    limit_softness: float = 0.0
+    """A time constant, as `ShapePart.softness`."""
+    stiffness: float = 0.0
+    damping: float = 0.0
+    armature: float = 0.0
+    mode: ControlMode | None = None
+    target: float = 0.0
+    pid: tuple[float, float, float] = (1.0, 0.0, 0.0)
+    """P may be `inf`, for a rigid servo or an ideal velocity motor."""
+    max_effort: float = inf
+    wraps: bool = False
+    """The angle reads within ±π, and a position target takes the short way round."""
+
+
+FREE = AxisPart()
+LOCKED = AxisPart(locked=True)
+
+
+@dataclass(frozen=True, slots=True)
+class JointPart:
+    """Two frames, and a rule for each of the x, y and angle of b's frame as seen from a's."""
+
+    a: int
+    b: int
+    anchor_a: Vector = (0.0, 0.0)
+    anchor_b: Vector = (0.0, 0.0)
+    """Each in its own body's frame."""
+    direction: Vector = (1.0, 0.0)
+    """The unit x axis: in a's frame if TURNING, in the world if FIXED."""
+    reference_angle: float = 0.0
+    """The angle axis reads b's angle, less a's, less this."""
+    axes: tuple[AxisPart, AxisPart, AxisPart] = (LOCKED, LOCKED, FREE)
+    frame: FrameKind = FrameKind.TURNING
+    active: bool = True
+    collide: bool = False
+    """If false, a and b pass through each other while the joint is active."""
+    max_force: float = inf
+    """Caps the length of the force of the x and y springs, as a target joint needs."""
+    break_force: float = inf
+    break_torque: float = inf
+    keeps_awake: bool = False
+    """Its bodies never sleep. A motor has the same effect."""
+
+
+@dataclass(frozen=True, slots=True)
+class Blueprint:
+    bodies: tuple[BodyPart, ...] = ()
+    joints: tuple[JointPart, ...] = ()
+    gravity: Vector = (0.0, -9.81)
+    size: Vector | None = None
+    """Body centres stay between (0, 0) and this corner."""
+    apart: frozenset[tuple[int, int]] = frozenset()
+    """Further pairs of bodies that never collide."""

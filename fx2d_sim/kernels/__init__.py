@@ -1,0 +1,1 @@
+"""The solver, written once over lanes. `step` lists its stages."""
