@@ -1,0 +1,1 @@
+"""What a scene is, as plain validated data, and its YAML form."""
