@@ -13,9 +13,11 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeAlias, TypeVar, cast
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.core.imputils import lower_builtin
+from numba.core.imputils import lower_builtin, lower_cast
+from numba.core.registry import CPUDispatcher
+from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, models, register_model
 
@@ -26,17 +28,28 @@ Triple: TypeAlias = tuple[Lanes, Lanes, Lanes]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Emitter: TypeAlias = Callable[..., ir.Value]
 
-_INNER = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+INNER = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class _Inner(CPUDispatcher):
+    """A function that only other kernels call."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # numba would otherwise compile another copy for every constant argument.
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+    def __call__(self, *args: Any) -> None:
+        raise TypeError(f"{self.__name__} can only be called from compiled code")
 
 
 def kernel(function: Function) -> Function:
     """Compile a helper that is inlined into the kernels that call it."""
-    return cast(Function, njit(forceinline=True, **_INNER)(function))
+    return cast(Function, _Inner(function, targetoptions={"nopython": True, "forceinline": True, **INNER}))
 
 
 def stage(function: Function) -> Function:
     """Compile a loop over a whole table, which is not worth a copy at every call."""
-    return cast(Function, njit(**_INNER)(function))
+    return cast(Function, _Inner(function, targetoptions={"nopython": True, **INNER}))
 
 
 class Wide(types.Type):
@@ -47,6 +60,9 @@ class Wide(types.Type):
 
 class LanesType(Wide):
     """One number per world."""
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Number) else None
 
 
 class MaskType(Wide):
@@ -80,6 +96,11 @@ def spread(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: Any, widt
     blank = ir.Constant(widen(ir.FloatType(), width), None)
     first = builder.insert_element(blank, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, blank, ir.Constant(widen(ir.IntType(32), width), None))
+
+
+@lower_cast(types.Number, LanesType)
+def _cast(context: Any, builder: ir.IRBuilder, number: Any, lanes: LanesType, value: ir.Value) -> ir.Value:
+    return spread(context, builder, value, number, lanes.width)
 
 
 def _define(function: Any, operand: type[Wide], result: type[Wide], emit: Emitter) -> None:

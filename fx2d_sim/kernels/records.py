@@ -17,9 +17,9 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global, signature
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
-from fx2d_sim.kernels.lanes import Lanes, LanesType, Triple, spread, store_as, widen
+from fx2d_sim.kernels.lanes import INNER, Function, Lanes, LanesType, Triple, spread, store_as, widen
 
 Row = TypeVar("Row")
 FLOAT, INT32, INDEX = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -142,7 +142,12 @@ def _load(context: Any, builder: ir.IRBuilder, view: _View, pointer: ir.Value, k
 
 
 def _store(context: Any, builder: ir.IRBuilder, view: _View, pointer: ir.Value, value: ir.Value, kind: Any) -> None:
-    if isinstance(kind, types.BaseTuple):
+    if isinstance(kind, RecordType):
+        number = view.value_type(np.dtype("f4"))
+        for slot in map(INDEX, range(kind.row_dtype.itemsize // 4)):
+            item = _load(context, builder, kind, _shift(builder, kind, value, slot), number)
+            _store(context, builder, view, _shift(builder, view, pointer, slot), item, number)
+    elif isinstance(kind, types.BaseTuple):
         for i, item in enumerate(cgutils.unpack_tuple(builder, value, 3)):
             _store(context, builder, view, _shift(builder, view, pointer, INDEX(i)), item, kind[i])
     elif view.floats:
@@ -252,6 +257,17 @@ def _gather(typing_context: Any, table: Any, rows: Any) -> Any:
 
 gather: Callable[[Table[Lanes], Lanes], Lanes] = _gather
 """Read a different row in each world. Rows outside the table, and NaN, read its nearest end."""
+
+
+def single_world(function: Function) -> Function:
+    """Mark a stage `(w, number) -> bool` that only models of one lane use. Wider ones do not compile it."""
+
+    def absent(w: Any, number: Any) -> bool:
+        return False
+
+    absent.__annotations__ = function.__annotations__
+    overload(function, jit_options=INNER, strict=False)(lambda w, number: function if w.width == 1 else absent)
+    return function
 
 
 def viewer(layout: type[Sections], width: int, stride: int) -> Any:

@@ -116,7 +116,9 @@ class Pair(Record):
     shape_b: Lanes
     """Only ever compared, never used as an index, so a foreign state cannot reach other memory."""
     force: Triple
-    rebound: Lanes
+    first_rebound: Lanes
+    second_rebound: Lanes
+    """The speed at which a point that landed in the last substep leaves in the next."""
     touching: Lanes
     """1 if they touched or overlapped at any time in the last step."""
     impulse: Triple
@@ -126,7 +128,6 @@ class Pair(Record):
     """The normal, from a to b."""
     arm_a: Triple
     arm_b: Triple
+    """Moment arms about each body's centre, which say where the points are."""
     first_gap: Lanes
     second_gap: Lanes
-    slack: Lanes
-    """How much further the shapes may move before this manifold is worked out again."""

@@ -1,0 +1,167 @@
+"""One running world, as the handles see it."""
+
+from collections.abc import Mapping
+from math import ceil, copysign, cos, remainder, sin, tau
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_sim.batch import solo_entries
+from fx2d_sim.batch.colliders import hull_corners, reach_of
+from fx2d_sim.batch.inheritance import inherit_state
+from fx2d_sim.batch.model import Model, State
+from fx2d_sim.batch.parameters import write_poses
+from fx2d_sim.description.parts import ALL_CATEGORIES, Pose, ShapeKind, ShapePart, Vector
+from fx2d_sim.kernels.narrow import FAR
+from fx2d_sim.kernels.step import SWEEPS
+from fx2d_sim.kernels.tables import ANGLE
+
+LONGEST_SUBSTEP = 1e-3
+LONGEST_SNAP = 1e4
+"""rad: a snap turns its hinge through every angle on the way, so there is a limit."""
+LOOP_STRIDE = 0.05
+"""A snap walks a closed loop along in steps this long, to stay on its branch and stop where it jams."""
+
+
+def default_substeps(dt: float) -> int:
+    return max(ceil(dt / LONGEST_SUBSTEP - 1e-3), 1)
+
+
+class ContactReport(NamedTuple):
+    shape_a: int
+    shape_b: int
+    normal: Vector
+    """From a to b; zero for a sensor."""
+    points: tuple[Vector, ...]
+    normal_impulses: tuple[float, ...]
+    """One for each point, summed over the last step."""
+    friction_impulse: float
+    """On b, along (-normal y, normal x)."""
+
+
+class Solo:
+    def __init__(self, model: Model, state: State | None = None) -> None:
+        self._adopt(model, model.initial.copy() if state is None else state)
+        if state is None:
+            self.measure()
+
+    def _adopt(self, model: Model, state: State) -> None:
+        if len(state) < model.slots:
+            raise ValueError(f"this model's state has {model.slots} slots, not {len(state)}")
+        self.model, self.state = model, state
+        scratch, lists = np.zeros(model.scratch_slots, np.float32), np.zeros(model.list_slots, np.int32)
+        self._memories = state, scratch, model.tables, lists
+
+    def _grow(self, pairs: int) -> None:
+        model = self.model.with_pair_capacity(pairs)
+        self._adopt(model, np.pad(self.state[: self.model.slots], (0, model.slots - self.model.slots)))
+
+    def rows(self, section: str) -> NDArray[Any]:
+        return self.model.rows(self.state, section)
+
+    def step(self, dt: float, substeps: int, sweeps: int = SWEEPS) -> None:
+        """May replace `model` and `state` with ones that have room for more pairs."""
+        left = solo_entries.step()(*self._memories, dt, substeps, sweeps, 0)
+        while left:
+            self._grow(2 * len(self.rows("pairs")) + 16)
+            left = solo_entries.step()(*self._memories, dt, substeps, sweeps, substeps - left)
+
+    def measure(self) -> None:
+        solo_entries.measure()(*self._memories)
+
+    def pose(self, body: int) -> Pose:
+        first = self.model.slot("bodies", body)
+        x, y, angle, x_low, y_low, angle_low, turns = self.state[first : first + 7].tolist()
+        return x + x_low, y + y_low, angle + angle_low + tau * turns
+
+    def set_pose(self, body: int, pose: Pose) -> None:
+        """Call `measure` before the next step or query."""
+        write_poses(self.rows("bodies")[body : body + 1], [pose])
+
+    def wake(self, body: int | None = None) -> None:
+        self.rows("bodies")["rest_time"][slice(None) if body is None else body] = 0.0
+
+    def inherit(self, old: "Solo", body_map: Mapping[int, int], joint_map: Mapping[int, int]) -> None:
+        """Take over motion, PID state and warm starts. The maps go from new indices to old ones."""
+        if self.model.broad_phase and len(old.rows("pairs")) > len(self.rows("pairs")):
+            self._grow(len(old.rows("pairs")))
+        inherit_state(self.model, self.state, old.model, old.state, body_map, joint_map)
+        self.measure()
+
+    def snap_position(self, joint: int, axis: int, value: float) -> None:
+        """Bring an axis to `value`, or as near as its limits and any closed loop allow, keeping joint speeds."""
+        self.measure()
+        axes, row = self.rows("axes"), 3 * joint + axis
+        left = min(max(value, float(axes["lower"][row])), float(axes["upper"][row])) - float(axes["position"][row])
+        if self.model.rule(joint, axis)["wraps"]:
+            left = remainder(left, tau)
+        if axis == ANGLE and abs(left) > LONGEST_SNAP:
+            raise ValueError(f"cannot snap a hinge through {left:g} rad; the limit is {LONGEST_SNAP:g}")
+        in_loop = self.model.in_loop(joint)
+        stride = LOOP_STRIDE if in_loop else abs(left)
+        while abs(left) > 1e-7 and stride > 1e-7:
+            before, overrun, move = self.state.copy(), self._overrun(), copysign(min(stride, abs(left)), left)
+            axes["position"][row] += move
+            iterations = 30 + (8 * ceil(abs(move)) if axis == ANGLE else 0)
+            error = solo_entries.assemble()(*self._memories, row, iterations)
+            if not in_loop or (error < 1e-4 and self._overrun() <= overrun + 1e-6):
+                left -= move
+            else:
+                self.state[:], stride = before, stride / 2 if stride > 1e-5 else 0.0
+
+    def _overrun(self) -> float:
+        axes = self.rows("axes")
+        return float(np.maximum(axes["lower"] - axes["position"], axes["position"] - axes["upper"]).max(initial=0.0))
+
+    def snap_speed(self, joint: int, axis: int, value: float) -> None:
+        """Give an axis a speed, unless that leads into the limit that it is on. Momentum is conserved."""
+        self.measure()
+        row = self.rows("axes")[3 * joint + axis]
+        blocked = row["position"] >= row["upper"] if value > 0 else row["position"] <= row["lower"]
+        row["speed"] = 0.0 if blocked else value
+        solo_entries.assemble()(*self._memories, 3 * joint + axis, 0)
+
+    def cast_ray(
+        self, origin: Vector, direction: Vector, reach: float, mask: int = ALL_CATEGORIES
+    ) -> tuple[int, float, Vector] | None:
+        """Return the first shape along a unit direction, its distance and its normal."""
+        hit = solo_entries.cast_ray()(*self._memories, *origin, *direction, min(reach, 1e30), mask & ALL_CATEGORIES)
+        return hit if hit[0] >= 0 else None
+
+    def overlapping(self, shape: ShapePart, pose: Pose) -> list[int]:
+        if shape.kind != ShapeKind.HULL:
+            raise ValueError("an overlap query takes a circle, capsule, polygon or edge")
+        x, y, angle = pose
+        c, s = cos(angle), sin(angle)
+        corners = hull_corners(tuple((c * u - s * v, s * u + c * v) for u, v in shape.vertices))
+        _, scratch, _, lists = self._memories
+        self.model.rows(scratch, "probe")[: len(corners)] = list(corners)
+        found = solo_entries.find_overlaps()(
+            *self._memories,
+            self.model.first_shape[-1],
+            len(corners),
+            x,
+            y,
+            shape.radius,
+            reach_of(shape) + shape.radius,
+        )
+        return list(self.model.rows(lists, "neighbours")[:found].tolist())
+
+    def contacts(self) -> list[ContactReport]:
+        """The pairs that touched in the last step, leaving out the walls of a bounded scene."""
+        pairs = self.rows("pairs")[: int(self.rows("settings")["pair_count"][0])]
+        infos, reports = self.model.shared_rows("shape_infos"), []
+        for pair in pairs[pairs["touching"] > 0]:
+            a, b = infos[int(pair["shape_a"])], infos[int(pair["shape_b"])]
+            shapes = int(a["source"]), int(b["source"])
+            if a["sensor"] or b["sensor"]:
+                reports.append(ContactReport(*shapes, (0.0, 0.0), (), (), 0.0))
+            elif not b["is_centre"]:
+                (x, y, _), nx, ny = self.pose(int(b["body"])), float(pair["nx"]), float(pair["ny"])
+                arms, impulse = pair["arm_b"].tolist(), pair["impulse"].tolist()
+                gaps = pair["first_gap"], pair["second_gap"]
+                kept = [k for k in (0, 1) if impulse[k] > 0 or gaps[k] < min(min(gaps) + 1e-3, FAR / 2)]
+                points = tuple((x + arms[2] * nx + arms[k] * ny, y + arms[2] * ny - arms[k] * nx) for k in kept)
+                reports.append(ContactReport(*shapes, (nx, ny), points, tuple(impulse[k] for k in kept), impulse[2]))
+        return reports

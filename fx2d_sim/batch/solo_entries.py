@@ -1,0 +1,68 @@
+"""The compiled calls that one world offers. Each is compiled when it is first used."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numba import float32, float64, int32, intp
+
+from fx2d_sim.batch.cache import compiled
+from fx2d_sim.kernels import assembly, overlap, placing, rays
+from fx2d_sim.kernels.lanes import first_lane, uniform
+from fx2d_sim.kernels.records import viewer
+from fx2d_sim.kernels.step import resume_step
+from fx2d_sim.kernels.world import World
+
+_view = viewer(World, 1, 1)
+
+
+def _entry(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]:
+    memories = float32[::1], float32[::1], int32[::1], int32[::1]
+    return lambda function: cache(lambda: compiled(function, (*memories, *arguments), "solo"))
+
+
+@_entry(float32, intp, intp, intp)
+def step(state: Any, scratch: Any, tables: Any, lists: Any, dt: float, substeps: int, sweeps: int, done: int) -> int:
+    w = _view(state, 0, scratch, 0, tables, lists, 0)
+    resume_step(w, dt, substeps, sweeps, done)
+    return int(first_lane(w.settings[0].substeps_left))
+
+
+@_entry()
+def measure(state: Any, scratch: Any, tables: Any, lists: Any) -> None:
+    placing.measure(_view(state, 0, scratch, 0, tables, lists, 0))
+
+
+@_entry(intp, intp)
+def assemble(state: Any, scratch: Any, tables: Any, lists: Any, held_axis: int, iterations: int) -> float:
+    w = _view(state, 0, scratch, 0, tables, lists, 0)
+    everywhere = uniform(w, 1.0) > 0.0
+    error = assembly.match_positions(w, everywhere, held_axis, iterations)
+    assembly.match_speeds(w, everywhere, held_axis)
+    placing.measure(w)
+    return first_lane(error)
+
+
+@_entry(float32, float32, float32, float32, float32, intp)
+def cast_ray(
+    state: Any, scratch: Any, tables: Any, lists: Any, x: float, y: float, dx: float, dy: float, reach: float, mask: int
+) -> tuple[int, float, tuple[float, float]]:
+    w = _view(state, 0, scratch, 0, tables, lists, 0)
+    hit = rays.cast_ray(w, uniform(w, x), uniform(w, y), uniform(w, dx), uniform(w, dy), uniform(w, reach), mask)
+    return int(first_lane(hit[1])), first_lane(hit[0]), (first_lane(hit[2]), first_lane(hit[3]))
+
+
+@_entry(intp, intp, float64, float64, float64, float64)
+def find_overlaps(
+    state: Any,
+    scratch: Any,
+    tables: Any,
+    lists: Any,
+    shapes: int,
+    count: int,
+    x: float,
+    y: float,
+    r: float,
+    reach: float,
+) -> int:
+    return overlap.find_overlaps(_view(state, 0, scratch, 0, tables, lists, 0), shapes, count, x, y, r, reach)

@@ -1,0 +1,73 @@
+"""Move bodies, outside time, until their joints agree: for closed loops and for the `instant` snaps.
+
+Locked axes, and all axes of a joint that is in no loop, are brought to the `position` or `speed`
+that the state holds for them. The rest give way as little as their masses allow.
+"""
+
+from fx2d_sim.kernels.bodies import keep_unless, move, velocity, weigh_bodies
+from fx2d_sim.kernels.factor import FREE_SOFTNESS, apply_joints, close_link, factorise, open_link
+from fx2d_sim.kernels.frames import survey_joint
+from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, stage, uniform, where
+from fx2d_sim.kernels.trig import wrap
+from fx2d_sim.kernels.triples import scale
+from fx2d_sim.kernels.world import World
+
+LONGEST_TURN = 0.25
+"""rad: Newton's method trusts its linearisation this far."""
+TOLERANCE = 2e-6
+
+
+@stage
+def _solve_change(w: World, held_axis: int, of_speeds: bool) -> Lanes:
+    """Leave in `motions` the least change that satisfies every held axis, and return the largest error."""
+    weigh_bodies(w)
+    worst = uniform(w, 0.0)
+    for n in range(len(w.nodes)):
+        node = w.nodes[n]
+        position, speed = survey_joint(w, n)
+        open_link(w, n)
+        goal_x = goal_y = goal = softness_x = softness_y = softness = worst
+        for k in range(3):
+            axis, rule = w.axes[3 * node.joint + k], w.rules[3 * n + k]
+            goal_x, softness_x, goal_y, softness_y = goal_y, softness_y, goal, softness
+            error = axis.speed - speed[k] if of_speeds else axis.position - position[k]
+            if rule.wraps and not of_speeds:
+                error = wrap(error)
+            held = rule.locked or (node.in_tree and not node.in_loop) or 3 * node.joint + k == held_axis
+            holding = w.joints[node.joint].active * (1.0 if held else 0.0) > 0.0
+            goal, softness = where(holding, error, 0.0), where(holding, 0.0, FREE_SOFTNESS)
+            worst = max(worst, abs(goal))
+        close_link(w, n, (goal_x, goal_y, goal), (softness_x, softness_y, softness))
+    factorise(w)
+    apply_joints(w)
+    return worst
+
+
+@stage
+def match_positions(w: World, mask: Mask, held_axis: int, iterations: int) -> Lanes:
+    """Return the error that was left. `held_axis` is a further row of `axes` to hold, or NONE."""
+    error = uniform(w, 0.0)
+    for _ in range(iterations):
+        error = _solve_change(w, held_axis, False)
+        mask = mask & (error > TOLERANCE)
+        if not anywhere(mask):
+            break
+        turn = uniform(w, LONGEST_TURN)
+        for mover in range(len(w.movers)):
+            turn = max(turn, abs(w.motions[w.movers[mover]].spin))
+        for mover in range(len(w.movers)):
+            body, before = w.bodies[w.movers[mover]], w.old_bodies[0]
+            w.old_bodies[0] = body
+            move(body, scale(velocity(w.motions[w.movers[mover]]), LONGEST_TURN / turn))
+            keep_unless(mask, body, before)
+    return error
+
+
+@stage
+def match_speeds(w: World, mask: Mask, held_axis: int) -> None:
+    _solve_change(w, held_axis, True)
+    for mover in range(len(w.movers)):
+        body, change = w.bodies[w.movers[mover]], w.motions[w.movers[mover]]
+        body.vx = where(mask, body.vx + change.vx, body.vx)
+        body.vy = where(mask, body.vy + change.vy, body.vy)
+        body.spin = where(mask, body.spin + change.spin, body.spin)

@@ -1,0 +1,135 @@
+"""Contacts, solved by warm-started Gauss-Seidel sweeps through the joint factorisation.
+
+Each visit solves a manifold's two normal rows together and exactly, and then its one friction
+row: in a plane, both points slide along the same line.
+"""
+
+from fx2d_sim.kernels.bodies import push, velocity
+from fx2d_sim.kernels.factor import respond, trace_path
+from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, kernel, stage, where
+from fx2d_sim.kernels.pairs import pair_speeds
+from fx2d_sim.kernels.scratch import Row
+from fx2d_sim.kernels.stops import LEAST_MOBILITY
+from fx2d_sim.kernels.triples import add, add_scaled, choose, clamp, dot, rotate, scale, subtract
+from fx2d_sim.kernels.world import World
+
+TOUCHING_GAP = 5e-4
+
+
+@kernel
+def _responses(w: World, row: Row, k: int) -> tuple[Triple, Triple, Triple]:
+    length = row.path_length
+    return w.responses[k].change, w.responses[k + length].change, w.responses[k + 2 * length].change
+
+
+@kernel
+def _apply(w: World, row: Row, impulse: Triple) -> None:
+    pair = w.pairs[row.index]
+    x, y = rotate(pair.nx, pair.ny, impulse[0] + impulse[1], impulse[2])
+    push(w.motions[row.a], -x, -y, -dot(pair.arm_a, impulse))
+    push(w.motions[row.b], x, y, dot(pair.arm_b, impulse))
+    for k in range(row.first_response, row.first_response + row.path_length):
+        link = w.links[w.paths[k]]
+        first, second, sliding = _responses(w, row, k)
+        link.residual = add_scaled(
+            add_scaled(add_scaled(link.residual, first, impulse[0]), second, impulse[1]), sliding, impulse[2]
+        )
+
+
+@stage
+def _respond(w: World, row: Row) -> None:
+    pair = w.pairs[row.index]
+    for k in range(3):
+        nx, ny = (pair.nx, pair.ny) if k < 2 else (-pair.ny, pair.nx)
+        respond(w, row, k, nx, ny, pair.arm_a[k], pair.arm_b[k])
+
+
+@kernel
+def _measure_mobility(w: World, row: Row) -> None:
+    pair, contact, a, b = w.pairs[row.index], w.contacts[row.index], w.motions[row.a], w.motions[row.b]
+    arm_a, arm_b, linear = pair.arm_a, pair.arm_b, a.inverse_mass + b.inverse_mass
+    turn_a, turn_b = scale(arm_a, a.inverse_inertia), scale(arm_b, b.inverse_inertia)
+    diagonal = free = (
+        linear + arm_a[0] * turn_a[0] + arm_b[0] * turn_b[0],
+        linear + arm_a[1] * turn_a[1] + arm_b[1] * turn_b[1],
+        linear + arm_a[2] * turn_a[2] + arm_b[2] * turn_b[2],
+    )
+    lower = (
+        linear + arm_a[1] * turn_a[0] + arm_b[1] * turn_b[0],
+        arm_a[2] * turn_a[0] + arm_b[2] * turn_b[0],
+        arm_a[2] * turn_a[1] + arm_b[2] * turn_b[1],
+    )
+    for k in range(row.first_response, row.first_response + row.path_length):
+        first, second, sliding = _responses(w, row, k)
+        diagonal = subtract(diagonal, (dot(first, first), dot(second, second), dot(sliding, sliding)))
+        lower = subtract(lower, (dot(second, first), dot(sliding, first), dot(sliding, second)))
+    diagonal = add_scaled((max(diagonal[0], 0.0), max(diagonal[1], 0.0), max(diagonal[2], 0.0)), free, LEAST_MOBILITY)
+    first_soft, second_soft = diagonal[0] * (1.0 + contact.give), diagonal[1] * (1.0 + contact.give)
+    product = first_soft * second_soft
+    contact.diagonal, contact.lower = diagonal, lower
+    contact.inverse = 1.0 / first_soft, 1.0 / second_soft, 1.0 / diagonal[2]
+    contact.inverse_determinant = 1.0 / max(product - lower[0] * lower[0], product * LEAST_MOBILITY)
+
+
+@stage
+def prepare_contacts(w: World, h: Lanes) -> None:
+    """Start each contact from its last force."""
+    for index in range(w.counts[0].contacts):
+        row = w.contact_rows[index]
+        trace_path(w, row, 3)
+        if row.path_length:
+            _respond(w, row)
+        _measure_mobility(w, row)
+        impulse = w.contacts[row.index].impulse = scale(w.pairs[row.index].force, h)
+        _apply(w, row, impulse)
+
+
+@stage
+def sweep_contacts(w: World, with_free_bodies: bool) -> None:
+    for index in range(w.counts[0].contacts):
+        row = w.contact_rows[index]
+        if not (row.path_length or with_free_bodies):
+            continue
+        contact = w.contacts[row.index]
+        speeds = pair_speeds(w.pairs[row.index], velocity(w.motions[row.a]), velocity(w.motions[row.b]))
+        for k in range(row.first_response, row.first_response + row.path_length):
+            residual, responses = w.links[w.paths[k]].residual, _responses(w, row, k)
+            speeds = subtract(
+                speeds, (dot(responses[0], residual), dot(responses[1], residual), dot(responses[2], residual))
+            )
+        old, diagonal, lower, inverse = contact.impulse, contact.diagonal, contact.lower, contact.inverse
+        first_need = contact.first_goal + diagonal[0] * old[0] + lower[0] * old[1] - speeds[0]
+        second_need = contact.second_goal + lower[0] * old[0] + diagonal[1] * old[1] - speeds[1]
+        # Clamping the second impulse as if both pushed, then each in turn, covers all four cases.
+        second = (
+            diagonal[0] * (1.0 + contact.give) * second_need - lower[0] * first_need
+        ) * contact.inverse_determinant
+        first = max((first_need - lower[0] * max(second, 0.0)) * inverse[0], 0.0)
+        second = max((second_need - lower[0] * first) * inverse[1], 0.0)
+        sliding = speeds[2] + lower[1] * (first - old[0]) + lower[2] * (second - old[1])
+        grip = contact.friction * (first + second)
+        impulse = contact.impulse = first, second, clamp(old[2] - sliding * inverse[2], -grip, grip)
+        _apply(w, row, subtract(impulse, old))
+
+
+@stage
+def finish_contacts(w: World, h: Lanes, rate: Lanes) -> None:
+    """Carry the gaps forward, and keep the forces for the next substep and the reports."""
+    for index in range(w.counts[0].contacts):
+        row = w.contact_rows[index]
+        pair, contact = w.pairs[row.index], w.contacts[row.index]
+        close, impulse = contact.close > 0.0, contact.impulse
+        first, second, _ = pair_speeds(pair, velocity(w.bodies[row.a]), velocity(w.bodies[row.b]))
+        pair.first_gap += where(close, first * h, 0.0)
+        pair.second_gap += where(close, second * h, 0.0)
+        force = impulse[0] * rate + 0.0, impulse[1] * rate + 0.0, impulse[2] * rate + 0.0
+        if anywhere(contact.struck > 0.0):
+            # The force of a bounce is no guess at the next substep's.
+            force = choose(
+                contact.struck > 0.0, scale(pair.force, where(impulse[0] + impulse[1] > 0.0, 1.0, 0.0)), force
+            )
+            pair.first_rebound = where(impulse[0] > 0.0, pair.first_rebound, 0.0)
+            pair.second_rebound = where(impulse[1] > 0.0, pair.second_rebound, 0.0)
+        pair.force, pair.impulse = force, add(pair.impulse, impulse)
+        touching = (impulse[0] + impulse[1] > 0.0) | (close & (min(pair.first_gap, pair.second_gap) < TOUCHING_GAP))
+        pair.touching = where(touching, 1.0, pair.touching)

@@ -1,0 +1,179 @@
+"""The exact solve of all joints at once: a sparse Cholesky factorisation in 3x3 blocks.
+
+    K = J M^-1 J^T + softness = G G^T        y = G^-1 (J v - goal)        impulse = -G^-T y
+
+Contacts and stops are solved between the forward and the backward substitution. A row r has the
+response z = G^-1 J M^-1 r^T, which is zero off its bodies' paths to the root of the elimination
+tree. With the joints holding, it then reads the speed r v - z·y, and an impulse p adds p z to y.
+So a foot meets the ground with the whole robot behind it, and a free body has an empty path.
+"""
+
+from fx2d_sim.kernels.bodies import push, velocity
+from fx2d_sim.kernels.frames import end_speed, joint_speed, row_mobilities
+from fx2d_sim.kernels.lanes import Lanes, Triple, kernel, sqrt, stage, uniform
+from fx2d_sim.kernels.scratch import Block, End, Link, Motion, Row
+from fx2d_sim.kernels.triples import add, add_scaled, dot, rotate, subtract, unrotate
+from fx2d_sim.kernels.world import World
+
+# A pivot below this share of its row's own mobility fades out: the row repeats earlier ones.
+REDUNDANT_IN_LOOP = 3e-5
+REDUNDANT_IN_TREE = 1e-7
+FREE_SOFTNESS = 1e12
+
+
+@kernel
+def open_link(w: World, n: int) -> None:
+    """Start node n's diagonal block from its Jacobian."""
+    node, link = w.nodes[n], w.links[n]
+    a, b = w.motions[node.a], w.motions[node.b]
+    diagonal_a, lower_a = row_mobilities(w.ends[2 * n], a.inverse_mass, a.inverse_inertia)
+    diagonal_b, lower_b = row_mobilities(w.ends[2 * n + 1], b.inverse_mass, b.inverse_inertia)
+    link.mobility, link.lower = add(diagonal_a, diagonal_b), add(lower_a, lower_b)
+    link.work = (0.0, 0.0, 0.0)
+
+
+@kernel
+def close_link(w: World, n: int, goal: Triple, softness: Triple) -> None:
+    node, link = w.nodes[n], w.links[n]
+    link.goal, link.softness, link.diagonal = goal, softness, add(link.mobility, softness)
+    link.residual = subtract(joint_speed(w, n, velocity(w.motions[node.a]), velocity(w.motions[node.b])), goal)
+
+
+@kernel
+def _couple(w: World, index: int) -> None:
+    entry, block = w.entries[index], w.blocks[index]
+    zero = uniform(w, 0.0)
+    first = second = third = (zero, zero, zero)
+    for c in range(entry.first_coupling, entry.last_coupling):
+        coupling = w.couplings[c]
+        row, column, motion = w.ends[coupling.row_end], w.ends[coupling.column_end], w.motions[coupling.body]
+        cos, sin = unrotate(column.nx, column.ny, row.nx * motion.inverse_mass, row.ny * motion.inverse_mass)
+        arms, inverse = row.arms, motion.inverse_inertia
+        first = add_scaled((first[0] + cos, first[1] + sin, first[2]), column.arms, arms[0] * inverse)
+        second = add_scaled((second[0] - sin, second[1] + cos, second[2]), column.arms, arms[1] * inverse)
+        third = add_scaled(third, column.arms, arms[2] * inverse)
+    block.first, block.second, block.third = first, second, third
+
+
+@kernel
+def _inverse_root(pivot: Lanes, smallest: Lanes) -> Lanes:
+    pivot = max(pivot, 0.0)
+    return sqrt(pivot / (pivot * pivot + (smallest * smallest + 1e-36)))
+
+
+@kernel
+def _factorise_link(link: Link, redundant: Lanes) -> None:
+    diagonal, lower, mobility = link.diagonal, link.lower, link.mobility
+    first = _inverse_root(diagonal[0], mobility[0] * redundant)
+    g10, g20 = lower[0] * first, lower[1] * first
+    second = _inverse_root(diagonal[1] - g10 * g10, mobility[1] * redundant)
+    g21 = (lower[2] - g20 * g10) * second
+    third = _inverse_root(diagonal[2] - g20 * g20 - g21 * g21, mobility[2] * redundant)
+    link.diagonal, link.lower = (first, second, third), (g10, g20, g21)
+
+
+@kernel
+def _forward(link: Link, value: Triple) -> Triple:
+    inverse, lower = link.diagonal, link.lower
+    first = value[0] * inverse[0]
+    second = (value[1] - lower[0] * first) * inverse[1]
+    return first, second, (value[2] - lower[1] * first - lower[2] * second) * inverse[2]
+
+
+@kernel
+def _times(block: Block, value: Triple) -> Triple:
+    return dot(block.first, value), dot(block.second, value), dot(block.third, value)
+
+
+@stage
+def factorise(w: World) -> None:
+    """Factorise K and substitute forward."""
+    for index in range(len(w.entries)):
+        _couple(w, index)
+    for n in range(len(w.nodes)):
+        node, link = w.nodes[n], w.links[n]
+        _factorise_link(link, uniform(w, REDUNDANT_IN_LOOP if node.in_loop else REDUNDANT_IN_TREE))
+        link.residual = _forward(link, link.residual)
+        for index in range(node.first_entry, node.last_entry):
+            block, later = w.blocks[index], w.links[w.entries[index].node]
+            first, second, third = (
+                _forward(link, block.first),
+                _forward(link, block.second),
+                _forward(link, block.third),
+            )
+            block.first, block.second, block.third = first, second, third
+            later.diagonal = subtract(later.diagonal, (dot(first, first), dot(second, second), dot(third, third)))
+            later.lower = subtract(later.lower, (dot(second, first), dot(third, first), dot(third, second)))
+            later.residual = subtract(later.residual, _times(block, link.residual))
+        for index in range(node.first_update, node.last_update):
+            update = w.updates[index]
+            target, left, right = w.blocks[update.target], w.blocks[update.left], w.blocks[update.right]
+            target.first = subtract(target.first, _times(right, left.first))
+            target.second = subtract(target.second, _times(right, left.second))
+            target.third = subtract(target.third, _times(right, left.third))
+
+
+@kernel
+def _apply_end(end: End, motion: Motion, impulse: Triple) -> None:
+    x, y = rotate(end.nx, end.ny, impulse[0], impulse[1])
+    push(motion, x, y, dot(end.arms, impulse))
+
+
+@stage
+def apply_joints(w: World) -> None:
+    """Substitute backward, which leaves each joint's impulse in its residual, and apply the impulses."""
+    for n in range(len(w.nodes) - 1, -1, -1):
+        node, link = w.nodes[n], w.links[n]
+        total = link.residual
+        for index in range(node.first_entry, node.last_entry):
+            block, later = w.blocks[index], w.links[w.entries[index].node].residual
+            total = add_scaled(total, block.first, later[0])
+            total = add_scaled(add_scaled(total, block.second, later[1]), block.third, later[2])
+        inverse, lower = link.diagonal, link.lower
+        third = -total[2] * inverse[2]
+        second = -(total[1] + lower[2] * third) * inverse[1]
+        impulse = -(total[0] + lower[0] * second + lower[1] * third) * inverse[0], second, third
+        link.residual = impulse
+        _apply_end(w.ends[2 * n], w.motions[node.a], impulse)
+        _apply_end(w.ends[2 * n + 1], w.motions[node.b], impulse)
+
+
+@kernel
+def trace_path(w: World, row: Row, copies: int) -> None:
+    """List the nodes that an impulse between the row's bodies disturbs, with room for `copies` responses."""
+    counts, root = w.counts[0], len(w.nodes)
+    from_a, from_b, length = w.body_infos[row.a].first_node, w.body_infos[row.b].first_node, 0
+    while min(from_a, from_b) < root:
+        n = min(from_a, from_b)
+        w.paths[counts.responses + length] = n
+        from_a = w.nodes[n].parent if from_a == n else from_a
+        from_b = w.nodes[n].parent if from_b == n else from_b
+        length += 1
+    row.first_response, row.path_length = counts.responses, length
+    counts.responses += copies * length
+
+
+@kernel
+def _disturb(w: World, body: int, x: Lanes, y: Lanes, twist: Lanes) -> None:
+    info, motion = w.body_infos[body], w.motions[body]
+    if info.first_end < info.last_end:
+        moving = x * motion.inverse_mass, y * motion.inverse_mass, twist * motion.inverse_inertia
+        for index in range(info.first_end, info.last_end):
+            end = w.body_ends[index]
+            link = w.links[end >> 1]
+            link.work = add(link.work, end_speed(w.ends[end], moving))
+
+
+@kernel
+def respond(w: World, row: Row, copy: int, nx: Lanes, ny: Lanes, arm_a: Lanes, arm_b: Lanes) -> None:
+    """Work out the response of the row (-nx, -ny, -arm_a, nx, ny, arm_b)."""
+    _disturb(w, row.a, -nx, -ny, -arm_a)
+    _disturb(w, row.b, nx, ny, arm_b)
+    first, length = row.first_response, row.path_length
+    for k in range(first, first + length):
+        node, link = w.nodes[w.paths[k]], w.links[w.paths[k]]
+        change = _forward(link, link.work)
+        w.responses[k + copy * length].change, link.work = change, (0.0, 0.0, 0.0)
+        for index in range(node.first_entry, node.last_entry):
+            later = w.links[w.entries[index].node]
+            later.work = subtract(later.work, _times(w.blocks[index], change))

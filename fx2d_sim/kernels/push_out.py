@@ -1,0 +1,50 @@
+"""Undo overlaps and limit overruns by moving bodies, never by giving them speed.
+
+Speed given here would be energy for an agent to harvest. The rows of the substep just solved are
+aimed at displacements instead and swept again, with `motions` holding the displacements.
+"""
+
+from fx2d_sim.kernels.bodies import velocity
+from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, kernel, stage, where
+from fx2d_sim.kernels.narrow import FAR
+from fx2d_sim.kernels.stops import stop_speed
+from fx2d_sim.kernels.world import World
+
+SLOP = 2e-4
+"""Overlap that is left alone, in metres or radians, so that resting contacts stay closed."""
+SHARE = 0.8
+LONGEST_PUSH = 0.02
+
+
+@kernel
+def _least_move(gap: Lanes, rigid: Mask) -> Lanes:
+    depth = -gap - SLOP
+    return where(depth > 0.0, where(rigid, min(depth * SHARE, LONGEST_PUSH), -FAR), depth)
+
+
+@stage
+def aim_push_out(w: World, h: Lanes) -> bool:
+    """Say whether anything needs moving."""
+    needed = False
+    for index in range(w.counts[0].contacts):
+        pair, contact = w.pairs[w.contact_rows[index].index], w.contacts[w.contact_rows[index].index]
+        close, rigid = contact.close > 0.0, contact.give == 0.0
+        contact.first_goal = where(close, _least_move(pair.first_gap, rigid), -FAR)
+        contact.second_goal = where(close, _least_move(pair.second_gap, rigid), -FAR)
+        contact.impulse, contact.friction = (0.0, 0.0, 0.0), 0.0
+        needed |= anywhere(max(contact.first_goal, contact.second_goal) > 0.0)
+    for index in range(w.counts[0].stops):
+        row = w.stop_rows[index]
+        stop, k = w.stops[row.index], row.index % 3
+        stop.cap = stop.motor_impulse = stop.limit_impulse = 0.0
+        if w.rules[row.index].limited:
+            axis = w.axes[3 * w.nodes[row.index // 3].joint + k]
+            position = stop.position + stop_speed(stop, k, velocity(w.bodies[row.a]), velocity(w.bodies[row.b])) * h
+            rigid = (axis.limit_compliance + axis.limit_softness == 0.0) & (stop.slowest > -1e29)
+            stop.slowest = _least_move(position - axis.lower, rigid)
+            stop.fastest = -_least_move(axis.upper - position, rigid)
+            needed |= anywhere((stop.slowest > 0.0) | (stop.fastest < 0.0))
+    if needed:
+        for n in range(len(w.nodes)):
+            w.links[n].residual = (0.0, 0.0, 0.0)
+    return needed

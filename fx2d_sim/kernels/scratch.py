@@ -1,0 +1,133 @@
+"""Working memory. Each running block has its own, and nothing in it outlives a step."""
+
+from fx2d_sim.kernels.lanes import Lanes, Triple
+from fx2d_sim.kernels.records import Record
+
+
+class Motion(Record):
+    """A body as the solver sees it."""
+
+    vx: Lanes
+    vy: Lanes
+    spin: Lanes
+    inverse_mass: Lanes
+    inverse_inertia: Lanes
+
+
+class Load(Record):
+    """What gravity, applied forces and damping do to a body in one substep."""
+
+    gain_x: Lanes
+    gain_y: Lanes
+    twist: Lanes
+    kept: Lanes
+
+
+class End(Record):
+    """One body's half of a joint's Jacobian: rows (nx, ny, arms[0]), (-ny, nx, arms[1]), (0, 0, arms[2])."""
+
+    nx: Lanes
+    ny: Lanes
+    arms: Triple
+
+
+class Link(Record):
+    """A joint's three rows: speed + softness * impulse = goal."""
+
+    goal: Triple
+    softness: Triple
+    residual: Triple
+    """Forward-substituted error; after the back substitution, the impulse."""
+    diagonal: Triple
+    """The diagonal of its block; once factorised, the inverse of the factor's."""
+    lower: Triple
+    """Entries (1,0), (2,0) and (2,1) of the same block."""
+    mobility: Triple
+    """Speed per impulse on each row if both bodies were free."""
+    work: Triple
+    capped: Lanes
+    capped_x: Lanes
+    capped_y: Lanes
+
+
+class Block(Record):
+    first: Triple
+    second: Triple
+    third: Triple
+
+
+class Response(Record):
+    """How one node's residual changes with an impulse on a contact or stop."""
+
+    change: Triple
+
+
+class Stop(Record):
+    """The parts of an axis that are inequalities: its limits, and a motor that may saturate."""
+
+    position: Lanes
+    error: Lanes
+    passive_impulse: Lanes
+    passive_share: Lanes
+    drive: Lanes
+    resistance: Lanes
+    """The motor wants the impulse drive - resistance * speed."""
+    swept: Lanes
+    """1 where the sweeps solve the motor, 0 where the factorisation does."""
+    cap: Lanes
+    motor_gain: Lanes
+    motor_impulse: Lanes
+    slowest: Lanes
+    fastest: Lanes
+    give: Lanes
+    limit_gain: Lanes
+    limit_impulse: Lanes
+    nx: Lanes
+    ny: Lanes
+    arm_a: Lanes
+    arm_b: Lanes
+    mobility: Lanes
+
+
+class Contact(Record):
+    """A pair's three rows, in the order of `Pair`."""
+
+    slack: Lanes
+    """How much further the shapes may move before their manifold is worked out again."""
+    close: Lanes
+    first_goal: Lanes
+    second_goal: Lanes
+    friction: Lanes
+    give: Lanes
+    struck: Lanes
+    impulse: Triple
+    diagonal: Triple
+    lower: Triple
+    inverse: Triple
+    inverse_determinant: Lanes
+
+
+class Box(Record):
+    low_x: Lanes
+    low_y: Lanes
+    high_x: Lanes
+    high_y: Lanes
+    allowance: Lanes
+    """How much further the shape may move before it could leave the box."""
+
+
+class Row(Record):
+    """A contact or stop that the sweeps visit."""
+
+    index: int
+    a: int
+    b: int
+    first_response: int
+    path_length: int
+
+
+class Counts(Record):
+    pairs: int
+    contacts: int
+    stops: int
+    responses: int

@@ -1,0 +1,97 @@
+"""One step, as the list of its stages."""
+
+from fx2d_sim.kernels.bodies import (
+    advance_bodies,
+    keep_velocities,
+    load_bodies,
+    predict_motions,
+    steady_bodies,
+    weigh_bodies,
+)
+from fx2d_sim.kernels.broad import boxes_hold, empty_boxes, find_pairs
+from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, sweep_contacts
+from fx2d_sim.kernels.factor import apply_joints, factorise
+from fx2d_sim.kernels.frames import measure_joints
+from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
+from fx2d_sim.kernels.lanes import Lanes, first_lane, kernel, stage, uniform
+from fx2d_sim.kernels.pairs import find_contacts
+from fx2d_sim.kernels.push_out import aim_push_out
+from fx2d_sim.kernels.reports import close_reports, open_reports
+from fx2d_sim.kernels.sleep import TIME_TO_SLEEP, count_rest, settle_islands
+from fx2d_sim.kernels.stops import prepare_stops, sweep_stops
+from fx2d_sim.kernels.world import World
+
+SWEEPS = 4
+"""Over the stops and the contacts on mechanisms. Contacts between free bodies get one sweep in four."""
+PUSH_OUT_INTERVAL = 0.0101
+"""s: overlaps are undone this often, and at the end of every step."""
+
+
+@stage
+def _solve(w: World, sweeps: int) -> None:
+    for remaining in range(sweeps - 1, -1, -1):
+        sweep_stops(w)
+        sweep_contacts(w, remaining % 4 == 0)
+    apply_joints(w)
+
+
+@kernel
+def _substep(w: World, h: Lanes, rate: Lanes, share: Lanes, sweeps: int, renew: bool, push_out: bool) -> None:
+    steady_bodies(w, h)
+    find_contacts(w, h, rate, renew)
+    attempt = 0
+    while attempt == 0 or find_overloads(w, h):
+        predict_motions(w)
+        prepare_joints(w, h, rate, attempt > 0)
+        factorise(w)
+        prepare_stops(w, h, rate)
+        prepare_contacts(w, h)
+        _solve(w, sweeps)
+        attempt += 1
+    keep_velocities(w)
+    finish_joints(w, h, rate, share)
+    finish_contacts(w, h, rate)
+    if push_out and aim_push_out(w, h):
+        _solve(w, sweeps)
+    advance_bodies(w, h)
+
+
+@kernel
+def _list_pairs(w: World, h: Lanes) -> bool:
+    if w.options[0].broad_phase:
+        return find_pairs(w, h) and (not w.options[0].sleeping or settle_islands(w, TIME_TO_SLEEP))
+    w.counts[0].pairs = len(w.fixed_pairs)
+    for index in range(len(w.fixed_pairs)):
+        w.pair_infos[index] = w.fixed_pairs[index]
+    return True
+
+
+@stage
+def resume_step(w: World, dt: float, substeps: int, sweeps: int, done: int) -> None:
+    """Run the substeps from `done` on. If `pairs` is too short, stop and set `substeps_left`."""
+    h, share = uniform(w, dt) / substeps, uniform(w, 1.0) / substeps
+    rate = 1.0 / h
+    period = max(int(min(first_lane(rate) * PUSH_OUT_INTERVAL, substeps)), 1)
+    weigh_bodies(w)
+    empty_boxes(w)
+    pushed = False
+    for substep in range(done, substeps):
+        relist = substep == done or (w.options[0].broad_phase != 0 and not boxes_hold(w, h))
+        if relist:
+            if not _list_pairs(w, h):
+                w.settings[0].substeps_left = substeps - substep
+                return
+            load_bodies(w, h)
+        if substep == 0:
+            open_reports(w)
+        renew, pushed = relist or pushed, (substeps - 1 - substep) % period == 0
+        _substep(w, h, rate, share, sweeps, renew, pushed)
+    if w.options[0].sleeping:
+        count_rest(w, uniform(w, dt))
+    measure_joints(w)
+    close_reports(w)
+
+
+@kernel
+def step(w: World, dt: float, substeps: int, sweeps: int) -> None:
+    resume_step(w, dt, substeps, sweeps, 0)

@@ -1,0 +1,101 @@
+"""Limits and saturating motors, solved by Gauss-Seidel sweeps through the joint factorisation."""
+
+from fx2d_sim.kernels.bodies import push, velocity
+from fx2d_sim.kernels.factor import respond, trace_path
+from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, kernel, stage
+from fx2d_sim.kernels.scratch import Row, Stop
+from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X, Y
+from fx2d_sim.kernels.triples import add_scaled, clamp, dot
+from fx2d_sim.kernels.world import World
+
+LEAST_MOBILITY = 2e-5
+"""As a share of the free bodies' mobility, for a row that the joints leave no room to move."""
+
+
+@kernel
+def stop_speed(stop: Stop, k: int, a: Triple, b: Triple) -> Lanes:
+    if k == ANGLE:
+        return b[2] - a[2]
+    return stop.nx * (b[0] - a[0]) + stop.ny * (b[1] - a[1]) + stop.arm_b * b[2] - stop.arm_a * a[2]
+
+
+@kernel
+def _apply(w: World, row: Row, impulse: Lanes) -> None:
+    stop, a, b = w.stops[row.index], w.motions[row.a], w.motions[row.b]
+    if row.index % 3 == ANGLE:
+        a.spin -= a.inverse_inertia * impulse
+        b.spin += b.inverse_inertia * impulse
+    else:
+        x, y = stop.nx * impulse, stop.ny * impulse
+        push(a, -x, -y, -stop.arm_a * impulse)
+        push(b, x, y, stop.arm_b * impulse)
+    for k in range(row.first_response, row.first_response + row.path_length):
+        link = w.links[w.paths[k]]
+        link.residual = add_scaled(link.residual, w.responses[k].change, impulse)
+
+
+@kernel
+def _measure_mobility(w: World, row: Row, n: int, k: int) -> Lanes:
+    stop, end = w.stops[row.index], w.ends[2 * n + 1]
+    stop.nx = stop.ny = 0.0
+    if k == X:
+        stop.nx, stop.ny = end.nx, end.ny
+    elif k == Y:
+        stop.nx, stop.ny = -end.ny, end.nx
+    stop.arm_a, stop.arm_b = -w.ends[2 * n].arms[k], end.arms[k]
+    trace_path(w, row, 1)
+    respond(w, row, 0, stop.nx, stop.ny, stop.arm_a, stop.arm_b)
+    mobility = free = w.links[n].mobility[k]
+    for index in range(row.first_response, row.first_response + row.path_length):
+        change = w.responses[index].change
+        mobility -= dot(change, change)
+    return max(mobility, free * LEAST_MOBILITY + 1e-20)
+
+
+@stage
+def prepare_stops(w: World, h: Lanes, rate: Lanes) -> None:
+    """List the stops, and start each from its last force."""
+    counts = w.counts[0]
+    counts.stops = counts.responses = 0
+    for n in range(len(w.nodes)):
+        node = w.nodes[n]
+        for k in range(3):
+            axis, rule, stop = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.stops[3 * n + k]
+            driven = rule.mode in (POSITION, VELOCITY)
+            if driven:
+                stop.motor_impulse = 0.0
+            if not (rule.limited or (driven and anywhere(stop.cap > 0.0))):
+                continue
+            row = w.stop_rows[counts.stops]
+            counts.stops += 1
+            row.index, row.a, row.b = 3 * n + k, node.a, node.b
+            stop.mobility = _measure_mobility(w, row, n, k)
+            impulse = h * 0.0
+            if driven:
+                stop.motor_gain = 1.0 / (1.0 + stop.resistance * stop.mobility)
+                impulse = stop.motor_impulse = clamp(axis.motor_force * h, -stop.cap, stop.cap)
+            if rule.limited:
+                stop.limit_gain = 1.0 / (stop.mobility * (1.0 + stop.give) + axis.limit_compliance * rate * rate)
+                stop.limit_impulse = axis.limit_force * h
+                impulse += stop.limit_impulse
+            _apply(w, row, impulse)
+
+
+@stage
+def sweep_stops(w: World) -> None:
+    for index in range(w.counts[0].stops):
+        row = w.stop_rows[index]
+        stop, rule = w.stops[row.index], w.rules[row.index]
+        speed = stop_speed(stop, row.index % 3, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
+        for k in range(row.first_response, row.first_response + row.path_length):
+            speed -= dot(w.responses[k].change, w.links[w.paths[k]].residual)
+        change = speed * 0.0
+        if rule.mode in (POSITION, VELOCITY):
+            wanted = (stop.drive - stop.resistance * (speed - stop.mobility * stop.motor_impulse)) * stop.motor_gain
+            impulse = clamp(wanted, -stop.cap, stop.cap)
+            change, stop.motor_impulse = impulse - stop.motor_impulse, impulse
+        if rule.limited:
+            unlimited = speed + stop.mobility * (change - stop.limit_impulse)
+            impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
+            change, stop.limit_impulse = change + (impulse - stop.limit_impulse), impulse
+        _apply(w, row, change)

@@ -1,0 +1,48 @@
+"""Small vector arithmetic."""
+
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, kernel, where
+
+
+@kernel
+def dot(a: Triple, b: Triple) -> Lanes:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def add(a: Triple, b: Triple) -> Triple:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@kernel
+def subtract(a: Triple, b: Triple) -> Triple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@kernel
+def scale(a: Triple, factor: Lanes) -> Triple:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@kernel
+def add_scaled(a: Triple, b: Triple, factor: Lanes) -> Triple:
+    return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
+
+
+@kernel
+def choose(mask: Mask, yes: Triple, no: Triple) -> Triple:
+    return where(mask, yes[0], no[0]), where(mask, yes[1], no[1]), where(mask, yes[2], no[2])
+
+
+@kernel
+def clamp(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    return min(max(value, low), high)
+
+
+@kernel
+def rotate(cos: Lanes, sin: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
+    return cos * x - sin * y, sin * x + cos * y
+
+
+@kernel
+def unrotate(cos: Lanes, sin: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
+    return cos * x + sin * y, cos * y - sin * x
