@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from fx2d_sim.description.links import End, Link
 from fx2d_sim.description.parts import FREE, AxisPart, FrameKind
-from fx2d_sim.description.values import Checker, Direction, Limit, Number, Point, SceneError, in_order
+from fx2d_sim.description.values import Checker, Direction, Limit, Name, Number, Point, SceneError, in_order
 
 _stiffness = Checker(Limit)
 
@@ -22,6 +22,7 @@ def compliance_of(stiffness: Any) -> float:
 class ConstraintSpec(Link):
     spellings: ClassVar = {"entity1": "parent", "entity2": "child"}
     label: ClassVar[str]
+    name: Name | None = None
 
     @classmethod
     def _expand(cls, data: Any) -> Any:
@@ -33,8 +34,8 @@ class ConstraintSpec(Link):
         return rest | {"compliance": compliance_of(data["stiffness"])}
 
     @property
-    def name(self) -> str:
-        return f"{self.parent}_{self.child}_{self.label}"
+    def registered_name(self) -> str:
+        return self.name or f"{self.parent}_{self.child}_{self.label}"
 
 
 class LimitedSpec(ConstraintSpec):

@@ -50,7 +50,8 @@ class Document:
         except yaml.MarkedYAMLError as error:
             problem = " ".join(filter(None, (error.problem, error.context)))
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise self._error(f"not valid YAML: {problem}; check brackets, and indent with spaces", line) from None
+            advice = "check brackets and quotes, and use plain spaces, not tabs or no-break spaces"
+            raise self._error(f"not valid YAML: {problem}; {advice}", line) from None
         except yaml.reader.ReaderError as error:
             line = (text if isinstance(text, bytes) else text.encode())[: error.position].count(b"\n") + 1
             raise self._error(f"not valid text: {error.reason}; save the file as UTF-8", line) from None
@@ -100,7 +101,7 @@ class Document:
                 line, top = next(iter(top.lines.values()), line), stack.pop()
             elif kind is yaml.AliasEvent:
                 if event.anchor not in anchors:
-                    raise self._error(f"*{event.anchor} needs a complete &{event.anchor} above it", line)
+                    raise self._error(f"this alias needs a complete &{event.anchor:.60} above it", line)
                 value, size = anchors[event.anchor]
                 values += size
             else:
@@ -109,7 +110,9 @@ class Document:
                 raise self._error(f"has more than the limit of {MAX_VALUES:,} values, counting aliases in full", line)
             self._store(top, value, line, stack)
         documents = [document for document in root.items if document is not None]
-        if len(documents) != 1:
+        if not documents:
+            raise self._error("is empty; a scene needs at least 'entities:'", 1)
+        if len(documents) > 1:
             raise self._error(f"should hold one scene; it holds {len(documents)} YAML documents", root.lines.get(1, 1))
         return documents[0]
 

@@ -11,10 +11,23 @@ from fx2d_sim.description.joints import JOINT_TYPES, JointSpec
 from fx2d_sim.description.links import Link
 from fx2d_sim.description.parts import Pose
 from fx2d_sim.description.planar import ORIGIN
-from fx2d_sim.description.values import WORLD_NAME, Name, Paint, Point, Positive, SceneError, Spec, one_of, suggestion
+from fx2d_sim.description.values import (
+    WORLD_NAME,
+    Checker,
+    Name,
+    Paint,
+    Point,
+    Positive,
+    SceneError,
+    Spec,
+    one_of,
+    suggestion,
+)
 
 FORMAT_VERSION = 1
 MAX_SUBSTEPS = 100_000
+
+_version = Checker(int)
 
 
 def _by_type(types: Mapping[str, type[Link]]) -> BeforeValidator:
@@ -59,8 +72,8 @@ class SceneSpec(Spec):
         if not isinstance(data, dict):
             return data
         # Before anything else, since a newer format may have keys that are unknown here.
-        version = str(data.get("version"))[:20]
-        if version.isdecimal() and int(version) > FORMAT_VERSION:
+        version = _version(data.get("version") or FORMAT_VERSION, "version")
+        if version > FORMAT_VERSION:
             problem = f"the file has format {version} and this release reads up to {FORMAT_VERSION}; upgrade fx2d-gym"
             raise SceneError(problem, "version")
         return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
@@ -72,11 +85,13 @@ class SceneSpec(Spec):
         for number, pair in enumerate(self.no_collision):
             for side, name in enumerate(pair):
                 self._check_entity(name, "no_collision", number, side)
+            if pair[0] == pair[1]:
+                raise SceneError(f"a pair needs two entities; got '{pair[0]}' twice", "no_collision", number)
         taken: set[str] = set()
         for name, joint in self.joints.items():
             self._check_link(joint, [own for own, _ in joint.constraint_names(name)], taken, "joints", name)
         for number, constraint in enumerate(self.constraints):
-            self._check_link(constraint, [constraint.name], taken, "constraints", number)
+            self._check_link(constraint, [constraint.registered_name], taken, "constraints", number)
         return self
 
     def _check_entity(self, name: str, *keys: str | int) -> None:

@@ -1,6 +1,7 @@
 """The values that scene descriptions are made of, and how a bad one is reported."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from math import copysign, hypot, inf, isnan
@@ -50,7 +51,8 @@ def one_of(word: object, choices: Mapping[str, Any], *keys: str) -> Any:
     try:
         return choices[str(word).strip().lower()]
     except KeyError:
-        raise SceneError(f"{_quoted(word)} is unknown; {suggestion(word, choices)}", *keys) from None
+        problem = "is empty" if word is None else f"{_quoted(word)} is unknown"
+        raise SceneError(f"{problem}; {suggestion(word, choices)}", *keys) from None
 
 
 def in_order(lower: float, upper: float, lower_key: str, upper_key: str) -> None:
@@ -104,7 +106,7 @@ def _mode(word: object) -> object:
 
 
 def _bits(value: object) -> object:
-    return int(value, 0) if isinstance(value, str) and value[:2] in ("0x", "0b") else value
+    return int(value, 0) if isinstance(value, str) and re.fullmatch("0x[0-9a-fA-F]+|0b[01]+", value) else value
 
 
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-LARGEST, le=LARGEST)]

@@ -1,0 +1,1 @@
+"""Scene, Entity, joints, constraints and the mouse joint: views of one world."""
