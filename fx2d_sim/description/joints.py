@@ -150,14 +150,14 @@ class WheelSpec(Drive, AngledSpec):
         return ALONG_AXIS, TRAVEL
 
     def _preset(self, a: End, b: End) -> dict[str, Any]:
-        given = {"stiffness": self.suspension_stiffness, "damping": self.suspension_damping}
         rates = spring_rates(self.frequency, self.damping_ratio, a, b)
         slide = AxisPart(
             lower=self.position_min,
             upper=self.position_max,
             limit_compliance=self.limit_compliance,
             limit_softness=self.limit_softness,
-            **rates | {key: rate for key, rate in given.items() if rate is not None},
+            stiffness=rates["stiffness"] if self.suspension_stiffness is None else self.suspension_stiffness,
+            damping=rates["damping"] if self.suspension_damping is None else self.suspension_damping,
         )
         axes = slide, self._lock(), self.free_axis(may_wrap=not self.multi_turn)
         return {"axes": axes, "direction": self.axis, "reference_angle": self.reference_angle}

@@ -21,6 +21,7 @@ class Constraint(LinkHandle[ConstraintSpec]):
     def __init_subclass__(cls, type_name: str | None = None) -> None:
         if type_name:
             cls.type_name, Constraint.classes[type_name] = type_name, cls
+            cls._expose(CONSTRAINT_TYPES[type_name])
 
     def __init__(self, entity1: Entity | None, entity2: Entity | None, **keys: Any) -> None:
         spec = CONSTRAINT_TYPES[self.type_name].of({**keys, "type": self.type_name, **name_ends(entity1, entity2)})

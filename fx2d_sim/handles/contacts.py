@@ -37,13 +37,22 @@ class ContactTable:
     """The pairs of one build of the tables. It outlives a rebuild, so events carry across edits."""
 
     def __init__(self, solo: Solo, entities: list[Entity]) -> None:
-        self.solo, self.state, self._entities = solo, solo.state, entities
+        self.solo, self.state, self._model, self._entities = solo, solo.state, solo.model, entities
         self._shape_body = np.asarray(solo.model.shape_body, dtype=np.intp)
-        self._rows = solo.rows("pairs")
-        self._floats = solo.state.data
         self._count_slot = solo.model.slot("settings", 0, "pair_count")
-        self._bytes = self._rows.view(np.uint8).data
         self._kept = b""
+        self._open_views()
+
+    def _open_views(self) -> None:
+        self._rows = self._model.rows(self.state, "pairs")
+        self._floats, self._bytes = self.state.data, self._rows.view(np.uint8).data
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | dict.fromkeys(("_rows", "_floats", "_bytes"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state
+        self._open_views()
 
     def owner(self, shape: int) -> Entity:
         return self._entities[self._shape_body[shape]]

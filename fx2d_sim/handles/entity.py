@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from math import isclose, tau
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fx2d_sim.description.entities import EntitySpec, Physics
 from fx2d_sim.description.geometry import Geometry
@@ -12,13 +12,11 @@ from fx2d_sim.description.values import SceneError, suggestion
 from fx2d_sim.handles.member import UNBUILT, Key, Member, as_point, as_triple, finite, offsets
 from fx2d_sim.kernels.state import Body
 
-if TYPE_CHECKING:
-    from fx2d_sim.handles.link import LinkHandle
-
 X, Y, ANGLE, X_LOW, Y_LOW, ANGLE_LOW, TURNS = offsets(Body, "x", "y", "angle", "x_low", "y_low", "angle_low", "turns")
 VX, VY, SPIN, FORCE_X, FORCE_Y, TORQUE = offsets(Body, "vx", "vy", "spin", "force_x", "force_y", "torque")
 REST_TIME, ASLEEP = offsets(Body, "rest_time", "asleep")
 
+PLAIN = EntitySpec()
 BLOCK_OF_KEY = {
     **dict.fromkeys(EntitySpec.model_fields, "entity"),
     **dict.fromkeys([*Physics.model_fields, *Physics.spellings], "physics"),
@@ -75,11 +73,9 @@ class Entity(Member):
 
     def __init__(self, name: str, spec: EntitySpec | None = None, **keys: Any) -> None:
         super().__init__(name)
-        spec = EntitySpec.of(spec)
+        spec = PLAIN if spec is None else EntitySpec.of(spec)
         self._spec = _with_keys(spec, keys) if keys else spec
         self._part = self._spec.part()
-        self._links: dict[LinkHandle[Any], None] = {}
-        self._apart: set[Entity] = set()
         self._waiting: dict[str, Pose] = {}
         """A pose, velocity or load that the tables cannot take yet."""
 
@@ -96,7 +92,7 @@ class Entity(Member):
         velocity, before, self._spec = self.velocity, self._part, spec
         if "init_velocity" in keys:
             velocity = spec.init_velocity
-        elif before.kind is BodyKind.DYNAMIC and spec.enabled and spec.kind is BodyKind.STATIC:
+        elif before.mass and not spec.physics.mass:
             velocity = ORIGIN
         self._part = spec.part()
         if not self._simulation:
@@ -136,7 +132,7 @@ class Entity(Member):
     def velocity(self) -> Pose:
         """vx, vy and omega."""
         slot = self._slot
-        if slot == UNBUILT or "velocity" in self._waiting:
+        if slot == UNBUILT or "velocity" in self._waiting or not self._spec.enabled:
             self._check_alive()
             return self._waiting.get("velocity", self._spec.init_velocity)
         f = self._simulation.floats
@@ -244,7 +240,4 @@ class Entity(Member):
 
     def _leave(self) -> None:
         self._waiting = {"pose": self.pose, "velocity": self.velocity}
-        for other in self._apart:
-            other._apart.discard(self)
-        self._apart.clear()
         super()._leave()

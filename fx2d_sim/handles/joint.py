@@ -9,7 +9,7 @@ from fx2d_sim.description.values import SceneError
 from fx2d_sim.handles.entity import Entity
 from fx2d_sim.handles.link import LinkHandle, name_ends
 from fx2d_sim.handles.member import UNBUILT
-from fx2d_sim.handles.motor import INTEGRAL, Motor, SlidingMotor, TurningMotor
+from fx2d_sim.handles.motor import Motor, SlidingMotor, TurningMotor
 
 if TYPE_CHECKING:
     from fx2d_sim.handles.registry import Registry
@@ -25,6 +25,7 @@ class Joint(LinkHandle[JointSpec], Motor):
     def __init_subclass__(cls, type_name: str | None = None) -> None:
         if type_name:
             cls.type_name, Joint.classes[type_name] = type_name, cls
+            cls._expose(JOINT_TYPES[type_name])
 
     def __init__(self, name: str, parent: Entity | None, child: Entity | None, **keys: Any) -> None:
         spec = JOINT_TYPES[self.type_name].of({**keys, "type": self.type_name, **name_ends(parent, child)})
@@ -83,9 +84,7 @@ class Joint(LinkHandle[JointSpec], Motor):
         kept["anchor"], kept["child_anchor"] = None, None if given_anchor else old.child_anchor
         self._adopt(JOINT_TYPES[type_name].of({**kept, **keys, "type": type_name, **name_ends(*self._ends)}))
         self.__class__ = self.classes[type_name]
-        for motor in self._motors:
-            motor._write(INTEGRAL, 0.0)
-        self._axis, self._targets = self._spec.main_axis, [0.0, 0.0, 0.0]
+        self._axis, self._targets, self._mode = self._spec.main_axis, [0.0, 0.0, 0.0], None
         self._brief_motors()
 
     def _accept(self, spec: JointSpec) -> None:

@@ -42,6 +42,13 @@ class LinkHandle(Member, Generic[SpecType]):
         self._adopt(spec)
 
     @classmethod
+    def _expose(cls, spec_type: type[Link]) -> None:
+        """Make every key an attribute, so that assigning to one is never a silent no-op."""
+        for name in spec_type.model_fields.keys() - {"parent", "child"}:
+            if not hasattr(cls, name):
+                setattr(cls, name, Key(name))
+
+    @classmethod
     def _wrap(cls, name: str, parent: Entity | None, child: Entity | None, spec: SpecType) -> Any:
         handle = cls.__new__(cls)
         handle._start(name, parent, child, spec)
@@ -107,7 +114,7 @@ class LinkHandle(Member, Generic[SpecType]):
         self.configure(active=False)
 
     def activate(self) -> None:
-        """Join the bodies again, where they now stand."""
+        """Join the bodies again. What was measured from them at creation is measured anew."""
         self._check_editable()
         if not self.active:
             spec = self._current().edited(active=True, **dict.fromkeys(self._measured_keys))

@@ -30,6 +30,9 @@ class HandleError(RuntimeError):
 class Key(Generic[Value]):
     """An attribute that reads and edits the scene-file key of the same name."""
 
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 

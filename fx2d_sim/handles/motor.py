@@ -3,10 +3,11 @@
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from fx2d_sim.batch.parameters import HUGE
 from fx2d_sim.description.joints import TRAVEL
 from fx2d_sim.description.links import AXIS_NAMES, Drive
 from fx2d_sim.description.parts import ControlMode
-from fx2d_sim.description.values import Amount, Cap, Checker, Mode
+from fx2d_sim.description.values import LARGEST, Amount, Cap, Checker, Mode
 from fx2d_sim.handles.member import UNBUILT, HandleError, finite, offsets
 from fx2d_sim.kernels.state import Axis
 
@@ -32,6 +33,7 @@ class Motor:
         self._tuned: dict[str, Any] = {}
         """Keys that went straight to the state, and are not in the joint's description yet."""
         self._row = UNBUILT
+        self._mode: ControlMode | None = None
         self._driving: int | None = None
         """The mode whose target can go straight to the state."""
 
@@ -52,7 +54,6 @@ class Motor:
         mode, drive = _mode(mode, "control_mode"), self._drive()
         if mode is not drive.control_mode:
             self._edit(control_mode=mode, target=None if drive.target is None else self._targets[MODES.index(mode)])
-            self._write(INTEGRAL, 0.0)
 
     def get_target(self) -> float | None:
         """The current mode's target. None while the axis is passive."""
@@ -60,7 +61,7 @@ class Motor:
         return None if target is None else self._stored(TARGET, target)
 
     def get_pid(self) -> Gains:
-        p, i, d = self._drive().pid
+        p, i, d = self._tuned.get("pid") or self._drive().pid
         return self._stored(P, p), self._stored(I, i), self._stored(D, d)
 
     def set_pid(self, gains: Gains) -> None:
@@ -85,7 +86,7 @@ class Motor:
 
     def set_max_effort(self, max_effort: float) -> None:
         self._tune("max_effort", cap := _cap(max_effort, "max_effort"))
-        self._write(MAX_EFFORT, cap)
+        self._write(MAX_EFFORT, min(cap, HUGE))
 
     def get_instant(self) -> bool:
         self._joint._check_alive()
@@ -109,16 +110,20 @@ class Motor:
 
     def set_motor(self, target_velocity: float, max_effort: float) -> None:
         """Reach this speed as fast as `max_effort` allows."""
-        target = finite(target_velocity, "target")
-        self._edit(control_mode=ControlMode.VELOCITY, target=target, pid=(inf, 0.0, 0.0), max_effort=max_effort)
-        self._write(INTEGRAL, 0.0)
+        target, cap = finite(target_velocity, "target"), _cap(max_effort, "max_effort")
+        self._drive_without_tuning(BY_VELOCITY, target, inf)
+        self.set_max_effort(cap)
 
     def set_position_motor(self, target: float, compliance: float = 0.0) -> None:
         """Hold this position like a spring of stiffness 1 / compliance, within the effort cap."""
         compliance = _amount(compliance, "compliance")
-        pid = 1 / compliance if compliance else inf, 0.0, 0.0
-        self._edit(control_mode=ControlMode.POSITION, target=finite(target, "target"), pid=pid)
-        self._write(INTEGRAL, 0.0)
+        self._drive_without_tuning(BY_POSITION, finite(target, "target"), 1 / compliance if compliance else inf)
+
+    def _drive_without_tuning(self, mode: int, target: float, p: float) -> None:
+        if mode != self._driving:
+            self._edit(control_mode=MODES[mode], target=target)
+        self._aim(mode, target, False)
+        self.set_pid((p, 0.0, 0.0))
 
     def _drive(self) -> Drive:
         drive = self._joint.spec.drives().get(-1 if self._axis is None else self._axis)
@@ -137,7 +142,12 @@ class Motor:
     def _follow(self, drive: Drive | None, row: int) -> None:
         """Take note of the joint's latest description and row."""
         self._row, self._driving = UNBUILT if drive is None else row, None
-        if drive is not None and drive.target is not None:
+        if drive is None:
+            return
+        if drive.control_mode is not self._mode:
+            self._mode = drive.control_mode
+            self._write(INTEGRAL, 0.0)
+        if drive.target is not None:
             mode = MODES.index(drive.control_mode)
             self._targets[mode] = drive.target
             self._driving = None if row == UNBUILT else mode
@@ -151,7 +161,7 @@ class Motor:
         self._tune("pid", gains := _gains(gains, "pid"))
         if (row := self._row) != UNBUILT:
             floats = self._joint._simulation.floats
-            floats[row + P], floats[row + I], floats[row + D] = gains
+            floats[row + P], floats[row + I], floats[row + D] = min(gains[0], HUGE), gains[1], gains[2]
 
     def _write(self, field: int, value: float) -> None:
         if self._row != UNBUILT:
@@ -160,7 +170,10 @@ class Motor:
     def _stored(self, field: int, described: float) -> float:
         """An environment writes targets and gains behind the description's back."""
         simulation = self._joint._simulation
-        return simulation.floats[self._row + field] if simulation and simulation.borrowed else described
+        if not (simulation and simulation.borrowed):
+            return described
+        value = simulation.floats[self._row + field]
+        return inf if value > LARGEST else value
 
     def _measurement(self, field: int) -> float:
         floats = self._joint._running().floats

@@ -42,7 +42,8 @@ class Queries(Registry):
 
     def entities_at_point(self, point: Vector) -> list[Entity]:
         """In the order in which they were added, sensors included."""
-        return self._overlapping([POINT], (*as_point(point, "point"), 0.0))
+        x, y = as_point(point, "point")
+        return self._overlapping([POINT], (x, y, 0.0))
 
     def entity_at_point(self, point: Vector) -> Entity | None:
         """The last added of those that the mouse could grab, or failing that, of any."""

@@ -1,6 +1,7 @@
 """A scene's entities, joints and constraints, by name."""
 
 from collections.abc import Mapping
+from itertools import permutations
 from types import MappingProxyType
 from typing import Any
 
@@ -97,7 +98,7 @@ class Registry:
         entity = self._entities.pop(name, None)
         if entity is None:
             return False
-        for link in list(entity._links):
+        for link in list(self._simulation.entities[entity]):
             self._delete_link(link)
         self._simulation.delete_entity(entity)
         return True
@@ -127,15 +128,13 @@ class Registry:
 
     def disable_collision(self, first: Entity | str, second: Entity | str) -> None:
         """Let two bodies pass through each other."""
-        a, b = self._pair(first, second)
-        a._apart.add(b)
-        b._apart.add(a)
+        for a, b in permutations(self._pair(first, second)):
+            self._simulation.apart.setdefault(a, set()).add(b)
 
     def enable_collision(self, first: Entity | str, second: Entity | str) -> None:
         """Undo `disable_collision`. Joints, groups and masks still have their say."""
-        a, b = self._pair(first, second)
-        a._apart.discard(b)
-        b._apart.discard(a)
+        for a, b in permutations(self._pair(first, second)):
+            self._simulation.apart.get(a, set()).discard(b)
 
     def _pair(self, first: Entity | str, second: Entity | str) -> tuple[Entity, Entity]:
         self._simulation.check_owned("Switching collisions")

@@ -101,7 +101,7 @@ class Scene(Queries):
 
     def describe(self) -> SceneSpec:
         """The scene as it now stands, as plain data."""
-        simulation = self._simulation
+        simulation, apart = self._simulation, self._simulation.apart
         order = {entity: number for number, entity in enumerate(simulation.entities)}
         named = [link for link in simulation.links if isinstance(link, Joint) and link._registry]
         return SceneSpec.of(
@@ -110,7 +110,7 @@ class Scene(Queries):
                 "entities": {entity.name: entity._snapshot() for entity in order},
                 "joints": {joint.name: joint._snapshot() for joint in named},
                 "constraints": [link._snapshot() for link in simulation.links if isinstance(link, Constraint)],
-                "no_collision": sorted((a.name, b.name) for a in order for b in a._apart if order[a] < order[b]),
+                "no_collision": sorted((a.name, b.name) for a in apart for b in apart[a] if order[a] < order[b]),
             }
         )
 

@@ -27,7 +27,9 @@ class Simulation:
 
     def __init__(self, settings: SceneSettings) -> None:
         self.settings = settings
-        self.entities: dict[Entity, None] = {}
+        self.entities: dict[Entity, dict[LinkHandle[Any], None]] = {}
+        """Each with its links."""
+        self.apart: dict[Entity, set[Entity]] = {}
         self.links: dict[LinkHandle[Any], None] = {}
         self.mouse_spring: LinkHandle[Any] | None = None
         self.borrowed = False
@@ -39,10 +41,16 @@ class Simulation:
         self.earlier: ContactTable | None = None
         """The tables on which the last step ran, and the step before it."""
         self._built = False
-        self._dt: Any = object()
+        self._dt: float | None = None
         self._to_wake: list[Entity | None] = []
         self._wake_around: set[int] = set()
         self._wake_all = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"floats": None, "_dt": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"floats": state["solo"].state.data if state["_built"] else None}
 
     def check_owned(self, action: str) -> None:
         if self.borrowed:
@@ -77,7 +85,7 @@ class Simulation:
         return dt
 
     def configure(self, settings: SceneSettings) -> None:
-        old, self.settings, self._dt = self.settings, settings, object()
+        old, self.settings, self._dt = self.settings, settings, None
         if (old.size, old.sleeping) != (settings.size, settings.sleeping):
             self.outdate()
         if old.gravity != settings.gravity and self._built:
@@ -91,7 +99,7 @@ class Simulation:
         self._to_wake += disturbed
 
     def add_entity(self, entity: Entity) -> None:
-        self.entities[entity] = None
+        self.entities[entity] = {}
         entity._enter(self)
         self._disturb_neighbours(entity)
         self.outdate()
@@ -99,6 +107,8 @@ class Simulation:
     def delete_entity(self, entity: Entity) -> None:
         self._disturb_neighbours(entity)
         del self.entities[entity]
+        for other in self.apart.pop(entity, ()):
+            self.apart[other].discard(entity)
         entity._leave()
         self.outdate()
 
@@ -114,9 +124,9 @@ class Simulation:
 
     def rewire(self, link: LinkHandle[Any], old_ends: Iterable[Entity | None]) -> None:
         for entity in filter(None, old_ends):
-            del entity._links[link]
+            del self.entities[entity][link]
         for entity in filter(None, link._ends if link in self.links else ()):
-            entity._links[link] = None
+            self.entities[entity][link] = None
         self.outdate(*old_ends, *link._ends)
 
     def wake_ends(self, ends: Iterable[Entity | None]) -> None:
@@ -142,15 +152,15 @@ class Simulation:
 
     def body_changed(self, entity: Entity, before: BodyPart) -> None:
         after = entity._part
-        if self.mouse_spring in entity._links and not entity.is_dynamic:
+        if self.mouse_spring in self.entities[entity] and not entity.is_dynamic:
             self.delete_link(self.mouse_spring)
         self._disturb_neighbours(entity)
         tunable = {key: getattr(after, key) for key in ("inertia", "gravity_scale", "damping")}
         # Without shapes, a part does not show whether its body was disabled, which idles the joints.
         if self.outdated or replace(before, **tunable) != after or not after.shapes:
-            for link in entity._links:
+            for link in self.entities[entity]:
                 link._part = None
-            self.outdate(entity, *(end for link in entity._links for end in link._ends))
+            self.outdate(entity, *(end for link in self.entities[entity] for end in link._ends))
         else:
             self.solo.model.write_body(self.solo.state, entity._index, after)
             entity._write_waiting()
@@ -198,7 +208,7 @@ class Simulation:
             joints=tuple(link._lowered(rows.__getitem__) for link in self.links),
             gravity=self.settings.gravity,
             size=self.settings.size,
-            apart=frozenset((rows[a], rows[b]) for a in rows for b in a._apart if rows[a] < rows[b]),
+            apart=frozenset((rows[a], rows[b]) for a in self.apart for b in self.apart[a] if rows[a] < rows[b]),
         )
         solo = Solo(Model(blueprint, broad_phase=True, sleeping=self.settings.sleeping))
         if body_map:

@@ -1,3 +1,5 @@
+import pickle
+from copy import deepcopy
 from math import inf, nan
 
 import numpy as np
@@ -45,6 +47,44 @@ def test_reset_replays_bit_for_bit():
     assert scene.time == 0 and scene.contacts() == []
     run(scene, 1)
     assert (motion(scene) == first).all()
+
+
+@pytest.mark.parametrize("copy", [deepcopy, lambda scene: pickle.loads(pickle.dumps(scene))])
+def test_a_copy_continues_bit_for_bit_on_its_own(copy):
+    scene, above = busy_scene(), None
+    for n in range(300):
+        above = join(scene, RevoluteJoint(f"j{n}", above, add(scene, f"link{n}", -50, -n))).get_entity2()
+    run(scene, 0.05)
+    twin = copy(scene)
+    for each in scene, twin:
+        each.get_joint("motor").set_theta(-1.0, instant=False)
+        run(each, 0.05)
+    assert (motion(twin) == motion(scene)).all() and len(twin.contacts()) == len(scene.contacts()) > 0
+
+
+def test_a_scene_that_the_solver_refuses_can_be_mended():
+    scene = weightless()
+    add(scene, "first")
+    hub = add(scene, "hub", init_velocity=(1, 0, 0))
+    run(scene, 1)
+    scene.delete_entity("first")
+    for n in range(201):
+        join(scene, RevoluteJoint(f"j{n}", hub, add(scene, f"spoke{n}")))
+    with pytest.raises(ValueError, match="limit"):
+        scene.step(0.01)
+    for n in range(201):
+        scene.delete_entity(f"spoke{n}")
+    run(scene, 1)
+    assert hub.pose == approx((2, 0, 0), abs=1e-4)
+
+
+def test_a_body_that_starts_disabled_keeps_its_velocity_for_later():
+    scene = weightless()
+    body = add(scene, "body", enabled=False, init_velocity=(2, 0, 0))
+    run(scene, 1)
+    body.enabled = True
+    run(scene, 1)
+    assert body.pose == approx((2, 0, 0), abs=1e-4)
 
 
 def test_building_a_scene_makes_its_tables_once(monkeypatch):

@@ -87,6 +87,7 @@ def test_a_disabled_motor_lets_go_and_the_joint_holds():
         (lambda scene, hinge: add(scene, "bystander"), True),
         (lambda scene, hinge: hinge.set_pid((0, 1, 0)), False),
         (lambda scene, hinge: [hinge.set_control_mode(mode) for mode in ("velocity", "position")], False),
+        (lambda scene, hinge: [setattr(hinge, "control_mode", mode) for mode in ("effort", "position")], False),
         (lambda scene, hinge: scene.reset(), False),
     ],
 )
@@ -146,7 +147,8 @@ def test_a_velocity_motor_is_capped_and_a_servo_yields_by_its_compliance():
     run(scene, 0.5)
     assert hinge.get_omega() == approx(2, rel=1e-3)
     hinge.set_position_motor(1, compliance=0.1)
-    hinge.configure(damping=6, max_effort=inf)
+    hinge.set_max_effort(inf)
+    hinge.damping = 6
     for _ in range(600):
         wheel.apply_torque(2)
         scene.step(0.01)
