@@ -56,7 +56,7 @@ class MouseJoint:
         if entity not in simulation.entities or not entity.is_dynamic or entity.sensor:
             return False
         if simulation.borrowed and entity.name not in self._reserved:
-            raise HandleError("this environment was made without mouse joints; make it with a render_mode")
+            raise HandleError("this environment was made without mouse joints; make it with draggable=True")
         cap = tuning.max_force_per_kg * entity.mass
         spring = TargetJoint(
             "mouse", entity, point, entity.to_local(point), cap, tuning.frequency_hz, tuning.damping_ratio

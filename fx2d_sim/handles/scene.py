@@ -25,6 +25,7 @@ class Scene(Queries):
     sleeping = Key[bool]()
     substeps = Key[int | None]()
     mouse_drag = Key[bool]()
+    background = Key[Any]()
 
     def __init__(self, size: Vector | None = None, **keys: Any) -> None:
         super().__init__(Simulation(SceneSettings.of({"size": size, **keys})))

@@ -244,12 +244,11 @@ def test_an_invalid_value_raises_and_changes_nothing(mistake):
     assert scene.describe() == twin.describe()
 
 
-def test_substeps_are_an_option():
-    scene = awake_scene(substeps=1)
-    body = add(scene, "body")
-    scene.step(1)
-    coarse = abs(body.pose[1] + G / 2)
-    scene.substeps = None
-    scene.reset()
-    scene.step(1)
-    assert abs(body.pose[1] + G / 2) <= min(coarse, 0.01)
+def test_substeps_last_a_millisecond_unless_set():
+    scene, results = busy_scene(), {}
+    for substeps in None, 10, 2:
+        scene.substeps = substeps
+        scene.reset()
+        run(scene, 0.2)
+        results[substeps] = motion(scene).tolist()
+    assert results[None] == results[10] != results[2]
