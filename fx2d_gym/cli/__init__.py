@@ -1,0 +1,44 @@
+"""The `fx2d` command. Each subcommand is one module, and imports what is heavy only when it runs."""
+
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from fx2d_gym.cli import compare, list_tasks, new, reference, train, tune
+
+COMMANDS = {
+    "list": list_tasks.command,
+    "new": new.command,
+    "train": train.command,
+    "tune": tune.command,
+    "compare": compare.command,
+    "reference": reference.command,
+}
+
+
+class PlainErrors(TyperGroup):
+    """Bad input ends in one message, not a traceback."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (ValueError, OSError, ImportError) as error:
+            if ctx.params["traceback"]:
+                raise
+            typer.secho(f"Error: {error}", fg="red", err=True)
+            raise typer.Exit(1) from None
+
+
+app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def main(
+    traceback: Annotated[bool, typer.Option("--traceback", help="Show where an error came from.")] = False,
+) -> None:
+    """Fast planar control tasks: train agents, tune PIDs, and compare them fairly."""
+
+
+for name, command in COMMANDS.items():
+    app.command(name)(command)

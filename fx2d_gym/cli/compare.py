@@ -1,0 +1,85 @@
+import runpy
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.text import Text
+
+import fx2d_gym
+from fx2d_gym.cli import shared
+
+ADD_HELP = "Enter your own: a folder from train or tune, an SB3 model.zip[,vecnormalize.pkl], or file.py:name."
+
+
+def command(
+    tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help=f"{shared.TASK_HELP} Several get DIR/<task>.")],
+    out: shared.Out,
+    algo: shared.Algo = None,
+    seeds: Annotated[int, typer.Option(help="Runs for each side. Use 10 for a result to publish.")] = 4,
+    seed: Annotated[int, typer.Option(metavar="K", help="The first of those seeds.")] = 0,
+    episodes: Annotated[int, typer.Option(help="Unseen episodes on which every run is scored.")] = 256,
+    steps: shared.Steps = None,
+    seconds: shared.Seconds = None,
+    pid_mode: Annotated[shared.ModeName | None, typer.Option(help="How the PID acts. Default: effort.")] = None,
+    agent_mode: Annotated[shared.ModeName | None, typer.Option(help="How the agent acts. Default: effort.")] = None,
+    options: shared.Options = None,
+    add: Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help=ADD_HELP)] = None,
+    mpc: Annotated[bool, typer.Option("--mpc", help="Add sampling MPC on the true model, as a yardstick.")] = False,
+    robustness: Annotated[bool, typer.Option(help="Measure robustness curves.")] = True,
+    workers: shared.Workers = None,
+    ray: shared.Ray = None,
+) -> None:
+    """Tune a PID and train an agent, score both on the same unseen episodes, and write a report."""
+    from fx2d_gym.comparison import Plan, carry_out
+    from fx2d_gym.comparison.result import REPORT
+
+    arguments = {"seeds": seeds, "seed": seed, "episodes": episodes, "steps": steps, "seconds": seconds, "mpc": mpc}
+    arguments |= {"pid_mode": pid_mode, "agent_mode": agent_mode, "robustness": robustness}
+    arguments |= shared.environment_options(options)
+    plans = {}
+    with shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
+        for task in tasks:
+            entries = {name: _load(source, task) for name, source in shared.pairs(add, "--add").items()}
+            plan = Plan(task, algo, entries=entries, **arguments)  # type: ignore[arg-type]
+            folder = out if len(tasks) == 1 else out / plan.settings["task"]
+            if folder in plans:
+                raise ValueError(f"Two of the tasks are called {folder.name}")
+            plans[folder] = plan
+        comparisons = carry_out(plans, workers, ray, progress=True)
+    for folder, comparison in zip(plans, comparisons, strict=True):
+        _print(comparison)
+        typer.echo(f"Report: {folder / REPORT}")
+
+
+def _load(source: str, task: str) -> Any:
+    from fx2d_gym.control.baseline import GAINS_FILE
+
+    file, _, name = source.rpartition(":")
+    if file.endswith(".py"):
+        if name not in (defined := runpy.run_path(file)):
+            raise ValueError(f"{file} does not define {name!r}")
+        return defined[name]() if isinstance(defined[name], type) else defined[name]
+    if source.endswith(".py"):
+        raise ValueError(f"Say which controller in the file to enter, as in {source}:controller")
+    if source.endswith(".zip"):
+        return fx2d_gym.load_sb3(source)
+    if ".zip," in source:
+        model, _, normalizer = source.partition(".zip,")
+        return fx2d_gym.load_sb3(f"{model}.zip", normalizer)
+    if source.endswith(".json") or (Path(source) / GAINS_FILE).exists():
+        return fx2d_gym.Baseline(task, source)
+    return fx2d_gym.load_policy(source)
+
+
+def _print(comparison: Any) -> None:
+    from fx2d_gym.comparison import wording
+
+    rows = [
+        [row.label, *(Text(cell, "bold" if i == row.best else "") for i, cell in enumerate(row.cells))]
+        for row in wording.table(comparison)
+    ]
+    shared.print_table([comparison.task, *comparison.contenders], rows)
+    typer.secho(wording.headline(comparison.contests[0]), bold=True)
+    typer.echo("\n".join([wording.evidence(comparison.contests[0]), wording.scope(comparison)]))
+    for note in wording.cautions(comparison):
+        typer.secho(note, fg="yellow")

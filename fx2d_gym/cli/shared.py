@@ -1,0 +1,86 @@
+"""Arguments and output that several commands have in common."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+import yaml
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+ModeName = Literal["position", "velocity", "effort"]
+TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
+
+Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
+Algo = Annotated[Literal["ppo", "sac", "ars"] | None, typer.Option(help="Default: the task's own, usually ppo.")]
+Steps = Annotated[int | None, typer.Option(metavar="N", help="Budget in simulated steps. Default: the task's own.")]
+Seconds = Annotated[float | None, typer.Option(metavar="S", help="Budget in seconds, not counting compiling.")]
+Seed = Annotated[int, typer.Option(metavar="K", help="Seed of the search.")]
+Mode = Annotated[ModeName | None, typer.Option(help="Control mode. Default: the task's own.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="Simulator threads. Default: one a core.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Local processes. Default: one a core.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
+TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Log to DIR/tensorboard.")]
+Options = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="An environment option, such as action_delay=2 or mass=0.5,2."),
+]
+
+
+def pairs(items: Iterable[str] | None, flag: str) -> dict[str, str]:
+    found = {}
+    for item in items or ():
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not (name and equals and value):
+            raise ValueError(f"{flag} takes NAME=VALUE, not {item!r}")
+        if name in found:
+            raise ValueError(f"{flag} gives {name!r} twice")
+        found[name] = value
+    return found
+
+
+def environment_options(items: Iterable[str] | None, mode: str | None = None) -> dict[str, Any]:
+    options = {name: _value(text) for name, text in pairs(items, "--set").items()}
+    return options | ({"control_mode": mode} if mode else {})
+
+
+def _value(text: str) -> Any:
+    """A number, a range of them, or else YAML."""
+    for number in (int, float):
+        try:
+            values = tuple(number(part) for part in text.strip("[]()").split(","))
+            return values if len(values) > 1 else values[0]
+        except ValueError:
+            continue
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise ValueError(f"--set cannot read the value {text!r}") from None
+
+
+@contextmanager
+def on_interrupt(message: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo(f"Interrupted. {message}", err=True)
+        raise typer.Exit(130) from None
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], text_columns: int = 1) -> None:
+    """Cells are text, never markup. Columns after the first `text_columns` are numbers."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for i, title in enumerate(header):
+        table.add_column(Text(title), justify="left" if i < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    Console().print(table)
+
+
+def print_run(run: Any, out: Path) -> None:
+    typer.echo(f"Validation return {run.best:,.1f} after {run.steps:,} steps in {run.seconds:.1f} s. Saved in {out}")

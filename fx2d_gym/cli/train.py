@@ -1,0 +1,23 @@
+import fx2d_gym
+from fx2d_gym.cli import shared
+
+
+def command(
+    task: shared.Task,
+    out: shared.Out,
+    algo: shared.Algo = None,
+    steps: shared.Steps = None,
+    seconds: shared.Seconds = None,
+    seed: shared.Seed = 0,
+    mode: shared.Mode = None,
+    options: shared.Options = None,
+    threads: shared.Threads = None,
+    tensorboard: shared.TensorBoard = False,
+) -> None:
+    """Train an agent, and save its best policy."""
+    arguments = {"steps": steps, "seconds": seconds, "seed": seed, "threads": threads, "tensorboard": tensorboard}
+    with shared.on_interrupt(f"The best policy so far, if any, is in {out}"):
+        run = fx2d_gym.train(
+            task, algo, out=out, progress=True, **arguments | shared.environment_options(options, mode)
+        )
+    shared.print_run(run, out)

@@ -1,0 +1,74 @@
+"""Who takes part in a comparison."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.policies import Network
+from fx2d_gym.policies.sb3_import import import_or_wrap
+from fx2d_gym.problem import ACTION_OPTIONS, Problem
+from fx2d_gym.rollouts.policy import Policy
+from fx2d_gym.training import Run
+
+PID, ZERO, PLANNER = "pid", "zero", "mpc"
+ACTING = {
+    "effort": "commands effort once a step",
+    "velocity": "commands speeds to the joints' own PIDs, which run every substep",
+    "position": "commands positions to the joints' own PIDs, which run every substep",
+    "mixed": "commands each joint in its own control mode",
+}
+
+
+@dataclass
+class Contender:
+    """One row of the comparison: a controller for each seed, and the runs that made them, if any did."""
+
+    name: str
+    description: str
+    problem: Problem
+    controllers: list[Any]
+    runs: list[Run] = field(default_factory=list)
+
+    @property
+    def acting(self) -> str:
+        kind = self.problem.options.get("action_type", "targets")
+        through = {"residual": "corrects the classical controller, and ", "gains": "sets the classical gains, and "}
+        return through.get(kind, "") + ACTING[self.problem.mode]
+
+    @property
+    def typical(self) -> Any:
+        """The controller of the median seed, ranked on validation episodes: the one to plot or animate."""
+        ranked = np.argsort([run.best or 0.0 for run in self.runs] or [0.0])
+        return self.controllers[ranked[(len(ranked) - 1) // 2]]
+
+    def spent(self) -> dict[str, float]:
+        """The mean cost of one seed, validation included."""
+        costs = [(run.steps + run.validation_steps, run.seconds, run.cpu_seconds) for run in self.runs]
+        return dict(zip(("steps", "seconds", "cpu_seconds"), np.mean(costs, 0).tolist(), strict=True)) if costs else {}
+
+
+def plant_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that every contender shares, however it acts."""
+    return {name: value for name, value in options.items() if name not in ACTION_OPTIONS}
+
+
+def entry(name: str, controller: Any, problem: Problem) -> Contender:
+    """A user's own controller. It acts as the agent does, unless it is a saved policy that says otherwise."""
+    if hasattr(controller, "get_vec_normalize_env"):
+        controller = import_or_wrap(controller)
+    if not (isinstance(controller, Policy) or callable(controller) or hasattr(controller, "predict")):
+        raise ValueError(f"The entry {name!r} is not a controller: it cannot be called, and has no `predict`")
+    about = getattr(controller, "about", {})
+    if "options" in about:
+        problem = Problem(problem.task, plant_options(problem.options) | about["options"])
+    for names in ("observation_names", "action_names"):
+        if about.get(names, getattr(problem, names)) != getattr(problem, names):
+            raise ValueError(f"The entry {name!r} was made for {about['task']}, whose {names} differ from this task's")
+    if isinstance(controller, Network) and controller.inputs != len(problem.observation_names):
+        raise ValueError(
+            f"The entry {name!r} takes {controller.inputs} observations, "
+            f"but {problem.name} gives {len(problem.observation_names)}"
+        )
+    return Contender(name, "Entered as it is; what it cost to make is not known.", problem, [controller])

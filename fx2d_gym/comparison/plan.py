@@ -1,0 +1,160 @@
+"""A comparison from start to end: check everything, run the jobs, score the contenders, write the files."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fx2d_gym.comparison import robustness as curves
+from fx2d_gym.comparison.contenders import PID, PLANNER, ZERO, Contender, entry, plant_options
+from fx2d_gym.comparison.result import OUTPUTS, Comparison
+from fx2d_gym.comparison.scoring import score
+from fx2d_gym.control.baseline import controller_modes
+from fx2d_gym.control.mpc import plan_episodes
+from fx2d_gym.jobs.bars import progress_bars
+from fx2d_gym.jobs.folders import claim
+from fx2d_gym.problem import Problem, plain
+from fx2d_gym.registry import find_task
+from fx2d_gym.training import Run
+from fx2d_gym.training.job import TUNER, Job, agent_method
+from fx2d_gym.training.many import run_many
+from fx2d_gym.training.seeds import TEST
+
+MOST_SEEDS, MOST_EPISODES = 100, 10_000
+AGENT_DESCRIPTIONS = {
+    "ppo": "Stable-Baselines3's PPO, trained from scratch and scored with deterministic actions.",
+    "sac": "Stable-Baselines3's SAC, trained from scratch and scored with deterministic actions.",
+    "ars": "A linear policy, found from scratch by augmented random search.",
+}
+
+
+class Plan:
+    """What `compare` will do. Making one checks every argument, and touches no file.
+
+    `steps` or `seconds` gives both sides that same budget for each seed; otherwise each has the task's default.
+    `pid_mode` and `agent_mode` let the sides act in different control modes. `entries` names further controllers:
+    loaded policies, SB3 models, objects with `predict`, or functions from a batch of observations to actions.
+    `mpc` adds sampling MPC on the true model. `options` go to the environment.
+    """
+
+    def __init__(
+        self,
+        task: Any,
+        algo: str | None = None,
+        *,
+        seeds: int = 4,
+        seed: int = 0,
+        episodes: int = 256,
+        steps: int | None = None,
+        seconds: float | None = None,
+        pid_mode: str | None = None,
+        agent_mode: str | None = None,
+        entries: Mapping[str, Any] | None = None,
+        mpc: bool = False,
+        robustness: bool = True,
+        **options: Any,
+    ) -> None:
+        if not 1 <= seeds <= MOST_SEEDS:
+            raise ValueError(f"seeds must be from 1 to {MOST_SEEDS}, not {seeds}")
+        if not 2 <= episodes <= MOST_EPISODES:
+            raise ValueError(f"episodes must be from 2 to {MOST_EPISODES:,}, not {episodes}")
+        shared = options.get("control_mode", controller_modes(find_task(task))[0])
+        self.classical = Problem(task, plant_options(options) | {"control_mode": pid_mode or shared})
+        self.learned = Problem(task, options | {"control_mode": agent_mode or shared})
+        self.algo, self.episodes, self.mpc = agent_method(self.learned, algo), episodes, mpc
+        if taken := [name for name in entries or () if name in (PID, ZERO, PLANNER, self.algo) or not name.strip()]:
+            raise ValueError(f"An entry cannot be called {taken[0]!r}: choose another name")
+        self.entries = [entry(name, controller, self.learned) for name, controller in (entries or {}).items()]
+        self.conditions = curves.levels_of(self.learned) if robustness else {}
+        # The longer jobs go first, so that no core waits at the end.
+        first = {
+            self.algo: Job(self.learned, self.algo, seed, steps, seconds),
+            PID: Job(self.classical, TUNER, seed, steps, seconds),
+        }
+        self.sides = {name: [job.with_seed(seed + i) for i in range(seeds)] for name, job in first.items()}
+        self.settings = {
+            "task": self.learned.name,
+            "algo": self.algo,
+            "seeds": seeds,
+            "episodes": episodes,
+            "mpc": mpc,
+            **{name: job.settings for name, job in first.items()},
+            "entries": {each.name: each.problem.checksum(each.typical) for each in self.entries},
+            "robustness": plain(self.conditions),
+        }
+
+    def jobs(self, folder: Path) -> dict[Path, Job]:
+        return {_run_folder(folder, name, job): job for name, jobs in self.sides.items() for job in jobs}
+
+    def judge(self, folder: Path, runs: Mapping[Path, Run], progress: bool = False) -> Comparison:
+        """Score the finished `runs` of `jobs(folder)`."""
+        with progress_bars(progress) as bars:
+            bar = bars.add_task(f"{self.learned.name} scoring", total=None, best="")
+            contenders = self._contenders(folder, runs)
+            bars.update(bar, total=len(contenders) + len(self.conditions))
+            scores, sweeps = {}, {}
+            for contender in contenders:
+                scores[contender.name] = score(contender, self.episodes)
+                bars.advance(bar)
+            for condition, levels in self.conditions.items():
+                if (sweep := curves.sweep(contenders, condition, levels)).matters:
+                    sweeps[condition] = sweep
+                bars.advance(bar)
+        named = {each.name: each for each in contenders}
+        return Comparison(self.learned.name, self.algo, self.settings, named, scores, sweeps)
+
+    def _contenders(self, folder: Path, runs: Mapping[Path, Run]) -> list[Contender]:
+        def side(name: str, description: str, problem: Problem) -> Contender:
+            own = [runs[_run_folder(folder, name, job)] for job in self.sides[name]]
+            return Contender(name, description, problem, [run.controller for run in own], own)
+
+        pid = side(PID, "", self.classical)
+        pid.description = f"{pid.typical.description} CMA-ES tunes its gains, starting from the task's own guess."
+        contenders = [pid, side(self.algo, AGENT_DESCRIPTIONS[self.algo], self.learned), *self.entries]
+        if self.mpc:
+            actions = plan_episodes(self.classical.task, self.episodes, TEST, **self.classical.options)
+            about = "Sampling MPC. A yardstick and not a rival: it knows the true model, the state and future chance."
+            contenders.append(Contender(PLANNER, about, self.classical, [actions]))
+        return [*contenders, Contender(ZERO, "Every action is zero.", self.classical, [None])]
+
+
+def compare(
+    task: Any,
+    algo: str | None = None,
+    *,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: bool = False,
+    **arguments: Any,
+) -> Comparison:
+    """Tune the task's classical controller and train an agent, over several seeds, and score both on unseen episodes.
+
+    `out` gets report.html, episodes.csv and summary.json, and the same call resumes there after a kill.
+    The runs go to `workers` local processes, or to the Ray cluster at the address `ray`. See `Plan` for the rest.
+    """
+    plan = Plan(task, algo, **arguments)
+    with TemporaryDirectory() as scratch:
+        (comparison,) = carry_out({Path(out or scratch): plan}, workers, ray, progress)
+    return comparison
+
+
+def carry_out(
+    plans: Mapping[Path, Plan], workers: int | None = None, ray: str | None = None, progress: bool = False
+) -> list[Comparison]:
+    """Run the jobs of all plans in one pool, then score each plan and write its files into its folder."""
+    plans = {folder.resolve(): plan for folder, plan in plans.items()}
+    with ExitStack() as stack:
+        for folder, plan in plans.items():
+            stack.enter_context(claim(folder, plan.settings, OUTPUTS))
+        jobs = {path: job for folder, plan in plans.items() for path, job in plan.jobs(folder).items()}
+        runs, comparisons = run_many(jobs, workers, ray, progress), []
+        for folder, plan in plans.items():
+            comparisons.append(plan.judge(folder, runs, progress))
+            comparisons[-1].write(folder)
+    return comparisons
+
+
+def _run_folder(folder: Path, name: str, job: Job) -> Path:
+    return folder / "runs" / f"{name}-{job.seed}"

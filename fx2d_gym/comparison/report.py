@@ -1,0 +1,68 @@
+"""report.html: one file, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+from importlib.resources import files
+from typing import TYPE_CHECKING, NamedTuple
+
+import jinja2
+import numpy as np
+
+from fx2d_gym.comparison import figures, metrics, robustness, wording
+from fx2d_gym.comparison.contenders import PID
+from fx2d_gym.jobs.folders import versions
+from fx2d_gym.training.job import VALIDATION_EPISODES
+
+if TYPE_CHECKING:
+    from fx2d_gym.comparison.result import Comparison
+
+
+class Section(NamedTuple):
+    """A row of pictures. One that gives no panels is left out."""
+
+    title: str
+    caption: str
+    panels: Callable[[Comparison], list[figures.Panel]]
+
+
+SECTIONS = [
+    Section(
+        "Responses",
+        "The first test episode, under each side's median seed. A dashed line is a set-point.",
+        figures.responses,
+    ),
+    Section(
+        "Learning curves",
+        f"One line a seed, on {VALIDATION_EPISODES} validation episodes. A dot marks the checkpoint that was kept.",
+        figures.learning_curves,
+    ),
+    Section(
+        "Robustness",
+        f"One condition at a time is changed, with no retraining or retuning, on {robustness.EPISODES} test episodes. "
+        "A band runs from the worst seed to the best.",
+        figures.robustness_curves,
+    ),
+    Section("Spread of returns", "Every test episode of every seed.", figures.distributions),
+]
+
+
+def render(comparison: Comparison) -> str:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
+    tuned = comparison.contenders[PID].typical.parameters
+    return template.render(
+        comparison=comparison,
+        wording=wording,
+        metrics=metrics,
+        colors=figures.colors(comparison),
+        sections=[(section, panels) for section in SECTIONS if (panels := section.panels(comparison))],
+        gains={name: ", ".join(map(wording.number, np.ravel(value))) for name, value in tuned.items()},
+        versions=versions(),
+    )
+
+
+def framed(page: str) -> str:
+    """For a notebook: the frame keeps the page's styles to itself."""
+    return f'<iframe sandbox srcdoc="{html.escape(page)}" style="width:100%;height:720px;border:0"></iframe>'

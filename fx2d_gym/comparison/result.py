@@ -1,0 +1,130 @@
+"""A finished comparison, as a Python object."""
+
+import csv
+import io
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.comparison import report, wording
+from fx2d_gym.comparison.contenders import PID, Contender
+from fx2d_gym.comparison.robustness import Sweep
+from fx2d_gym.comparison.statistics import Contest, Estimate, contest, estimate, interquartile_mean, worst_tenth
+from fx2d_gym.jobs.files import write_atomically, write_json
+from fx2d_gym.jobs.folders import versions
+from fx2d_gym.problem import plain
+from fx2d_gym.training.seeds import TEST, VALIDATION
+
+REPORT, EPISODES, SUMMARY = OUTPUTS = "report.html", "episodes.csv", "summary.json"
+
+
+@dataclass(repr=False)
+class Comparison:
+    task: str
+    agent: str
+    """The name of the trained contender."""
+    settings: dict[str, Any]
+    contenders: dict[str, Contender]
+    scores: dict[str, dict[str, np.ndarray]]
+    """Contender -> metric -> [seeds, episodes]; NaN where the metric does not apply."""
+    robustness: dict[str, Sweep]
+
+    @property
+    def returns(self) -> dict[str, np.ndarray]:
+        return {name: metrics["return"] for name, metrics in self.scores.items()}
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """The interquartile mean of each contender's return, with its interval."""
+        return {name: estimate(interquartile_mean, returns) for name, returns in self.returns.items()}
+
+    @cached_property
+    def contests(self) -> list[Contest]:
+        """Every pair. The first is the agent against the PID."""
+        names = dict.fromkeys([self.agent, PID, *self.contenders])
+        return [contest(first, second, self.returns) for first, second in combinations(names, 2)]
+
+    @cached_property
+    def means(self) -> dict[str, dict[str, float | None]]:
+        """Metric -> contender -> its mean over the episodes where it applies. Also the return's worst tenth."""
+        means = {
+            metric: {name: _mean(self.scores[name][metric]) for name in self.scores} for metric in self.scores[PID]
+        }
+        worst = {name: worst_tenth(returns) for name, returns in self.returns.items()}
+        table: dict[str, Any] = {"return": means["return"], "worst_tenth": worst} | means
+        return {metric: row for metric, row in table.items() if any(value is not None for value in row.values())}
+
+    @property
+    def verdict(self) -> str:
+        return f"{wording.headline(self.contests[0])} {wording.evidence(self.contests[0])}"
+
+    def episodes(self) -> list[dict[str, Any]]:
+        """One row an episode, ready for `pandas.DataFrame`. `seed` is the episode's and `run` the training seed."""
+        rows = []
+        for name, metrics in self.scores.items():
+            runs = [run.settings["seed"] for run in self.contenders[name].runs] or [None]
+            for run, episode in np.ndindex(metrics["return"].shape):
+                values = {
+                    metric: float(table[run, episode]) for metric, table in metrics.items() if metric in self.means
+                }
+                rows.append({"controller": name, "run": runs[run], "seed": TEST + episode, **values})
+        return rows
+
+    def summary(self) -> dict[str, Any]:
+        controllers = {
+            name: {
+                "description": contender.description,
+                "control_mode": contender.problem.options["control_mode"],
+                "interquartile_mean": asdict(self.estimates[name]),
+                "means": {metric: row[name] for metric, row in self.means.items()},
+                "spent": contender.spent(),
+                "runs": [run.record() for run in contender.runs],
+            }
+            for name, contender in self.contenders.items()
+        }
+        content = {
+            "task": self.task,
+            "verdict": self.verdict,
+            "winner": self.contests[0].winner,
+            "cautions": wording.cautions(self),
+            "settings": self.settings,
+            "first_episode_seeds": {"validation": VALIDATION, "test": TEST},
+            "contests": [asdict(each) for each in self.contests],
+            "controllers": controllers,
+            "robustness": {condition: asdict(sweep) for condition, sweep in self.robustness.items()},
+            "versions": versions(),
+        }
+        return plain(content)
+
+    def html(self) -> str:
+        return report.render(self)
+
+    def write(self, folder: Path) -> None:
+        rows, text = self.episodes(), io.StringIO()
+        csv.writer(text).writerows([rows[0].keys(), *(map(_cell, row.values()) for row in rows)])
+        write_atomically(folder / EPISODES, text.getvalue())
+        write_atomically(folder / REPORT, self.html())
+        write_json(folder / SUMMARY, "comparison", self.summary())
+
+    def __repr__(self) -> str:
+        return f"<Comparison on {self.task}: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        return report.framed(self.html())
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return None if np.isnan(values).all() else float(np.nanmean(values))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        # A spreadsheet would run a name that starts like a formula.
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, float):
+        return "" if np.isnan(value) else f"{value:.9g}"
+    return value

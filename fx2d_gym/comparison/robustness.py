@@ -1,0 +1,57 @@
+"""How returns fall when one condition at a time leaves the training distribution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fx2d_gym.comparison.contenders import PLANNER, Contender
+from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.training.recipes import load_recipe
+from fx2d_gym.training.seeds import TEST
+
+EPISODES = 32
+LEVELS = {
+    "mass": (0.5, 0.75, 1.0, 1.25, 1.5, 2.0),
+    "friction": (0.25, 0.5, 0.75, 1.0, 1.5),
+    "action_delay": (0, 1, 2, 3, 4),
+    "observation_noise": (0.0, 0.01, 0.02, 0.05, 0.1),
+    "push": (0.0, 0.25, 0.5, 1.0, 2.0),
+}
+
+
+@dataclass(frozen=True)
+class Sweep:
+    levels: tuple[float, ...]
+    returns: dict[str, np.ndarray]
+    """Contender -> mean return [seeds, levels]."""
+
+    @property
+    def matters(self) -> bool:
+        """False for friction in a task with no contact, say."""
+        return any(np.ptp(table, axis=1).any() for table in self.returns.values())
+
+
+def levels_of(problem: Problem) -> dict[str, tuple[float, ...]]:
+    """A task with a payload is tried up to twice the heaviest that it trains with."""
+    ranges = problem.task_class.ranges
+    payload = (
+        {"payload": tuple(np.linspace(0.0, 2.0 * ranges["payload"][1], 5).tolist())} if "payload" in ranges else {}
+    )
+    return {name: levels for name, levels in (payload | LEVELS | load_recipe(problem).robustness).items() if levels}
+
+
+def sweep(contenders: Sequence[Contender], condition: str, levels: tuple[float, ...]) -> Sweep:
+    # The planner's actions were worked out for the test episodes as they are.
+    return Sweep(levels, {each.name: _returns(each, condition, levels) for each in contenders if each.name != PLANNER})
+
+
+def _returns(contender: Contender, condition: str, levels: tuple[float, ...]) -> np.ndarray:
+    seeds = np.tile(TEST + np.arange(EPISODES), len(levels))
+    options = contender.problem.options | {condition: np.repeat(levels, EPISODES)}
+    results = [
+        rollout(contender.problem.task, controller, episodes=len(seeds), seed=seeds, **options)
+        for controller in contender.controllers
+    ]
+    return np.array([result.returns.reshape(len(levels), -1).mean(axis=1, dtype=float) for result in results])

@@ -1,0 +1,20 @@
+"""Classical control: blocks for a task's `control`, its baseline as a policy, linearisation, LQR and sampling MPC."""
+
+from fx2d_gym.control.baseline import Baseline
+from fx2d_gym.control.blocks import low_pass, oscillator, pid, servo, two_link_angles
+from fx2d_gym.control.linear import Linearization, linearize, lqr, lqr_gain
+from fx2d_gym.control.mpc import MPC
+
+__all__ = [
+    "MPC",
+    "Baseline",
+    "Linearization",
+    "linearize",
+    "low_pass",
+    "lqr",
+    "lqr_gain",
+    "oscillator",
+    "pid",
+    "servo",
+    "two_link_angles",
+]

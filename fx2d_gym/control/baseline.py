@@ -1,0 +1,112 @@
+"""A task's classical controller with one set of gains."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fx2d_gym.jobs.files import read_json, write_json
+from fx2d_gym.problem import Problem, plain
+from fx2d_gym.registry import find_task
+from fx2d_gym.rollouts.policy import Policy, controller
+from fx2d_gym.rollouts.predictor import Predictor
+from fx2d_gym.tasks.task import Gain
+
+GAINS_FILE = "gains.json"
+FEEDBACK_BOUND = 5.0
+
+
+class Baseline(Policy):
+    """The task's `control`, or linear feedback if it has none. It runs inside compiled rollouts, and has `predict`.
+
+    `gains` is a mapping, or the gains.json (or its folder) that `fx2d tune` wrote. Any left out keep their values.
+    """
+
+    def __init__(self, task: Any, gains: Mapping[str, Any] | str | Path | None = None, **options: Any) -> None:
+        task_class = find_task(task)
+        saved = {}
+        if isinstance(gains, str | Path):
+            saved = read_json(_gains_file(gains), "gains")
+            if saved["task"] != task_class.__name__:
+                raise ValueError(f"{gains} holds gains for {saved['task']}, not for {task_class.__name__}")
+            gains = saved["gains"]
+        mode = saved.get("control_mode", controller_modes(task_class)[0])
+        self.problem = Problem(task, {"control_mode": mode, **options})
+        self.about = self.problem.about_policy()
+        if task_class.gains:
+            _check_mode(self.problem)
+            self.bounds = dict(task_class.gains)
+            self.description = (inspect.cleandoc(task_class.control.__doc__ or "The task's controller.")).split("\n")[0]
+        else:
+            shape = len(self.problem.action_names), len(self.problem.observation_names)
+            self.bounds = {
+                "feedback": Gain(np.zeros(shape), -FEEDBACK_BOUND, FEEDBACK_BOUND),
+                "offset": Gain(np.zeros(shape[0]), -FEEDBACK_BOUND, FEEDBACK_BOUND),
+            }
+            self.description = "Linear feedback on every observation, since the task defines no controller."
+        super().__init__(self._law(), self._checked(gains or {}))
+        self._predictor: Predictor | None = None
+
+    def _law(self) -> Any:
+        if self.problem.task_class.gains:
+            return controller(self.problem.instance()).function
+        return lambda seen, gains, memory: gains["feedback"] @ seen.vector + gains["offset"]
+
+    def _checked(self, gains: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        if unknown := [name for name in gains if name not in self.bounds]:
+            raise ValueError(f"{self.problem.name} has no gain {unknown[0]!r}. Its gains are {', '.join(self.bounds)}")
+        checked = {}
+        for name, bound in self.bounds.items():
+            value, shape = np.asarray(gains.get(name, bound.value), np.float32), np.shape(bound.value)
+            if value.shape not in ((), shape) or not np.isfinite(value).all():
+                raise ValueError(f"The gain {name!r} must be finite and shaped {shape}, not {value.tolist()}")
+            checked[name] = np.full(shape, value)
+        return checked
+
+    def with_gains(self, gains: Mapping[str, Any]) -> Self:
+        other = copy.copy(self)
+        other.parameters, other._predictor = self._checked({**self.parameters, **gains}), None
+        return other
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[np.ndarray, Any]:
+        """Integrals and filters carry over from call to call, or through `state`. `episode_start` clears them."""
+        self._predictor = self._predictor or Predictor(self.problem.task, self, **self.problem.options)
+        return self._predictor.predict(observation, state, episode_start, deterministic)
+
+    def save(self, path: str | Path) -> None:
+        """Write to a file, or to gains.json in an existing folder."""
+        about = {"task": self.problem.name, "control_mode": self.problem.options["control_mode"]}
+        write_json(_gains_file(path), "gains", plain(about | {"gains": self.parameters}))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.problem.task, dict(self.parameters), self.problem.options)
+
+
+def _rebuilt(task: Any, gains: Mapping[str, Any], options: Mapping[str, Any]) -> Baseline:
+    return Baseline(task, gains, **options)
+
+
+def controller_modes(task_class: Any) -> tuple[Any, ...]:
+    """The control modes in which the baseline gives meaningful commands, its usual one first."""
+    if task_class.gains:
+        return tuple(dict.fromkeys([task_class.controller_mode, *task_class.controller_modes]))
+    return tuple(sorted(task_class.control_modes, key=lambda mode: mode != task_class.controller_mode))
+
+
+def _check_mode(problem: Problem) -> None:
+    modes = controller_modes(problem.task_class)
+    asked = problem.options["control_mode"]
+    if asked not in modes and not (isinstance(asked, Mapping) and all(mode in modes for mode in asked.values())):
+        raise ValueError(
+            f"{problem.name}'s classical controller commands {' or '.join(map(str, modes))}, and cannot act in {asked} "
+            "mode. To change only the agent's mode in a comparison, use --agent-mode"
+        )
+
+
+def _gains_file(path: str | Path) -> Path:
+    return Path(path) / GAINS_FILE if Path(path).is_dir() else Path(path)

@@ -1,0 +1,102 @@
+"""Building blocks for `Task.control`: plain NumPy on scalars or vectors, traced or real.
+
+A block with state keeps it in `memory` under `name`. On real arrays, a dict will do for `memory`.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from fx2d_gym import Memory, Task, Value
+
+
+def low_pass(memory: Memory, name: str, dt: float, signal: Value, time_constant: Value) -> Value:
+    """A first-order lag that starts at the signal's first value. A time constant of 0 passes it through."""
+    last = memory.get(name, signal)
+    memory[name] = filtered = last + (signal - last) * (dt / (time_constant + dt))
+    return filtered
+
+
+def pid(
+    memory: Memory,
+    name: str,
+    dt: float,
+    error: Value,
+    p: Value,
+    i: Value = 0.0,
+    d: Value = 0.0,
+    *,
+    rate: Value | None = None,
+    filter_time: Value = 0.0,
+    feed_forward: Value = 0.0,
+    limit: Value | None = None,
+) -> Value:
+    """`p * error + i * ∫error + d * rate + feed_forward`, within ±`limit`.
+
+    `rate` is the error's rate of change. Pass `target_speed - speed` where the speed is measured, and a step in the
+    target gives no kick; otherwise the error is differenced. Either way it is filtered over `filter_time` seconds.
+    """
+    if rate is None:
+        rate = (error - memory.get(f"{name}_error", error)) / dt
+        memory[f"{name}_error"] = error
+    direct = p * error + d * low_pass(memory, f"{name}_rate", dt, rate, filter_time) + feed_forward
+    held = memory.get(f"{name}_integral", np.zeros_like(direct))
+    integral = held + i * error * dt
+    if limit is not None:
+        # Anti-windup: the integral grows only until the output saturates, and may always unwind.
+        integral = np.clip(integral, np.minimum(held, -limit - direct), np.maximum(held, limit - direct))
+    memory[f"{name}_integral"] = integral
+    return direct + integral if limit is None else np.clip(direct + integral, -limit, limit)
+
+
+def servo(
+    task: Task,
+    memory: Memory,
+    target: Value,
+    position: Value,
+    speed: Value,
+    p: Value,
+    i: Value = 0.0,
+    d: Value = 0.0,
+    *,
+    target_speed: Value = 0.0,
+    **shaping: Any,
+) -> Value:
+    """Commands that make all the task's motors follow `target`, each in its own control mode.
+
+    Effort: `pid`, limited to the motor's range, with `shaping` (`filter_time`, `feed_forward`).
+    Velocity: the same P and D as a cascade, with the joint's own controller as the inner loop.
+    Position: the target, led by D/P seconds, since that is how far a PD servo lags.
+    """
+    modes = list(task.modes.values())
+    limit = np.array([high for _, high in task.action_ranges.values()])
+    error = target - position
+    laws = {
+        "effort": lambda: pid(
+            memory, "servo", task.dt, error, p, i, d, rate=target_speed - speed, limit=limit, **shaping
+        ),
+        "velocity": lambda: target_speed + p / d * error,
+        "position": lambda: target + d / p * target_speed,
+    }
+    commands = {mode: laws[mode]() for mode in dict.fromkeys(modes)}
+    return np.stack([commands[mode][motor] for motor, mode in enumerate(modes)])
+
+
+def oscillator(memory: Memory, name: str, dt: float, frequency: Value) -> Value:
+    """A phase in [0, 2π) that starts at 0 and turns `frequency` times a second: the clock of a gait."""
+    phase = memory.get(name, np.zeros_like(frequency))
+    memory[name] = (phase + 2.0 * np.pi * frequency * dt) % (2.0 * np.pi)
+    return phase
+
+
+def two_link_angles(point: Value, first: float, second: float, bend: Value = 1.0) -> tuple[Value, Value]:
+    """Inverse kinematics: the first link's angle from the x axis, and the second's from the first.
+
+    `bend` is the sign of the second angle. A point out of reach gets the nearest pose.
+    """
+    cosine = np.clip((point[0] ** 2 + point[1] ** 2 - first**2 - second**2) / (2.0 * first * second), -1.0, 1.0)
+    elbow = bend * np.arccos(cosine)
+    return np.arctan2(point[1], point[0]) - np.arctan2(second * np.sin(elbow), first + second * cosine), elbow

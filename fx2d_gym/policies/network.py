@@ -1,0 +1,99 @@
+"""A linear or multi-layer policy with its own normalisation, and its file."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.jobs.files import from_json, to_json, write_atomically
+from fx2d_gym.rollouts.policy import Policy
+
+POLICY_FILE = "policy.npz"
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0.0)}
+SQUASHES: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "clip": lambda x: np.clip(x, -1.0, 1.0)}
+NO_CLIP = float(np.finfo(np.float32).max)
+
+
+class Network(Policy):
+    """`squash(layers(clip((observation - mean) / std)))`. It runs inside compiled rollouts, and has SB3's `predict`.
+
+    `layers` are (weight[out, in], bias[out]) pairs. `about` holds plain data on where the policy belongs: the `task`,
+    the `options` that give its actions their meaning, `observation_names` and `action_names`.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[tuple[Any, Any]],
+        *,
+        activation: str = "tanh",
+        squash: str = "clip",
+        mean: Any = 0.0,
+        std: Any = 1.0,
+        clip: float = NO_CLIP,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        if activation not in ACTIVATIONS or squash not in SQUASHES:
+            raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, and squash one of {list(SQUASHES)}")
+        self.activation, self.squash, self.depth, self.about = activation, squash, len(layers), dict(about or {})
+        self.inputs = width = np.shape(layers[0][0])[-1]
+        given = {"mean": np.broadcast_to(mean, width), "std": np.broadcast_to(std, width), "clip": clip}
+        for i, (weight, bias) in enumerate(layers):
+            if np.ndim(bias) != 1 or np.shape(weight) != (len(bias), width):
+                raise ValueError(f"Layer {i} gets {width} values, but has shapes {np.shape(weight)}, {np.shape(bias)}")
+            given[f"weight_{i}"], given[f"bias_{i}"], width = weight, bias, len(bias)
+        arrays = {name: np.array(value, np.float32) for name, value in given.items()}
+        if not all(np.isfinite(array).all() for array in arrays.values()) or (arrays["std"] <= 0.0).any():
+            raise ValueError("A policy's numbers must all be finite, and its std positive")
+        super().__init__(self._act, arrays)
+
+    def _act(self, seen: Any, parameters: Any, memory: Any) -> Any:
+        return self._forward(seen.vector, parameters)
+
+    def _forward(self, observation: Any, p: Any) -> Any:
+        x = np.clip((observation - p["mean"]) / p["std"], -p["clip"], p["clip"])
+        for i in range(self.depth):
+            x = p[f"weight_{i}"] @ (ACTIVATIONS[self.activation](x) if i else x) + p[f"bias_{i}"]
+        return SQUASHES[self.squash](x)
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[np.ndarray, None]:
+        """The action for one observation, or for a batch of them. It is always deterministic."""
+        observation = np.asarray(observation, np.float32)
+        if observation.ndim not in (1, 2) or observation.shape[-1] != self.inputs:
+            raise ValueError(f"This policy takes {self.inputs} observations, not an array shaped {observation.shape}")
+        columns = {name: value[:, None] if value.ndim == 1 else value for name, value in self.parameters.items()}
+        actions = np.ascontiguousarray(self._forward(np.atleast_2d(observation).T, columns).T)
+        return (actions if observation.ndim == 2 else actions[0]), None
+
+    def save(self, path: str | Path) -> None:
+        """Write to a file, or to policy.npz in an existing folder."""
+        header = to_json("policy", {"activation": self.activation, "squash": self.squash, "about": self.about})
+        arrays: dict[str, Any] = {"header": np.bytes_(header), **self.parameters}
+        content = io.BytesIO()
+        np.savez_compressed(content, **arrays)
+        write_atomically(_policy_file(path), content.getvalue())
+
+
+def load_policy(path: str | Path) -> Network:
+    """Load what `fx2d train` or `Network.save` wrote: the file, or its folder."""
+    file = _policy_file(path)
+    if not file.is_file():
+        raise FileNotFoundError(f"There is no policy at {file}. `fx2d train TASK --out DIR` writes one")
+    try:
+        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
+            header = from_json("policy", archive["header"].item(), file)
+            depth = sum(name.startswith("weight_") for name in archive)
+            layers = [(archive[f"weight_{i}"], archive[f"bias_{i}"]) for i in range(depth)]
+            return Network(layers, mean=archive["mean"], std=archive["std"], clip=archive["clip"], **header)
+    except (KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        hint = "damaged, or is not an Fx2D policy (load_sb3 reads Stable-Baselines3's .zip files)"
+        raise ValueError(f"{file} is {hint}: {error}") from None
+
+
+def _policy_file(path: str | Path) -> Path:
+    return Path(path) / POLICY_FILE if Path(path).is_dir() else Path(path)

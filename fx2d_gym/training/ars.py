@@ -1,0 +1,61 @@
+"""Augmented random search (Mania, Guy and Recht, 2018) over linear policies: every world runs its own."""
+
+import numpy as np
+
+from fx2d_gym.policies import Network
+from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.runner import Rollout
+from fx2d_gym.training.hyperparameters import ARS
+from fx2d_gym.training.learners import fitness
+from fx2d_gym.training.seeds import training_seed
+
+# An observation that barely varies would be magnified into noise.
+SMALLEST_STD = 1e-2
+
+
+class RandomSearch:
+    def __init__(self, problem: Problem, hyper: ARS, rng: np.random.Generator, threads: int | None) -> None:
+        self.hyper, self.rng = hyper, rng
+        observations, actions = len(problem.observation_names), len(problem.action_names)
+        # The last column is the bias.
+        self.weights = np.zeros((actions, observations + 1))
+        self.count, self.sums = 0, np.zeros((2, observations))
+        self.mean, self.std = np.zeros(observations), np.ones(observations)
+        self.runner = Rollout(
+            problem.task,
+            self.controller(),
+            episodes=2 * hyper.directions,
+            steps=hyper.horizon,
+            record=("observation_moments",),
+            varying=("weight_0", "bias_0"),
+            threads=threads,
+            **problem.options,
+        )
+
+    def improve(self, progress: float) -> int:
+        hyper = self.hyper
+        directions = self.rng.standard_normal((hyper.directions, *self.weights.shape))
+        candidates = self.weights + hyper.noise * np.concatenate([directions, -directions])
+        # A direction and its opposite meet the same episode, so their difference is not luck.
+        result = self.runner.run(
+            seed=np.tile(training_seed(self.rng) + np.arange(hyper.directions), 2),
+            parameters={"mean": self.mean, "std": self.std},
+            per_world={"weight_0": candidates[..., :-1], "bias_0": candidates[..., -1]},
+        )
+        scores = fitness(result, hyper.ignored_terms).reshape(2, -1)
+        elite = np.argsort(-scores.max(axis=0))[: hyper.elite]
+        if spread := scores[:, elite].std():
+            slope = np.tensordot(scores[0, elite] - scores[1, elite], directions[elite], 1)
+            self.weights += hyper.step_size * slope / (len(elite) * spread)
+        steps = int(result.lengths.sum())
+        self.count += steps
+        self.sums += [result.totals[name].sum(axis=0, dtype=float) for name in ("observation", "observation_squared")]
+        self.mean, square = self.sums / self.count
+        self.std = np.sqrt(np.maximum(square - self.mean**2, SMALLEST_STD**2))
+        return steps
+
+    def controller(self) -> Network:
+        return Network([(self.weights[:, :-1], self.weights[:, -1])], mean=self.mean, std=self.std)
+
+    def close(self) -> None:
+        self.runner.close()

@@ -1,0 +1,68 @@
+"""Stable-Baselines3's PPO and SAC, unchanged, set up to spend the least time on a CPU."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
+
+from fx2d_gym.policies import Network, from_sb3
+from fx2d_gym.problem import Problem
+from fx2d_gym.sb3 import make_vec_env
+from fx2d_gym.training.hyperparameters import PPO, SAC
+from fx2d_gym.training.seeds import training_seed
+
+SAC_ROUND = 32
+
+
+class DeepLearner:
+    def __init__(self, problem: Problem, hyper: PPO | SAC, rng: np.random.Generator, threads: int | None) -> None:
+        on_policy = isinstance(hyper, PPO)
+        env = make_vec_env(problem.task, hyper.n_envs, threads=1, **problem.options)
+        self.env = VecNormalize(env, norm_reward=on_policy, gamma=hyper.gamma)
+        self.progress = 0.0
+        self.round = hyper.n_envs * (hyper.n_steps if isinstance(hyper, PPO) else SAC_ROUND)
+        arguments = hyper.model_dump(exclude={"steps", "n_envs", "layers", "activation"})
+        network: dict[str, Any] = {
+            "net_arch": list(hyper.layers),
+            "activation_fn": {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[hyper.activation],
+            "optimizer_kwargs": {"fused": True, "eps": 1e-5},
+        }
+        if on_policy:
+            network["log_std_init"] = arguments.pop("log_std_init")
+        # SB3's own progress restarts with every call to `learn`, and knows nothing of a budget in seconds.
+        arguments["learning_rate"] = lambda _: hyper.learning_rate * (1.0 - self.progress)
+        with _lean_torch():
+            self.model = (sb3.PPO if on_policy else sb3.SAC)(
+                "MlpPolicy", self.env, policy_kwargs=network, seed=training_seed(rng), device="cpu", **arguments
+            )
+        self.model.set_logger(Logger(None, []))
+
+    def improve(self, progress: float) -> int:
+        self.progress, before = progress, self.model.num_timesteps
+        with _lean_torch():
+            self.model.learn(self.round, log_interval=None, reset_num_timesteps=False)
+        return self.model.num_timesteps - before
+
+    def controller(self) -> Network:
+        return from_sb3(self.model)
+
+    def close(self) -> None:
+        self.env.close()
+
+
+@contextmanager
+def _lean_torch() -> Iterator[None]:
+    """On networks this small, torch's threads and oneDNN cost more than they save."""
+    threads, one_dnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
+    torch.set_num_threads(1)
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.backends.mkldnn.enabled = one_dnn

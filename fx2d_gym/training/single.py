@@ -1,0 +1,79 @@
+"""`train` and `tune`: one run, in this process."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from fx2d_gym.control.baseline import controller_modes
+from fx2d_gym.extras import require
+from fx2d_gym.jobs.bars import progress_bars
+from fx2d_gym.problem import Problem
+from fx2d_gym.registry import find_task
+from fx2d_gym.training.job import TUNER, Job, agent_method
+from fx2d_gym.training.run import Run
+
+
+def train(
+    task: Any,
+    algo: str | None = None,
+    *,
+    out: str | Path | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    tensorboard: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> Run:
+    """Train an agent with "ppo", "sac" or "ars". The default method and budget are the task's own.
+
+    With `out`, the best policy so far is always on disk there. `options` go to the environment.
+    """
+    problem = Problem(task, options)
+    job = Job(problem, agent_method(problem, algo), seed, steps, seconds)
+    return _run(job, out, threads, tensorboard, progress)
+
+
+def tune(
+    task: Any,
+    *,
+    out: str | Path | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    tensorboard: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> Run:
+    """Find the gains of the task's classical controller with CMA-ES. The arguments are those of `train`."""
+    problem = Problem(task, {"control_mode": controller_modes(find_task(task))[0], **options})
+    return _run(Job(problem, TUNER, seed, steps, seconds), out, threads, tensorboard, progress)
+
+
+def _run(job: Job, out: str | Path | None, threads: int | None, tensorboard: bool, progress: bool) -> Run:
+    if tensorboard:
+        require("tensorboard", "Logging to TensorBoard")
+        if out is None:
+            raise ValueError("Logging to TensorBoard needs an output folder: pass `out`")
+    with ExitStack() as stack:
+        bars = stack.enter_context(progress_bars(progress))
+        bar = bars.add_task(f"{job.problem.name} {job.method}", total=1.0, best="")
+        writer = None
+
+        def watch(run: Run) -> None:
+            nonlocal writer
+            bars.update(bar, completed=run.progress, best=f"return {run.best:,.1f}")
+            if tensorboard and out:
+                from torch.utils.tensorboard import SummaryWriter
+
+                # Opened at the first checkpoint, when the folder is known to be ours.
+                writer = writer or stack.enter_context(closing(SummaryWriter(Path(out) / "tensorboard", purge_step=0)))
+                writer.add_scalar("validation/return", run.curve[-1]["return"], run.steps)
+                writer.add_scalar("time/seconds", run.seconds, run.steps)
+                writer.flush()
+
+        run = job.run(threads, watch) if out is None else job.run_in(Path(out), threads, watch)
+        bars.update(bar, completed=1.0)
+        return run
