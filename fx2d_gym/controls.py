@@ -1,0 +1,103 @@
+"""What the single, the vector and the SB3 environment all offer beyond their own interface."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from fx2d_gym.registry import TaskLike, TaskReference
+from fx2d_gym.state import State
+from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.tasks.task import Task
+from fx2d_gym.tasks.world import Access, World
+from fx2d_sim.batch.launch import Launch
+
+RENDER_MODES: list[str] = []
+_PICKLED_PRIVATE = ("_np_random", "_np_random_seed", "_seeds", "_options")
+
+
+class Controls:
+    batch: Batch
+
+    def _open(self, task: TaskLike, count: int, options: dict[str, Any], **arguments: Any) -> Batch:
+        """`arguments` are the constructor's other ones, from which a copy is built."""
+        if arguments["render_mode"] not in (None, *RENDER_MODES):
+            raise ValueError(f"render_mode must be None or one of {RENDER_MODES}, not {arguments['render_mode']!r}")
+        self._arguments = {"task": TaskReference(task), **arguments, **options}
+        self.batch = Batch(self._arguments["task"], count, **options)
+        return self.batch
+
+    @property
+    def task(self) -> Task:
+        return self.batch.episode.task
+
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        return self.batch.observation_names
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.batch.action_names
+
+    @property
+    def substeps(self) -> int:
+        return self.batch.episode.substeps
+
+    def get_state(self) -> State:
+        self._require_episode()
+        return self.batch.snapshots.take()
+
+    def set_state(self, state: State) -> None:
+        """The state of one world goes to every world."""
+        self.batch.snapshots.put(state)
+        self.batch.started = True
+
+    def set_ranges(self, **ranges: Any) -> None:
+        """Change options such as `mass=(0.5, 2)`, from each world's next episode on."""
+        self.batch.set_ranges(ranges)
+
+    def evaluate(self, expression: Callable[[World], Any]) -> Any:
+        """Work out a value, or a dict of them, from every world as it is now."""
+        self._require_episode()
+        recording = self.batch.episode.record()
+        result = self.batch.episode.world(recording, "evaluate").call(expression)
+        for name, value in (result if isinstance(result, Mapping) else {"": result}).items():
+            recording.output(name, value)
+        outputs = Launch(self.batch.worlds, recording).run()
+        return outputs if isinstance(result, Mapping) else outputs[""]
+
+    def modify(self, change: Callable[..., None], **arrays: Any) -> Any:
+        """Call `change(world, **rows)`, which may do all that a task's `reset` may, and return the observations.
+
+        Each array has a row per world. Warm starts and the joints' PID integrals are cleared.
+        """
+        self._require_episode()
+        episode, recording = self.batch.episode, self.batch.episode.record()
+        rows = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
+        if wrong := [name for name, array in rows.items() if array.shape[:1] != (self.batch.count,)]:
+            raise ValueError(f"{wrong[0]} needs a row for each of the {self.batch.count} worlds")
+        inputs = {name: recording.input(name, array.shape[1:]) for name, array in rows.items()}
+        recording.forget()
+        episode.world(recording, "modify", Access.PLACE).call(change, **inputs)
+        recording.output("observation", episode.sense(recording)[0])
+        launch = Launch(self.batch.worlds, recording)
+        for name, array in rows.items():
+            launch.inputs[name][:] = self.batch.device.upload(array)
+        return launch.run()["observation"]
+
+    def _require_episode(self) -> None:
+        if not self.batch.started:
+            raise ResetNeeded("Call reset() first")
+
+    def __getstate__(self) -> Any:
+        attributes = {name: value for name, value in vars(self).items() if name[0] != "_" or name in _PICKLED_PRIVATE}
+        del attributes["batch"]
+        return self._arguments, attributes, self.batch.snapshots.take(), self.batch.started
+
+    def __setstate__(self, pickled: Any) -> None:
+        arguments, attributes, state, started = pickled
+        type(self).__init__(self, **arguments)
+        vars(self).update(attributes)
+        self.batch.snapshots.put(state)
+        self.batch.started = started

@@ -1,0 +1,1 @@
+"""Whole episodes inside the compiled loop."""

@@ -1,0 +1,97 @@
+"""A policy that the machine can run: a traced function and its parameters."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_gym.registry import TaskLike, find_task
+from fx2d_gym.tasks.actuation import controller_action, gain_values
+from fx2d_gym.tasks.episode import Episode
+from fx2d_gym.tasks.named import Named, Value, unknown
+from fx2d_gym.tasks.storage import Memory, Slots
+from fx2d_gym.tasks.task import Task
+from fx2d_sim.batch.launch import Launch
+from fx2d_sim.batch.tracing.errors import TraceError
+
+
+class Policy:
+    """`function(seen, parameters, memory)` is written like a task's hooks, and returns actions from -1 to 1."""
+
+    about: Mapping[str, Any] = {}
+    """`about["options"]` holds the options that the policy was made for, which become the defaults."""
+
+    def __init__(
+        self, function: Callable[[Named, Named, Memory], Value], parameters: Mapping[str, Any] | None = None
+    ) -> None:
+        self.function, self.parameters = function, dict(parameters or {})
+
+
+def controller(task: Task) -> Policy:
+    """The classical controller of a task, such as `env.unwrapped.task`, with its gains as the parameters."""
+    policy = Policy(partial(controller_action, task), gain_values(task))
+    policy.about = {"options": {"control_mode": dict(task.modes) or None}}
+    return policy
+
+
+def options_for(task: TaskLike, policy: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The given options, on top of those that the policy needs."""
+    if isinstance(policy, str):
+        if policy != "controller":
+            raise ValueError(f"The only policy with a name is 'controller', not {policy!r}")
+        defaults = {"control_mode": find_task(task).controller_mode}
+    else:
+        defaults = policy.about.get("options", {}) if isinstance(policy, Policy) else {}
+    return {**defaults, **{name: value for name, value in options.items() if value is not None}}
+
+
+class RecordedPolicy:
+    """A policy within one program. Shared parameters are inputs, and those that vary lie in each world's state."""
+
+    def __init__(self, policy: Policy, episode: Episode, slots: Slots, varying: Collection[str] = ()) -> None:
+        if strangers := [name for name in varying if name not in policy.parameters]:
+            raise unknown("parameter", strangers[0], policy.parameters)
+        self.policy, self._episode, self._slots, self._varying = policy, episode, slots, varying
+        self._shapes = {name: np.shape(value) for name, value in policy.parameters.items()}
+
+    def act(self, observation: Value, first: Value) -> Value:
+        recording, count = observation.recording, len(self._episode.actuation.layout.names)
+        parameters = {
+            name: recording.load(self._slots.reserve(f"parameters.{name}", shape))
+            if name in self._varying
+            else recording.input(f"parameters.{name}", shape, shared=True)
+            for name, shape in self._shapes.items()
+        }
+        seen, memory = self._episode.observations.split(observation), Memory(recording, self._slots, "memory.", first)
+        action = recording.lift(self.policy.function(seen, Named("parameter", parameters), memory)).ravel()
+        if len(action) != count:
+            raise TraceError(f"This must return {count} actions, not {len(action)}.", self.policy.function)
+        return np.clip(action, -1, 1)
+
+    def load(self, launch: Launch, shared: Mapping[str, Any], per_world: Mapping[str, Any]) -> None:
+        """Parameters that are not named take the policy's own values."""
+        if strangers := [name for name in (*shared, *per_world) if name not in self._shapes]:
+            raise unknown("parameter", strangers[0], self._shapes)
+        if fixed := [name for name in per_world if name not in self._varying]:
+            raise ValueError(f"To give {fixed[0]!r} a value per world, list it in `varying`")
+        for name, shape in self._shapes.items():
+            if name in per_world:
+                values = _checked(name, per_world[name], (launch.worlds.count, *shape)).reshape(launch.worlds.count, -1)
+            else:
+                values = _checked(name, shared.get(name, self.policy.parameters[name]), shape)
+            if name in self._varying:
+                slots = self._slots[f"parameters.{name}"].ravel()
+                launch.worlds.write(slice(slots[0], slots[-1] + 1), values if name in per_world else values.ravel())
+            else:
+                launch.inputs[f"parameters.{name}"][...] = launch.device.upload(values)
+
+
+def _checked(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    values = np.asarray(given, np.float32)
+    if values.shape != shape:
+        raise ValueError(f"The parameter {name!r} must have shape {shape}, not {values.shape}")
+    if np.isnan(values).any():
+        raise ValueError(f"The parameter {name!r} has a NaN")
+    return values

@@ -1,0 +1,53 @@
+"""A traced policy behind Stable-Baselines3's `predict`, giving the same bits as in a rollout."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_gym.registry import TaskLike
+from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, controller, options_for
+from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.tasks.storage import Slots
+from fx2d_sim.batch.launch import Launch
+from fx2d_sim.batch.model import Model
+from fx2d_sim.batch.processor import Processor
+from fx2d_sim.batch.tracing.recording import Recording
+from fx2d_sim.batch.worlds import Worlds
+from fx2d_sim.description.parts import Blueprint
+
+
+class Predictor:
+    def __init__(self, task: TaskLike, policy: Policy | str = "controller", **options: Any) -> None:
+        self._episode = Batch(task, 1, **options_for(task, policy, options)).episode
+        self.policy = controller(self._episode.task) if isinstance(policy, str) else policy
+        self._prepare(1)
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[NDArray[np.float32], Any]:
+        """Without a `state`, memory carries over from the last call. `episode_start` clears it."""
+        observation, size = np.asarray(observation, np.float32), len(self._episode.observations.names)
+        if observation.ndim not in (1, 2) or observation.shape[-1] != size or not observation.size:
+            raise ValueError(f"Expected observations of shape ({size},) or (worlds, {size}), not {observation.shape}")
+        if (count := observation.size // size) != self._launch.worlds.count:
+            self._prepare(count)
+        launch, memory = self._launch, slice(self._launch.worlds.model.slots, None)
+        if state is not None:
+            launch.worlds.write(memory, np.reshape(state, (count, launch.worlds.slots - memory.start)))
+        launch.inputs["observation"][...] = observation
+        launch.inputs["start"][...] = False if episode_start is None else episode_start
+        self._recorded.load(launch, {}, {})
+        actions = launch.run()["action"]
+        return actions.reshape(*observation.shape[:-1], -1), (launch.worlds.read(memory),)
+
+    def _prepare(self, count: int) -> None:
+        empty = Model(Blueprint())
+        slots, recording = Slots(empty.slots), Recording(empty.slots)
+        self._recorded = RecordedPolicy(self.policy, self._episode, slots)
+        first = (recording.input("start", ()) > 0) | (recording.load(slots.reserve("started")) == 0)
+        observation = recording.input("observation", (len(self._episode.observations.names),))
+        recording.output("action", self._recorded.act(observation, first))
+        recording.store(slots["started"], 1.0)
+        worlds = Worlds(empty, count, np.zeros(slots.end, np.float32), Processor(count, 1))
+        self._launch = Launch(worlds, recording)

@@ -1,0 +1,73 @@
+"""What a rollout keeps and returns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_gym.tasks.named import Value, unknown
+from fx2d_gym.tasks.world import World
+
+Wanted = str | Iterable[str | Mapping[str, Callable[[World], Value]]] | Mapping[str, Callable[[World], Value]]
+MOMENTS = "observation_moments"
+
+
+@dataclass(frozen=True, slots=True)
+class RolloutResult:
+    """Every array has a row per episode."""
+
+    returns: NDArray[np.float32]
+    lengths: NDArray[np.int64]
+    terminated: NDArray[np.bool_]
+    diverged: NDArray[np.bool_]
+    terms: dict[str, NDArray[np.float32]]
+    """Each reward term, summed over the episode."""
+    totals: dict[str, NDArray[np.float32]]
+    trajectories: dict[str, Any]
+    """[episode, step, ...], and zero after an episode's end."""
+    dt: float
+
+
+def _tracking(world: World) -> dict[str, Value]:
+    pairs = world.stage.task.tracking(world).items()
+    return {
+        f"{name}.{role}": value for name, pair in pairs for role, value in zip(("target", "actual"), pair, strict=True)
+    }
+
+
+def _poses(world: World) -> Value:
+    return [(body.x, body.y, body.angle) for body in map(world.body, world.stage.lowered.bodies)]
+
+
+_SIGNALS: dict[str, Callable[[World], Value]] = {
+    "effort": lambda world: world.motors.effort,
+    "effort_share": lambda world: world.motors.effort_share,
+    "tracking": _tracking,
+    "pose": _poses,
+}
+
+
+def requests(wanted: Wanted) -> dict[str, Callable[[World], Value] | None]:
+    """The names asked for, with the user's own expressions."""
+    found: dict[str, Callable[[World], Value] | None] = {}
+    for item in [wanted] if isinstance(wanted, str | Mapping) else wanted:
+        found |= {item: _SIGNALS.get(item)} if isinstance(item, str) else item
+    return found
+
+
+def signals(
+    asked: Mapping[str, Callable[[World], Value] | None], world: World, at_hand: Mapping[str, Value]
+) -> dict[str, Value]:
+    """An expression that returns a dict gives a trajectory for each entry."""
+    values: dict[str, Value] = {}
+    for name, expression in asked.items():
+        if expression:
+            result = expression(world)
+            values |= result if isinstance(result, Mapping) else {name: result}
+        elif name in at_hand:
+            values[name] = at_hand[name]
+        elif name != MOMENTS:
+            raise unknown("trajectory", name, [*at_hand, *_SIGNALS, MOMENTS])
+    return values

@@ -1,0 +1,229 @@
+"""Run a batch of episodes to their ends, each block staying in the processor's cache from step to step."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+
+from fx2d_gym.env import checked_actions
+from fx2d_gym.registry import TaskLike
+from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, controller, options_for
+from fx2d_gym.rollouts.results import MOMENTS, RolloutResult, Wanted, requests, signals
+from fx2d_gym.state import State
+from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.tasks.episode import whole_number
+from fx2d_gym.tasks.named import Value
+from fx2d_gym.tasks.randomness import COUNTABLE
+from fx2d_gym.tasks.world import Access
+from fx2d_sim.batch.launch import Launch
+from fx2d_sim.batch.tracing.recording import Recording
+
+SECONDS_BETWEEN_SIGNALS = 0.1
+"""Python can notice Ctrl-C only between calls to the machine."""
+FIRST_CALL_STEPS = 50_000
+
+
+class Rollout:
+    """Records its program once, and then runs as often as a search needs."""
+
+    def __init__(
+        self,
+        task: TaskLike,
+        policy: Any = None,
+        episodes: int = 1,
+        *,
+        steps: int | None = None,
+        record: Wanted = (),
+        varying: Collection[str] = (),
+        **options: Any,
+    ) -> None:
+        self.batch = batch = Batch(task, episodes, **options_for(task, policy, options))
+        self.task, self.observation_names = batch.episode.task, batch.observation_names
+        self.action_names = batch.action_names
+        self._policy = self._function = self._sequences = None
+        self._state_before_start: State | None = None
+        policy = controller(self.task) if isinstance(policy, str) else policy
+        if isinstance(policy, Policy):
+            self._policy = RecordedPolicy(policy, batch.episode, batch.episode.slots, varying)
+        elif hasattr(policy, "predict") or callable(policy):
+            self._function = policy
+        elif policy is not None:
+            self._sequences = np.asarray(policy, np.float32)
+            if self._sequences.ndim not in (2, 3):
+                raise ValueError("Action sequences must have the shape [steps, actions] or [episodes, steps, actions]")
+            steps = self._sequences.shape[-2] if steps is None else steps
+        self.steps = whole_number("steps", batch.episode.limit if steps is None else steps, COUNTABLE)
+        recording = self._record_tick(record)
+        checked = None if self._function is None and self._sequences is None else "action"
+        self._ticking = Launch(batch.worlds, recording, ticks=self.steps, checked=checked)
+
+    def run(
+        self,
+        seed: Any = 0,
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        per_world: Mapping[str, Any] | None = None,
+        actions: Any = None,
+        start: State | None = None,
+    ) -> RolloutResult:
+        """Episode i is the first of an environment seeded `seed + i`, or `seed[i]`, unless there is a `start`."""
+        launch = self._ticking
+        if self._policy:
+            self._policy.load(launch, parameters or {}, per_world or {})
+        elif parameters or per_world:
+            raise ValueError("Only a Policy or 'controller' has parameters")
+        if self._sequences is not None:
+            self._load_sequences(self._sequences if actions is None else actions)
+        elif actions is not None:
+            raise ValueError("To run action sequences, give a first set of them as the policy")
+        if start is None:
+            self._undo_start()
+            self.batch.seed(np.random.default_rng().integers(2**48) if seed is None else seed)
+        else:
+            self._state_before_start = self._state_before_start or self.batch.snapshots.take()
+            self.batch.snapshots.put(start)
+        (self._beginning if start is None else self._continuing).run()
+        buffer = launch.new_buffer()
+        buffer[:] = 0
+        (self._run_compiled if self._function is None else self._run_stepwise)(buffer)
+        return self._result(launch.unpack(buffer))
+
+    def close(self) -> None:
+        self.batch.device.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _undo_start(self) -> None:
+        """A start state brings its own masses and ranges, which a reset would not put back."""
+        if self._state_before_start:
+            self.batch.snapshots.put(self._state_before_start)
+            self._state_before_start = None
+
+    def _record_tick(self, record: Wanted) -> Recording:
+        episode, recording, asked = self.batch.episode, self.batch.episode.record(), requests(record)
+        slots = episode.slots
+        live = recording.load(slots.reserve("rollout.live")) > 0
+        recording.leave_unless(live)
+        observation = recording.load(slots.reserve("rollout.observation", (len(self.observation_names),)))
+        action = self._action(recording, observation, recording.load(slots.reserve("totals.steps")) == 0)
+        step = episode.advance(recording, action)
+        following, sound = episode.sense(recording)
+        outcome = episode.judge(recording, step, sound, live)
+        recording.store(slots["rollout.observation"], following)
+        recording.store(slots["rollout.live"], live & ~(outcome.terminated | outcome.truncated))
+
+        sums = {"steps": live, "return": outcome.reward, "terminated": outcome.terminated, "diverged": outcome.diverged}
+        sums |= {f"terms.{name}": term for name, term in outcome.terms.items()}
+        if MOMENTS in asked:
+            sums["observation"] = np.where(live, observation, 0.0)
+            sums["observation_squared"] = sums["observation"] ** 2
+        for name, value in sums.items():
+            total = slots.reserve(f"totals.{name}", value.shape)
+            recording.store(total, recording.load(total) + value)
+        world = episode.world(recording, "record", Access.READ, step)
+        at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": outcome.reward}
+        for name, value in signals(asked, world, at_hand).items():
+            shown = live if name in at_hand else live & ~outcome.diverged
+            recording.output(name, np.where(shown, value, 0.0), per_tick=True)
+        return recording
+
+    def _action(self, recording: Recording, observation: Value, first: Value) -> Value:
+        if self._policy:
+            return self._policy.act(observation, first)
+        if self._function is None and self._sequences is None:
+            return recording.lift(np.zeros(len(self.action_names)))
+        return recording.input("action", (len(self.action_names),), per_tick=self._function is None)
+
+    @cached_property
+    def _beginning(self) -> Launch:
+        return self._starting(begin=True)
+
+    @cached_property
+    def _continuing(self) -> Launch:
+        return self._starting(begin=False)
+
+    def _starting(self, *, begin: bool) -> Launch:
+        episode, recording = self.batch.episode, self.batch.episode.record()
+        if begin:
+            episode.begin(recording)
+        recording.store(episode.slots["rollout.observation"], episode.sense(recording)[0])
+        recording.store(episode.slots["rollout.live"], 1.0)
+        for name in episode.slots.under("totals."):
+            recording.store(episode.slots[f"totals.{name}"], 0.0)
+        return Launch(self.batch.worlds, recording)
+
+    def _load_sequences(self, actions: Any) -> None:
+        actions, target = self.batch.device.upload(actions), self._ticking.inputs["action"]
+        if actions.ndim < 2 or tuple(actions[..., : self.steps, :].shape) not in (target.shape, target.shape[1:]):
+            raise ValueError(f"Action sequences must have the shape {target.shape[1:]} or {target.shape}")
+        target[...] = actions[..., : self.steps, :]
+
+    def _run_compiled(self, buffer: Any) -> None:
+        tick, span = 0, max(1, FIRST_CALL_STEPS // self.batch.count)
+        while tick < self.steps:
+            began, self._ticking.cost = perf_counter(), 1.0
+            self._ticking.select_ticks(tick, tick := tick + span)
+            self._ticking.run(buffer)
+            span = max(1, int(span * min(4, SECONDS_BETWEEN_SIGNALS / (perf_counter() - began))))
+
+    def _run_stepwise(self, buffer: Any) -> None:
+        function: Any = self._function
+        worlds, slots, actions = self.batch.worlds, self.batch.episode.slots, self._ticking.inputs["action"]
+        state = None
+        for tick in range(self.steps):
+            observations = worlds.read(slots["rollout.observation"])
+            if hasattr(function, "predict"):
+                starts = np.full(worlds.count, tick == 0)
+                chosen, state = function.predict(observations, state=state, episode_start=starts, deterministic=True)
+            else:
+                chosen = function(observations)
+            actions[...] = checked_actions(chosen, actions.shape, self.batch.device.upload)
+            self._ticking.select_ticks(tick, tick + 1)
+            self._ticking.run(buffer)
+            if not worlds.read([slots["rollout.live"]]).any():
+                break
+
+    def _result(self, trajectories: dict[str, Any]) -> RolloutResult:
+        slots, episode = self.batch.episode.slots, self.batch.episode
+        places = {name: slots[f"totals.{name}"] for name in slots.under("totals.")}
+        totals = {name: self.batch.worlds.read(at.ravel()).reshape(-1, *at.shape) for name, at in places.items()}
+        return RolloutResult(
+            returns=totals.pop("return"),
+            lengths=totals.pop("steps").astype(np.int64),
+            terminated=totals.pop("terminated") > 0,
+            diverged=totals.pop("diverged") > 0,
+            terms={name: totals.pop(f"terms.{name}") for name in episode.term_names},
+            totals=totals,
+            trajectories=trajectories,
+            dt=self.task.dt,
+        )
+
+
+def rollout(
+    task: TaskLike,
+    policy: Any = None,
+    episodes: int | None = None,
+    *,
+    seed: Any = 0,
+    parameters: Mapping[str, Any] | None = None,
+    per_world: Mapping[str, Any] | None = None,
+    start: State | None = None,
+    **settings: Any,
+) -> RolloutResult:
+    """Run episodes once. The number of episodes defaults to that of whatever is given per world, or else to 1."""
+    if episodes is None:
+        given = [
+            (seed, 0),
+            (start.values if start else 0, 1),
+            (policy if isinstance(policy, np.ndarray | list) else 0, 2),
+        ]
+        counts = [len(value) for value, rank in given if np.ndim(value) > rank]
+        episodes = max([*counts, *map(len, (per_world or {}).values())], default=1)
+    with Rollout(task, policy, episodes, varying=tuple(per_world or ()), **settings) as runner:
+        return runner.run(seed, parameters=parameters, per_world=per_world, start=start)

@@ -1,0 +1,54 @@
+"""A snapshot of worlds, stored by name so that it outlives changes to the layout."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """All that decides what happens next: motion, warm starts, PID state, delays, random streams and the clock."""
+
+    task: str
+    names: tuple[str, ...]
+    values: NDArray[np.float32]
+    """[name] for one world, or [world, name]."""
+
+    def __getitem__(self, key: Any) -> Any:
+        """One value by its name, or the state of the worlds that an index picks."""
+        if isinstance(key, str):
+            return self.values[..., self.names.index(key)]
+        return State(self.task, self.names, np.atleast_2d(self.values)[key])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, State) or (self.task, self.names) != (other.task, other.names):
+            return False
+        return np.array_equal(self.values, other.values, equal_nan=True)
+
+    def __repr__(self) -> str:
+        return f"State({self.task}, shape={np.shape(self.values)})"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """As .npz. An existing file is replaced whole or not at all."""
+        draft = Path(path).with_name(f".{Path(path).name}.draft")
+        with draft.open("wb") as file:
+            np.savez_compressed(file, version=FORMAT_VERSION, task=self.task, names=self.names, values=self.values)
+        draft.replace(path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        try:
+            with np.load(path, allow_pickle=False) as file:
+                version = int(file["version"])
+                if version <= FORMAT_VERSION:
+                    return cls(str(file["task"]), tuple(file["names"].tolist()), file["values"])
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is not a saved Fx2D state") from error
+        raise ValueError(f"{path} is in state format {version}, which needs a newer fx2d-gym")

@@ -1,0 +1,1 @@
+"""What a task is, and how its hooks become programs for the machine."""

@@ -1,0 +1,104 @@
+"""Many worlds as one Gymnasium vector environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from fx2d_gym.controls import RENDER_MODES, Controls
+from fx2d_gym.env import checked_actions
+from fx2d_gym.registry import TaskLike
+from fx2d_gym.tasks.batch import Batch
+from fx2d_sim.batch.launch import Launch
+
+
+def stepping(batch: Batch, mode: AutoresetMode) -> Launch:
+    """One step of every world, with its resets."""
+    episode, recording = batch.episode, batch.episode.record()
+    waiting = recording.lift(False)
+    if mode is AutoresetMode.NEXT_STEP:
+        waiting = (recording.load(episode.slots["episode.terminated"]) > 0) | episode.out_of_time(recording)
+    step = episode.advance(recording, recording.input("action", (len(batch.action_names),)))
+    if mode is AutoresetMode.NEXT_STEP:  # those lanes took the step with the rest, and now lose it
+        with recording.when(waiting):
+            episode.begin(recording)
+    observation, sound = episode.sense(recording)
+    outcome = episode.judge(recording, step, sound, ~waiting)
+    recording.output("reward", outcome.reward)
+    for name, term in outcome.terms.items():
+        recording.output(f"reward_{name}", term)
+    for name in ("terminated", "truncated", "diverged"):
+        recording.flag(name, getattr(outcome, name))
+    if mode is AutoresetMode.SAME_STEP:
+        waiting = outcome.terminated | outcome.truncated
+        recording.flag("ended", waiting)
+        recording.output("final", observation)
+        recording.output("totals", recording.load([episode.slots["episode.return"], episode.slots["episode.steps"]]))
+        with recording.when(waiting):
+            episode.begin(recording)
+        observation = episode.sense(recording)[0]
+    recording.flag("continues", ~waiting)
+    recording.output("observation", observation)
+    return Launch(batch.worlds, recording, checked="action")
+
+
+def _mode(given: AutoresetMode | str) -> AutoresetMode:
+    modes = {mode.value.lower(): mode for mode in AutoresetMode}
+    mode = given if isinstance(given, AutoresetMode) else modes.get(str(given).lower().replace("_", ""))
+    if mode is None:
+        raise ValueError(f"autoreset_mode must be one of {[mode.value for mode in AutoresetMode]}, not {given!r}")
+    return mode
+
+
+class VectorEnv(Controls, gymnasium.vector.VectorEnv[Any, Any, Any]):
+    metadata = {"render_modes": RENDER_MODES, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (as in Env)
+
+    def __init__(
+        self,
+        task: TaskLike,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        mode = _mode(autoreset_mode)
+        batch = self._open(task, num_envs, options, num_envs=num_envs, autoreset_mode=mode, render_mode=render_mode)
+        self.num_envs, self.render_mode = batch.count, render_mode
+        self.metadata = self.metadata | {"autoreset_mode": mode, "render_fps": round(1 / self.task.dt)}
+        self.single_observation_space, self.single_action_space = batch.spaces()
+        self.observation_space, self.action_space = (batch_space(space, batch.count) for space in batch.spaces())
+        self._stepping = stepping(batch, mode)
+        self._actions = self._stepping.inputs["action"]
+        self._masks = [f"_reward_{name}" for name in batch.episode.term_names] + ["_diverged"]
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        mask = (options or {}).get("reset_mask")
+        if mask is not None:
+            self._require_episode()
+            mask = self.batch.device.download(mask)
+            if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+                raise ValueError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} of shape {mask.shape}")
+        observations = self.batch.reset(seed, mask)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        return observations, {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        self._require_episode()
+        self._actions[...] = checked_actions(actions, self._actions.shape, self.batch.device.upload)
+        info = self._stepping.run()
+        take = info.pop
+        results = take("observation"), take("reward"), take("terminated"), take("truncated")
+        continues = take("continues")
+        if (ended := take("ended", None)) is not None:
+            final, _ = take("final"), take("totals")
+            last = info | dict.fromkeys(self._masks, ended)
+            info |= {"final_obs": final, "_final_obs": ended, "final_info": last, "_final_info": ended}
+        for key in self._masks:
+            info[key] = continues
+        return *results, info
+
+    def close_extras(self, **keywords: Any) -> None:
+        self.batch.device.close()

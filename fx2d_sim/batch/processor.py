@@ -1,0 +1,91 @@
+"""Memory and threads for running programs on the processor."""
+
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fx2d_sim.batch.cache import compiled
+from fx2d_sim.kernels.machine.entries import PREPARE, PROCESSOR_SIGNATURE, WORK, processor_entry
+
+if TYPE_CHECKING:
+    from fx2d_sim.batch.launch import Launch
+
+WIDTH = 16
+"""One AVX-512 vector, two of AVX2 or four of NEON, whose independent chains hide each other's latency."""
+ALIGNMENT = 64
+SECONDS_WORTH_A_THREAD = 100e-6
+
+
+@cache
+def _entry(width: int) -> Any:
+    return compiled(processor_entry(width), PROCESSOR_SIGNATURE, f"machine-{width}")
+
+
+class Processor:
+    def __init__(self, worlds: int, threads: int | None = None, *, narrow: bool = False) -> None:
+        """`narrow` runs one world at a time, as the broad phase must."""
+        if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
+            raise ValueError(f"threads must be a whole number from 1 up, or None for every core, not {threads!r}")
+        self.width = 1 if narrow or worlds == 1 else WIDTH
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.workers = min(int(threads or cores), cores, -(-worlds // self.width))
+        self.scratch_worlds = self.workers * self.width
+        self._pool: ThreadPoolExecutor | None = None
+        self._pool_process = 0
+
+    def capacity(self) -> float:
+        """Bytes of memory."""
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
+
+    def zeros(self, shape: tuple[int, ...], dtype: Any) -> Any:
+        raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + ALIGNMENT, np.uint8)
+        return np.ndarray(shape, dtype, raw, -raw.ctypes.data % ALIGNMENT)
+
+    buffer = staticmethod(partial(np.empty, dtype=np.uint8))
+    view = staticmethod(np.ndarray)
+    """`view(shape, dtype, buffer, offset)`"""
+    upload = download = staticmethod(np.asarray)
+
+    def address(self, array: Any) -> int:
+        return int(array.ctypes.data)
+
+    def bind(self, launch: "Launch", outputs: Any) -> Any:
+        """The cheapest call that runs the launch, on this thread alone."""
+        return partial(_entry(self.width), launch.address, outputs, 0, PREPARE | WORK)
+
+    def run(self, launch: "Launch", outputs: Any) -> bool:
+        entry = _entry(self.width)
+        if self.workers == 1:
+            return bool(entry(launch.address, outputs, 0, PREPARE | WORK))
+        workers = max(1, min(self.workers, int(launch.cost / SECONDS_WORTH_A_THREAD)))
+        began = perf_counter()
+        if not entry(launch.address, outputs, 0, PREPARE):
+            return False
+        helpers = [self._threads().submit(self._help, entry, launch, outputs, i) for i in range(1, workers)]
+        try:
+            entry(launch.address, outputs, 0, WORK)
+        finally:
+            if busy := [helper for helper in helpers if not helper.cancel()]:
+                wait(busy)
+        launch.cost = (perf_counter() - began) * workers
+        return True
+
+    def close(self) -> None:
+        if self._pool and self._pool_process == os.getpid():
+            self._pool.shutdown()
+        self._pool = None
+
+    @staticmethod
+    def _help(entry: Any, launch: "Launch", outputs: Any, worker: int) -> None:
+        """Holds the launch, and so all its memory, for as long as it runs."""
+        entry(launch.address, outputs, worker, WORK)
+
+    def _threads(self) -> ThreadPoolExecutor:
+        if self._pool is None or self._pool_process != os.getpid():  # a fork leaves the threads behind
+            self._pool, self._pool_process = ThreadPoolExecutor(self.workers - 1, "fx2d"), os.getpid()
+        return self._pool

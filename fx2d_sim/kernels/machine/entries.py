@@ -1,0 +1,63 @@
+"""The ways into the machine: a processor thread takes blocks of worlds, and a GPU thread takes one world."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from fx2d_sim.kernels.machine.addresses import claim, facts_at, floats_at, world_viewer
+from fx2d_sim.kernels.machine.codes import Job
+from fx2d_sim.kernels.machine.interpreter import interpret
+
+PREPARE, WORK = 1, 2
+"""A run is prepared once, and then any number of threads may work on it."""
+PROCESSOR_SIGNATURE = types.boolean(types.int64, types.uint8[::1], types.int64, types.int64)
+WARP = 32
+
+
+def processor_entry(width: int) -> Callable[[int, Any, int, int], bool]:
+    view = world_viewer(width, width)
+
+    def run(address: int, outputs: Any, worker: int, duties: int) -> bool:
+        """False, with nothing changed, if a checked input is not finite."""
+        job = facts_at(address)
+        if duties & PREPARE:
+            checked, finite = floats_at(job[Job.CHECKED.value]), True
+            for i in range(job[Job.CHECKED_COUNT.value]):
+                finite &= abs(checked[i]) < np.float32(np.inf)
+            if not finite:
+                return False
+            job[Job.CLAIMED.value] = 0
+        scratch = job[Job.SCRATCH.value] + 4 * width * worker * job[Job.SCRATCH_SLOTS.value]
+        lists = job[Job.LISTS.value] + 4 * worker * job[Job.LIST_SLOTS.value]
+        world = last = 0
+        while duties & WORK:
+            if world == last:
+                world = claim(address + 8 * Job.CLAIMED.value, job[Job.SHARE.value])
+                last = world + job[Job.SHARE.value]
+            if world >= job[Job.WORLDS.value]:
+                break
+            state = job[Job.STATE.value] + 4 * world * job[Job.STATE_SLOTS.value]
+            interpret(view(state, scratch, job[Job.MODEL.value], lists), job, np.int64(outputs.ctypes.data), world)
+            world += width
+        return True
+
+    return run
+
+
+def gpu_entry() -> Callable[[int, int], None]:
+    from numba import cuda
+
+    view = world_viewer(1, WARP)
+
+    def run(address: int, outputs: int) -> None:
+        job, world = facts_at(address), np.int64(cuda.grid(1))
+        if world < job[Job.WORLDS.value]:
+            lane = world % WARP
+            state = job[Job.STATE.value] + 4 * ((world - lane) * job[Job.STATE_SLOTS.value] + lane)
+            scratch = job[Job.SCRATCH.value] + 4 * ((world - lane) * job[Job.SCRATCH_SLOTS.value] + lane)
+            lists = job[Job.LISTS.value] + 4 * world * job[Job.LIST_SLOTS.value]
+            interpret(view(state, scratch, job[Job.MODEL.value], lists), job, outputs, world)
+
+    return run
