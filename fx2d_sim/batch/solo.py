@@ -99,14 +99,16 @@ class Solo:
         if axis == ANGLE and abs(left) > LONGEST_SNAP:
             raise ValueError(f"cannot snap a hinge through {left:g} rad; the limit is {LONGEST_SNAP:g}")
         in_loop = self.model.in_loop(joint)
-        stride = LOOP_STRIDE if in_loop else abs(left)
+        stride, wanted = LOOP_STRIDE if in_loop else abs(left), axes.copy()
         while abs(left) > 1e-7 and stride > 1e-7:
             before, overrun, move = self.state.copy(), self._overrun(), copysign(min(stride, abs(left)), left)
+            axes[:] = wanted
             axes["position"][row] += move
             iterations = 30 + (8 * ceil(abs(move)) if axis == ANGLE else 0)
             error = solo_entries.assemble()(*self._memories, row, iterations)
             if not in_loop or (error < 1e-4 and self._overrun() <= overrun + 1e-6):
                 left -= move
+                wanted["position"][row] += move
             else:
                 self.state[:], stride = before, stride / 2 if stride > 1e-5 else 0.0
 

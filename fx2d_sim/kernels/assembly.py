@@ -15,6 +15,7 @@ from fx2d_sim.kernels.world import World
 LONGEST_TURN = 0.25
 """rad: Newton's method trusts its linearisation this far."""
 TOLERANCE = 2e-6
+LOOP_GIVE = 1e-5
 
 
 @stage
@@ -38,7 +39,7 @@ def _solve_change(w: World, held_axis: int, of_speeds: bool) -> Lanes:
             goal, softness = where(holding, error, 0.0), where(holding, 0.0, FREE_SOFTNESS)
             worst = max(worst, abs(goal))
         close_link(w, n, (goal_x, goal_y, goal), (softness_x, softness_y, softness))
-    factorise(w)
+    factorise(w, LOOP_GIVE)
     apply_joints(w)
     return worst
 

@@ -6,7 +6,7 @@ row: in a plane, both points slide along the same line.
 
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.factor import respond, trace_path
-from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, kernel, stage, where
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.pairs import pair_speeds
 from fx2d_sim.kernels.scratch import Row
 from fx2d_sim.kernels.stops import LEAST_MOBILITY
@@ -85,7 +85,9 @@ def prepare_contacts(w: World, h: Lanes) -> None:
 
 
 @stage
-def sweep_contacts(w: World, with_free_bodies: bool) -> None:
+def sweep_contacts(w: World, unsettled: Mask, with_free_bodies: bool) -> Lanes:
+    """Return the largest change of speed at a contact on a mechanism."""
+    largest = uniform(w, 0.0)
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
         if not (row.path_length or with_free_bodies):
@@ -108,8 +110,14 @@ def sweep_contacts(w: World, with_free_bodies: bool) -> None:
         second = max((second_need - lower[0] * first) * inverse[1], 0.0)
         sliding = speeds[2] + lower[1] * (first - old[0]) + lower[2] * (second - old[1])
         grip = contact.friction * (first + second)
-        impulse = contact.impulse = first, second, clamp(old[2] - sliding * inverse[2], -grip, grip)
-        _apply(w, row, subtract(impulse, old))
+        impulse = first, second, clamp(old[2] - sliding * inverse[2], -grip, grip)
+        contact.impulse = impulse = choose(unsettled, impulse, old)
+        change = subtract(impulse, old)
+        _apply(w, row, change)
+        if row.path_length:
+            first, second = diagonal[0] * change[0] + lower[0] * change[1], lower[0] * change[0] + diagonal[1] * change[1]
+            largest = max(max(max(abs(first), abs(second)), abs(change[2]) * diagonal[2]), largest)
+    return largest
 
 
 @stage

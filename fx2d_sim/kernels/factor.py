@@ -10,14 +10,14 @@ So a foot meets the ground with the whole robot behind it, and a free body has a
 
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.frames import end_speed, joint_speed, row_mobilities
-from fx2d_sim.kernels.lanes import Lanes, Triple, kernel, sqrt, stage, uniform
+from fx2d_sim.kernels.lanes import Lanes, Triple, kernel, sqrt, stage, uniform, where
 from fx2d_sim.kernels.scratch import Block, End, Link, Motion, Row
 from fx2d_sim.kernels.triples import add, add_scaled, dot, rotate, subtract, unrotate
 from fx2d_sim.kernels.world import World
 
-# A pivot below this share of its row's own mobility fades out: the row repeats earlier ones.
-REDUNDANT_IN_LOOP = 3e-5
-REDUNDANT_IN_TREE = 1e-7
+LOOP_GIVE = 1e-3
+"""Rows in a closed loop may repeat each other, so each is softened by this share of its mobility."""
+TREE_GIVE = 1e-7
 FREE_SOFTNESS = 1e12
 
 
@@ -56,19 +56,19 @@ def _couple(w: World, index: int) -> None:
 
 
 @kernel
-def _inverse_root(pivot: Lanes, smallest: Lanes) -> Lanes:
-    pivot = max(pivot, 0.0)
-    return sqrt(pivot / (pivot * pivot + (smallest * smallest + 1e-36)))
+def _inverse_root(pivot: Lanes, give: Lanes) -> Lanes:
+    pivot = max(pivot, 0.0) + give
+    return where(pivot > 1e-20, 1.0 / sqrt(pivot), 0.0)
 
 
 @kernel
-def _factorise_link(link: Link, redundant: Lanes) -> None:
+def _factorise_link(link: Link, give: Lanes) -> None:
     diagonal, lower, mobility = link.diagonal, link.lower, link.mobility
-    first = _inverse_root(diagonal[0], mobility[0] * redundant)
+    first = _inverse_root(diagonal[0], mobility[0] * give)
     g10, g20 = lower[0] * first, lower[1] * first
-    second = _inverse_root(diagonal[1] - g10 * g10, mobility[1] * redundant)
+    second = _inverse_root(diagonal[1] - g10 * g10, mobility[1] * give)
     g21 = (lower[2] - g20 * g10) * second
-    third = _inverse_root(diagonal[2] - g20 * g20 - g21 * g21, mobility[2] * redundant)
+    third = _inverse_root(diagonal[2] - g20 * g20 - g21 * g21, mobility[2] * give)
     link.diagonal, link.lower = (first, second, third), (g10, g20, g21)
 
 
@@ -86,13 +86,13 @@ def _times(block: Block, value: Triple) -> Triple:
 
 
 @stage
-def factorise(w: World) -> None:
+def factorise(w: World, loop_give: float) -> None:
     """Factorise K and substitute forward."""
     for index in range(len(w.entries)):
         _couple(w, index)
     for n in range(len(w.nodes)):
         node, link = w.nodes[n], w.links[n]
-        _factorise_link(link, uniform(w, REDUNDANT_IN_LOOP if node.in_loop else REDUNDANT_IN_TREE))
+        _factorise_link(link, uniform(w, loop_give if node.in_loop else TREE_GIVE))
         link.residual = _forward(link, link.residual)
         for index in range(node.first_entry, node.last_entry):
             block, later = w.blocks[index], w.links[w.entries[index].node]

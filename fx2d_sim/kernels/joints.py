@@ -38,14 +38,13 @@ def _lock(axis: Axis, position: Lanes, swing: Lanes, mobility: Lanes, rate: Lane
 
 
 @kernel
-def _bound(axis: Axis, stop: Stop, position: Lanes, speed: Lanes, live: Mask, rate: Lanes) -> None:
+def _bound(axis: Axis, stop: Stop, position: Lanes, speed: Lanes, swing: Lanes, live: Mask, rate: Lanes) -> None:
     below, above = position - axis.lower, axis.upper - position
     slowest, stop.give = stop_law(below, speed, axis.limit_softness, rate)
     fastest, _ = stop_law(above, -speed, axis.limit_softness, rate)
     springy = axis.limit_compliance > 0.0
-    stop.slowest = where(live, where(springy, -below * rate, slowest), -UNCAPPED)
-    stop.fastest = where(live, where(springy, above * rate, -fastest), UNCAPPED)
-    stop.position = position
+    stop.slowest = where(live, where(springy, -below * rate, slowest) - swing, -UNCAPPED)
+    stop.fastest = where(live, where(springy, above * rate, -fastest) - swing, UNCAPPED)
 
 
 @kernel
@@ -82,6 +81,8 @@ def prepare_joints(w: World, h: Lanes, rate: Lanes, retry: bool) -> None:
                 drive, resistance = spring_law(
                     axis.stiffness, axis.damping, axis.armature, axis.rest - at, moving, mobility, h
                 )
+                if k != ANGLE:  # an armature also resists the acceleration that comes from turning
+                    drive -= axis.armature * 2.0 * swing
                 if rule.mode == EFFORT:
                     drive += clamp(axis.target, -axis.max_effort, axis.max_effort) * h
                 elif rule.mode in (POSITION, VELOCITY):
@@ -95,7 +96,8 @@ def prepare_joints(w: World, h: Lanes, rate: Lanes, retry: bool) -> None:
                 softness = 1.0 / max(resistance, 1 / FREE_SOFTNESS)
                 goal = drive * softness
                 if rule.limited:
-                    _bound(axis, stop, at + swing * h, moving, live, rate)
+                    _bound(axis, stop, at, moving, swing, live, rate)
+                    stop.position = at + swing * h
             if anywhere(negate(live)):
                 goal, softness = where(live, goal, 0.0), where(live, softness, FREE_SOFTNESS)
         close_link(w, n, (goal_x, goal_y, goal), (softness_x, softness_y, softness))

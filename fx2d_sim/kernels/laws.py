@@ -12,7 +12,7 @@ from fx2d_sim.kernels.triples import clamp
 
 RIGID = 1e5
 """A motor's resistance stops at this multiple of its bodies' own inertia, where float32 runs out."""
-SERVO_TRAVEL = 0.05
+SERVO_TRAVEL = 0.02
 """How far a rigid servo moves in one substep, in radians or metres."""
 SOFT_GIVE = 0.11
 """A soft stop's row softness as a share of its mobility; MuJoCo's impedance of 0.9."""

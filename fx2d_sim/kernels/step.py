@@ -10,10 +10,10 @@ from fx2d_sim.kernels.bodies import (
 )
 from fx2d_sim.kernels.broad import boxes_hold, empty_boxes, find_pairs
 from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, sweep_contacts
-from fx2d_sim.kernels.factor import apply_joints, factorise
+from fx2d_sim.kernels.factor import LOOP_GIVE, apply_joints, factorise
 from fx2d_sim.kernels.frames import measure_joints
 from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
-from fx2d_sim.kernels.lanes import Lanes, first_lane, kernel, stage, uniform
+from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, kernel, stage, uniform
 from fx2d_sim.kernels.pairs import find_contacts
 from fx2d_sim.kernels.push_out import aim_push_out
 from fx2d_sim.kernels.reports import close_reports, open_reports
@@ -21,17 +21,21 @@ from fx2d_sim.kernels.sleep import TIME_TO_SLEEP, count_rest, settle_islands
 from fx2d_sim.kernels.stops import prepare_stops, sweep_stops
 from fx2d_sim.kernels.world import World
 
-SWEEPS = 4
-"""Over the stops and the contacts on mechanisms. Contacts between free bodies get one sweep in four."""
+SWEEPS = 64
+"""The most sweeps over the stops and the contacts on mechanisms. Contacts between free bodies get one."""
+SETTLED = 2e-5
+"""A world stops sweeping once no row changes this substep's motion by more, in metres or radians."""
 PUSH_OUT_INTERVAL = 0.0101
 """s: overlaps are undone this often, and at the end of every step."""
 
 
 @stage
-def _solve(w: World, sweeps: int) -> None:
-    for remaining in range(sweeps - 1, -1, -1):
-        sweep_stops(w)
-        sweep_contacts(w, remaining % 4 == 0)
+def _solve(w: World, tolerance: Lanes, sweeps: int) -> None:
+    unsettled = tolerance > 0.0
+    for sweep in range(sweeps):
+        unsettled = max(sweep_stops(w, unsettled), sweep_contacts(w, unsettled, sweep == 0)) > tolerance
+        if not anywhere(unsettled):
+            break
     apply_joints(w)
 
 
@@ -43,16 +47,16 @@ def _substep(w: World, h: Lanes, rate: Lanes, share: Lanes, sweeps: int, renew: 
     while attempt == 0 or find_overloads(w, h):
         predict_motions(w)
         prepare_joints(w, h, rate, attempt > 0)
-        factorise(w)
+        factorise(w, LOOP_GIVE)
         prepare_stops(w, h, rate)
         prepare_contacts(w, h)
-        _solve(w, sweeps)
+        _solve(w, SETTLED * rate, sweeps)
         attempt += 1
     keep_velocities(w)
     finish_joints(w, h, rate, share)
     finish_contacts(w, h, rate)
     if push_out and aim_push_out(w, h):
-        _solve(w, sweeps)
+        _solve(w, uniform(w, SETTLED), sweeps)
     advance_bodies(w, h)
 
 

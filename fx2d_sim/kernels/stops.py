@@ -2,7 +2,7 @@
 
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.factor import respond, trace_path
-from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.scratch import Row, Stop
 from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X, Y
 from fx2d_sim.kernels.triples import add_scaled, clamp, dot
@@ -82,7 +82,9 @@ def prepare_stops(w: World, h: Lanes, rate: Lanes) -> None:
 
 
 @stage
-def sweep_stops(w: World) -> None:
+def sweep_stops(w: World, unsettled: Mask) -> Lanes:
+    """Return the largest change of speed."""
+    largest = uniform(w, 0.0)
     for index in range(w.counts[0].stops):
         row = w.stop_rows[index]
         stop, rule = w.stops[row.index], w.rules[row.index]
@@ -92,10 +94,13 @@ def sweep_stops(w: World) -> None:
         change = speed * 0.0
         if rule.mode in (POSITION, VELOCITY):
             wanted = (stop.drive - stop.resistance * (speed - stop.mobility * stop.motor_impulse)) * stop.motor_gain
-            impulse = clamp(wanted, -stop.cap, stop.cap)
+            impulse = where(unsettled, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
             change, stop.motor_impulse = impulse - stop.motor_impulse, impulse
         if rule.limited:
             unlimited = speed + stop.mobility * (change - stop.limit_impulse)
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
+            impulse = where(unsettled, impulse, stop.limit_impulse)
             change, stop.limit_impulse = change + (impulse - stop.limit_impulse), impulse
         _apply(w, row, change)
+        largest = max(abs(change) * stop.mobility, largest)
+    return largest
