@@ -57,5 +57,7 @@ def inherit_state(
             model.rows(state, section)[field][now] = old.rows(old_state, section)[field][before]
     for field in "vx", "vy", "spin":
         model.rows(state, "bodies")[field][model.shared_rows("body_infos")["kind"] == STATIC] = 0.0
+    if model.shared_rows("options")["sleeping"][0]:
+        model.rows(state, "bodies")["asleep"][bodies[0]] = old.rows(old_state, "bodies")["asleep"][bodies[1]]
     if model.broad_phase:
         _inherit_pairs(model, state, old, old_state, bodies)

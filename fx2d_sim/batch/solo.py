@@ -106,7 +106,7 @@ class Solo:
             axes["position"][row] += move
             iterations = 30 + (8 * ceil(abs(move)) if axis == ANGLE else 0)
             error = solo_entries.assemble()(*self._memories, row, iterations)
-            if not in_loop or (error < 1e-4 and self._overrun() <= overrun + 1e-6):
+            if not in_loop or (error < 2e-5 and self._overrun() <= overrun + 1e-6):
                 left -= move
                 wanted["position"][row] += move
             else:

@@ -10,8 +10,10 @@ from fx2d_sim.kernels.trig import TAU_HIGH, TAU_LOW, nearest_turns, sin_cos
 from fx2d_sim.kernels.triples import choose, clamp
 from fx2d_sim.kernels.world import World
 
-STEADINESS = 16.0
+STEADINESS = 2.0
 """A taut link may vibrate through 1/sqrt(STEADINESS) radians of phase in a substep."""
+TAUT = 0.02
+"""A link whose tension makes it vibrate through sqrt(TAUT) radians of phase in a substep is taut."""
 
 
 @kernel
@@ -37,7 +39,7 @@ def weigh_bodies(w: World) -> None:
     """Give every body its inverse mass and no motion."""
     for index in range(len(w.bodies)):
         body, motion = w.bodies[index], w.motions[index]
-        motion.vx = motion.vy = motion.spin = motion.inverse_mass = motion.inverse_inertia = 0.0
+        motion.vx = motion.vy = motion.spin = motion.inverse_mass = motion.inverse_inertia = motion.whirl = 0.0
         if w.body_infos[index].kind == DYNAMIC:
             motion.inverse_mass, motion.inverse_inertia = 1.0 / body.mass, 1.0 / body.inertia
 
@@ -56,22 +58,39 @@ def load_bodies(w: World, h: Lanes) -> None:
 
 
 @stage
-def steady_bodies(w: World, h: Lanes) -> None:
+def steady_bodies(w: World, h: Lanes) -> Mask:
     """Keep a light link under great tension from vibrating faster than a substep resolves.
 
-    Such a link is given extra inertia, in a way that can only remove energy.
+    Such a link is given extra inertia, in a way that can only remove energy. Return the worlds
+    that have a taut link.
     """
+    taut = h < 0.0
     for mover in range(len(w.movers)):
         index = w.movers[mover]
         body, info = w.bodies[index], w.body_infos[index]
         if info.first_end == info.last_end:
+            w.motions[index].whirl = body.spin * body.spin
             continue
-        extra = max(body.tension * (h * h * STEADINESS) - body.inertia, 0.0)
+        stiffening = body.tension * h * h
+        extra = max(stiffening * STEADINESS - body.inertia, 0.0)
+        taut = taut | (stiffening > TAUT * body.inertia)
         if anywhere(extra + body.extra_inertia > 0.0):
             inverse = 1.0 / (body.inertia + extra)
             body.spin *= where(extra > body.extra_inertia, (body.inertia + body.extra_inertia) * inverse, 1.0)
             body.extra_inertia, w.motions[index].inverse_inertia = extra, inverse
-        body.tension = 0.0
+        body.tension, w.motions[index].whirl = 0.0, body.spin * body.spin
+    return taut
+
+
+@stage
+def expect_solved_spins(w: World, taut: Mask) -> bool:
+    """Under tension, aiming the joints by the last substep's spins would feed the links' vibration."""
+    if not anywhere(taut):
+        return False
+    for mover in range(len(w.movers)):
+        motion = w.motions[w.movers[mover]]
+        motion.whirl = where(taut, motion.spin * motion.spin, motion.whirl)
+    return True
 
 
 @stage

@@ -8,7 +8,7 @@ from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.factor import respond, trace_path
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.pairs import pair_speeds
-from fx2d_sim.kernels.scratch import Row
+from fx2d_sim.kernels.scratch import Contact, Row
 from fx2d_sim.kernels.stops import LEAST_MOBILITY
 from fx2d_sim.kernels.triples import add, add_scaled, choose, clamp, dot, rotate, scale, subtract
 from fx2d_sim.kernels.world import World
@@ -84,12 +84,29 @@ def prepare_contacts(w: World, h: Lanes) -> None:
         _apply(w, row, impulse)
 
 
+@kernel
+def _press(contact: Contact, speeds: Triple, old: Triple) -> tuple[Lanes, Lanes]:
+    diagonal, coupling, inverse = contact.diagonal, contact.lower[0], contact.inverse
+    first_need = contact.first_goal + diagonal[0] * old[0] + coupling * old[1] - speeds[0]
+    second_need = contact.second_goal + coupling * old[0] + diagonal[1] * old[1] - speeds[1]
+    # Clamping the second impulse as if both pushed, then each in turn, covers all four cases.
+    second = (diagonal[0] * (1.0 + contact.give) * second_need - coupling * first_need) * contact.inverse_determinant
+    first = max((first_need - coupling * max(second, 0.0)) * inverse[0], 0.0)
+    return first, max((second_need - coupling * first) * inverse[1], 0.0)
+
+
+@kernel
+def _rub(contact: Contact, sliding: Lanes, old: Lanes, pressure: Lanes) -> Lanes:
+    grip = contact.friction * pressure
+    return clamp(old - sliding * contact.inverse[2], -grip, grip)
+
+
 @stage
-def sweep_contacts(w: World, unsettled: Mask, with_free_bodies: bool) -> Lanes:
+def sweep_contacts(w: World, unsettled: Mask, backward: bool, with_free_bodies: bool) -> Lanes:
     """Return the largest change of speed at a contact on a mechanism."""
-    largest = uniform(w, 0.0)
-    for index in range(w.counts[0].contacts):
-        row = w.contact_rows[index]
+    largest, count = uniform(w, 0.0), w.counts[0].contacts
+    for index in range(count):
+        row = w.contact_rows[count - 1 - index if backward else index]
         if not (row.path_length or with_free_bodies):
             continue
         contact = w.contacts[row.index]
@@ -99,23 +116,22 @@ def sweep_contacts(w: World, unsettled: Mask, with_free_bodies: bool) -> Lanes:
             speeds = subtract(
                 speeds, (dot(responses[0], residual), dot(responses[1], residual), dot(responses[2], residual))
             )
-        old, diagonal, lower, inverse = contact.impulse, contact.diagonal, contact.lower, contact.inverse
-        first_need = contact.first_goal + diagonal[0] * old[0] + lower[0] * old[1] - speeds[0]
-        second_need = contact.second_goal + lower[0] * old[0] + diagonal[1] * old[1] - speeds[1]
-        # Clamping the second impulse as if both pushed, then each in turn, covers all four cases.
-        second = (
-            diagonal[0] * (1.0 + contact.give) * second_need - lower[0] * first_need
-        ) * contact.inverse_determinant
-        first = max((first_need - lower[0] * max(second, 0.0)) * inverse[0], 0.0)
-        second = max((second_need - lower[0] * first) * inverse[1], 0.0)
-        sliding = speeds[2] + lower[1] * (first - old[0]) + lower[2] * (second - old[1])
-        grip = contact.friction * (first + second)
-        impulse = first, second, clamp(old[2] - sliding * inverse[2], -grip, grip)
-        contact.impulse = impulse = choose(unsettled, impulse, old)
+        old, lower = contact.impulse, contact.lower
+        if backward:
+            friction = _rub(contact, speeds[2], old[2], old[0] + old[1])
+            speeds = add_scaled(speeds, (lower[1], lower[2], lower[2]), friction - old[2])
+            first, second = _press(contact, speeds, old)
+        else:
+            first, second = _press(contact, speeds, old)
+            sliding = speeds[2] + lower[1] * (first - old[0]) + lower[2] * (second - old[1])
+            friction = _rub(contact, sliding, old[2], first + second)
+        contact.impulse = impulse = choose(unsettled, (first, second, friction), old)
         change = subtract(impulse, old)
         _apply(w, row, change)
         if row.path_length:
-            first, second = diagonal[0] * change[0] + lower[0] * change[1], lower[0] * change[0] + diagonal[1] * change[1]
+            diagonal = contact.diagonal
+            first = diagonal[0] * change[0] + lower[0] * change[1]
+            second = lower[0] * change[0] + diagonal[1] * change[1]
             largest = max(max(max(abs(first), abs(second)), abs(change[2]) * diagonal[2]), largest)
     return largest
 

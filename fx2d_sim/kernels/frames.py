@@ -52,7 +52,7 @@ def orient_joint(w: World, n: int) -> tuple[Triple, Triple, Triple]:
     angle = (b.angle - a.angle - joint.reference_angle) + (b.angle_low - a.angle_low)
     angle += (b.turns - a.turns - joint.reference_turns) * tau
     speed = joint_speed(w, n, velocity(a), velocity(b))
-    whirl_a, whirl_b = a.spin * a.spin, b.spin * b.spin
+    whirl_a, whirl_b = w.motions[node.a].whirl, w.motions[node.b].whirl
     curve_x, curve_y = whirl_a * ax - whirl_b * bx, whirl_a * ay - whirl_b * by
     if node.frame == TURNING:
         curve_x, curve_y = curve_x + 2.0 * a.spin * speed[1], curve_y - 2.0 * a.spin * speed[0]

@@ -17,8 +17,6 @@ SURPRISE = 5.0
 """m/s: a pair joins early enough for its closing speed to grow by this much within a substep."""
 DRIFT = 3e-4
 """m: how far two close shapes move before their manifold is worked out again."""
-HOVER = 1e-3
-"""m: between free bodies, a point that bears load counts as touching up to this gap."""
 IMPACT_SPEED = 0.25
 """m/s: a slower landing does not bounce."""
 SLIP_SPEED = 0.01
@@ -80,13 +78,8 @@ def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: Lanes) -> None
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
     first, second, sliding = pair_speeds(pair, velocity(w.bodies[info.a]), velocity(w.bodies[info.b]))
     softness, elasticity = max(a.softness, b.softness), max(a.elasticity, b.elasticity)
-    first_gap, second_gap = pair.first_gap, pair.second_gap
-    if min(w.body_infos[info.a].first_node, w.body_infos[info.b].first_node) == len(w.nodes):
-        # One sweep lags behind a pile's true forces, and a lagging pull on a gap would keep the pile shaking.
-        first_gap = where((pair.force[0] > 0.0) & (first_gap < HOVER), min(first_gap, 0.0), first_gap)
-        second_gap = where((pair.force[1] > 0.0) & (second_gap < HOVER), min(second_gap, 0.0), second_gap)
-    first_goal, contact.give = stop_law(first_gap, first, softness, rate)
-    second_goal, _ = stop_law(second_gap, second, softness, rate)
+    first_goal, contact.give = stop_law(pair.first_gap, first, softness, rate)
+    second_goal, _ = stop_law(pair.second_gap, second, softness, rate)
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
     contact.friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
 

@@ -12,6 +12,8 @@ class Motion(Record):
     spin: Lanes
     inverse_mass: Lanes
     inverse_inertia: Lanes
+    whirl: Lanes
+    """The square of the spin that the joints expect of this substep."""
 
 
 class Load(Record):

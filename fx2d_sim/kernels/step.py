@@ -2,6 +2,7 @@
 
 from fx2d_sim.kernels.bodies import (
     advance_bodies,
+    expect_solved_spins,
     keep_velocities,
     load_bodies,
     predict_motions,
@@ -22,7 +23,7 @@ from fx2d_sim.kernels.stops import prepare_stops, sweep_stops
 from fx2d_sim.kernels.world import World
 
 SWEEPS = 64
-"""The most sweeps over the stops and the contacts on mechanisms. Contacts between free bodies get one."""
+"""The most sweeps over the stops and the contacts on mechanisms. Contacts between free bodies get two."""
 SETTLED = 2e-5
 """A world stops sweeping once no row changes this substep's motion by more, in metres or radians."""
 PUSH_OUT_INTERVAL = 0.0101
@@ -31,9 +32,12 @@ PUSH_OUT_INTERVAL = 0.0101
 
 @stage
 def _solve(w: World, tolerance: Lanes, sweeps: int) -> None:
+    """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
     unsettled = tolerance > 0.0
-    for sweep in range(sweeps):
-        unsettled = max(sweep_stops(w, unsettled), sweep_contacts(w, unsettled, sweep == 0)) > tolerance
+    sweep_contacts(w, unsettled, True, True)
+    sweep_stops(w, unsettled, True)
+    for sweep in range(1, sweeps):
+        unsettled = max(sweep_stops(w, unsettled, False), sweep_contacts(w, unsettled, False, sweep == 1)) > tolerance
         if not anywhere(unsettled):
             break
     apply_joints(w)
@@ -41,16 +45,17 @@ def _solve(w: World, tolerance: Lanes, sweeps: int) -> None:
 
 @kernel
 def _substep(w: World, h: Lanes, rate: Lanes, share: Lanes, sweeps: int, renew: bool, push_out: bool) -> None:
-    steady_bodies(w, h)
+    taut = steady_bodies(w, h)
     find_contacts(w, h, rate, renew)
-    attempt = 0
-    while attempt == 0 or find_overloads(w, h):
+    attempt, again = 0, True
+    while again:
         predict_motions(w)
         prepare_joints(w, h, rate, attempt > 0)
         factorise(w, LOOP_GIVE)
         prepare_stops(w, h, rate)
         prepare_contacts(w, h)
         _solve(w, SETTLED * rate, sweeps)
+        again = find_overloads(w, h) | (attempt == 0 and expect_solved_spins(w, taut))
         attempt += 1
     keep_velocities(w)
     finish_joints(w, h, rate, share)

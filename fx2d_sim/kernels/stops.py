@@ -82,11 +82,11 @@ def prepare_stops(w: World, h: Lanes, rate: Lanes) -> None:
 
 
 @stage
-def sweep_stops(w: World, unsettled: Mask) -> Lanes:
+def sweep_stops(w: World, unsettled: Mask, backward: bool) -> Lanes:
     """Return the largest change of speed."""
-    largest = uniform(w, 0.0)
-    for index in range(w.counts[0].stops):
-        row = w.stop_rows[index]
+    largest, count = uniform(w, 0.0), w.counts[0].stops
+    for index in range(count):
+        row = w.stop_rows[count - 1 - index if backward else index]
         stop, rule = w.stops[row.index], w.rules[row.index]
         speed = stop_speed(stop, row.index % 3, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):

@@ -61,9 +61,9 @@ def test_random_trees_converge_to_mujoco(seed):
     assert errors[2] < 5e-3
 
 
-def energy_history(links, tip_mass, seconds):
+def energy_history(links, tip_mass, seconds, length=0.5):
     """Energy as a share of what the chain gives up by hanging straight down, and the widest gap."""
-    solo = world(*chain(links, tip_mass))
+    solo = world(*chain(links, tip_mass, length=length))
     scale = G * np.sum(column(solo, "mass") * column(solo, "x"))
     shares, gaps = np.array([(energy(solo) / scale, widest_gap(solo)) for _ in run(solo, seconds)]).T
     return shares, gaps.max()
@@ -73,8 +73,9 @@ def test_a_double_pendulum_keeps_its_energy():
     assert np.abs(energy_history(2, 1, 20)[0]).max() < 0.01
 
 
-def test_ten_equal_links_keep_their_energy():
-    assert np.abs(energy_history(10, 1, 10)[0]).max() < 0.05
+@pytest.mark.parametrize("length", [0.2, 0.5, 1.0])
+def test_ten_equal_links_keep_their_energy(length):
+    assert np.abs(energy_history(10, 1, 10, length)[0]).max() < 0.05
 
 
 @pytest.mark.parametrize("tip_mass", [100, 1000])

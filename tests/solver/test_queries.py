@@ -57,7 +57,10 @@ def test_rays_stop_on_the_surface():
         shape, pose, heading = random_hull(rng), (0, 0, rng.uniform(-3, 3)), rng.uniform(-0.25, 0.25)
         direction = np.array([math.cos(heading), math.sin(heading)])
         path = ShapePart(((-3, 0), tuple((-3, 0) + 6 * direction)))
-        hit, clearance = world([fixture(shape, pose=pose)]).cast_ray((-3, 0), direction, 6), separation(shape, pose, path, (0, 0, 0))
+        hit, clearance = (
+            world([fixture(shape, pose=pose)]).cast_ray((-3, 0), direction, 6),
+            separation(shape, pose, path, (0, 0, 0)),
+        )
         assert (hit is not None) == (clearance < 0) or abs(clearance) < 1e-3
         if hit:
             hits += 1
