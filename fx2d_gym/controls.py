@@ -86,6 +86,9 @@ class Controls:
             launch.inputs[name][:] = self.batch.device.upload(array)
         return launch.run()["observation"]
 
+    def _metadata(self) -> dict[str, Any]:
+        return {"render_modes": RENDER_MODES, "render_fps": round(1 / self.task.dt)}
+
     def _require_episode(self) -> None:
         if not self.batch.started:
             raise ResetNeeded("Call reset() first")

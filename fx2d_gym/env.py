@@ -30,7 +30,7 @@ class Env(Controls, gymnasium.Env[Array, Array]):
         if options.get("device", "cpu") != "cpu":
             raise ValueError("A single environment runs on the CPU. Use make_vec for a GPU.")
         batch = self._open(task, 1, {"draggable": render_mode == "human", **options}, render_mode=render_mode)
-        self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": round(1 / self.task.dt)}
+        self.render_mode, self.metadata = render_mode, self._metadata()
         self.observation_space, self.action_space = batch.spaces()
         self._scene: Scene | None = None
 
@@ -109,7 +109,7 @@ def restore(env: Any, state: State) -> None:
     env.unwrapped.set_state(state)
     while isinstance(env, gymnasium.Wrapper):
         if isinstance(env, TimeLimit):
-            env._elapsed_steps = int(state["episode.steps"].item())
+            vars(env)["_elapsed_steps"] = int(state["episode.steps"].item())
         if isinstance(env, OrderEnforcing):
             env._has_reset = True
         env = env.env

@@ -24,7 +24,7 @@ class VecEnv(Controls, BaseVecEnv):
         batch = self._open(task, n_envs, options, n_envs=n_envs, render_mode=render_mode)
         self.render_mode = render_mode
         BaseVecEnv.__init__(self, batch.count, *batch.spaces())
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": round(1 / self.task.dt)}
+        self.metadata = self._metadata()
         self.reward_terms: dict[str, Any] = {}
         """Each term of the last step's rewards, for every world."""
         self._stepping, self._began = stepping(batch, AutoresetMode.SAME_STEP), time()

@@ -66,7 +66,7 @@ class VectorEnv(Controls, gymnasium.vector.VectorEnv[Any, Any, Any]):
         mode = _mode(autoreset_mode)
         batch = self._open(task, num_envs, options, num_envs=num_envs, autoreset_mode=mode, render_mode=render_mode)
         self.num_envs, self.render_mode = batch.count, render_mode
-        self.metadata = self.metadata | {"autoreset_mode": mode, "render_fps": round(1 / self.task.dt)}
+        self.metadata = self._metadata() | {"autoreset_mode": mode}
         self.single_observation_space, self.single_action_space = batch.spaces()
         self.observation_space, self.action_space = (batch_space(space, batch.count) for space in batch.spaces())
         self._stepping = stepping(batch, mode)

@@ -218,7 +218,7 @@ def rollout(
 ) -> RolloutResult:
     """Run episodes once. The number of episodes defaults to that of whatever is given per world, or else to 1."""
     if episodes is None:
-        given = [
+        given: list[tuple[Any, int]] = [
             (seed, 0),
             (start.values if start else 0, 1),
             (policy if isinstance(policy, np.ndarray | list) else 0, 2),

@@ -54,7 +54,7 @@ class Batch:
         recording.output("observation", self.episode.sense(recording)[0])
         return Launch(self.worlds, recording)
 
-    def spaces(self) -> tuple[spaces.Box, spaces.Box]:
+    def spaces(self) -> tuple[Any, Any]:
         observations = spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (len(self.observation_names),), np.float32)
         return observations, spaces.Box(-1, 1, (len(self.action_names),), np.float32)
 

@@ -43,7 +43,7 @@ class Stage:
         )
         """The bodies whose pose `place` works out from their joints."""
         fields = [[self.slots("bodies", range(len(kinds)), axis + part) for part in ("", "_low")] for axis in "xy"]
-        self.coordinates = np.moveaxis(fields, -1, 0)
+        self.coordinates = np.moveaxis(np.array(fields), -1, 0)
         """Slots by body, axis, and high or low part."""
 
     def slots(self, section: str, rows: Any, field: str | None = None) -> NDArray[np.intp]:

@@ -46,10 +46,11 @@ class Processor:
         raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + ALIGNMENT, np.uint8)
         return np.ndarray(shape, dtype, raw, -raw.ctypes.data % ALIGNMENT)
 
-    buffer = staticmethod(partial(np.empty, dtype=np.uint8))
-    view = staticmethod(np.ndarray)
+    buffer: Any = staticmethod(partial(np.empty, dtype=np.uint8))
+    view: Any = np.ndarray
     """`view(shape, dtype, buffer, offset)`"""
-    upload = download = staticmethod(np.asarray)
+    upload: Any = staticmethod(np.asarray)
+    download: Any = staticmethod(np.asarray)
 
     def address(self, array: Any) -> int:
         return int(array.ctypes.data)

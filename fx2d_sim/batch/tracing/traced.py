@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fx2d_sim.batch.tracing.recording import Recording
 
 
-def _method(function: Callable[..., Any]) -> Any:
+def _method(function: Any) -> Any:
     return lambda self, *args, **keywords: function(self, *args, **keywords)
 
 
@@ -47,7 +47,7 @@ class Traced(NDArrayOperatorsMixin):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, Traced):
-            return np.take(self, index, axis=0)
+            return self.rules[np.take](self.recording, self, index, axis=0)
         return Traced(self.recording, self.nodes[index])
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
