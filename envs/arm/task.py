@@ -1,6 +1,11 @@
 import numpy as np
 
-from fx2d_gym import Camera, Marker, Task, Value, World, closeness
+from fx2d_gym import Camera, Gain, Marker, Memory, Named, Task, Value, World, closeness
+from fx2d_gym.control import servo, two_link_angles
+
+LENGTHS = np.array([0.5, 0.4, 0.3])
+CARRIED = np.array([2.25, 1.0, 0.5])
+"""The mass that weighs on the far end of each link, without the payload."""
 
 
 class Arm(Task):
@@ -14,6 +19,14 @@ class Arm(Task):
     ranges = {"payload": (0.0, 1.0)}
     pushed = "hand"
     camera = Camera(width=3.2, center=(0.4, 0.0))
+    controller_modes = ("position", "velocity")
+    gains = {
+        "p": Gain((150.0, 75.0, 25.0), 5.0, 3000.0),
+        "i": Gain((200.0, 100.0, 50.0), 1.0, 10000.0),
+        "d": Gain((10.0, 4.0, 1.5), 0.2, 100.0),
+        "payload": Gain(0.5, 0.0, 1.5),
+        "wrist": Gain(0.7, 0.0, 1.5),
+    }
 
     def reset(self, world: World) -> None:
         world.motors.position = world.uniform(-0.3, 0.3, 3) + np.array([-0.8, 1.0, 0.7])
@@ -52,3 +65,19 @@ class Arm(Task):
 
     def markers(self, world: World) -> list[Marker]:
         return [Marker(self.goal(world)[0], radius=0.04)]
+
+    def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
+        """Inverse kinematics, then a PID on each joint with speed feed-forward and gravity compensation."""
+        # Holding the wrist at one angle leaves two links.
+        x, y = LENGTHS[1] + LENGTHS[2] * np.cos(gains.wrist), LENGTHS[2] * np.sin(gains.wrist)
+
+        def angles(point: Value) -> Value:
+            shoulder, elbow = two_link_angles(point, LENGTHS[0], np.hypot(x, y))
+            return np.stack([shoulder, elbow - np.arctan2(y, x), gains.wrist])
+
+        target = angles(seen.goal)
+        speed = (angles(seen.goal + self.dt * seen.goal_velocity) - target) / self.dt
+        moments = 9.81 * (CARRIED + gains.payload) * LENGTHS * np.cos(np.cumsum(seen.angles))
+        gravity = np.cumsum(moments[::-1])[::-1]
+        pid = gains.p, gains.i, gains.d
+        return servo(self, memory, target, seen.angles, seen.speeds, *pid, target_speed=speed, feed_forward=gravity)

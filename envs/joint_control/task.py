@@ -1,6 +1,7 @@
 import numpy as np
 
-from fx2d_gym import Camera, Marker, Task, Value, World, closeness
+from fx2d_gym import Camera, Gain, Marker, Memory, Named, Task, Value, World, closeness
+from fx2d_gym.control import servo
 
 SPANS = np.array([1.5, 0.75])
 """The set-points of the hinge and of the slider lie within these of 0."""
@@ -16,6 +17,13 @@ class JointControl(Task):
     control_mode = "effort"
     camera = Camera(width=5.0, center=(0.3, 0.0))
     hold_steps = 100
+    controller_modes = ("position", "velocity")
+    gains = {
+        "p": Gain((30.0, 100.0), 2.0, 3000.0),
+        "i": Gain((5.0, 5.0), 0.01, 1000.0),
+        "d": Gain((4.0, 25.0), 0.2, 300.0),
+        "gravity": Gain(3.9, 0.0, 8.0),
+    }
 
     def reset(self, world: World) -> None:
         world.motors.position = world.uniform(-SPANS, SPANS)
@@ -47,3 +55,9 @@ class JointControl(Task):
     def markers(self, world: World) -> list[Marker]:
         angle, offset = world.vars.target
         return [Marker((0.8 * np.cos(angle) - 1, 0.8 * np.sin(angle))), Marker((1.2 + offset, 0.0))]
+
+    def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
+        """A PID on each joint, with the arm's weight fed forward."""
+        weight = np.stack([gains.gravity * np.cos(seen.positions[0]), 0.0])
+        pid = gains.p, gains.i, gains.d
+        return servo(self, memory, seen.target, seen.positions, seen.speeds, *pid, feed_forward=weight)

@@ -1,6 +1,7 @@
 import numpy as np
 
-from fx2d_gym import Camera, Task, Value, World
+from fx2d_gym import Camera, Gain, Memory, Named, Task, Value, World
+from fx2d_gym.control import pid
 
 
 class Pendulum(Task):
@@ -12,6 +13,13 @@ class Pendulum(Task):
     solved = -200.0
     control_mode = "effort"
     camera = Camera(width=4.0)
+    gains = {
+        "pump": Gain(1.0, 0.05, 100.0),
+        "surplus": Gain(0.0, -2.0, 2.0),
+        "catch_angle": Gain(0.5, 0.1, 1.5),
+        "p": Gain(15.0, 5.0, 150.0),
+        "d": Gain(3.0, 0.3, 20.0),
+    }
 
     def reset(self, world: World) -> None:
         hinge = world.joint("hinge")
@@ -32,3 +40,11 @@ class Pendulum(Task):
 
     def tracking(self, world: World) -> dict[str, tuple[Value, Value]]:
         return {"angle": (0.0, world.joint("hinge").position)}
+
+    def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
+        """Energy shaping to swing up, and a PD controller to catch and balance."""
+        # Zero at rest on top: the rod's inertia about the hinge is 1/3, and its weight's moment 5.
+        energy = seen.speed**2 / 6 + 5 * (seen.cos - 1)
+        swing = gains.pump * (gains.surplus - energy) * np.sign(seen.speed)
+        balance = pid(memory, "balance", self.dt, -seen.angle, gains.p, d=gains.d, rate=-seen.speed)
+        return np.where(abs(seen.angle) < gains.catch_angle, balance, swing)

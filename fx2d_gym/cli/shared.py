@@ -14,6 +14,7 @@ from rich.text import Text
 
 ModeName = Literal["position", "velocity", "effort"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
+FLAGS = {"task", "algo", "out", "steps", "seconds", "seed", "seeds", "episodes", "threads", "progress", "entries"}
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
@@ -46,6 +47,8 @@ def pairs(items: Iterable[str] | None, flag: str) -> dict[str, str]:
 
 def environment_options(items: Iterable[str] | None, mode: str | None = None) -> dict[str, Any]:
     options = {name: _value(text) for name, text in pairs(items, "--set").items()}
+    if flags := options.keys() & FLAGS:
+        raise ValueError(f"--set {flags.pop()} is not an environment option: see --help for the command's own flags")
     return options | ({"control_mode": mode} if mode else {})
 
 
