@@ -129,7 +129,7 @@ class Rollout:
         world = episode.world(recording, "record", Access.READ, step)
         at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": outcome.reward}
         for name, value in signals(asked, world, at_hand).items():
-            shown = live if name in at_hand else live & ~outcome.diverged
+            shown = live if name == "observation" else live & ~outcome.diverged
             recording.output(name, np.where(shown, value, 0.0), per_tick=True)
         return recording
 

@@ -93,6 +93,9 @@ class Stage:
         for name, mode in self.task.modes.items():
             joint, axis, _ = self.lowered.axes[name]
             parts = list(joints[joint].axes)
+            if parts[axis].mode is ControlMode.POSITION and mode == "velocity" and parts[axis].pid[2] > 0:
+                # A position loop's D is the gain on speed. Kept as D, it would act as added inertia.
+                parts[axis] = replace(parts[axis], pid=(parts[axis].pid[2], 0.0, 0.0))
             if parts[axis].mode is not ControlMode(mode):
                 parts[axis] = replace(parts[axis], mode=ControlMode(mode), target=0.0)
             joints[joint] = replace(joints[joint], axes=tuple(parts))

@@ -40,6 +40,11 @@ class World(View):
         self._access, self._step, self._moved = access, step, set[str]()
         self._stream = Stream(fold(self.episode_key, self.steps), purpose)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_") and not hasattr(World, name):
+            raise TraceError(f"Keep a value of your own in world.vars.{name}.")
+        super().__setattr__(name, value)
+
     stage: Stage
     slots: Slots
     recording: Recording

@@ -1,0 +1,100 @@
+import copy
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import fx2d_gym
+from fx2d_gym import State
+
+ACTIONS = np.random.default_rng(0).uniform(-0.1, 0.1, (60, 3))
+OPTIONS = {"control_mode": "velocity", "action_delay": 2, "observation_noise": 0.01, "max_episode_steps": 60}
+
+
+@pytest.fixture
+def standing():
+    env = fx2d_gym.make("Hopper", **OPTIONS)
+    env.reset(seed=0)
+    for action in ACTIONS[:30]:
+        env.step(action)
+    assert env.unwrapped.evaluate(lambda world: world.body("foot").touching("ground"))
+    return env
+
+
+def finish(env):
+    return [*(env.step(action) for action in ACTIONS[30:]), env.reset()]
+
+
+def test_a_saved_state_replays_from_mid_contact_with_its_time_limit(standing, tmp_path):
+    standing.unwrapped.get_state().save(tmp_path / "state")
+    other = fx2d_gym.make("Hopper", **OPTIONS)
+    fx2d_gym.restore(other, State.load(tmp_path / "state"))
+    twins = [other, copy.deepcopy(standing), pickle.loads(pickle.dumps(standing))]
+    expected = finish(standing)
+    assert [step[3] for step in expected[:-1]] == [False] * 29 + [True]
+    for twin in twins:
+        np.testing.assert_equal(finish(twin), expected)
+
+
+def test_one_state_fills_a_batch(standing):
+    envs = fx2d_gym.make_vec("Hopper", 20, **OPTIONS)
+    envs.set_state(standing.unwrapped.get_state())
+    for action in ACTIONS[30:]:
+        observations, _, _, truncated, _ = envs.step(np.tile(action, (20, 1)))
+        np.testing.assert_array_equal(observations, np.tile(standing.step(action)[0], (20, 1)))
+    assert truncated.all()
+
+
+def test_a_state_from_another_layout_of_the_solver_is_read_by_name(standing):
+    state = standing.unwrapped.get_state()
+    kept = [i for i, name in enumerate(state.names) if not name.endswith(".asleep")][::-1]
+    older = State(state.task, (*(state.names[i] for i in kept), "bodies.torso.gone"), np.append(state.values[kept], 9))
+    standing.reset()
+    standing.unwrapped.set_state(older)
+    assert standing.unwrapped.get_state() == state
+
+
+def test_foreign_states_are_refused_and_change_nothing(standing):
+    env, plain, arm = standing.unwrapped, fx2d_gym.make("Hopper").unwrapped, fx2d_gym.make("Arm").unwrapped
+    plain.reset(), arm.reset()
+    state, damaged = env.get_state(), env.get_state()
+    damaged.values[damaged.names.index("settings.pair_count")] = 1e6
+    for wrong, message in [
+        (arm.get_state(), "belongs to Arm"),
+        (plain.get_state(), "other options"),
+        (replace(state, values=state.values[:-1]), "shape"),
+        (replace(state, values=np.tile(state.values, (2, 1))), "shape"),
+        (damaged, "damaged"),
+        (state.values, "Expected a State"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=message):
+            env.set_state(wrong)
+    assert env.get_state() == state
+
+
+@pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut short", pickle.dumps(print)])
+def test_other_files_are_not_loaded(tmp_path, content):
+    (tmp_path / "state").write_bytes(content)
+    with pytest.raises(ValueError, match="not a saved Fx2D state"):
+        State.load(tmp_path / "state")
+
+
+def test_the_scene_is_a_live_view(standing):
+    observation = standing.step(ACTIONS[0])[0]
+    scene = standing.unwrapped.scene
+    assert scene.get_entity("torso").pose[1] == pytest.approx(observation[0], abs=0.05)
+    assert scene.get_joint("leg").get_theta() == standing.unwrapped.evaluate(lambda world: world.joint("leg").position)
+    standing.reset(seed=0)
+    assert scene.get_entity("torso").pose[1] == pytest.approx(1.25, abs=0.006)
+
+
+def test_modify_places_each_world_from_its_own_row():
+    def turn(world, angle):
+        world.motors.position = angle * np.array([1, 0, 0])
+
+    envs, angles = fx2d_gym.make_vec("Arm", 5), np.linspace(-1, 1, 5)
+    envs.reset(seed=0)
+    np.testing.assert_allclose(envs.modify(turn, angle=angles)[:, 0], angles, atol=1e-6)
+    tips = envs.evaluate(lambda world: world.body("hand").position)
+    np.testing.assert_allclose(tips, 1.2 * np.stack([np.cos(angles), np.sin(angles)], 1), atol=1e-6)
