@@ -9,7 +9,23 @@ CARRIED = np.array([2.25, 1.0, 0.5])
 
 
 class Arm(Task):
-    """Follow a moving point with the tip of three links, under gravity and with an unknown payload."""
+    """Follow a moving point with the tip of three links, under gravity and with an unknown payload.
+
+    The links are 0.5, 0.4 and 0.3 m long. An unseen `payload`, in kg, adds to the 0.5 kg at the tip.
+
+    Actions: The motors at the three joints.
+    Observations:
+        angles, speeds: Of the joints, in rad and rad/s.
+        goal, goal_velocity: Of the point to follow, in m and m/s.
+        error: The goal less the tip, in m.
+    Reward:
+        near: Up to 0.3, halved at 0.3 m from the goal.
+        precise: Up to 0.7, halved at 0.05 m from the goal.
+        effort: Down to -0.02 for each motor, with the square of its torque.
+    Start: At rest, with each joint within 0.3 rad of a bent pose. The goal follows a Lissajous curve with a random
+        centre, size, rate and phase.
+    End: Never terminates.
+    """
 
     dt = 0.02
     substeps = 4

@@ -84,7 +84,7 @@ class CartPole(Task):
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
-        """Energy shaping to swing up, then a cascade: a PD on the cart asks for a lean, and a PD on the pole holds it."""
+        """Energy shaping to swing up, then a cascade: a PD on the cart asks for a lean, and a second PD holds it."""
         energy = 0.5 * seen.speed**2 / FALL_RATE_SQUARED + seen.cos - 1
         cap = self.action_ranges["rail"][1]
         pump = np.clip(gains.pump * (gains.surplus - energy) * seen.speed * seen.cos, -2 * cap, 2 * cap)

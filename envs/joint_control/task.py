@@ -1,14 +1,27 @@
 import numpy as np
 
-from fx2d_gym import Camera, Gain, Marker, Memory, Named, Task, Value, World, closeness
+from fx2d_gym import Camera, Gain, Marker, Memory, Named, Value, World, closeness
 from fx2d_gym.control import servo
-
-SPANS = np.array([1.5, 0.75])
-"""The set-points of the hinge and of the slider lie within these of 0."""
+from fx2d_gym.envs.set_points import SetPointTask
 
 
-class JointControl(Task):
-    """Make a hinged arm and a slider follow set-points that jump every two seconds."""
+class JointControl(SetPointTask):
+    """Make a hinged arm and a slider follow set-points that jump every two seconds.
+
+    The two mechanisms are separate. Gravity pulls on the 1 kg arm, and the 2 kg slider runs level. `hold_steps` is the
+    number of steps between jumps.
+
+    Actions: The motors of the hinge and the slider.
+    Observations:
+        positions, speeds: Of the hinge, in rad and rad/s, and of the slider, in m and m/s.
+        target: The two set-points.
+        error: The set-points less the positions.
+    Reward:
+        hinge, slider: Up to 0.5 each: 0.15 halved at an error of 40% of the set-points' span, and 0.35 halved at 5%.
+        effort: Down to -0.02 for each motor, with the square of its effort.
+    Start: At rest. The positions and each set-point lie within a span of 1.5 rad and 0.75 m of 0.
+    End: Never terminates.
+    """
 
     dt = 0.02
     substeps = 2
@@ -16,7 +29,7 @@ class JointControl(Task):
     solved = 290.0
     control_mode = "effort"
     camera = Camera(width=5.0, center=(0.3, 0.0))
-    hold_steps = 100
+    span = np.array([1.5, 0.75])
     controller_modes = ("position", "velocity")
     gains = {
         "p": Gain((30.0, 100.0), 2.0, 3000.0),
@@ -26,14 +39,8 @@ class JointControl(Task):
     }
 
     def reset(self, world: World) -> None:
-        world.motors.position = world.uniform(-SPANS, SPANS)
-        world.vars.target = world.vars.scored = world.uniform(-SPANS, SPANS)
-
-    def after_step(self, world: World) -> None:
-        # A step is scored against the set-point that its action saw.
-        world.vars.scored = world.vars.target
-        jumps = world.steps % self.hold_steps == 0
-        world.vars.target = np.where(jumps, world.uniform(-SPANS, SPANS), world.vars.target)
+        world.motors.position = self.draw(world)
+        super().reset(world)
 
     def observe(self, world: World) -> dict[str, Value]:
         joints, target = world.motors, world.vars.target
@@ -45,7 +52,7 @@ class JointControl(Task):
         }
 
     def reward(self, world: World) -> dict[str, Value]:
-        error = (world.vars.scored - world.motors.position) / SPANS
+        error = (world.vars.scored - world.motors.position) / self.span
         hinge, slider = 0.15 * closeness(error, 0.4) + 0.35 * closeness(error, 0.05)
         return {"hinge": hinge, "slider": slider, "effort": -0.02 * np.sum(world.motors.effort_share**2)}
 

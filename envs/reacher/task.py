@@ -76,7 +76,7 @@ class Reacher(Task):
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
-        """Inverse kinematics with the elbow on the nearer side, then PID on each joint with a limited approach speed."""
+        """Inverse kinematics with the elbow on the nearer side, then a PID on each joint with a speed limit."""
         pose = np.stack(two_link_angles(seen.goal, *LINKS, bend=np.where(seen.goal[1] < 0, -1.0, 1.0)))
         target = seen.angles + gains.reach * np.tanh((pose - seen.angles) / gains.reach)
         return servo(self, memory, target, seen.angles, seen.speeds, gains.p, gains.i, gains.d)

@@ -3,8 +3,8 @@
 import gymnasium
 import numpy as np
 import pytest
-from tasks.lagrange import Mechanism, slopes
 from numpy import cos, sin
+from tasks.lagrange import Mechanism, slopes
 
 import fx2d_gym
 

@@ -1,0 +1,177 @@
+"""Build tasks.md and tasks/*.md from each task's docstring, its environment and its stored scores.
+
+Run `python docs/make_task_pages.py` after changing a task or its scores.
+"""
+
+import inspect
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import fx2d_gym
+from fx2d_gym.training.references import EPISODES, reference_scores
+
+DOCS = Path(__file__).parent
+SECTIONS = ("Actions", "Observations", "Reward", "Start", "End")
+GROUPS = {
+    "Servo": ("JointControl", "Arm", "Reacher", "FlexJoint"),
+    "Under-actuated": ("Pendulum", "CartPole", "Acrobot", "Crane", "BallBeam", "Segway"),
+    "Contact": ("Drag", "Truck"),
+    "Legged": ("Hopper", "Walker2d", "HalfCheetah", "Spider"),
+}
+NOTICE = "<!-- Built by docs/make_task_pages.py. Edit the task's docstring, not this file. -->"
+METHOD = f"Scores are mean returns over {EPISODES} episodes that neither tuning nor training saw, from one seed."
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def code(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def span(bounds: Sequence[float]) -> str:
+    low, high = bounds
+    return f"±{high:.3g}" if low == -high else f"{low:.3g} to {high:.3g}"
+
+
+def score(stored: dict[str, Any], side: str, spread: bool = False) -> str:
+    if side not in stored:
+        return "–"
+    mean, std = stored[side]["return"], stored[side]["std"]
+    digits = 2 if abs(mean) < 20 else 0
+    return f"{mean:,.{digits}f}" + (f" ± {std:,.{digits}f}" if spread else "")
+
+
+class Page:
+    def __init__(self, name: str) -> None:
+        self.name, self.kind = name, fx2d_gym.find_task(name)
+        self.slug = self.kind.folder.name
+        self.env: Any = fx2d_gym.make(name).unwrapped
+        self.env.reset(seed=0)
+        self.mode = next(iter(self.env.task.modes.values()), self.kind.control_modes[0])
+        opening, *parts = re.split(rf"^({'|'.join(SECTIONS)}):", inspect.getdoc(self.kind) or "", flags=re.MULTILINE)
+        if tuple(parts[::2]) != SECTIONS:
+            raise ValueError(f"The docstring of {name} needs these sections, in order: {', '.join(SECTIONS)}")
+        self.opening = [one_line(paragraph) for paragraph in opening.strip().split("\n\n")]
+        self.sections = dict(zip(parts[::2], parts[1::2], strict=True))
+
+    def entries(self, section: str, keys: Iterable[str]) -> list[tuple[list[str], str]]:
+        """The section's `name, name: meaning` lines, which must cover exactly the keys that the task gives."""
+        _, *parts = re.split(r"^ {4}(\w+(?:, \w+)*):", self.sections[section], flags=re.MULTILINE)
+        entries = [(names.split(", "), one_line(text)) for names, text in zip(parts[::2], parts[1::2], strict=True)]
+        if wrong := {name for names, _ in entries for name in names} ^ set(keys):
+            raise ValueError(f"{self.name} and the {section} in its docstring disagree on {', '.join(sorted(wrong))}")
+        return entries
+
+    def facts(self) -> str:
+        task = self.env.task
+        rows = [
+            ("Make", f'`gymnasium.make("fx2d_gym:Fx2D/{self.name}-v0")`'),
+            ("Step", f"{task.dt:g} s, in {self.env.substeps} substep{'s' * (self.env.substeps > 1)}"),
+            *((f"`{name}`", f"{span(bounds)}, drawn for each episode") for name, bounds in task.ranges.items()),
+            ("Source", f"[envs/{self.slug}](../../envs/{self.slug})"),
+        ]
+        return table(("", ""), rows)
+
+    def actions(self) -> str:
+        modes = self.kind.control_modes
+        tasks: list[Any] = [fx2d_gym.make(self.name, control_mode=mode).unwrapped.task for mode in modes]  # type: ignore[attr-defined]
+        header = [f"`{mode}`" + " (default)" * (mode == self.mode) for mode in modes]
+        rows = [
+            (index, f"`{name}`", *(span(task.action_ranges[name]) for task in tasks))
+            for index, name in enumerate(self.env.action_names)
+        ]
+        return table(("Index", "Name", *header), rows)
+
+    def observations(self) -> str:
+        places, start = {}, 0
+        for name, value in self.env.evaluate(self.env.task.observe).items():
+            end = start + np.size(value)
+            places[name], start = f"{start}–{end - 1}" if end > start + 1 else f"{start}", end
+        entries = self.entries("Observations", places)
+        rows = [(", ".join(places[name] for name in names), code(names), text) for names, text in entries]
+        return table(("Index", "Name", "Meaning"), rows)
+
+    def reward(self) -> str:
+        terms = fx2d_gym.rollout(self.name, None, 1, steps=1).terms
+        return table(("Term", "Meaning"), [(code(names), text) for names, text in self.entries("Reward", terms)])
+
+    def scores(self) -> str:
+        rows = []
+        for mode in self.kind.control_modes:
+            stored = reference_scores(self.name, mode)
+            agent = stored.get("agent")
+            training = f"{agent['settings']['method'].upper()}, {agent['steps'] / 1e6:.1f}M steps" if agent else "–"
+            rows.append((f"`{mode}`", *(score(stored, side, True) for side in ("zero", "pid", "agent")), training))
+        return table(("Mode", "Zero actions", "Baseline", "Agent", "Training"), rows)
+
+    def text(self) -> str:
+        prose = {name: one_line(text) for name, text in self.sections.items()}
+        blocks = [
+            NOTICE,
+            f"# {self.name}",
+            f"![{self.name}](../images/{self.slug}.png)",
+            *self.opening,
+            self.facts(),
+            "## Actions",
+            f"{prose['Actions']} An action from -1 to 1 covers the range below, in SI units and radians.",
+            self.actions(),
+            "## Observations",
+            self.observations(),
+            "## Reward",
+            'The sum of these terms. Each is also in `info["reward_<term>"]`.',
+            self.reward(),
+            "## Start",
+            prose["Start"],
+            "## End",
+            f"{prose['End']} An episode is truncated after {self.kind.max_episode_steps:,} steps.",
+            "## Reference scores",
+            f"The task is solved at a mean return of {self.kind.solved:,g}.",
+            self.scores(),
+            f"Baseline: {one_line(self.kind.control.__doc__ or '')}",
+            f"{METHOD} ± is the standard deviation over episodes. `fx2d reference {self.name}` makes them, and the "
+            f"gains and policies in [configs/{self.slug}](../../configs/{self.slug}).",
+        ]
+        return "\n\n".join(blocks) + "\n"
+
+    def summary(self) -> tuple[object, ...]:
+        stored = reference_scores(self.name, self.mode)
+        sizes = len(self.env.observation_names), len(self.env.action_names)
+        scores = (score(stored, side) for side in ("zero", "pid", "agent"))
+        return f"[{self.name}](tasks/{self.slug}.md)", self.opening[0], *sizes, f"{self.kind.solved:,g}", *scores
+
+
+def index(pages: dict[str, Page]) -> str:
+    header = "Task", "Goal", "Observations", "Actions", "Solved", "Zero actions", "Baseline", "Agent"
+    blocks = [
+        NOTICE,
+        "# Tasks",
+        'Make a task with `gymnasium.make("fx2d_gym:Fx2D/<Task>-v0")`. The tables give each task\'s default control '
+        f"mode, and its own page gives the rest. The baseline is a tuned classical controller. {METHOD}",
+    ]
+    for group, names in GROUPS.items():
+        pictures = (f'<img src="images/{pages[name].slug}.png" alt="{name}" height="120">' for name in names)
+        blocks += [f"## {group}", " ".join(pictures), table(header, (pages[name].summary() for name in names))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def build() -> dict[Path, str]:
+    pages = {name: Page(name) for name in fx2d_gym.task_names()}
+    if wrong := pages.keys() ^ {name for names in GROUPS.values() for name in names}:
+        raise ValueError(f"GROUPS and envs/ disagree on {', '.join(sorted(wrong))}")
+    return {DOCS / "tasks.md": index(pages)} | {DOCS / f"tasks/{page.slug}.md": page.text() for page in pages.values()}
+
+
+if __name__ == "__main__":
+    for path, text in build().items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")
