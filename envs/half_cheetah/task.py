@@ -9,7 +9,22 @@ START_HEIGHT = 0.7
 
 
 class HalfCheetah(Runner):
-    """Gallop forward on two sprung legs, as in Gymnasium's HalfCheetah-v5."""
+    """Gallop forward on two sprung legs, as in Gymnasium's HalfCheetah-v5.
+
+    In effort mode a policy runs in the MuJoCo environment unchanged. [Fidelity](../fidelity.md) says how well.
+
+    Actions: The thigh, shin and foot of the back leg, then of the front one. Positive is clockwise.
+    Observations:
+        height: Of the middle of the spine, in m above 0.7.
+        pitch, pitch_rate: Of the torso, in rad and rad/s. Positive is nose down.
+        angles, speeds: Of the joints, in rad and rad/s.
+        velocity: Of the middle of the spine, in m/s.
+    Reward:
+        forward: The mean speed of the middle of the spine over the step, in m/s.
+        ctrl: -0.1 times the sum of squared efforts, each as a share of its cap.
+    Start: Level, with every coordinate off by up to `reset_noise`, 0.1, and normal rates of that deviation.
+    End: Never terminates.
+    """
 
     dt = 0.05
     substeps = 10

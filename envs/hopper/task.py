@@ -5,7 +5,23 @@ from fx2d_gym.envs.runner import Runner, gait_gains
 
 
 class Hopper(Runner):
-    """Hop forward on one leg without falling, as in Gymnasium's Hopper-v5."""
+    """Hop forward on one leg without falling, as in Gymnasium's Hopper-v5.
+
+    In effort mode a policy runs in the MuJoCo environment unchanged. [Fidelity](../fidelity.md) says how well.
+
+    Actions: The hip, knee and ankle.
+    Observations:
+        height: Of the torso's centre, in m.
+        pitch, pitch_rate: Of the torso, in rad and rad/s. Positive leans forward.
+        angles, speeds: Of the joints, in rad and rad/s.
+        velocity: Of the torso, in m/s. It and the other rates are clipped to ±10.
+    Reward:
+        forward: The torso's mean speed over the step, in m/s.
+        ctrl: -0.001 times the sum of squared efforts, each as a share of its cap.
+        survive: 1 for each step that does not end the episode.
+    Start: Upright and at rest, with every coordinate and rate off by up to `reset_noise`, 0.005.
+    End: The torso sinks to 0.7 m or pitches by 0.2 rad, or a rate reaches 100.
+    """
 
     dt = 0.008
     substeps = 4
