@@ -38,6 +38,9 @@ _EXPORTS = {
     "training": ("train", "tune"),
     "training.references": ("reference_baseline", "reference_policy", "reference_scores"),
     "comparison": ("compare",),
+    "viewing.animation": ("Animation", "side_by_side"),
+    "viewing.filming": ("animate",),
+    "viewing.interactive": ("live_widget", "play"),
 }
 
 

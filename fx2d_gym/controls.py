@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
 
 from fx2d_gym.registry import TaskLike, TaskReference
 from fx2d_gym.state import State
 from fx2d_gym.tasks.batch import Batch
 from fx2d_gym.tasks.task import Task
 from fx2d_gym.tasks.world import Access, World
+from fx2d_gym.viewing import display
 from fx2d_sim.batch.launch import Launch
 
-RENDER_MODES: list[str] = []
+RENDER_MODES = ["human", "rgb_array"]
 _PICKLED_PRIVATE = ("_np_random", "_np_random_seed", "_seeds", "_options")
 
 
@@ -25,7 +27,10 @@ class Controls:
         if arguments["render_mode"] not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode must be None or one of {RENDER_MODES}, not {arguments['render_mode']!r}")
         self._arguments = {"task": TaskReference(task), **arguments, **options}
-        self.batch = Batch(self._arguments["task"], count, **options)
+        looks = {name: options[name] for name in display.OPTIONS if name in options}
+        self.batch = Batch(self._arguments["task"], count, **{k: v for k, v in options.items() if k not in looks})
+        self._display = display.Display(self.batch, arguments["render_mode"], **looks)
+        self._pixels, self._watched = self._display.pixels, self._display.is_human
         return self.batch
 
     @property
@@ -84,7 +89,29 @@ class Controls:
         launch = Launch(self.batch.worlds, recording)
         for name, array in rows.items():
             launch.inputs[name][:] = self.batch.device.upload(array)
-        return launch.run()["observation"]
+        observations = launch.run()["observation"]
+        return self._pixels.now() if self._pixels else observations
+
+    def _repr_png_(self) -> bytes:
+        return self._display.png()
+
+    def _spaces(self) -> tuple[Box, Box]:
+        observations, actions = self.batch.spaces()
+        return self._pixels.space if self._pixels else observations, actions
+
+    def _after_step(self, outputs: dict[str, Any]) -> dict[str, Any]:
+        if self._watched:
+            self._display.screen.stepped()
+        if pixels := self._pixels:
+            outputs["observation"] = pixels.draw(outputs["observation"])
+            if "final" in outputs:
+                outputs["final"] = pixels.draw_where(outputs["final"], outputs["ended"])
+        return outputs
+
+    def _after_reset(self, observations: Any) -> Any:
+        if self._watched:
+            self._display.screen.show()
+        return self._pixels.now() if self._pixels else observations
 
     def _metadata(self) -> dict[str, Any]:
         return {"render_modes": RENDER_MODES, "render_fps": round(1 / self.task.dt)}

@@ -31,7 +31,9 @@ class Env(Controls, gymnasium.Env[Array, Array]):
             raise ValueError("A single environment runs on the CPU. Use make_vec for a GPU.")
         batch = self._open(task, 1, {"draggable": render_mode == "human", **options}, render_mode=render_mode)
         self.render_mode, self.metadata = render_mode, self._metadata()
-        self.observation_space, self.action_space = batch.spaces()
+        self.observation_space, self.action_space = self._spaces()
+        if batch.episode.stage.lowered.mouse_joints:
+            self._display.scene = lambda: self.scene
         self._scene: Scene | None = None
 
         episode, recording = batch.episode, batch.episode.record()
@@ -61,7 +63,7 @@ class Env(Controls, gymnasium.Env[Array, Array]):
             self._scene.mouse_joint().release()
         self._reset()
         self.batch.started = True
-        return self._first_observation.copy(), {}
+        return self._after_reset(self._first_observation[None].copy())[0], {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if type(action) is not np.ndarray or action.shape != self._shape or not self.batch.started:
@@ -73,7 +75,18 @@ class Env(Controls, gymnasium.Env[Array, Array]):
         numbers = self._numbers.tolist()
         info = dict(zip(self._terms, numbers, strict=False))
         info["diverged"] = numbers[-3] > 0
-        return self._observation.copy(), numbers[-1], numbers[-2] > 0, False, info
+        if self._watched:
+            self._display.screen.stepped()
+        observation: Any = self._pixels.now()[0] if self._pixels else self._observation.copy()
+        return observation, numbers[-1], numbers[-2] > 0, False, info
+
+    def render(self) -> Any:
+        self._require_episode()
+        frames = self._display.render()
+        return frames and frames[0]
+
+    def close(self) -> None:
+        self._display.close()
 
     @property
     def scene(self) -> "Scene":

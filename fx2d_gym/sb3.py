@@ -9,7 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv as BaseVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from fx2d_gym.controls import RENDER_MODES, Controls
+from fx2d_gym.controls import Controls
 from fx2d_gym.env import checked_actions
 from fx2d_gym.registry import TaskLike
 from fx2d_gym.vector import stepping
@@ -23,24 +23,24 @@ class VecEnv(Controls, BaseVecEnv):
             raise ValueError("Stable-Baselines3 takes NumPy arrays, so its environments run on the CPU.")
         batch = self._open(task, n_envs, options, n_envs=n_envs, render_mode=render_mode)
         self.render_mode = render_mode
-        BaseVecEnv.__init__(self, batch.count, *batch.spaces())
+        BaseVecEnv.__init__(self, batch.count, *self._spaces())
         self.metadata = self._metadata()
         self.reward_terms: dict[str, Any] = {}
         """Each term of the last step's rewards, for every world."""
-        self._stepping, self._began = stepping(batch, AutoresetMode.SAME_STEP), time()
+        self._stepping, self._began = stepping(batch, AutoresetMode.SAME_STEP, self._pixels), time()
 
     def reset(self) -> Any:
         observations = self.batch.reset(self._seeds)
         self._reset_seeds()
         self._reset_options()
-        return observations
+        return self._after_reset(observations)
 
     def step_async(self, actions: Any) -> None:
         self._require_episode()
         self._stepping.inputs["action"][...] = checked_actions(actions, self._stepping.inputs["action"].shape)
 
     def step_wait(self) -> VecEnvStepReturn:
-        outputs = self._stepping.run()
+        outputs = self._after_step(self._stepping.run())
         self.reward_terms = {name: outputs[f"reward_{name}"] for name in self.batch.episode.term_names}
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended, elapsed = np.flatnonzero(outputs["ended"]), round(time() - self._began, 6)
@@ -56,7 +56,17 @@ class VecEnv(Controls, BaseVecEnv):
             }
         return outputs["observation"], outputs["reward"], outputs["ended"], infos
 
+    def get_images(self) -> Any:
+        self._require_episode()
+        return list(self._display.frames.now())
+
+    def render(self, mode: str | None = None) -> Any:
+        """One sheet of the first 16 worlds."""
+        self._require_episode()
+        return self._display.sheet() if mode == "rgb_array" else self._display.render(tile=True)
+
     def close(self) -> None:
+        self._display.close()
         self.batch.device.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:

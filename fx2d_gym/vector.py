@@ -1,6 +1,6 @@
 """Many worlds as one Gymnasium vector environment."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -13,9 +13,12 @@ from fx2d_gym.registry import TaskLike
 from fx2d_gym.tasks.batch import Batch
 from fx2d_sim.batch.launch import Launch
 
+if TYPE_CHECKING:
+    from fx2d_gym.viewing.frames import Pixels
 
-def stepping(batch: Batch, mode: AutoresetMode) -> Launch:
-    """One step of every world, with its resets."""
+
+def stepping(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> Launch:
+    """One step of every world, with its resets. With `pixels`, an observation is the row that it is drawn from."""
     episode, recording = batch.episode, batch.episode.record()
     waiting = recording.lift(False)
     if mode is AutoresetMode.NEXT_STEP:
@@ -34,13 +37,13 @@ def stepping(batch: Batch, mode: AutoresetMode) -> Launch:
     if mode is AutoresetMode.SAME_STEP:
         waiting = outcome.terminated | outcome.truncated
         recording.flag("ended", waiting)
-        recording.output("final", observation)
+        recording.output("final", pixels.artist.row(recording) if pixels else observation)
         recording.output("totals", recording.load([episode.slots["episode.return"], episode.slots["episode.steps"]]))
         with recording.when(waiting):
             episode.begin(recording)
         observation = episode.sense(recording)[0]
     recording.flag("continues", ~waiting)
-    recording.output("observation", observation)
+    recording.output("observation", pixels.artist.row(recording) if pixels else observation)
     return Launch(batch.worlds, recording, checked="action")
 
 
@@ -67,9 +70,9 @@ class VectorEnv(Controls, gymnasium.vector.VectorEnv[Any, Any, Any]):
         batch = self._open(task, num_envs, options, num_envs=num_envs, autoreset_mode=mode, render_mode=render_mode)
         self.num_envs, self.render_mode = batch.count, render_mode
         self.metadata = self._metadata() | {"autoreset_mode": mode}
-        self.single_observation_space, self.single_action_space = batch.spaces()
-        self.observation_space, self.action_space = (batch_space(space, batch.count) for space in batch.spaces())
-        self._stepping = stepping(batch, mode)
+        self.single_observation_space, self.single_action_space = self._spaces()
+        self.observation_space, self.action_space = (batch_space(space, batch.count) for space in self._spaces())
+        self._stepping = stepping(batch, mode, self._pixels)
         self._actions = self._stepping.inputs["action"]
         self._masks = [f"_reward_{name}" for name in batch.episode.term_names] + ["_diverged"]
 
@@ -83,12 +86,12 @@ class VectorEnv(Controls, gymnasium.vector.VectorEnv[Any, Any, Any]):
         observations = self.batch.reset(seed, mask)
         if isinstance(seed, int):
             super().reset(seed=seed)
-        return observations, {}
+        return self._after_reset(observations), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self._require_episode()
         self._actions[...] = checked_actions(actions, self._actions.shape, self.batch.device.upload)
-        info = self._stepping.run()
+        info = self._after_step(self._stepping.run())
         take = info.pop
         results = take("observation"), take("reward"), take("terminated"), take("truncated")
         continues = take("continues")
@@ -100,5 +103,10 @@ class VectorEnv(Controls, gymnasium.vector.VectorEnv[Any, Any, Any]):
             info[key] = continues
         return *results, info
 
+    def render(self) -> Any:
+        self._require_episode()
+        return self._display.render()
+
     def close_extras(self, **keywords: Any) -> None:
+        self._display.close()
         self.batch.device.close()

@@ -28,12 +28,14 @@ from fx2d_sim.handles.member import HandleError
 from fx2d_sim.handles.mouse import MouseJoint
 from fx2d_sim.handles.queries import RayHit
 from fx2d_sim.handles.scene import Scene, load_scene, parse_scene
+from fx2d_sim.render.camera import Camera
 
 __all__ = [
     "AnchorConstraint",
     "AngleLockConstraint",
     "AngularLimitConstraint",
     "BallJoint",
+    "Camera",
     "Constraint",
     "Contact",
     "ControlMode",

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from fx2d_gym.cli import compare, list_tasks, new, reference, train, tune
+from fx2d_gym.cli import compare, list_tasks, new, play, reference, train, tune
 
 COMMANDS = {
     "list": list_tasks.command,
@@ -13,6 +13,7 @@ COMMANDS = {
     "train": train.command,
     "tune": tune.command,
     "compare": compare.command,
+    "play": play.command,
     "reference": reference.command,
 }
 

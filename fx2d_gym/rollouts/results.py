@@ -1,8 +1,8 @@
 """What a rollout keeps and returns."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,27 @@ from numpy.typing import NDArray
 from fx2d_gym.tasks.named import Value, unknown
 from fx2d_gym.tasks.world import World
 
+if TYPE_CHECKING:
+    from fx2d_gym.viewing.animation import Animation
+
 Wanted = str | Iterable[str | Mapping[str, Callable[[World], Value]]] | Mapping[str, Callable[[World], Value]]
 MOMENTS = "observation_moments"
+
+
+class Recipe(NamedTuple):
+    """What it takes to run an episode again."""
+
+    task: Any
+    policy: Any
+    options: Mapping[str, Any]
+    seed: Any
+    parameters: Mapping[str, Any] | None
+    per_world: Mapping[str, Any] | None
+    start: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A policy may be a closure, so a pickled result goes without."""
+        return type(None), ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +47,19 @@ class RolloutResult:
     trajectories: dict[str, Any]
     """[episode, step, ...], and zero after an episode's end."""
     dt: float
+    recipe: Recipe | None = field(default=None, repr=False, compare=False)
+
+    def animation(self, episode: int = 0, **looks: Any) -> "Animation":
+        """`looks` are the `seconds`, `size`, `camera` and `overlay` of `fx2d_gym.animate`."""
+        from fx2d_gym.viewing.replay import replay
+
+        return replay(self, episode, **looks)
+
+    def _repr_html_(self) -> str:
+        summary = (
+            f"Episode 0 of {len(self.returns):,}: return {self.returns[0]:,.1f}. Mean: {self.returns.mean():,.1f}."
+        )
+        return f"{self.animation()._repr_html_() if self.recipe else ''}<p>{summary}</p>"
 
 
 def _tracking(world: World) -> dict[str, Value]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from fx2d_gym.env import checked_actions
 from fx2d_gym.registry import TaskLike
-from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, controller, options_for
-from fx2d_gym.rollouts.results import MOMENTS, RolloutResult, Wanted, requests, signals
+from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, named_controller, options_for
+from fx2d_gym.rollouts.results import MOMENTS, Recipe, RolloutResult, Wanted, requests, signals
 from fx2d_gym.state import State
 from fx2d_gym.tasks.batch import Batch
 from fx2d_gym.tasks.episode import whole_number
@@ -23,6 +23,8 @@ from fx2d_sim.batch.tracing.recording import Recording
 SECONDS_BETWEEN_SIGNALS = 0.1
 """Python can notice Ctrl-C only between calls to the machine."""
 FIRST_CALL_STEPS = 50_000
+REPLAYABLE_EPISODES = 16
+"""A Python policy may not act the same way twice, so this many episodes' actions are kept for animations."""
 
 
 class Rollout:
@@ -39,12 +41,13 @@ class Rollout:
         varying: Collection[str] = (),
         **options: Any,
     ) -> None:
-        self.batch = batch = Batch(task, episodes, **options_for(task, policy, options))
+        options = options_for(task, policy, options)
+        self.batch = batch = Batch(task, episodes, **options)
         self.task, self.observation_names = batch.episode.task, batch.observation_names
         self.action_names = batch.action_names
         self._policy = self._function = self._sequences = None
         self._state_before_start: State | None = None
-        policy = controller(self.task) if isinstance(policy, str) else policy
+        policy = named_controller(batch.episode) if isinstance(policy, str) else policy
         if isinstance(policy, Policy):
             self._policy = RecordedPolicy(policy, batch.episode, batch.episode.slots, varying)
         elif hasattr(policy, "predict") or callable(policy):
@@ -55,6 +58,7 @@ class Rollout:
                 raise ValueError("Action sequences must have the shape [steps, actions] or [episodes, steps, actions]")
             steps = self._sequences.shape[-2] if steps is None else steps
         self.steps = whole_number("steps", batch.episode.limit if steps is None else steps, COUNTABLE)
+        self._recipe = Recipe(type(self.task), policy, options | {"steps": self.steps}, 0, None, None, None)
         recording = self._record_tick(record)
         checked = None if self._function is None and self._sequences is None else "action"
         self._ticking = Launch(batch.worlds, recording, ticks=self.steps, checked=checked)
@@ -80,15 +84,22 @@ class Rollout:
             raise ValueError("To run action sequences, give a first set of them as the policy")
         if start is None:
             self._undo_start()
-            self.batch.seed(np.random.default_rng().integers(2**48) if seed is None else seed)
+            self.batch.seed(seed := np.random.default_rng().integers(2**48) if seed is None else seed)
         else:
             self._state_before_start = self._state_before_start or self.batch.snapshots.take()
             self.batch.snapshots.put(start)
         (self._beginning if start is None else self._continuing).run()
         buffer = launch.new_buffer()
         buffer[:] = 0
-        (self._run_compiled if self._function is None else self._run_stepwise)(buffer)
-        return self._result(launch.unpack(buffer))
+        if self._function is None:
+            self._run_compiled(buffer)
+        else:
+            actions = self._run_stepwise(buffer)
+        policy = self._recipe.policy if actions is None else actions
+        recipe = self._recipe._replace(
+            policy=policy, seed=seed, parameters=parameters, per_world=per_world, start=start
+        )
+        return self._result(launch.unpack(buffer), recipe)
 
     def close(self) -> None:
         self.batch.device.close()
@@ -172,10 +183,10 @@ class Rollout:
             self._ticking.run(buffer)
             span = max(1, int(span * min(4, SECONDS_BETWEEN_SIGNALS / (perf_counter() - began))))
 
-    def _run_stepwise(self, buffer: Any) -> None:
+    def _run_stepwise(self, buffer: Any) -> Any:
         function: Any = self._function
         worlds, slots, actions = self.batch.worlds, self.batch.episode.slots, self._ticking.inputs["action"]
-        state = None
+        state, kept = None, np.zeros((min(worlds.count, REPLAYABLE_EPISODES), self.steps, actions.shape[1]), np.float32)
         for tick in range(self.steps):
             observations = worlds.read(slots["rollout.observation"])
             if hasattr(function, "predict"):
@@ -184,12 +195,14 @@ class Rollout:
             else:
                 chosen = function(observations)
             actions[...] = checked_actions(chosen, actions.shape, self.batch.device.upload)
+            kept[:, tick] = self.batch.device.download(actions[: len(kept)])
             self._ticking.select_ticks(tick, tick + 1)
             self._ticking.run(buffer)
             if not worlds.read([slots["rollout.live"]]).any():
                 break
+        return kept
 
-    def _result(self, trajectories: dict[str, Any]) -> RolloutResult:
+    def _result(self, trajectories: dict[str, Any], recipe: Recipe) -> RolloutResult:
         slots, episode = self.batch.episode.slots, self.batch.episode
         places = {name: slots[f"totals.{name}"] for name in slots.under("totals.")}
         totals = {name: self.batch.worlds.read(at.ravel()).reshape(-1, *at.shape) for name, at in places.items()}
@@ -202,6 +215,7 @@ class Rollout:
             totals=totals,
             trajectories=trajectories,
             dt=self.task.dt,
+            recipe=recipe,
         )
 
 

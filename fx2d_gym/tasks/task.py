@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from fx2d_gym.tasks.named import Named, Value
 from fx2d_sim.batch.tracing.errors import TraceError
+from fx2d_sim.render.camera import Camera as Camera
 
 if TYPE_CHECKING:
     from fx2d_gym.tasks.storage import Memory
@@ -26,14 +27,6 @@ class Gain(NamedTuple):
     value: float | tuple[float, ...]
     low: float
     high: float
-
-
-@dataclass(frozen=True, slots=True)
-class Camera:
-    width: float = 4.0
-    center: tuple[float, float] = (0.0, 0.0)
-    follow: str | None = None
-    """A body whose x is added to the centre's."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from time import perf_counter
@@ -75,6 +76,14 @@ class Processor:
                 wait(busy)
         launch.cost = (perf_counter() - began) * workers
         return True
+
+    def share_out(self, work: Callable[[slice], None], count: int, most_workers: int) -> None:
+        """Split other work on `count` worlds among the threads."""
+        share = -(-count // max(min(self.workers, most_workers), 1)) or 1
+        helpers = [self._threads().submit(work, slice(i, i + share)) for i in range(share, count, share)]
+        work(slice(share))
+        for helper in helpers:
+            helper.result()
 
     def close(self) -> None:
         if self._pool and self._pool_process == os.getpid():

@@ -1,7 +1,8 @@
 """One world that can be stepped, asked, edited and saved."""
 
+from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fx2d_sim.batch.solo import Solo
 from fx2d_sim.description.files import format_spec, parse_spec, read_spec, write_spec
@@ -15,6 +16,11 @@ from fx2d_sim.handles.member import Key, as_point
 from fx2d_sim.handles.mouse import MouseJoint
 from fx2d_sim.handles.queries import Queries
 from fx2d_sim.handles.simulation import Simulation
+
+if TYPE_CHECKING:
+    from fx2d_sim.render.camera import Camera, Size
+    from fx2d_sim.render.marks import Picture
+    from fx2d_sim.render.scenes import SceneArtist
 
 
 class Scene(Queries):
@@ -120,6 +126,21 @@ class Scene(Queries):
 
     def save(self, path: str | PathLike[str]) -> None:
         write_spec(self.describe(), path)
+
+    def render(self, size: "Size | None" = None, camera: "Camera | None" = None, overlay: bool = False) -> "Picture":
+        """An RGB array. `overlay` adds contact forces and motor efforts."""
+        return self._artist.picture(size, camera, overlay)
+
+    def _repr_png_(self) -> bytes:
+        from fx2d_sim.render.images import to_png
+
+        return to_png(self.render())
+
+    @cached_property
+    def _artist(self) -> "SceneArtist":
+        from fx2d_sim.render.scenes import SceneArtist
+
+        return SceneArtist(self)
 
     def _read(self, key: str) -> Any:
         return getattr(self._simulation.settings, key)

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import fx2d_gym
+from fx2d_gym.cli import shared
+
+POLICY_HELP = "pid, agent (the shipped one), or a folder from train or tune. Default: the keyboard."
+
+
+def command(
+    subject: Annotated[str, typer.Argument(metavar="TASK|SCENE.yml", help=f"{shared.TASK_HELP} Or a scene file.")],
+    policy: Annotated[str | None, typer.Option(metavar="DIR|pid|agent", help=POLICY_HELP)] = None,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Record one episode as .mp4 or .gif, and exit.")
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(metavar="S", help="The most to record. For a scene, 5.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="K", min=0, help="Seed of the first episode. Default: 0.")] = None,
+    joint: Annotated[str | None, typer.Option(metavar="NAME", help="The motor or tracked value to plot.")] = None,
+    overlay: Annotated[bool, typer.Option("--overlay", help="Show contact forces and efforts.")] = False,
+    size: Annotated[tuple[int, int] | None, typer.Option(metavar="W H", help="Of the picture, in pixels.")] = None,
+    mode: shared.Mode = None,
+    options: shared.Options = None,
+) -> None:
+    """Watch a task or a scene in real time, and disturb it with the mouse."""
+    from fx2d_gym.viewing.animation import video_path
+    from fx2d_gym.viewing.live import is_scene_file
+    from fx2d_sim import load_scene
+
+    settings: dict[str, Any] = shared.environment_options(options, mode) | ({} if seed is None else {"seed": seed})
+    if is_scene_file(subject) and (settings or policy):
+        raise ValueError("--policy, --seed, --mode and --set are for a task. A scene file runs as it is written")
+    if video is None and seconds is not None:
+        raise ValueError("--seconds is the length of a recording, so it needs --video")
+    with shared.on_interrupt("No video was written." if video else ""):
+        if video is None:
+            return fx2d_gym.play(subject, policy, size=size, plot=joint, overlay=overlay, **settings)
+        video_path(video)
+        filmed = load_scene(subject) if is_scene_file(subject) else subject
+        animation = fx2d_gym.animate(filmed, policy, seconds=seconds, size=size, overlay=overlay, **settings)
+        animation.save(video)
+    typer.echo(f"Saved {animation.seconds:g} s in {video}")

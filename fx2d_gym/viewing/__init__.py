@@ -1,0 +1,1 @@
+"""Watching and touching: frames, pixel observations, animations, the window and the notebook widget."""

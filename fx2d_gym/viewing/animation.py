@@ -1,0 +1,137 @@
+"""Moving pictures, drawn only when they are shown or saved."""
+
+import base64
+import io
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from fx2d_gym.extras import require
+from fx2d_gym.jobs.files import write_atomically
+from fx2d_gym.viewing.frames import tiled
+from fx2d_sim.render.joints import INK
+from fx2d_sim.render.marks import Picture
+
+GIF_RATE, MP4_RATE = 25, 50
+"""Frames a second, or the nearest rate at which every frame is a whole number of steps."""
+LONGEST_SHOWN = 30.0
+"""Seconds of an animation that a notebook or a report holds."""
+
+
+@dataclass(frozen=True)
+class Animation:
+    """`picture(i)` is the world after step i. A notebook shows it, and `save` writes it."""
+
+    picture: Callable[[int], Picture]
+    steps: int
+    dt: float
+
+    @property
+    def seconds(self) -> float:
+        return self.steps * self.dt
+
+    def at(self, time: float) -> Picture:
+        """After its end, it stays at the last picture."""
+        return self.picture(min(max(round(time / self.dt), 0), self.steps - 1))
+
+    def first(self, seconds: float) -> "Animation":
+        return Animation(self.picture, min(max(round(seconds / self.dt), 1), self.steps), self.dt)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As .gif or .mp4, in real time. An existing file is replaced whole or not at all."""
+        path = video_path(path)
+        if path.suffix.lower() == ".gif":
+            return write_atomically(path, self.gif())
+        partial = path.with_name(f".{path.stem}.{os.getpid()}.mp4")
+        try:
+            self._write_mp4(partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def gif(self, rate: float = GIF_RATE, colors: int = 255) -> bytes:
+        # One palette for all frames keeps colours steady, and lets each frame store only what changed.
+        samples = [self.picture(step) for step in {round(share * (self.steps - 1)) for share in (0, 0.3, 0.6, 1)}]
+        palette = Image.fromarray(np.concatenate(samples)).quantize(colors, Image.Quantize.MAXCOVERAGE)
+        stride, content = self._stride(rate), io.BytesIO()
+        first, *rest = (
+            Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)
+            for picture in self._pictures(stride)
+        )
+        hundredths = np.diff(np.round(100 * stride * self.dt * np.arange(len(rest) + 2)))
+        first.save(content, "GIF", save_all=True, append_images=rest, duration=(10 * hundredths).tolist(), loop=0)
+        return content.getvalue()
+
+    def data_uri(self) -> str:
+        return f"data:image/gif;base64,{base64.b64encode(self.first(LONGEST_SHOWN).gif()).decode()}"
+
+    def _repr_html_(self) -> str:
+        return f'<img alt="{self.seconds:g} s of simulation" src="{self.data_uri()}">'
+
+    def __repr__(self) -> str:
+        return f"<Animation of {self.seconds:g} s>"
+
+    def _stride(self, rate: float) -> int:
+        return max(round(1 / (rate * self.dt)), 1)
+
+    def _pictures(self, stride: int) -> Iterator[Picture]:
+        return map(self.picture, range(0, self.steps, stride))
+
+    def _write_mp4(self, path: Path) -> None:
+        from imageio_ffmpeg import write_frames
+
+        stride, size = self._stride(MP4_RATE), self.picture(0).shape[1::-1]
+        encoder = write_frames(
+            str(path), size, fps=1 / (stride * self.dt), quality=7, macro_block_size=2, ffmpeg_log_level="error"
+        )
+        with closing(encoder):
+            encoder.send(None)
+            for picture in self._pictures(stride):
+                encoder.send(picture)
+
+
+def video_path(given: str | os.PathLike[str]) -> Path:
+    """Refuse a file that could not be written, before any work is done."""
+    path = Path(given)
+    if path.suffix.lower() not in (".gif", ".mp4"):
+        raise ValueError(f"A video's name must end in .mp4 or .gif, not {path.name!r}")
+    if path.suffix.lower() == ".mp4":
+        require("view", "Writing an MP4 (a GIF needs nothing)", "imageio_ffmpeg")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {path.parent} to write {path.name} in")
+    return path
+
+
+def side_by_side(animations: Mapping[str, Animation], columns: int | None = None) -> Animation:
+    """Animations of one size on one clock, each under its name. One that ends early fades."""
+    if len({each.picture(0).shape for each in animations.values()}) != 1:
+        raise ValueError("side_by_side needs one or more animations whose pictures are all of one size")
+    dt, seconds = min(each.dt for each in animations.values()), max(each.seconds for each in animations.values())
+
+    def panel(name: str, animation: Animation, time: float) -> Picture:
+        picture = animation.at(time)
+        return labelled(picture // 2 + 125 if time > animation.seconds else picture, name)
+
+    def picture(step: int) -> Picture:
+        return tiled([panel(*item, step * dt) for item in animations.items()], columns or min(len(animations), 3))
+
+    return Animation(picture, round(seconds / dt), dt)
+
+
+def labelled(picture: Picture, text: str) -> Picture:
+    image, size = Image.fromarray(picture), max(round(picture.shape[1] / 26), 11)
+    image.paste(INK[:3], (size // 2, size // 3), _lettering(text, size))
+    return np.asarray(image)
+
+
+@lru_cache(64)
+def _lettering(text: str, size: int) -> Image.Image:
+    mask = Image.new("L", (size * (len(text[:80]) + 1), 2 * size))
+    ImageDraw.Draw(mask).text((0, 0), text[:80], 255, ImageFont.load_default(size))
+    return mask

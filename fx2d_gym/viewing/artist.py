@@ -1,0 +1,59 @@
+"""A task's drawing: its scene, its markers, and the rays that its observation casts."""
+
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.tasks.episode import Episode
+from fx2d_gym.tasks.named import Value
+from fx2d_gym.tasks.task import Marker
+from fx2d_gym.tasks.world import Access, World
+from fx2d_sim.batch.tracing.recording import Recording
+from fx2d_sim.description.geometry import Geometry
+from fx2d_sim.render.drawing import Drawing
+from fx2d_sim.render.marks import HULL, LINE, shaded
+
+RAY, RAY_HIT = (220, 38, 38, 70), (220, 38, 38, 230)
+
+
+class _Watched(World):
+    """Notes each ray as its start, its end and whether it hit."""
+
+    _rays: list[Value]
+
+    def _cast(self, origin: Value, direction: Value, reach: Value, mask: int) -> Value:
+        distance, start = super()._cast(origin, direction, reach, mask), self.pair(origin)
+        self._rays.append([*start, *(start + distance * self.pair(direction)), distance < reach])
+        return distance
+
+
+class TaskArtist:
+    def __init__(self, episode: Episode, *, overlay: bool = False, rays: bool = True) -> None:
+        self._episode, self._shows_rays = episode, rays
+        model, spec = episode.stage.model, episode.stage.lowered.spec
+        self.drawing = Drawing(model, spec.entities, model.blueprint.joints, spec.scene.background, overlay=overlay)
+        marks, column = self.drawing.marks, len(self.drawing.slots)
+        for item, numbers in self._additions(episode.record()):
+            if item is None:
+                marks.add(LINE, anchor=column, end_anchor=column + 2, fill=RAY, least_radius=0.7)
+                marks.add(HULL, anchor=column + 2, gate=column + 4, fill=RAY_HIT, least_radius=2.5)
+            else:
+                points, radius = Geometry(rectangle=item.size).outline() if item.size else ([(0.0, 0.0)], item.radius)
+                style = {"fill": shaded(item.color, 1, round(0.6 * item.color[3])), "border_width": 2}
+                marks.add(HULL, points, frame=column, radius=radius, border=shaded(item.color, 0.75, 255), **style)
+            column += len(numbers)
+
+    def row(self, recording: Recording) -> Value:
+        """The numbers that place the drawing's marks, for the world as it is at this point of the program."""
+        added = [number for _, numbers in self._additions(recording) for number in numbers]
+        return recording.lift([*recording.load(self.drawing.slots), *added])
+
+    def _additions(self, recording: Recording) -> list[tuple[Marker | None, list[Any]]]:
+        episode = self._episode
+        world = _Watched(episode.stage, episode.slots, recording, "observe", Access.READ)
+        world._rays = []
+        if self._shows_rays:
+            world.call(episode.task.observe)
+        rays: list[tuple[Marker | None, list[Any]]] = [(None, ray) for ray in world._rays]
+        markers = world.call(episode.task.markers)
+        return rays + [(each, [*world.pair(each.position), np.cos(each.angle), np.sin(each.angle)]) for each in markers]

@@ -1,0 +1,74 @@
+"""The numbers that a person may turn while a simulation runs: by key in the window, by slider in a notebook."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import inf, isfinite, pi
+from typing import Any
+
+from fx2d_sim.description.links import AXIS_NAMES
+from fx2d_sim.description.parts import ControlMode
+from fx2d_sim.handles.motor import TurningMotor
+from fx2d_sim.handles.scene import Scene
+
+UNBOUNDED_TRAVEL, UNBOUNDED_SPEED, UNBOUNDED_EFFORT = 2.0, 10.0, 10.0
+"""The reach of a dial where the scene sets no limit."""
+
+
+@dataclass(frozen=True)
+class Dial:
+    name: str
+    low: float
+    high: float
+    get: Callable[[], float]
+    set: Callable[[float], None]
+    release: Callable[[], None] | None = None
+    """A dial that has this springs back when its key is let go. Any other stays where it was left."""
+    logarithmic: bool = False
+
+
+def motors_of(scene: Scene) -> dict[str, Any]:
+    return {
+        name if main else f"{name}.{AXIS_NAMES[axis]}": joint if main else getattr(joint, AXIS_NAMES[axis])
+        for name, joint in scene.joints.items()
+        for axis, drive in joint.spec.drives().items()
+        for main in [axis == joint.spec.main_axis]
+        if drive.driven
+    }
+
+
+def reading(motor: Any) -> tuple[float, float]:
+    """The target, and the actual value of what it commands."""
+    mode, turns = motor.get_control_mode(), isinstance(motor, TurningMotor)
+    if mode is ControlMode.POSITION:
+        actual = motor.get_theta() if turns else motor.get_position()
+    elif mode is ControlMode.VELOCITY:
+        actual = motor.get_omega() if turns else motor.get_velocity()
+    else:
+        actual = motor.get_effort()
+    return motor.get_target() or 0.0, actual
+
+
+def target_dial(name: str, motor: Any) -> Dial:
+    mode, drive, turns = motor.get_control_mode(), motor._drive(), isinstance(motor, TurningMotor)
+    if mode is ControlMode.POSITION:
+        aim, spare = partial(motor.set_theta if turns else motor.set_position, instant=False), UNBOUNDED_TRAVEL
+        ends, spare = drive.limits, pi if turns else spare
+    elif mode is ControlMode.VELOCITY:
+        aim, spare = partial(motor.set_omega if turns else motor.set_velocity, instant=False), UNBOUNDED_SPEED
+        ends = -(drive.max_speed or inf), drive.max_speed or inf
+    else:
+        aim, spare, ends = motor.set_effort, UNBOUNDED_EFFORT, (-drive.max_effort, drive.max_effort)
+    start = reading(motor)[0]
+    low, high = (end if isfinite(end) else start + side * spare for side, end in zip((-1, 1), ends, strict=True))
+    release = partial(aim, start) if mode is ControlMode.EFFORT else None
+    return Dial(f"{name} {mode.value}", min(low, start), max(high, start), lambda: reading(motor)[0], aim, release)
+
+
+def gain_dials(name: str, motor: Any) -> Iterator[Dial]:
+    """None for a motor in effort mode or a rigid servo, which have no gains to tune."""
+    p, i, d = motor.get_pid()
+    if motor.get_control_mode() is not ControlMode.EFFORT and isfinite(p):
+        for k, (letter, usual) in enumerate({"p": p, "i": max(i, p), "d": max(d, p / 10)}.items()):
+            get = partial(lambda k: motor.get_pid()[k], k)
+            yield Dial(f"{name} {letter.upper()}", 0.0, 4 * usual or 10.0, get, getattr(motor, f"set_{letter}"))

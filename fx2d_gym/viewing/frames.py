@@ -1,0 +1,88 @@
+"""Pictures of a batch's worlds, as frames to watch or as observations."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.viewing.artist import TaskArtist
+from fx2d_sim.batch.launch import Launch
+from fx2d_sim.batch.processor import Processor
+from fx2d_sim.batch.worlds import ensure_room
+from fx2d_sim.render.camera import USUAL_PIXELS, Size, as_size
+from fx2d_sim.render.marks import Picture
+
+BATCH_PIXELS, FEWEST_PIXELS = 1920 * 1080, 32 * 24
+"""By default the frames of a whole batch share the first, and each has at least the second."""
+PIXELS_WORTH_A_THREAD = 200_000
+
+
+class Frames:
+    def __init__(self, batch: Batch, size: Any = None, *, overlay: bool = False, rays: bool = True) -> None:
+        self.batch, self.camera = batch, batch.episode.task.camera
+        self.artist = TaskArtist(batch.episode, overlay=overlay, rays=rays)
+        self._size = size and as_size(size, "render_size")
+        self._processor = batch.device if type(batch.device) is Processor else Processor(1)
+
+    def size(self, count: int) -> Size:
+        """Of each frame, when `count` are shown together."""
+        return self._size or self.camera.fitting_size(min(max(BATCH_PIXELS / count, FEWEST_PIXELS), USUAL_PIXELS))
+
+    def rows(self) -> Any:
+        return self.batch.device.download(self._reading.run()["row"])
+
+    def now(self, most: int | None = None) -> Picture:
+        """The first `most` worlds, or all."""
+        return self.draw(self.rows()[:most])
+
+    def draw(self, rows: Any) -> Picture:
+        (width, height), device, count = self.size(len(rows) or 1), self._processor, len(rows)
+        if (pixels := count * width * height) > BATCH_PIXELS:
+            ensure_room(device, 3 * pixels, f"{count:,} pictures of {width} by {height}")
+        images = np.empty((count, height, width, 3), np.uint8)
+
+        def draw_share(share: slice) -> None:
+            self.artist.drawing.draw(
+                rows[share], self.camera, (width, height), self.batch.episode.task.dt, images[share]
+            )
+
+        device.share_out(draw_share, count, pixels // PIXELS_WORTH_A_THREAD)
+        return images
+
+    @cached_property
+    def _reading(self) -> Launch:
+        recording = self.batch.episode.record()
+        recording.output("row", self.artist.row(recording))
+        return Launch(self.batch.worlds, recording)
+
+
+class Pixels(Frames):
+    """Pictures in place of a task's observations. They leave out the rays of sensors that the agent then lacks."""
+
+    def __init__(self, batch: Batch, size: Any) -> None:
+        width, height = as_size(size, "pixels")
+        if unused := [name for name in batch.episode.conditions.ranges if name.startswith("observation_")]:
+            raise ValueError(f"{unused[0]} acts on a task's vector of observations, so it cannot be used with pixels")
+        if type(batch.device) is not Processor:
+            raise ValueError("Pixel observations are drawn on the CPU, so they need device='cpu'")
+        super().__init__(batch, (width, height), rays=False)
+        self.space = spaces.Box(0, 255, (height, width, 3), np.uint8)
+
+    def draw_where(self, rows: Any, mask: Any) -> Picture:
+        """Black for the other worlds."""
+        images = np.zeros((len(rows), *self.space.shape), np.uint8)
+        images[mask] = self.draw(rows[mask])
+        return images
+
+
+def tiled(pictures: Any, columns: int | None = None, gap: int = 2) -> Picture:
+    """Pictures of one size in a grid, with grey lines between them."""
+    count, (height, width, _) = len(pictures), pictures[0].shape
+    columns = columns or int(np.ceil(np.sqrt(count)))
+    sheet = np.full((-(-count // columns) * (height + gap) - gap, columns * (width + gap) - gap, 3), 222, np.uint8)
+    for i, picture in enumerate(pictures):
+        top, left = i // columns * (height + gap), i % columns * (width + gap)
+        sheet[top : top + height, left : left + width] = picture
+    return sheet

@@ -1,0 +1,50 @@
+"""The two ways to touch a running simulation. Each checks for its packages before any work starts."""
+
+from typing import Any
+
+from fx2d_gym.extras import require
+from fx2d_gym.viewing.live import Live, open_live
+from fx2d_sim.render.camera import Size, as_size
+
+WIDGET_PIXELS = 560 * 420
+
+
+def _prepared(subject: Any, policy: Any, plot: str | None, overlay: bool, settings: dict[str, Any]) -> Live:
+    live = open_live(subject, policy, **settings)
+    live.overlay = overlay
+    if plot is not None:
+        live.plot(plot)
+    return live
+
+
+def play(
+    subject: Any,
+    policy: Any = None,
+    *,
+    size: Size | None = None,
+    plot: str | None = None,
+    overlay: bool = False,
+    **settings: Any,
+) -> None:
+    """Run a task, a scene file or a Scene in a window until it is closed. The arguments are those of `animate`."""
+    require("view", "The window", "pygame")
+    from fx2d_gym.viewing.player import Player
+
+    Player(_prepared(subject, policy, plot, overlay, settings)).run(size and as_size(size, "size"))
+
+
+def live_widget(
+    subject: Any,
+    policy: Any = None,
+    *,
+    size: Size | None = None,
+    plot: str | None = None,
+    overlay: bool = False,
+    **settings: Any,
+) -> Any:
+    """The same in a notebook, with sliders for targets and gains."""
+    require("view", "The live widget", "anywidget")
+    from fx2d_gym.viewing.widget import LiveWidget
+
+    live = _prepared(subject, policy, plot, overlay, settings)
+    return LiveWidget(live, live.camera.fitting_size(WIDGET_PIXELS) if size is None else as_size(size, "size"))

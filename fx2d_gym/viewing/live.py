@@ -1,0 +1,214 @@
+"""A scene or a task running against the clock, for the window and the widget alike."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from copy import copy
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.env import Env
+from fx2d_gym.registry import TaskLike
+from fx2d_gym.rollouts.policy import Policy, options_for
+from fx2d_gym.rollouts.predictor import Predictor
+from fx2d_gym.tasks.named import unknown
+from fx2d_gym.viewing.dials import Dial, gain_dials, motors_of, reading, target_dial
+from fx2d_gym.viewing.filming import SCENE_DT
+from fx2d_gym.viewing.frames import Frames
+from fx2d_gym.viewing.policies import check_fit, find_policy
+from fx2d_gym.viewing.viewpoint import Viewpoint
+from fx2d_sim.batch.launch import Launch
+from fx2d_sim.description.parts import Vector
+from fx2d_sim.handles.scene import Scene, load_scene
+from fx2d_sim.render.camera import Camera, Size
+from fx2d_sim.render.drawing import Drawing
+from fx2d_sim.render.marks import Picture
+from fx2d_sim.render.scenes import SceneArtist, framing
+
+PLOTTED_SECONDS = 6.0
+LONGEST_CATCH_UP = 0.1
+"""Seconds. A simulation that falls further behind the clock than this runs slowly instead."""
+
+
+class Live(ABC):
+    def __init__(self, title: str, scene: Scene, dt: float, camera: Camera) -> None:
+        self.title, self.scene, self.dt, self.camera, self.viewpoint = title, scene, dt, camera, Viewpoint(camera)
+        self.paused, self.overlay, self.speed, self._owed = False, False, 1.0, 0.0
+        self.motors = motors_of(scene)
+        self.targets: list[Dial] = []
+        self.driven = False
+        """Whether a policy sets the targets."""
+        self.gains = [dial for item in self.motors.items() for dial in gain_dials(*item)]
+        self.plotted = next(iter(self.signals()), None)
+        self.history: deque[Vector] = deque(maxlen=max(round(PLOTTED_SECONDS / dt), 2))
+        """The target and the actual value of what is plotted, at each of the last steps."""
+
+    @abstractmethod
+    def status(self) -> str: ...
+
+    @abstractmethod
+    def _step(self) -> None: ...
+
+    @abstractmethod
+    def _reset(self) -> None: ...
+
+    @abstractmethod
+    def _look(self) -> tuple[Drawing, Any]: ...
+
+    def signals(self) -> dict[str, Vector]:
+        return {
+            name: reading(motor) for name, motor in self.motors.items() if name.partition(".")[0] in self.scene.joints
+        }
+
+    def plot(self, name: str) -> None:
+        if name not in self.signals():
+            raise unknown("motor or tracked value", name, self.signals())
+        self.plotted = name
+        self.history.clear()
+
+    def step(self) -> None:
+        self._step()
+        if self.plotted and (pair := self.signals().get(self.plotted)):
+            self.history.append(pair)
+
+    def reset(self) -> None:
+        self._reset()
+        self.history.clear()
+
+    def advance(self, seconds: float) -> None:
+        """Take the steps that fall due in this much real time."""
+        self._owed += 0.0 if self.paused else min(seconds, LONGEST_CATCH_UP) * self.speed
+        while self._owed >= self.dt:
+            self._owed -= self.dt
+            self.step()
+
+    def picture(self, size: Size) -> Picture:
+        return self.viewpoint.picture(*self._look(), size, self.dt)
+
+    def point(self, pixel: Vector, pressed: bool) -> None:
+        self.viewpoint.point(self.scene, pixel, pressed)
+
+
+class LiveScene(Live):
+    def __init__(self, scene: Scene, title: str, camera: Camera | None = None, dt: float = SCENE_DT) -> None:
+        scene._simulation.check_owned("Playing")
+        super().__init__(title, scene, dt, camera or framing(scene))
+        self.targets, self._artist = [target_dial(*item) for item in self.motors.items()], SceneArtist(scene)
+
+    def status(self) -> str:
+        return f"{self.scene.time:.2f} s"
+
+    def _step(self) -> None:
+        self.scene.step(self.dt)
+
+    def _reset(self) -> None:
+        self.scene.reset()
+
+    def _look(self) -> tuple[Drawing, Any]:
+        return self._artist.look(self.overlay)
+
+
+class LiveTask(Live):
+    """An episode that ends starts the next, once no body is held."""
+
+    def __init__(self, task: TaskLike, policy: Any = None, seed: int = 0, **options: Any) -> None:
+        policy = find_policy(task, policy, options.get("control_mode"))
+        options = options_for(task, policy, options)
+        self.env = env = Env(task, **options | {"draggable": True})
+        check_fit(policy, env.batch)
+        self._frames = [Frames(env.batch, overlay=overlay) for overlay in (False, True)]
+        self._actor = Predictor(task, copy(policy), **options) if isinstance(policy, Policy | str) else policy
+        self._action = np.zeros(len(env.action_names), np.float32)
+        self._by_hand: dict[int, float] = {}
+        self._reset(seed)
+        self._tracking = self._record_tracking()
+        super().__init__(type(env.task).__name__, env.scene, env.task.dt, env.task.camera)
+        self.targets = [self._action_dial(i, name) for i, name in enumerate(env.action_names)]
+        self.driven = policy is not None
+        if isinstance(self._actor, Predictor):
+            self.gains += self._controller_dials(self._actor.policy)
+
+    def status(self) -> str:
+        return f"{self._steps * self.dt:.2f} s   return {self._return:,.1f}"
+
+    def signals(self) -> dict[str, Vector]:
+        pairs = {name: pair[0].T.tolist() for name, pair in self._tracking.run().items()}
+        tracked = {
+            f"{name}[{i}]" if len(parts) > 1 else name: (target, actual)
+            for name, parts in pairs.items()
+            for i, (target, actual) in enumerate(parts)
+        }
+        return tracked | {name: pair for name, pair in super().signals().items() if name not in tracked}
+
+    def _step(self) -> None:
+        seen = self._observation[None]
+        if hasattr(self._actor, "predict"):
+            starts = np.array([self._steps == 0])
+            self._action[:], self._memory = self._actor.predict(seen, self._memory, starts, deterministic=True)
+        else:
+            self._action[:] = self._actor(seen) if self._actor else 0.0
+        self._action[list(self._by_hand)] = list(self._by_hand.values())
+        self._observation, reward, terminated, _, info = self.env.step(self._action)
+        self._steps, self._return = self._steps + 1, self._return + reward
+        ended = terminated or self._steps >= self.env.batch.episode.limit
+        if info["diverged"] or (ended and not self.scene.mouse_joint().attached):
+            self.reset()
+
+    def _reset(self, seed: int | None = None) -> None:
+        self._observation, _ = self.env.reset(seed=seed)
+        self._steps, self._return, self._memory = 0, 0.0, None
+
+    def _look(self) -> tuple[Drawing, Any]:
+        frames = self._frames[self.overlay]
+        return frames.artist.drawing, frames.rows()
+
+    def _record_tracking(self) -> Launch:
+        episode, recording = self.env.batch.episode, self.env.batch.episode.record()
+        for name, pair in episode.world(recording, "record").call(episode.task.tracking).items():
+            target, actual = (recording.lift(part).ravel() for part in pair)
+            recording.output(name, [target + 0 * actual, actual])
+        return Launch(self.env.batch.worlds, recording)
+
+    def _action_dial(self, i: int, name: str) -> Dial:
+        task = self.env.task
+        low, high = task.action_ranges[name] if self.env.batch.episode.actuation.kind == "targets" else (-1.0, 1.0)
+        mode, middle, half = task.modes.get(name, "position"), (low + high) / 2, (high - low) / 2
+
+        def release() -> None:
+            self._by_hand.pop(i, None)
+
+        return Dial(
+            f"{name} {mode}" if name in task.modes else name,
+            low,
+            high,
+            lambda: middle + half * self._by_hand.get(i, float(self._action[i])),
+            lambda value: self._by_hand.update({i: (value - middle) / half}),
+            release if self._actor or mode != "position" else None,
+        )
+
+    def _controller_dials(self, policy: Policy) -> Iterator[Dial]:
+        policy.parameters = {name: np.array(value, float) for name, value in policy.parameters.items()}
+        for name, (_, low, high) in self.env.task.gains.items():
+            values = policy.parameters.get(name, np.empty(0)).reshape(-1)
+            for i in range(len(values)):
+                get, put = partial(values.item, i), partial(values.put, i)
+                yield Dial(f"{name}[{i}]" if len(values) > 1 else name, low, high, get, put, logarithmic=low > 0)
+
+
+def is_scene_file(subject: Any) -> bool:
+    return isinstance(subject, str | PathLike) and Path(subject).suffix.lower() in (".yml", ".yaml")
+
+
+def open_live(subject: Any, policy: Any = None, **settings: Any) -> Live:
+    """`subject` is a task, a scene file or a Scene."""
+    if not (isinstance(subject, Scene) or is_scene_file(subject)):
+        return LiveTask(subject, policy, **settings)
+    if policy is not None:
+        raise ValueError("A policy needs a task. In a bare scene, the joints follow their own targets")
+    if isinstance(subject, Scene):
+        return LiveScene(subject, "Scene", **settings)
+    return LiveScene(load_scene(subject), Path(subject).name, **settings)

@@ -1,0 +1,65 @@
+"""A live simulation in a notebook. The page asks for each frame, so nothing runs once it is gone."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import traitlets
+from anywidget import AnyWidget
+
+from fx2d_gym.viewing.live import Live
+from fx2d_sim.render.camera import Size
+from fx2d_sim.render.images import to_png
+
+MOST_PLOTTED_POINTS = 300
+
+
+class LiveWidget(AnyWidget):
+    _esm = Path(__file__).with_name("widget.js").read_text("utf-8")
+    _css = Path(__file__).with_name("widget.css").read_text("utf-8")
+    setup = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, live: Live, size: Size) -> None:
+        self.live, self._size = live, size
+        # A policy would overrule sliders on its actions.
+        self._dials = [*([] if live.driven else live.targets), *live.gains]
+        dials = [{key: getattr(dial, key) for key in ("name", "low", "high", "logarithmic")} for dial in self._dials]
+        super().__init__(setup={"size": size, "dials": dials, "signals": list(live.signals())})
+        self.on_msg(self._answer)
+
+    def _answer(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
+        reply, live = {"view": request["view"]}, self.live
+        try:
+            for name, *arguments in request["events"]:
+                self._obey(name, *arguments)
+            live.advance(request["seconds"])
+            history, picture = np.nan_to_num(np.array(live.history)), to_png(live.picture(self._size))
+        except Exception as error:
+            self.send(reply | {"error": f"{type(error).__name__}: {error}"})
+            raise
+        span = live.history.maxlen or 1
+        stride = -(-span // MOST_PLOTTED_POINTS)
+        reply |= {"history": history[::stride].tolist(), "span": span / stride, "plotted": live.plotted}
+        reply |= {"status": live.status(), "paused": live.paused, "values": [dial.get() for dial in self._dials]}
+        self.send(reply, [picture])
+
+    def _obey(self, name: str, *arguments: Any) -> None:
+        live = self.live
+        match name, arguments:
+            case "pointer", (x, y, pressed):
+                live.point((x, y), pressed)
+            case "dial", (number, value):
+                self._dials[number].set(value)
+            case "plot", (signal,):
+                live.plot(signal)
+            case "pause", ():
+                live.paused = not live.paused
+            case "step", ():
+                live.paused = True
+                live.step()
+            case "reset", ():
+                live.reset()
+            case "slow", (on,):
+                live.speed = 0.25 if on else 1.0
+            case "forces", (on,):
+                live.overlay = on

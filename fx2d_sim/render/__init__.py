@@ -1,0 +1,1 @@
+"""State to picture. A `Drawing` describes a scene as marks, and one compiled painter serves every output."""

@@ -1,0 +1,101 @@
+"""A scene's look, as marks and the slots of the state that place them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_sim.batch.model import Model
+from fx2d_sim.batch.solo import Solo
+from fx2d_sim.description.entities import EntitySpec
+from fx2d_sim.description.parts import JointPart, ShapeKind
+from fx2d_sim.description.values import suggestion
+from fx2d_sim.render import joints
+from fx2d_sim.render.bodies import BodyStylist, Shape, shapes_of
+from fx2d_sim.render.camera import Camera, Size
+from fx2d_sim.render.images import backdrop
+from fx2d_sim.render.marks import GRID, NONE, Colour, Marks, Picture
+from fx2d_sim.render.overlay import overlay_marks
+from fx2d_sim.render.painter import paint
+
+GRID_LINE = (120, 135, 160, 34)
+
+
+class Drawing:
+    """Draws a world from its row: the values of `slots`, then those of any marks that the owner adds."""
+
+    def __init__(
+        self,
+        model: Model,
+        entities: Mapping[str, EntitySpec],
+        links: Sequence[JointPart],
+        background: Colour | Path | None,
+        *,
+        overlay: bool = False,
+    ) -> None:
+        """With `overlay` a row starts with the solver's whole state, from which forces and efforts are drawn."""
+        self.model, self.marks, self.overlay, self._background = model, Marks(), overlay, background
+        self.slots: list[int] = list(range(model.slots if overlay else 0))
+        self._frames = {name: self._columns("bodies", [i], "x", "y", "cos", "sin") for i, name in enumerate(entities)}
+        self._grid = Marks()
+        self._grid.add(GRID, fill=GRID_LINE, least_radius=0.7)
+
+        frames, shapes = [*self._frames.values(), NONE], [*map(shapes_of, entities.values()), []]
+        girth = cache(lambda body: _girth(shapes[body]))
+        placed = [
+            (link, joints.JointColumns(frames[link.a], frames[link.b], self._columns("joints", [i], *joints.FIELDS)))
+            for i, link in enumerate(links)
+        ]
+        stylist = BodyStylist(self.marks)
+        for is_ground, add_joint in (True, joints.add_supports), (False, joints.add_fittings):
+            for i, entity in enumerate(entities.values()):
+                if layer := [shape for shape in shapes[i] if bool(shape[0].plane or shape[0].terrain) == is_ground]:
+                    stylist.add(entity, i, layer, frames[i], self._heights(i) if is_ground else {})
+            for link, columns in placed:
+                add_joint(self.marks, link, columns, min(girth(link.a), girth(link.b)))
+
+    def centres(self, rows: Any, camera: Camera) -> NDArray[np.float64]:
+        """The point of each world that is in the middle of its picture."""
+        centres = np.full((len(rows), 2), camera.center, float)
+        if camera.follow is not None:
+            if camera.follow not in self._frames:
+                hint = suggestion(camera.follow, self._frames)
+                raise ValueError(f"The camera follows {camera.follow!r}, which is no body of the scene; {hint}")
+            column, axes = self._frames[camera.follow], 1 + camera.follow_y
+            centres[:, :axes] += rows[:, column : column + axes]
+        return centres
+
+    def draw(self, rows: Any, camera: Camera, size: Size, dt: float = 0.0, out: Picture | None = None) -> Picture:
+        """A picture for each row. `dt` is the length of the last step, which turns impulses into forces."""
+        images = np.empty((len(rows), size[1], size[0], 3), np.uint8) if out is None else out
+        centres, scale, under = self.centres(rows, camera), camera.scale(size), backdrop(self._background, size)
+        gridded = camera.follow is not None and min(size) >= 32
+        if gridded:
+            paint(images, self._grid, rows, centres, scale, under)
+        paint(images, self.marks, rows, centres, scale, None if gridded else under)
+        for i in range(len(rows) if self.overlay else 0):
+            arrows = overlay_marks(Solo(self.model, rows[i]), dt, 0.1 * (size[0] * size[1]) ** 0.5 / scale)
+            paint(images[i : i + 1], arrows, rows[i : i + 1], centres[i : i + 1], scale)
+        return images
+
+    def _columns(self, section: str, rows: Iterable[int], *fields: str | None) -> int:
+        first = len(self.slots)
+        self.slots += [self.model.slot(section, row, field) for row in rows for field in fields]
+        return first
+
+    def _heights(self, body: int) -> dict[str, int]:
+        for number, shape in enumerate(self.model.blueprint.bodies[body].shapes):
+            if shape.kind is ShapeKind.TERRAIN:
+                rows = self.model.height_rows(body, number)
+                return {"heights": self._columns("heights", rows, None), "height_count": len(rows)}
+        return {}
+
+
+def _girth(shapes: Iterable[Shape]) -> float:
+    """Half the thickness of the thickest shape, or a size that no joint's mark reaches if there is none."""
+    outlines = (geometry.outline() for geometry, _, _ in shapes)
+    return max((radius + np.ptp(points, axis=0).min() / 2 for points, radius in outlines), default=0.0) or inf
