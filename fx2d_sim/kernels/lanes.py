@@ -10,46 +10,24 @@ nothing in the lanes where the mask is false.
 
 import operator
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias, TypeVar, cast
+from typing import Annotated, Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_builtin, lower_cast
-from numba.core.registry import CPUDispatcher
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, models, register_model
+
+from fx2d_sim.kernels.compiling import kernel as kernel
+from fx2d_sim.kernels.compiling import stage as stage
 
 Lanes: TypeAlias = Annotated[float, "one per world"]
 Mask: TypeAlias = Annotated[bool, "one per world"]
 Triple: TypeAlias = tuple[Lanes, Lanes, Lanes]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Emitter: TypeAlias = Callable[..., ir.Value]
-
-INNER = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-
-
-class _Inner(CPUDispatcher):
-    """A function that only other kernels call."""
-
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        # numba would otherwise compile another copy for every constant argument.
-        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
-
-    def __call__(self, *args: Any) -> None:
-        raise TypeError(f"{self.__name__} can only be called from compiled code")
-
-
-def kernel(function: Function) -> Function:
-    """Compile a helper that is inlined into the kernels that call it."""
-    return cast(Function, _Inner(function, targetoptions={"nopython": True, "forceinline": True, **INNER}))
-
-
-def stage(function: Function) -> Function:
-    """Compile a loop over a whole table, which is not worth a copy at every call."""
-    return cast(Function, _Inner(function, targetoptions={"nopython": True, **INNER}))
 
 
 class Wide(types.Type):
@@ -141,14 +119,33 @@ def _llvm(name: str) -> Emitter:
     return emit
 
 
-for _name, _opcode in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define(getattr(operator, _name), LanesType, LanesType, _instruction(_opcode))
-    _define(getattr(operator, "i" + _name), LanesType, LanesType, _instruction(_opcode))
+def _negative(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    return builder.fsub(value.type(-0.0), value)  # NVVM has no fneg
+
+
+def _fusing(subtracts: bool) -> Emitter:
+    """Fuse a product into the sum that takes it. Were LLVM left to choose, it would choose by width."""
+
+    def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+        if getattr(b, "opname", None) == "fmul":
+            x, y = b.operands
+            return _llvm("fma")(builder, _negative(builder, x) if subtracts else x, y, a)
+        if getattr(a, "opname", None) == "fmul":
+            return _llvm("fma")(builder, *a.operands, _negative(builder, b) if subtracts else b)
+        return builder.fsub(a, b) if subtracts else builder.fadd(a, b)
+
+    return emit
+
+
+_ARITHMETIC = {"add": _fusing(False), "sub": _fusing(True), "mul": _instruction("fmul"), "truediv": _instruction("fdiv")}
+for _name, _emit in _ARITHMETIC.items():
+    _define(getattr(operator, _name), LanesType, LanesType, _emit)
+    _define(getattr(operator, "i" + _name), LanesType, LanesType, _emit)
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _define(getattr(operator, _name), LanesType, MaskType, _compare(_symbol))
 for _name, _opcode in {"and_": "and_", "or_": "or_", "xor": "xor"}.items():
     _define(getattr(operator, _name), MaskType, MaskType, _instruction(_opcode))
-_define(operator.neg, LanesType, LanesType, lambda builder, a: builder.fsub(a.type(-0.0), a))  # NVVM has no fneg
+_define(operator.neg, LanesType, LanesType, _negative)
 _define(abs, LanesType, LanesType, _llvm("fabs"))
 _define(min, LanesType, LanesType, _pick("<"))
 _define(max, LanesType, LanesType, _pick(">"))
@@ -163,6 +160,8 @@ def _elementwise(emit: Emitter) -> Any:
 
 
 sqrt: Callable[[Lanes], Lanes] = _elementwise(_llvm("sqrt"))
+rounded: Callable[[Lanes], Lanes] = _elementwise(lambda builder, value: builder.fadd(value, value.type(-0.0)))
+"""A product as a float32 of its own, which the next sum does not fuse with."""
 floor: Callable[[Lanes], Lanes] = _elementwise(_llvm("floor"))
 negate: Callable[[Mask], Mask] = _elementwise(lambda builder, mask: builder.xor(mask, mask.type(1)))
 

@@ -19,7 +19,8 @@ from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_seta
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global, signature
 from numba.extending import intrinsic, models, overload, register_model
 
-from fx2d_sim.kernels.lanes import INNER, Function, Lanes, LanesType, Triple, spread, store_as, widen
+from fx2d_sim.kernels.compiling import OPTIONS, Function, stage
+from fx2d_sim.kernels.lanes import Lanes, LanesType, Triple, spread, store_as, widen
 
 Row = TypeVar("Row")
 FLOAT, INT32, INDEX = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -262,11 +263,12 @@ gather: Callable[[Table[Lanes], Lanes], Lanes] = _gather
 def single_world(function: Function) -> Function:
     """Mark a stage `(w, number) -> bool` that only models of one lane use. Wider ones do not compile it."""
 
-    def absent(w: Any, number: Any) -> bool:
-        return False
+    inner = stage(function)
 
-    absent.__annotations__ = function.__annotations__
-    overload(function, jit_options=INNER, strict=False)(lambda w, number: function if w.width == 1 else absent)
+    def choose(w: Any, number: Any) -> Any:
+        return (lambda w, number: inner(w, number)) if w.width == 1 else (lambda w, number: False)
+
+    overload(function, jit_options=OPTIONS, strict=False, inline="always")(choose)
     return function
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import njit
 
-from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, floor, kernel, sqrt, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, floor, kernel, rounded, sqrt, uniform, where
 from fx2d_sim.kernels.machine.addresses import floats_at, read_column, words_at, write_column, write_flags
 from fx2d_sim.kernels.machine.codes import WORDS, Job, Op, Port
 from fx2d_sim.kernels.machine.functions import arctan2, exp, hashed, log, tanh
@@ -52,7 +52,7 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
         elif op == Op.DIVIDE:
             r[to] = r[a] / r[b]
         elif op == Op.MULTIPLY_ADD:
-            r[to] = r[a] * r[b] + r[c]
+            r[to] = rounded(r[a] * r[b]) + r[c]
         elif op == Op.ADD_SIZE:
             r[to] = r[a] + abs(r[b])
         elif op == Op.MINIMUM:
