@@ -69,7 +69,7 @@ class Model:
         self._lengths |= dict.fromkeys(["settings", "old_bodies", "counts"], 1)
         self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands"], len(bodies))
         self._lengths |= dict.fromkeys(["joints", "links", "tree"], len(joints))
-        self._lengths |= dict.fromkeys(["axes", "rules", "stops", "stop_rows"], 3 * len(joints))
+        self._lengths |= dict.fromkeys(["axes", "rules", "gauges", "stops", "stop_rows"], 3 * len(joints))
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell"], shapes * self.broad_phase)
         self._lengths |= {
             "ends": 2 * len(joints),

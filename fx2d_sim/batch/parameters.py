@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fx2d_sim.description.parts import WORLD, AxisPart, BodyKind, BodyPart, ControlMode, FrameKind, JointPart
-from fx2d_sim.kernels.tables import EFFORT, NO_MOTOR, POSITION, VELOCITY
+from fx2d_sim.kernels.tables import EFFORT, NO_MOTOR, PINNED, POSITION, VELOCITY, Rule
 
 Rows = NDArray[Any]
 
@@ -83,22 +83,21 @@ def write_axes(rows: Rows, parts: Sequence[AxisPart]) -> None:
             for p in parts
         ],
     )
-    rules = np.array([rule_of(part) for part in parts])
-    rows["limit_force"] *= rules[:, 1]
-    rows["motor_force"] *= np.isin(rules[:, 2], (POSITION, VELOCITY))
+    rules = np.array([rule_of(part) for part in parts], Rule.dtype)
+    rows["limit_force"] *= rules["limited"]
+    rows["motor_force"] *= np.isin(rules["mode"], (POSITION, VELOCITY))
 
 
-def rule_of(axis: AxisPart) -> tuple[bool, bool, int, bool]:
+def rule_of(axis: AxisPart) -> tuple[bool, bool, bool, int, bool]:
     if axis.locked:
-        return True, False, NO_MOTOR, False
-    return False, axis.lower > -inf or axis.upper < inf, MODES[axis.mode], axis.wraps
+        return True, axis.compliance > 0, False, NO_MOTOR, False
+    return False, False, axis.lower > -inf or axis.upper < inf, MODES[axis.mode], axis.wraps
 
 
-def frame_of(joint: JointPart) -> FrameKind:
-    """Anchors that are pinned together need no axes of their own, and fixed ones are cheaper and more exact."""
+def frame_of(joint: JointPart) -> int:
     x, y, _ = joint.axes
     pinned = x.locked and y.locked and x.compliance == y.compliance and x.rest == y.rest == 0
-    return FrameKind.FIXED if pinned and joint.frame == FrameKind.TURNING else joint.frame
+    return PINNED if pinned and joint.frame != FrameKind.DISTANCE else joint.frame
 
 
 def keeps_awake(joint: JointPart) -> bool:

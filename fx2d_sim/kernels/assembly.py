@@ -25,20 +25,18 @@ def _solve_change(w: World, held_axis: int, of_speeds: bool) -> Lanes:
     worst = uniform(w, 0.0)
     for n in range(len(w.nodes)):
         node = w.nodes[n]
-        position, speed = survey_joint(w, n)
+        survey_joint(w, n)
         open_link(w, n)
-        goal_x = goal_y = goal = softness_x = softness_y = softness = worst
         for k in range(3):
-            axis, rule = w.axes[3 * node.joint + k], w.rules[3 * n + k]
-            goal_x, softness_x, goal_y, softness_y = goal_y, softness_y, goal, softness
-            error = axis.speed - speed[k] if of_speeds else axis.position - position[k]
+            axis, rule, gauge = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.gauges[3 * n + k]
+            error = axis.speed - gauge.speed if of_speeds else axis.position - gauge.position
             if rule.wraps and not of_speeds:
                 error = wrap(error)
             held = rule.locked or (node.in_tree and not node.in_loop) or 3 * node.joint + k == held_axis
             holding = w.joints[node.joint].active * (1.0 if held else 0.0) > 0.0
-            goal, softness = where(holding, error, 0.0), where(holding, 0.0, FREE_SOFTNESS)
-            worst = max(worst, abs(goal))
-        close_link(w, n, (goal_x, goal_y, goal), (softness_x, softness_y, softness))
+            gauge.goal, gauge.softness = where(holding, error, 0.0), where(holding, 0.0, FREE_SOFTNESS)
+            worst = max(worst, abs(gauge.goal))
+        close_link(w, n)
     factorise(w, LOOP_GIVE)
     apply_joints(w)
     return worst

@@ -5,7 +5,7 @@ from math import pi
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.scratch import Motion
 from fx2d_sim.kernels.state import Body
-from fx2d_sim.kernels.tables import DYNAMIC, KINEMATIC
+from fx2d_sim.kernels.tables import DYNAMIC, KINEMATIC, STATIC
 from fx2d_sim.kernels.trig import TAU_HIGH, TAU_LOW, nearest_turns, sin_cos
 from fx2d_sim.kernels.triples import choose, clamp
 from fx2d_sim.kernels.world import World
@@ -45,10 +45,13 @@ def weigh_bodies(w: World) -> None:
 
 
 @stage
-def load_bodies(w: World, h: Lanes) -> None:
+def load_bodies(w: World, h: float) -> None:
     settings = w.settings[0]
     for index in range(len(w.bodies)):
         body, load = w.bodies[index], w.loads[index]
+        if w.body_infos[index].kind == STATIC:
+            load.gain_x = load.gain_y = 0.0
+            continue
         fall, shove = where(body.asleep > 0.0, 0.0, body.gravity_scale * h), w.motions[index].inverse_mass * h
         load.gain_x = settings.gravity_x * fall + body.force_x * shove
         load.gain_y = settings.gravity_y * fall + body.force_y * shove
@@ -58,20 +61,20 @@ def load_bodies(w: World, h: Lanes) -> None:
 
 
 @stage
-def steady_bodies(w: World, h: Lanes) -> Mask:
+def steady_bodies(w: World, h: float) -> Mask:
     """Keep a light link under great tension from vibrating faster than a substep resolves.
 
     Such a link is given extra inertia, in a way that can only remove energy. Return the worlds
     that have a taut link.
     """
-    taut = h < 0.0
+    taut = uniform(w, 0.0) > 0.0
     for mover in range(len(w.movers)):
         index = w.movers[mover]
         body, info = w.bodies[index], w.body_infos[index]
         if info.first_end == info.last_end:
             w.motions[index].whirl = body.spin * body.spin
             continue
-        stiffening = body.tension * h * h
+        stiffening = body.tension * (h * h)
         extra = max(stiffening * STEADINESS - body.inertia, 0.0)
         taut = taut | (stiffening > TAUT * body.inertia)
         if anywhere(extra + body.extra_inertia > 0.0):
@@ -159,7 +162,7 @@ def keep_velocities(w: World) -> None:
 
 
 @stage
-def advance_bodies(w: World, h: Lanes) -> None:
+def advance_bodies(w: World, h: float) -> None:
     for mover in range(len(w.movers)):
         index = w.movers[mover]
         body, pushed = w.bodies[index], w.motions[index]

@@ -48,7 +48,7 @@ def _fit_endless(box: Box, body: Body, point: Vertex, grown: Lanes) -> None:
 
 
 @kernel
-def _fit_boxes(w: World, h: Lanes) -> None:
+def _fit_boxes(w: World, h: float) -> None:
     """Grow each box around its shape. Boxes never shrink within a step, so no pair loses its report."""
     for shape in range(len(w.boxes)):
         info, box = w.shape_infos[shape], w.boxes[shape]
@@ -65,7 +65,7 @@ def _fit_boxes(w: World, h: Lanes) -> None:
 
 
 @single_world
-def boxes_hold(w: World, h: Lanes) -> bool:
+def boxes_hold(w: World, h: float) -> bool:
     """Whether every shape stays in its box for one more substep."""
     hold = True
     for shape in range(len(w.boxes)):
@@ -182,7 +182,7 @@ def _carry_pairs(w: World, total: int) -> None:
 
 
 @single_world
-def find_pairs(w: World, h: Lanes) -> bool:
+def find_pairs(w: World, h: float) -> bool:
     """Return false, with the state as it was, if `pairs` is too short."""
     _fit_boxes(w, h)
     total = _list_pairs(w)

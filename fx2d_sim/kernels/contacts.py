@@ -10,10 +10,13 @@ from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage,
 from fx2d_sim.kernels.pairs import pair_speeds
 from fx2d_sim.kernels.scratch import Contact, Row
 from fx2d_sim.kernels.stops import LEAST_MOBILITY
+from fx2d_sim.kernels.tables import DYNAMIC
 from fx2d_sim.kernels.triples import add, add_scaled, choose, clamp, dot, rotate, scale, subtract
 from fx2d_sim.kernels.world import World
 
 TOUCHING_GAP = 5e-4
+PILE_WEIGHT = 0.2
+"""Contacts between free bodies are many, so they settle for less: their changes count this much."""
 
 
 @kernel
@@ -26,7 +29,8 @@ def _responses(w: World, row: Row, k: int) -> tuple[Triple, Triple, Triple]:
 def _apply(w: World, row: Row, impulse: Triple) -> None:
     pair = w.pairs[row.index]
     x, y = rotate(pair.nx, pair.ny, impulse[0] + impulse[1], impulse[2])
-    push(w.motions[row.a], -x, -y, -dot(pair.arm_a, impulse))
+    if w.body_infos[row.a].kind == DYNAMIC:
+        push(w.motions[row.a], -x, -y, -dot(pair.arm_a, impulse))
     push(w.motions[row.b], x, y, dot(pair.arm_b, impulse))
     for k in range(row.first_response, row.first_response + row.path_length):
         link = w.links[w.paths[k]]
@@ -42,6 +46,13 @@ def _respond(w: World, row: Row) -> None:
     for k in range(3):
         nx, ny = (pair.nx, pair.ny) if k < 2 else (-pair.ny, pair.nx)
         respond(w, row, k, nx, ny, pair.arm_a[k], pair.arm_b[k])
+
+
+@kernel
+def _invert(first: Lanes, second: Lanes, coupling: Lanes) -> Triple:
+    """Impulse per speed: on each point alone, and on the second while the first is held."""
+    inverse = 1.0 / first
+    return inverse, 1.0 / second, 1.0 / max(second - coupling * coupling * inverse, second * LEAST_MOBILITY)
 
 
 @kernel
@@ -65,14 +76,18 @@ def _measure_mobility(w: World, row: Row) -> None:
         lower = subtract(lower, (dot(second, first), dot(sliding, first), dot(sliding, second)))
     diagonal = add_scaled((max(diagonal[0], 0.0), max(diagonal[1], 0.0), max(diagonal[2], 0.0)), free, LEAST_MOBILITY)
     first_soft, second_soft = diagonal[0] * (1.0 + contact.give), diagonal[1] * (1.0 + contact.give)
-    product = first_soft * second_soft
+    inverse = 1.0 / diagonal[2]
     contact.diagonal, contact.lower = diagonal, lower
-    contact.inverse = 1.0 / first_soft, 1.0 / second_soft, 1.0 / diagonal[2]
-    contact.inverse_determinant = 1.0 / max(product - lower[0] * lower[0], product * LEAST_MOBILITY)
+    contact.leverage = leverage = lower[1] * inverse, lower[2] * inverse, inverse
+    contact.inverse = _invert(first_soft, second_soft, lower[0])
+    contact.stuck_coupling = lower[0] - lower[1] * leverage[1]
+    first_stuck = max(first_soft - lower[1] * leverage[0], free[0] * LEAST_MOBILITY)
+    second_stuck = max(second_soft - lower[2] * leverage[1], free[1] * LEAST_MOBILITY)
+    contact.stuck_inverse = _invert(first_stuck, second_stuck, contact.stuck_coupling)
 
 
 @stage
-def prepare_contacts(w: World, h: Lanes) -> None:
+def prepare_contacts(w: World, h: float) -> None:
     """Start each contact from its last force."""
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
@@ -85,25 +100,39 @@ def prepare_contacts(w: World, h: Lanes) -> None:
 
 
 @kernel
-def _press(contact: Contact, speeds: Triple, old: Triple) -> tuple[Lanes, Lanes]:
-    diagonal, coupling, inverse = contact.diagonal, contact.lower[0], contact.inverse
-    first_need = contact.first_goal + diagonal[0] * old[0] + coupling * old[1] - speeds[0]
-    second_need = contact.second_goal + coupling * old[0] + diagonal[1] * old[1] - speeds[1]
-    # Clamping the second impulse as if both pushed, then each in turn, covers all four cases.
-    second = (diagonal[0] * (1.0 + contact.give) * second_need - coupling * first_need) * contact.inverse_determinant
+def _press(first_need: Lanes, second_need: Lanes, inverse: Triple, coupling: Lanes) -> tuple[Lanes, Lanes]:
+    """Clamping the second impulse as if both points pushed, then each in turn, covers all four cases."""
+    second = (second_need - coupling * first_need * inverse[0]) * inverse[2]
     first = max((first_need - coupling * max(second, 0.0)) * inverse[0], 0.0)
     return first, max((second_need - coupling * first) * inverse[1], 0.0)
 
 
 @kernel
-def _rub(contact: Contact, sliding: Lanes, old: Lanes, pressure: Lanes) -> Lanes:
-    grip = contact.friction * pressure
-    return clamp(old - sliding * contact.inverse[2], -grip, grip)
+def _solve_manifold(contact: Contact, speeds: Triple, old: Triple) -> Triple:
+    diagonal, lower, leverage = contact.diagonal, contact.lower, contact.leverage
+    first_need = contact.first_goal - speeds[0] + diagonal[0] * old[0] + lower[0] * old[1] + lower[1] * old[2]
+    second_need = contact.second_goal - speeds[1] + lower[0] * old[0] + diagonal[1] * old[1] + lower[2] * old[2]
+    holding = old[2] + leverage[0] * old[0] + leverage[1] * old[1] - speeds[2] * leverage[2]
+    first, second = _press(
+        first_need - lower[1] * holding, second_need - lower[2] * holding, contact.stuck_inverse, contact.stuck_coupling
+    )
+    friction = holding - leverage[0] * first - leverage[1] * second
+    slips = abs(friction) > contact.friction * (first + second)
+    if not anywhere(slips):
+        return first, second, friction
+    # Friction that lightens the load would overshoot from sweep to sweep, so its step is damped by that much.
+    inverse, pull = contact.inverse, where(friction > 0.0, contact.friction, -contact.friction)
+    lightening = max(max(pull * lower[1] * inverse[0], pull * lower[2] * inverse[1]), 0.0)
+    grip = (contact.friction * (old[0] + old[1]) + lightening * abs(old[2])) / (1.0 + lightening)
+    sliding = clamp(friction, -grip, grip)
+    slid = _press(first_need - lower[1] * sliding, second_need - lower[2] * sliding, inverse, lower[0])
+    grip = contact.friction * (slid[0] + slid[1])
+    return choose(slips, (slid[0], slid[1], clamp(sliding, -grip, grip)), (first, second, friction))
 
 
 @stage
 def sweep_contacts(w: World, unsettled: Mask, backward: bool, with_free_bodies: bool) -> Lanes:
-    """Return the largest change of speed at a contact on a mechanism."""
+    """Return the largest change of speed in a forward sweep."""
     largest, count = uniform(w, 0.0), w.counts[0].contacts
     for index in range(count):
         row = w.contact_rows[count - 1 - index if backward else index]
@@ -117,27 +146,20 @@ def sweep_contacts(w: World, unsettled: Mask, backward: bool, with_free_bodies: 
                 speeds, (dot(responses[0], residual), dot(responses[1], residual), dot(responses[2], residual))
             )
         old, lower = contact.impulse, contact.lower
-        if backward:
-            friction = _rub(contact, speeds[2], old[2], old[0] + old[1])
-            speeds = add_scaled(speeds, (lower[1], lower[2], lower[2]), friction - old[2])
-            first, second = _press(contact, speeds, old)
-        else:
-            first, second = _press(contact, speeds, old)
-            sliding = speeds[2] + lower[1] * (first - old[0]) + lower[2] * (second - old[1])
-            friction = _rub(contact, sliding, old[2], first + second)
-        contact.impulse = impulse = choose(unsettled, (first, second, friction), old)
+        contact.impulse = impulse = choose(unsettled, _solve_manifold(contact, speeds, old), old)
         change = subtract(impulse, old)
         _apply(w, row, change)
-        if row.path_length:
+        if not backward:
             diagonal = contact.diagonal
             first = diagonal[0] * change[0] + lower[0] * change[1]
             second = lower[0] * change[0] + diagonal[1] * change[1]
-            largest = max(max(max(abs(first), abs(second)), abs(change[2]) * diagonal[2]), largest)
+            most = max(max(abs(first), abs(second)), abs(change[2]) * diagonal[2])
+            largest = max(most * (1.0 if row.path_length else PILE_WEIGHT), largest)
     return largest
 
 
 @stage
-def finish_contacts(w: World, h: Lanes, rate: Lanes) -> None:
+def finish_contacts(w: World, h: float, rate: float) -> None:
     """Carry the gaps forward, and keep the forces for the next substep and the reports."""
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]

@@ -28,15 +28,17 @@ def open_link(w: World, n: int) -> None:
     a, b = w.motions[node.a], w.motions[node.b]
     diagonal_a, lower_a = row_mobilities(w.ends[2 * n], a.inverse_mass, a.inverse_inertia)
     diagonal_b, lower_b = row_mobilities(w.ends[2 * n + 1], b.inverse_mass, b.inverse_inertia)
-    link.mobility, link.lower = add(diagonal_a, diagonal_b), add(lower_a, lower_b)
-    link.work = (0.0, 0.0, 0.0)
+    w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility, w.gauges[3 * n + 2].mobility = add(diagonal_a, diagonal_b)
+    link.lower, link.work = add(lower_a, lower_b), (0.0, 0.0, 0.0)
 
 
 @kernel
-def close_link(w: World, n: int, goal: Triple, softness: Triple) -> None:
-    node, link = w.nodes[n], w.links[n]
-    link.goal, link.softness, link.diagonal = goal, softness, add(link.mobility, softness)
-    link.residual = subtract(joint_speed(w, n, velocity(w.motions[node.a]), velocity(w.motions[node.b])), goal)
+def close_link(w: World, n: int) -> None:
+    """Finish the block and the residual from the gauges' goals and softness."""
+    node, link, x, y, angle = w.nodes[n], w.links[n], w.gauges[3 * n], w.gauges[3 * n + 1], w.gauges[3 * n + 2]
+    link.diagonal = x.mobility + x.softness, y.mobility + y.softness, angle.mobility + angle.softness
+    speed = joint_speed(w, n, velocity(w.motions[node.a]), velocity(w.motions[node.b]))
+    link.residual = subtract(speed, (x.goal, y.goal, angle.goal))
 
 
 @kernel
@@ -57,13 +59,12 @@ def _couple(w: World, index: int) -> None:
 
 @kernel
 def _inverse_root(pivot: Lanes, give: Lanes) -> Lanes:
-    pivot = max(pivot, 0.0) + give
-    return where(pivot > 1e-20, 1.0 / sqrt(pivot), 0.0)
+    return where(give > 1e-27, 1.0 / sqrt(max(pivot, 0.0) + give), 0.0)
 
 
 @kernel
-def _factorise_link(link: Link, give: Lanes) -> None:
-    diagonal, lower, mobility = link.diagonal, link.lower, link.mobility
+def _factorise_link(link: Link, mobility: Triple, give: float) -> None:
+    diagonal, lower = link.diagonal, link.lower
     first = _inverse_root(diagonal[0], mobility[0] * give)
     g10, g20 = lower[0] * first, lower[1] * first
     second = _inverse_root(diagonal[1] - g10 * g10, mobility[1] * give)
@@ -92,7 +93,8 @@ def factorise(w: World, loop_give: float) -> None:
         _couple(w, index)
     for n in range(len(w.nodes)):
         node, link = w.nodes[n], w.links[n]
-        _factorise_link(link, uniform(w, loop_give if node.in_loop else TREE_GIVE))
+        mobility = w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility, w.gauges[3 * n + 2].mobility
+        _factorise_link(link, mobility, loop_give if node.in_loop else TREE_GIVE)
         link.residual = _forward(link, link.residual)
         for index in range(node.first_entry, node.last_entry):
             block, later = w.blocks[index], w.links[w.entries[index].node]
@@ -165,10 +167,31 @@ def _disturb(w: World, body: int, x: Lanes, y: Lanes, twist: Lanes) -> None:
 
 
 @kernel
+def _twist(w: World, body: int, sign: float) -> None:
+    info, spin = w.body_infos[body], w.motions[body].inverse_inertia * sign
+    for index in range(info.first_end, info.last_end):
+        end = w.body_ends[index]
+        link = w.links[end >> 1]
+        link.work = add_scaled(link.work, w.ends[end].arms, spin)
+
+
+@kernel
 def respond(w: World, row: Row, copy: int, nx: Lanes, ny: Lanes, arm_a: Lanes, arm_b: Lanes) -> None:
     """Work out the response of the row (-nx, -ny, -arm_a, nx, ny, arm_b)."""
     _disturb(w, row.a, -nx, -ny, -arm_a)
     _disturb(w, row.b, nx, ny, arm_b)
+    _propagate(w, row, copy)
+
+
+@kernel
+def respond_to_torque(w: World, row: Row) -> None:
+    _twist(w, row.a, -1.0)
+    _twist(w, row.b, 1.0)
+    _propagate(w, row, 0)
+
+
+@kernel
+def _propagate(w: World, row: Row, copy: int) -> None:
     first, length = row.first_response, row.path_length
     for k in range(first, first + length):
         node, link = w.nodes[w.paths[k]], w.links[w.paths[k]]

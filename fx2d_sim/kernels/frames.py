@@ -2,10 +2,12 @@
 
 from math import tau
 
-from fx2d_sim.kernels.bodies import offset, velocity
-from fx2d_sim.kernels.lanes import Lanes, Triple, kernel, sqrt, stage, uniform, where
+from numpy import float32
+
+from fx2d_sim.kernels.bodies import offset
+from fx2d_sim.kernels.lanes import Lanes, Triple, kernel, sqrt, stage, where
 from fx2d_sim.kernels.scratch import End
-from fx2d_sim.kernels.tables import DISTANCE, TURNING
+from fx2d_sim.kernels.tables import DISTANCE, PINNED, TURNING
 from fx2d_sim.kernels.trig import wrap
 from fx2d_sim.kernels.triples import add, rotate, unrotate
 from fx2d_sim.kernels.world import World
@@ -24,57 +26,63 @@ def joint_speed(w: World, n: int, a: Triple, b: Triple) -> Triple:
     return add(end_speed(w.ends[2 * n], a), end_speed(w.ends[2 * n + 1], b))
 
 
-@kernel
-def orient_joint(w: World, n: int) -> tuple[Triple, Triple, Triple]:
-    """Write node n's Jacobian. Return each axis's position, its speed, and its acceleration if the bodies coast."""
-    node = w.nodes[n]
+@stage
+def orient_joint(w: World, n: int, h: float) -> None:
+    """Write node n's Jacobian, and each of its gauges' position, speed and swing."""
+    node, along, across, turn = w.nodes[n], w.gauges[3 * n], w.gauges[3 * n + 1], w.gauges[3 * n + 2]
     joint, a, b = w.joints[node.joint], w.bodies[node.a], w.bodies[node.b]
+    end_a, end_b = w.ends[2 * n], w.ends[2 * n + 1]
+    angle = (b.angle - a.angle - joint.reference_angle) + (b.angle_low - a.angle_low)
+    turn.position, turn.speed = angle + (b.turns - a.turns - joint.reference_turns) * tau, b.spin - a.spin
+    turn.swing = 0.0
     ax, ay = rotate(a.cos, a.sin, joint.anchor_ax, joint.anchor_ay)
     bx, by = rotate(b.cos, b.sin, joint.anchor_bx, joint.anchor_by)
     # Large terms cancel first, so that a joint far from the origin is as exact as one near it.
-    gap_x = ((b.x - a.x) - ax + bx) + (b.x_low - a.x_low - joint.anchor_ax_low)
-    gap_y = ((b.y - a.y) - ay + by) + (b.y_low - a.y_low - joint.anchor_ay_low)
-    nx, ny = joint.direction_x, joint.direction_y
+    x = ((b.x - a.x) - ax + bx) + (b.x_low - a.x_low - joint.anchor_ax_low)
+    y = ((b.y - a.y) - ay + by) + (b.y_low - a.y_low - joint.anchor_ay_low)
+    vx, vy = b.vx - a.vx, b.vy - a.vy
+    if node.frame == PINNED:
+        end_a.nx, end_a.ny, end_b.nx, end_b.ny = -1.0, 0.0, 1.0, 0.0
+    else:
+        nx, ny = joint.direction_x, joint.direction_y
+        if node.frame == TURNING:
+            nx, ny = rotate(a.cos, a.sin, nx, ny)
+            ax, ay = offset(a, b)
+            ax, ay = ax + bx, ay + by
+        elif node.frame == DISTANCE:
+            length = sqrt(x * x + y * y)
+            nx, ny = where(length > 1e-9, x / length, nx), where(length > 1e-9, y / length, ny)
+        end_a.nx, end_a.ny, end_b.nx, end_b.ny = -nx, -ny, nx, ny
+        x, y = unrotate(nx, ny, x, y)
+        ax, ay = unrotate(nx, ny, ax, ay)
+        bx, by = unrotate(nx, ny, bx, by)
+        vx, vy = unrotate(nx, ny, vx, vy)
+    along.position, across.position, end_a.arms, end_b.arms = x, y, (ay, -ax, -1.0), (-by, bx, 1.0)
+    along.speed, across.speed = vx + ay * a.spin - by * b.spin, vy - ax * a.spin + bx * b.spin
+
+    whirl_a, whirl_b, half = w.motions[node.a].whirl, w.motions[node.b].whirl, h * 0.5
+    along.swing, across.swing = (whirl_a * ax - whirl_b * bx) * half, (whirl_a * ay - whirl_b * by) * half
     if node.frame == TURNING:
-        nx, ny = rotate(a.cos, a.sin, nx, ny)
-        ax, ay = offset(a, b)
-        ax, ay = ax + bx, ay + by
+        along.swing += a.spin * h * across.speed
+        across.swing -= a.spin * h * along.speed
     elif node.frame == DISTANCE:
-        length = sqrt(gap_x * gap_x + gap_y * gap_y)
-        nx, ny = where(length > 1e-9, gap_x / length, nx), where(length > 1e-9, gap_y / length, ny)
-    x, y = unrotate(nx, ny, gap_x, gap_y)
-    ax, ay = unrotate(nx, ny, ax, ay)
-    bx, by = unrotate(nx, ny, bx, by)
-    end_a, end_b = w.ends[2 * n], w.ends[2 * n + 1]
-    end_a.nx, end_a.ny, end_a.arms = -nx, -ny, (ay, -ax, -1.0)
-    end_b.nx, end_b.ny, end_b.arms = nx, ny, (-by, bx, 1.0)
-
-    angle = (b.angle - a.angle - joint.reference_angle) + (b.angle_low - a.angle_low)
-    angle += (b.turns - a.turns - joint.reference_turns) * tau
-    speed = joint_speed(w, n, velocity(a), velocity(b))
-    whirl_a, whirl_b = w.motions[node.a].whirl, w.motions[node.b].whirl
-    curve_x, curve_y = whirl_a * ax - whirl_b * bx, whirl_a * ay - whirl_b * by
-    if node.frame == TURNING:
-        curve_x, curve_y = curve_x + 2.0 * a.spin * speed[1], curve_y - 2.0 * a.spin * speed[0]
-    elif node.frame == DISTANCE:
-        curve_x += speed[1] * speed[1] / max(x, 1e-3)
-    return (x, y, angle), speed, (curve_x, curve_y, uniform(w, 0.0))
+        along.swing += across.speed * across.speed / max(along.position, 1e-3) * half
 
 
-@stage
-def survey_joint(w: World, n: int) -> tuple[Triple, Triple]:
-    """`orient_joint` for the callers outside the substep, which share this one copy."""
-    position, speed, _ = orient_joint(w, n)
-    return position, speed
+@kernel
+def survey_joint(w: World, n: int) -> None:
+    """For the callers outside a substep, which have no use for the swing."""
+    orient_joint(w, n, float32(0))
 
 
 @stage
 def measure_joints(w: World) -> None:
     for n in range(len(w.nodes)):
-        position, speed = survey_joint(w, n)
+        survey_joint(w, n)
         for k in range(3):
-            axis = w.axes[3 * w.nodes[n].joint + k]
-            axis.position, axis.speed = wrap(position[k]) if w.rules[3 * n + k].wraps else position[k], speed[k]
+            axis, gauge = w.axes[3 * w.nodes[n].joint + k], w.gauges[3 * n + k]
+            axis.position = wrap(gauge.position) if w.rules[3 * n + k].wraps else gauge.position
+            axis.speed = gauge.speed
 
 
 @kernel

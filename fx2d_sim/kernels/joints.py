@@ -9,8 +9,8 @@ from fx2d_sim.kernels.bodies import velocity
 from fx2d_sim.kernels.factor import FREE_SOFTNESS, close_link, open_link
 from fx2d_sim.kernels.frames import joint_speed, orient_joint
 from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, kernel, negate, sqrt, stage, uniform, where
-from fx2d_sim.kernels.laws import motor_law, spring_law, stop_law
-from fx2d_sim.kernels.scratch import Stop
+from fx2d_sim.kernels.laws import UNCAPPED, motor_law, rigid_stop, soft_stop, spring_law
+from fx2d_sim.kernels.scratch import Gauge, Stop
 from fx2d_sim.kernels.state import Axis
 from fx2d_sim.kernels.tables import ANGLE, EFFORT, POSITION, VELOCITY, Node, Rule, X
 from fx2d_sim.kernels.triples import add_scaled, clamp, rotate
@@ -20,7 +20,6 @@ CLOSING_SPEED = 4.0
 """The fastest that a joint pulls itself together if it starts apart, in m/s or rad/s."""
 HEADROOM = 0.8
 """A motor that is expected to need more than this share of its cap goes to the sweeps."""
-UNCAPPED = 1e30
 
 
 @kernel
@@ -29,90 +28,97 @@ def _is_live(w: World, node: Node) -> Mask:
 
 
 @kernel
-def _lock(axis: Axis, position: Lanes, swing: Lanes, mobility: Lanes, rate: Lanes) -> tuple[Lanes, Lanes]:
-    softness, fastest = axis.compliance * rate * rate, uniform(rate, CLOSING_SPEED)
-    if anywhere(softness > 0.0):
-        fastest += 100.0 * softness / (mobility + 1e-20)
-    # The anchors move on arcs: aim at where they will be, and no energy is lost.
-    return clamp((axis.rest - position) * rate, -fastest, fastest) - swing, softness
+def _lock(axis: Axis, rule: Rule, gauge: Gauge, rate: float) -> None:
+    closing, gauge.softness = (axis.rest - gauge.position) * rate, 0.0
+    fastest = uniform(closing, CLOSING_SPEED)
+    if rule.compliant:
+        gauge.softness = axis.compliance * (rate * rate)
+        fastest += 100.0 * gauge.softness / (gauge.mobility + 1e-20)
+    # Aim at where the anchors' arcs will take them, and no energy is lost.
+    gauge.goal = clamp(closing, -fastest, fastest) - gauge.swing
 
 
 @kernel
-def _bound(axis: Axis, stop: Stop, position: Lanes, speed: Lanes, swing: Lanes, live: Mask, rate: Lanes) -> None:
-    below, above = position - axis.lower, axis.upper - position
-    slowest, stop.give = stop_law(below, speed, axis.limit_softness, rate)
-    fastest, _ = stop_law(above, -speed, axis.limit_softness, rate)
-    springy = axis.limit_compliance > 0.0
-    stop.slowest = where(live, where(springy, -below * rate, slowest) - swing, -UNCAPPED)
-    stop.fastest = where(live, where(springy, above * rate, -fastest) - swing, UNCAPPED)
+def _bound(axis: Axis, gauge: Gauge, stop: Stop, rate: float) -> None:
+    below, above = gauge.position - axis.lower, axis.upper - gauge.position
+    slowest, fastest, stop.give = rigid_stop(below, rate), -rigid_stop(above, rate), 0.0
+    if anywhere(axis.limit_softness + axis.limit_compliance > 0.0):
+        slowest, stop.give = soft_stop(below, gauge.speed, axis.limit_softness, rate)
+        fastest = -soft_stop(above, -gauge.speed, axis.limit_softness, rate)[0]
+        springy = axis.limit_compliance > 0.0
+        slowest, fastest = where(springy, -below * rate, slowest), where(springy, above * rate, fastest)
+    stop.slowest, stop.fastest = slowest - gauge.swing, fastest - gauge.swing
 
 
 @kernel
-def _drive(
-    axis: Axis, rule: Rule, stop: Stop, position: Lanes, speed: Lanes, mobility: Lanes, h: Lanes, retry: bool
-) -> tuple[Lanes, Lanes]:
+def _drive(axis: Axis, rule: Rule, gauge: Gauge, stop: Stop, h: float, retry: bool) -> tuple[Lanes, Lanes]:
     """Return the part of the motor that goes into the factorisation."""
-    drive, resistance, stop.error = motor_law(axis, rule, position, speed, mobility, h)
+    drive, resistance, stop.error = motor_law(axis, rule, gauge, h)
     if not retry:
         last = axis.motor_force * h
-        expected = last + (drive - resistance * speed - last) / (1.0 + resistance * mobility)
-        stop.swept = where(abs(expected) > HEADROOM * axis.max_effort * h, 1.0, 0.0)
+        expected = last + (drive - resistance * gauge.speed - last) / (1.0 + resistance * gauge.mobility)
+        stop.swept = where(abs(expected) > axis.max_effort * (HEADROOM * h), 1.0, 0.0)
     swept = stop.swept > 0.0
     stop.drive, stop.resistance, stop.cap = drive, resistance, where(swept, axis.max_effort * h, 0.0)
     return where(swept, 0.0, drive), where(swept, 0.0, resistance)
 
 
 @stage
-def prepare_joints(w: World, h: Lanes, rate: Lanes, retry: bool) -> None:
+def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> None:
+    axis, rule = w.axes[3 * w.nodes[n].joint + k], w.rules[3 * n + k]
+    link, gauge, stop = w.links[n], w.gauges[3 * n + k], w.stops[3 * n + k]
+    drive, resistance = spring_law(axis.stiffness, axis.damping, axis.armature, axis.rest - gauge.position, gauge, h)
+    if k != ANGLE:  # an armature also resists the acceleration that comes from turning
+        drive -= axis.armature * 2.0 * gauge.swing
+    if rule.mode == EFFORT:
+        drive += clamp(axis.target, -axis.max_effort, axis.max_effort) * h
+    elif rule.mode in (POSITION, VELOCITY):
+        stop.passive_impulse, stop.passive_resistance = drive, resistance
+        drive, resistance = _drive(axis, rule, gauge, stop, h, retry)
+        drive, resistance = drive + stop.passive_impulse, resistance + stop.passive_resistance
+    if retry and k != ANGLE:
+        drive = where(link.capped > 0.0, link.capped_x if k == X else link.capped_y, drive)
+        resistance = where(link.capped > 0.0, 0.0, resistance)
+    gauge.softness = 1.0 / max(resistance, 1 / FREE_SOFTNESS)
+    gauge.goal = drive * gauge.softness
+    if rule.limited:
+        _bound(axis, gauge, stop, rate)
+
+
+@kernel
+def _let_go(gauge: Gauge, stop: Stop, live: Mask) -> None:
+    gauge.goal, gauge.softness = where(live, gauge.goal, 0.0), where(live, gauge.softness, FREE_SOFTNESS)
+    stop.slowest, stop.fastest = where(live, stop.slowest, -UNCAPPED), where(live, stop.fastest, UNCAPPED)
+    stop.cap = where(live, stop.cap, 0.0)
+
+
+@stage
+def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
     for n in range(len(w.nodes)):
-        link, first_axis, live = w.links[n], 3 * w.nodes[n].joint, _is_live(w, w.nodes[n])
-        position, speed, curvature = orient_joint(w, n)
+        orient_joint(w, n, h)
         open_link(w, n)
         if not retry:
-            link.capped = 0.0
-        goal_x = goal_y = goal = softness_x = softness_y = softness = h
+            w.links[n].capped = 0.0
         for k in range(3):
-            axis, rule, stop = w.axes[first_axis + k], w.rules[3 * n + k], w.stops[3 * n + k]
-            at, moving, mobility, swing = position[k], speed[k], link.mobility[k], curvature[k] * h * 0.5
-            goal_x, softness_x, goal_y, softness_y = goal_y, softness_y, goal, softness
-            if rule.locked:
-                goal, softness = _lock(axis, at, swing, mobility, rate)
+            if w.rules[3 * n + k].locked:
+                _lock(w.axes[3 * w.nodes[n].joint + k], w.rules[3 * n + k], w.gauges[3 * n + k], rate)
             else:
-                drive, resistance = spring_law(
-                    axis.stiffness, axis.damping, axis.armature, axis.rest - at, moving, mobility, h
-                )
-                if k != ANGLE:  # an armature also resists the acceleration that comes from turning
-                    drive -= axis.armature * 2.0 * swing
-                if rule.mode == EFFORT:
-                    drive += clamp(axis.target, -axis.max_effort, axis.max_effort) * h
-                elif rule.mode in (POSITION, VELOCITY):
-                    motor_drive, motor_resistance = _drive(axis, rule, stop, at, moving, mobility, h, retry)
-                    stop.cap = where(live, stop.cap, 0.0)
-                    stop.passive_impulse, stop.passive_share = drive, resistance
-                    drive, resistance = drive + motor_drive, resistance + motor_resistance
-                if retry and k != ANGLE:
-                    drive = where(link.capped > 0.0, link.capped_x if k == X else link.capped_y, drive)
-                    resistance = where(link.capped > 0.0, 0.0, resistance)
-                softness = 1.0 / max(resistance, 1 / FREE_SOFTNESS)
-                goal = drive * softness
-                if rule.limited:
-                    _bound(axis, stop, at, moving, swing, live, rate)
-                    stop.position = at + swing * h
-            if anywhere(negate(live)):
-                goal, softness = where(live, goal, 0.0), where(live, softness, FREE_SOFTNESS)
-        close_link(w, n, (goal_x, goal_y, goal), (softness_x, softness_y, softness))
+                _free_axis(w, n, k, h, rate, retry)
+        if anywhere(negate(_is_live(w, w.nodes[n]))):
+            for row in range(3 * n, 3 * n + 3):
+                _let_go(w.gauges[row], w.stops[row], _is_live(w, w.nodes[n]))
+        close_link(w, n)
 
 
 @kernel
 def _exact_motor_impulse(w: World, n: int, k: int) -> Lanes:
     """The motor's share of a row's impulse; the rest came from the spring, damper and armature."""
-    link, stop = w.links[n], w.stops[3 * n + k]
-    impulse = link.residual[k]
-    return impulse - stop.passive_impulse + stop.passive_share * (link.goal[k] - link.softness[k] * impulse)
+    gauge, stop, impulse = w.gauges[3 * n + k], w.stops[3 * n + k], w.links[n].residual[k]
+    return impulse - stop.passive_impulse + stop.passive_resistance * (gauge.goal - gauge.softness * impulse)
 
 
 @stage
-def find_overloads(w: World, h: Lanes) -> bool:
+def find_overloads(w: World, h: float) -> bool:
     """Mark every motor and target spring that passed its cap, and say whether there were any."""
     found = False
     for n in range(len(w.nodes)):
@@ -123,30 +129,30 @@ def find_overloads(w: World, h: Lanes) -> bool:
                 over = live & (stop.swept < 1.0) & (abs(_exact_motor_impulse(w, n, k)) > cap)
                 stop.swept = where(over, 1.0, stop.swept)
                 found |= anywhere(over)
-        if anywhere(joint.max_force < UNCAPPED):
+        if not w.rules[3 * n].locked and anywhere(joint.max_force < UNCAPPED):
             x, y, _ = link.residual
-            share = joint.max_force * h / sqrt(x * x + y * y)
-            over = (link.capped < 1.0) & (share < 1.0)
-            link.capped_x, link.capped_y = where(over, x * share, link.capped_x), where(over, y * share, link.capped_y)
+            kept = joint.max_force * h / sqrt(x * x + y * y)
+            over = (link.capped < 1.0) & (kept < 1.0)
+            link.capped_x, link.capped_y = where(over, x * kept, link.capped_x), where(over, y * kept, link.capped_y)
             link.capped = where(over, 1.0, link.capped)
             found |= anywhere(over)
     return found
 
 
 @kernel
-def _integrate(axis: Axis, error: Lanes, h: Lanes, saturated: Mask) -> None:
+def _integrate(axis: Axis, error: Lanes, h: float, saturated: Mask) -> None:
     """The integral waits while the motor or a limit already resists all that it would add."""
     blocked = (saturated & (axis.motor_force * error > 0.0)) | (axis.limit_force * error < 0.0)
     axis.integral += where(blocked | (axis.i == 0.0), 0.0, error * h)
 
 
 @stage
-def finish_joints(w: World, h: Lanes, rate: Lanes, share: Lanes) -> None:
+def finish_joints(w: World, h: float, rate: float, share: float) -> None:
     """Update the PIDs, the tensions and the reports. `share` is this substep's part of the step."""
     for n in range(len(w.nodes)):
         node = w.nodes[n]
         joint, a, b, live = w.joints[node.joint], w.bodies[node.a], w.bodies[node.b], _is_live(w, node)
-        force_x = force_y = force = h
+        force_x = force_y = force = uniform(w, 0.0)
         for k in range(3):
             axis, rule, stop = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.stops[3 * n + k]
             force_x, force_y, force = force_y, force, w.links[n].residual[k] * rate

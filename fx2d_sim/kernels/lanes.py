@@ -114,7 +114,8 @@ def _llvm(name: str) -> Emitter:
         kind = args[0].type
         suffix = f"v{kind.count}f32" if isinstance(kind, ir.VectorType) else "f32"
         declared = ir.FunctionType(kind, [kind] * len(args))
-        return builder.call(cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.{suffix}"), args)
+        symbol = f"__nv_{name}f" if builder.module.triple.startswith("nvptx") else f"llvm.{name}.{suffix}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, declared, symbol), args)
 
     return emit
 
@@ -137,7 +138,12 @@ def _fusing(subtracts: bool) -> Emitter:
     return emit
 
 
-_ARITHMETIC = {"add": _fusing(False), "sub": _fusing(True), "mul": _instruction("fmul"), "truediv": _instruction("fdiv")}
+_ARITHMETIC = {
+    "add": _fusing(False),
+    "sub": _fusing(True),
+    "mul": _instruction("fmul"),
+    "truediv": _instruction("fdiv"),
+}
 for _name, _emit in _ARITHMETIC.items():
     _define(getattr(operator, _name), LanesType, LanesType, _emit)
     _define(getattr(operator, "i" + _name), LanesType, LanesType, _emit)

@@ -7,7 +7,7 @@ to b, and two points that each have a gap and a coordinate along the tangent (-n
 from typing import TypeAlias
 
 from fx2d_sim.kernels.bodies import offset
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, floor, kernel, negate, sqrt, stage, where
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, floor, kernel, negate, sqrt, stage, uniform, where
 from fx2d_sim.kernels.records import Table, gather
 from fx2d_sim.kernels.state import Body, Vertex
 from fx2d_sim.kernels.tables import NONE, PLANE, TERRAIN, ShapeInfo
@@ -238,13 +238,31 @@ def _between_hulls(w: World, shape_a: int, shape_b: int, x: Lanes, y: Lanes, tra
 
 
 @kernel
+def plane_level(w: World, info: ShapeInfo, x: Lanes, y: Lanes) -> Triple:
+    """Its normal, and its level along that."""
+    body, point = w.bodies[info.body], w.vertices[info.first_vertex]
+    nx, ny = rotate(body.cos, body.sin, point.nx, point.ny)
+    return nx, ny, (point.x * point.nx + point.y * point.ny) + (x * nx + y * ny)
+
+
+@kernel
+def least_distance(w: World, shape_a: int, shape_b: int) -> Lanes:
+    """A quick lower bound, from circles about the bodies' centres."""
+    info, a, b = w.shape_infos[shape_a], w.shapes[shape_a], w.shapes[shape_b]
+    if info.kind == TERRAIN:
+        return uniform(w, -FAR)
+    x, y = offset(w.bodies[w.shape_infos[shape_b].body], w.bodies[info.body])
+    if info.kind == PLANE:
+        return -plane_level(w, info, x, y)[2] - b.reach - b.radius
+    return max(abs(x), abs(y)) - a.reach - a.radius - b.reach - b.radius
+
+
+@kernel
 def collide(w: World, shape_a: int, shape_b: int, travel: Lanes) -> Manifold:
     """Shape b is a hull. `travel` is how far the two may close in a substep."""
     a = w.shape_infos[shape_a]
-    body = w.bodies[a.body]
-    x, y = offset(w.bodies[w.shape_infos[shape_b].body], body)
+    x, y = offset(w.bodies[w.shape_infos[shape_b].body], w.bodies[a.body])
     if a.kind != PLANE:
         return _between_hulls(w, shape_a, shape_b, x, y, travel)
-    point = w.vertices[a.first_vertex]
-    nx, ny = rotate(body.cos, body.sin, point.nx, point.ny)
-    return _against_plane(w, shape_b, nx, ny, (point.x * point.nx + point.y * point.ny) + (x * nx + y * ny))
+    nx, ny, level = plane_level(w, a, x, y)
+    return _against_plane(w, shape_b, nx, ny, level)

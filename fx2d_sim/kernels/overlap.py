@@ -1,9 +1,8 @@
 """Which shapes a probe overlaps."""
 
 from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, stage, uniform
-from fx2d_sim.kernels.narrow import SEAMS, between_corners, load_hull, load_terrain
+from fx2d_sim.kernels.narrow import SEAMS, between_corners, load_hull, load_terrain, plane_level
 from fx2d_sim.kernels.tables import PLANE, TERRAIN
-from fx2d_sim.kernels.triples import rotate
 from fx2d_sim.kernels.world import World
 
 
@@ -11,13 +10,12 @@ from fx2d_sim.kernels.world import World
 def _overlaps(w: World, shape: int, count: int, x: Lanes, y: Lanes, radius: Lanes, reach: Lanes) -> bool:
     """(x, y) is the centre of the shape's body, seen from the probe."""
     info = w.shape_infos[shape]
-    body, point = w.bodies[info.body], w.vertices[info.first_vertex]
     if info.kind == PLANE:
-        nx, ny = rotate(body.cos, body.sin, point.nx, point.ny)
+        nx, ny, level = plane_level(w, info, x, y)
         lowest = reach
         for k in range(count):
             lowest = min(lowest, w.probe[k].x * nx + w.probe[k].y * ny - radius)
-        return anywhere(lowest <= point.x * point.nx + point.y * point.ny + x * nx + y * ny)
+        return anywhere(lowest <= level)
     for k in range(count):
         w.corners[SEAMS + info.vertex_count + k] = w.probe[k]
     span = 1

@@ -5,9 +5,9 @@ tunnels. Its manifold is worked out again only once the shapes have moved enough
 """
 
 from fx2d_sim.kernels.bodies import offset, velocity
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, sqrt, stage, where
-from fx2d_sim.kernels.laws import stop_law
-from fx2d_sim.kernels.narrow import FAR, collide
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, sqrt, stage, uniform, where
+from fx2d_sim.kernels.laws import rigid_stop, soft_stop
+from fx2d_sim.kernels.narrow import FAR, collide, least_distance
 from fx2d_sim.kernels.state import Pair
 from fx2d_sim.kernels.tables import NONE, TERRAIN, PairInfo
 from fx2d_sim.kernels.triples import choose, unrotate
@@ -34,14 +34,19 @@ def pair_speeds(pair: Pair, a: Triple, b: Triple) -> Triple:
     )
 
 
-@kernel
-def _refresh(w: World, index: int, info: PairInfo, stale: Mask, travel: Lanes, h: Lanes) -> None:
+@stage
+def _refresh(w: World, index: int, info: PairInfo, travel: Lanes, h: float) -> None:
     pair, contact = w.pairs[index], w.contacts[index]
+    stale = contact.slack < 0.0
     for row in range(info.first_mute, info.last_mute):
         joint = w.mutes[row].joint
         muted = stale if joint == NONE else stale & (w.joints[joint].active > 0.0)
         contact.close, contact.slack = where(muted, 0.0, contact.close), where(muted, FAR, contact.slack)
         stale = stale ^ muted
+    room = least_distance(w, info.shape_a, info.shape_b) - travel - SURPRISE * h
+    distant = stale & (room > 0.0)
+    contact.close, contact.slack = where(distant, 0.0, contact.close), where(distant, room, contact.slack)
+    stale = stale ^ distant
     if not anywhere(stale):
         return
     (nx, ny, distance), (first, second, level), gaps = collide(w, info.shape_a, info.shape_b, travel)
@@ -65,7 +70,7 @@ def _refresh(w: World, index: int, info: PairInfo, stale: Mask, travel: Lanes, h
 
 
 @kernel
-def _rebound(gap: Lanes, speed: Lanes, closing: Lanes, elasticity: Lanes, rate: Lanes) -> Lanes:
+def _rebound(gap: Lanes, speed: Lanes, closing: Lanes, elasticity: Lanes, rate: float) -> Lanes:
     """The speed to leave with if this point lands now. Loads add `closing` to its approach every substep."""
     approach = closing * 0.5 - speed
     impact = sqrt(max(approach * approach + 2.0 * closing * rate * max(gap, 0.0), 0.0))
@@ -73,13 +78,15 @@ def _rebound(gap: Lanes, speed: Lanes, closing: Lanes, elasticity: Lanes, rate: 
 
 
 @kernel
-def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: Lanes) -> None:
+def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: float) -> None:
     pair, contact = w.pairs[index], w.contacts[index]
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
     first, second, sliding = pair_speeds(pair, velocity(w.bodies[info.a]), velocity(w.bodies[info.b]))
     softness, elasticity = max(a.softness, b.softness), max(a.elasticity, b.elasticity)
-    first_goal, contact.give = stop_law(pair.first_gap, first, softness, rate)
-    second_goal, _ = stop_law(pair.second_gap, second, softness, rate)
+    first_goal, second_goal, contact.give = rigid_stop(pair.first_gap, rate), rigid_stop(pair.second_gap, rate), 0.0
+    if anywhere(softness > 0.0):
+        first_goal, contact.give = soft_stop(pair.first_gap, first, softness, rate)
+        second_goal, _ = soft_stop(pair.second_gap, second, softness, rate)
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
     contact.friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
 
@@ -101,7 +108,7 @@ def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: Lanes) -> None
 
 
 @stage
-def find_contacts(w: World, h: Lanes, rate: Lanes, renew: bool) -> None:
+def find_contacts(w: World, h: float, rate: float, renew: bool) -> None:
     """List the pairs that are close in any lane."""
     count = 0
     for index in range(w.counts[0].pairs):
@@ -112,11 +119,11 @@ def find_contacts(w: World, h: Lanes, rate: Lanes, renew: bool) -> None:
         turning = abs(a.spin) * w.shapes[w.shape_infos[info.shape_a].source].reach
         turning += abs(b.spin) * w.shapes[info.shape_b].reach
         travel = (abs(b.vx - a.vx) + abs(b.vy - a.vy) + turning) * h
-        contact.slack = -h if renew else contact.slack - travel
+        contact.slack = uniform(w, -1.0) if renew else contact.slack - travel
         if anywhere(contact.slack < 0.0):
-            _refresh(w, index, info, contact.slack < 0.0, travel, h)
-            apart = contact.close < 1.0
-            pair.force = choose(apart, (h * 0.0, h * 0.0, h * 0.0), pair.force)
+            _refresh(w, index, info, travel, h)
+            apart, zero = contact.close < 1.0, uniform(w, 0.0)
+            pair.force = choose(apart, (zero, zero, zero), pair.force)
             pair.first_rebound = where(apart, 0.0, pair.first_rebound)
             pair.second_rebound = where(apart, 0.0, pair.second_rebound)
         if anywhere(contact.close > 0.0):

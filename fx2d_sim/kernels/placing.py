@@ -4,7 +4,7 @@ from fx2d_sim.kernels.assembly import match_positions, match_speeds
 from fx2d_sim.kernels.bodies import keep_unless, orient, shift
 from fx2d_sim.kernels.frames import measure_joints, survey_joint
 from fx2d_sim.kernels.lanes import Mask, Triple, kernel, stage, uniform, where
-from fx2d_sim.kernels.tables import NONE, Branch
+from fx2d_sim.kernels.tables import NONE, PINNED, Branch
 from fx2d_sim.kernels.triples import choose, rotate
 from fx2d_sim.kernels.world import World
 
@@ -31,12 +31,13 @@ def _hang(w: World, branch: Branch) -> None:
     child.turns = parent.turns + sign * joint.reference_turns
     child.vx, child.vy, child.spin = parent.vx, parent.vy, parent.spin + sign * angle.speed
     orient(child)
-    for _ in range(2):  # the speeds, and what rounding left, are read at the place that the first pass reaches
-        position, speed = survey_joint(w, n)
+    along, across = w.gauges[3 * n], w.gauges[3 * n + 1]
+    for _ in range(1 if w.nodes[n].frame == PINNED else 2):  # other frames' speeds depend on where the child is
+        survey_joint(w, n)
         nx, ny = end.nx * sign, end.ny * sign
-        move_x, move_y = rotate(nx, ny, x.position - position[0], y.position - position[1])
+        move_x, move_y = rotate(nx, ny, x.position - along.position, y.position - across.position)
         shift(child, move_x, move_y)
-    gain_x, gain_y = rotate(nx, ny, x.speed - speed[0], y.speed - speed[1])
+    gain_x, gain_y = rotate(nx, ny, x.speed - along.speed, y.speed - across.speed)
     child.vx, child.vy = child.vx + gain_x, child.vy + gain_y
 
 

@@ -23,7 +23,7 @@ def _least_move(gap: Lanes, rigid: Mask) -> Lanes:
 
 
 @stage
-def aim_push_out(w: World, h: Lanes) -> bool:
+def aim_push_out(w: World, h: float) -> bool:
     """Say whether anything needs moving."""
     needed = False
     for index in range(w.counts[0].contacts):
@@ -39,7 +39,8 @@ def aim_push_out(w: World, h: Lanes) -> bool:
         stop.cap = stop.motor_impulse = stop.limit_impulse = 0.0
         if w.rules[row.index].limited:
             axis = w.axes[3 * w.nodes[row.index // 3].joint + k]
-            position = stop.position + stop_speed(stop, k, velocity(w.bodies[row.a]), velocity(w.bodies[row.b])) * h
+            speed = stop_speed(stop, k, velocity(w.bodies[row.a]), velocity(w.bodies[row.b]))
+            position = w.gauges[row.index].position + (speed + w.gauges[row.index].swing) * h
             rigid = (axis.limit_compliance + axis.limit_softness == 0.0) & (stop.slowest > -1e29)
             stop.slowest = _least_move(position - axis.lower, rigid)
             stop.fastest = -_least_move(axis.upper - position, rigid)

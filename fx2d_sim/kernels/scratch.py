@@ -33,19 +33,28 @@ class End(Record):
     arms: Triple
 
 
-class Link(Record):
-    """A joint's three rows: speed + softness * impulse = goal."""
+class Gauge(Record):
+    """One axis as a row of the solve: its new speed + softness * impulse = goal."""
 
-    goal: Triple
-    softness: Triple
+    position: Lanes
+    speed: Lanes
+    swing: Lanes
+    """The anchors move on arcs, so over a substep the axis gains this much speed more than its Jacobian shows."""
+    mobility: Lanes
+    """Speed per impulse if both bodies were free."""
+    goal: Lanes
+    softness: Lanes
+
+
+class Link(Record):
+    """A joint's three rows in the factorisation."""
+
     residual: Triple
     """Forward-substituted error; after the back substitution, the impulse."""
     diagonal: Triple
     """The diagonal of its block; once factorised, the inverse of the factor's."""
     lower: Triple
     """Entries (1,0), (2,0) and (2,1) of the same block."""
-    mobility: Triple
-    """Speed per impulse on each row if both bodies were free."""
     work: Triple
     capped: Lanes
     capped_x: Lanes
@@ -67,10 +76,9 @@ class Response(Record):
 class Stop(Record):
     """The parts of an axis that are inequalities: its limits, and a motor that may saturate."""
 
-    position: Lanes
     error: Lanes
     passive_impulse: Lanes
-    passive_share: Lanes
+    passive_resistance: Lanes
     drive: Lanes
     resistance: Lanes
     """The motor wants the impulse drive - resistance * speed."""
@@ -105,8 +113,13 @@ class Contact(Record):
     impulse: Triple
     diagonal: Triple
     lower: Triple
+    """The mobility between its rows, laid out as in `Link`."""
+    leverage: Triple
+    """The friction that a unit impulse on each point needs to stay put, then the friction row's inverse mobility."""
     inverse: Triple
-    inverse_determinant: Lanes
+    stuck_inverse: Triple
+    stuck_coupling: Lanes
+    """The normal rows' inverses while sliding, and while friction holds."""
 
 
 class Box(Record):

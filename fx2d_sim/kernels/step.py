@@ -1,5 +1,7 @@
 """One step, as the list of its stages."""
 
+from numpy import float32
+
 from fx2d_sim.kernels.bodies import (
     advance_bodies,
     expect_solved_spins,
@@ -14,7 +16,7 @@ from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, sweep_c
 from fx2d_sim.kernels.factor import LOOP_GIVE, apply_joints, factorise
 from fx2d_sim.kernels.frames import measure_joints
 from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
-from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, kernel, stage, uniform
+from fx2d_sim.kernels.lanes import anywhere, kernel, stage, uniform
 from fx2d_sim.kernels.pairs import find_contacts
 from fx2d_sim.kernels.push_out import aim_push_out
 from fx2d_sim.kernels.reports import close_reports, open_reports
@@ -23,28 +25,33 @@ from fx2d_sim.kernels.stops import prepare_stops, sweep_stops
 from fx2d_sim.kernels.world import World
 
 SWEEPS = 64
-"""The most sweeps over the stops and the contacts on mechanisms. Contacts between free bodies get two."""
-SETTLED = 2e-5
-"""A world stops sweeping once no row changes this substep's motion by more, in metres or radians."""
+"""The most sweeps over the stops and the contacts on mechanisms."""
+PILE_SWEEPS = 8
+"""The most sweeps over contacts between free bodies."""
+SETTLED_SPEED = 0.02
+SETTLED_PUSH = 5e-5
+"""A world stops sweeping once no row changes by more: in m/s or rad/s, and while pushing out in m or rad."""
 PUSH_OUT_INTERVAL = 0.0101
 """s: overlaps are undone this often, and at the end of every step."""
 
 
 @stage
-def _solve(w: World, tolerance: Lanes, sweeps: int) -> None:
+def _solve(w: World, tolerance: float, sweeps: int) -> None:
     """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
-    unsettled = tolerance > 0.0
+    unsettled = uniform(w, 1.0) > 0.0
     sweep_contacts(w, unsettled, True, True)
     sweep_stops(w, unsettled, True)
     for sweep in range(1, sweeps):
-        unsettled = max(sweep_stops(w, unsettled, False), sweep_contacts(w, unsettled, False, sweep == 1)) > tolerance
+        unsettled = (
+            max(sweep_stops(w, unsettled, False), sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
+        )
         if not anywhere(unsettled):
             break
     apply_joints(w)
 
 
 @kernel
-def _substep(w: World, h: Lanes, rate: Lanes, share: Lanes, sweeps: int, renew: bool, push_out: bool) -> None:
+def _substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: bool, push_out: bool) -> None:
     taut = steady_bodies(w, h)
     find_contacts(w, h, rate, renew)
     attempt, again = 0, True
@@ -54,19 +61,19 @@ def _substep(w: World, h: Lanes, rate: Lanes, share: Lanes, sweeps: int, renew: 
         factorise(w, LOOP_GIVE)
         prepare_stops(w, h, rate)
         prepare_contacts(w, h)
-        _solve(w, SETTLED * rate, sweeps)
+        _solve(w, SETTLED_SPEED, sweeps)
         again = find_overloads(w, h) | (attempt == 0 and expect_solved_spins(w, taut))
         attempt += 1
     keep_velocities(w)
     finish_joints(w, h, rate, share)
     finish_contacts(w, h, rate)
     if push_out and aim_push_out(w, h):
-        _solve(w, uniform(w, SETTLED), sweeps)
+        _solve(w, SETTLED_PUSH, sweeps)
     advance_bodies(w, h)
 
 
 @kernel
-def _list_pairs(w: World, h: Lanes) -> bool:
+def _list_pairs(w: World, h: float) -> bool:
     if w.options[0].broad_phase:
         return find_pairs(w, h) and (not w.options[0].sleeping or settle_islands(w, TIME_TO_SLEEP))
     w.counts[0].pairs = len(w.fixed_pairs)
@@ -78,9 +85,8 @@ def _list_pairs(w: World, h: Lanes) -> bool:
 @stage
 def resume_step(w: World, dt: float, substeps: int, sweeps: int, done: int) -> None:
     """Run the substeps from `done` on. If `pairs` is too short, stop and set `substeps_left`."""
-    h, share = uniform(w, dt) / substeps, uniform(w, 1.0) / substeps
-    rate = 1.0 / h
-    period = max(int(min(first_lane(rate) * PUSH_OUT_INTERVAL, substeps)), 1)
+    h, rate, share = float32(dt / substeps), float32(substeps / dt), float32(1 / substeps)
+    period = max(int(min(rate * PUSH_OUT_INTERVAL, substeps)), 1)
     weigh_bodies(w)
     empty_boxes(w)
     pushed = False

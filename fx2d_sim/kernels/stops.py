@@ -1,10 +1,10 @@
 """Limits and saturating motors, solved by Gauss-Seidel sweeps through the joint factorisation."""
 
 from fx2d_sim.kernels.bodies import push, velocity
-from fx2d_sim.kernels.factor import respond, trace_path
+from fx2d_sim.kernels.factor import respond, respond_to_torque, trace_path
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.scratch import Row, Stop
-from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X, Y
+from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X
 from fx2d_sim.kernels.triples import add_scaled, clamp, dot
 from fx2d_sim.kernels.world import World
 
@@ -37,15 +37,14 @@ def _apply(w: World, row: Row, impulse: Lanes) -> None:
 @kernel
 def _measure_mobility(w: World, row: Row, n: int, k: int) -> Lanes:
     stop, end = w.stops[row.index], w.ends[2 * n + 1]
-    stop.nx = stop.ny = 0.0
-    if k == X:
-        stop.nx, stop.ny = end.nx, end.ny
-    elif k == Y:
-        stop.nx, stop.ny = -end.ny, end.nx
-    stop.arm_a, stop.arm_b = -w.ends[2 * n].arms[k], end.arms[k]
     trace_path(w, row, 1)
-    respond(w, row, 0, stop.nx, stop.ny, stop.arm_a, stop.arm_b)
-    mobility = free = w.links[n].mobility[k]
+    if k == ANGLE:
+        respond_to_torque(w, row)
+    else:
+        stop.nx, stop.ny = (end.nx, end.ny) if k == X else (-end.ny, end.nx)
+        stop.arm_a, stop.arm_b = -w.ends[2 * n].arms[k], end.arms[k]
+        respond(w, row, 0, stop.nx, stop.ny, stop.arm_a, stop.arm_b)
+    mobility = free = w.gauges[row.index].mobility
     for index in range(row.first_response, row.first_response + row.path_length):
         change = w.responses[index].change
         mobility -= dot(change, change)
@@ -53,7 +52,7 @@ def _measure_mobility(w: World, row: Row, n: int, k: int) -> Lanes:
 
 
 @stage
-def prepare_stops(w: World, h: Lanes, rate: Lanes) -> None:
+def prepare_stops(w: World, h: float, rate: float) -> None:
     """List the stops, and start each from its last force."""
     counts = w.counts[0]
     counts.stops = counts.responses = 0
@@ -70,12 +69,12 @@ def prepare_stops(w: World, h: Lanes, rate: Lanes) -> None:
             counts.stops += 1
             row.index, row.a, row.b = 3 * n + k, node.a, node.b
             stop.mobility = _measure_mobility(w, row, n, k)
-            impulse = h * 0.0
+            impulse = uniform(w, 0.0)
             if driven:
                 stop.motor_gain = 1.0 / (1.0 + stop.resistance * stop.mobility)
                 impulse = stop.motor_impulse = clamp(axis.motor_force * h, -stop.cap, stop.cap)
             if rule.limited:
-                stop.limit_gain = 1.0 / (stop.mobility * (1.0 + stop.give) + axis.limit_compliance * rate * rate)
+                stop.limit_gain = 1.0 / (stop.mobility * (1.0 + stop.give) + axis.limit_compliance * (rate * rate))
                 stop.limit_impulse = axis.limit_force * h
                 impulse += stop.limit_impulse
             _apply(w, row, impulse)
@@ -91,7 +90,7 @@ def sweep_stops(w: World, unsettled: Mask, backward: bool) -> Lanes:
         speed = stop_speed(stop, row.index % 3, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):
             speed -= dot(w.responses[k].change, w.links[w.paths[k]].residual)
-        change = speed * 0.0
+        change = uniform(w, 0.0)
         if rule.mode in (POSITION, VELOCITY):
             wanted = (stop.drive - stop.resistance * (speed - stop.mobility * stop.motor_impulse)) * stop.motor_gain
             impulse = where(unsettled, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)

@@ -6,6 +6,8 @@ from fx2d_sim.kernels.records import Record
 STATIC, KINEMATIC, DYNAMIC = map(int, BodyKind)
 HULL, PLANE, TERRAIN = map(int, ShapeKind)
 TURNING, FIXED, DISTANCE = map(int, FrameKind)
+PINNED = len(FrameKind)
+"""A frame whose anchors are held together needs no axes of its own: the world's are cheaper and more exact."""
 NO_MOTOR, POSITION, VELOCITY, EFFORT = range(4)
 X, Y, ANGLE = range(3)
 NONE = -1
@@ -50,6 +52,7 @@ class Node(Record):
 
 class Rule(Record):
     locked: int
+    compliant: int
     limited: int
     mode: int
     wraps: int

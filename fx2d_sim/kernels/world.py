@@ -24,6 +24,7 @@ class World(Sections):
     motions: Table[scratch.Motion] = section(Memory.SCRATCH)
     loads: Table[scratch.Load] = section(Memory.SCRATCH)
     ends: Table[scratch.End] = section(Memory.SCRATCH)
+    gauges: Table[scratch.Gauge] = section(Memory.SCRATCH)
     links: Table[scratch.Link] = section(Memory.SCRATCH)
     blocks: Table[scratch.Block] = section(Memory.SCRATCH)
     stops: Table[scratch.Stop] = section(Memory.SCRATCH)
