@@ -18,7 +18,7 @@ from fx2d_sim.batch.solo import Solo
 if TYPE_CHECKING:
     from fx2d_sim.handles.scene import Scene
 
-Array = NDArray[np.float32]
+Array = NDArray[Any]
 
 
 class Env(Controls, gymnasium.Env[Array, Array]):

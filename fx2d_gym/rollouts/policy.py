@@ -36,6 +36,13 @@ def controller(task: Task) -> Policy:
     return policy
 
 
+def named_controller(episode: Episode) -> Policy:
+    """What the name "controller" stands for, with any `controller_gains`."""
+    if episode.actuation.kind != "targets":
+        raise ValueError(f"The controller is already inside action_type={episode.actuation.kind!r}. Pass no policy.")
+    return Policy(controller(episode.task).function, episode.actuation.gains)
+
+
 def options_for(task: TaskLike, policy: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """The given options, on top of those that the policy needs."""
     if isinstance(policy, str):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_gym.registry import TaskLike
-from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, controller, options_for
+from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, named_controller, options_for
 from fx2d_gym.tasks.batch import Batch
 from fx2d_gym.tasks.storage import Slots
 from fx2d_sim.batch.launch import Launch
@@ -20,7 +20,7 @@ from fx2d_sim.description.parts import Blueprint
 class Predictor:
     def __init__(self, task: TaskLike, policy: Policy | str = "controller", **options: Any) -> None:
         self._episode = Batch(task, 1, **options_for(task, policy, options)).episode
-        self.policy = controller(self._episode.task) if isinstance(policy, str) else policy
+        self.policy = named_controller(self._episode) if isinstance(policy, str) else policy
         self._prepare(1)
 
     def predict(

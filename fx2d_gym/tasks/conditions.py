@@ -42,7 +42,7 @@ def parse_range(name: str, given: Any, count: int) -> NDArray[np.float32]:
 
 class Conditions:
     def __init__(self, ranges: Mapping[str, Any], count: int) -> None:
-        self.ranges = {name: parse_range(name, given, count) for name, given in ranges.items() if given is not None}
+        self.ranges = {name: parse_range(name, given, count) for name, given in ranges.items()}
         self.longest = {name: int(self.ranges[name].max()) for name in DELAYS if name in self.ranges}
 
     def draw(self, world: World) -> None:

@@ -68,9 +68,8 @@ class Episode:
         draggable: bool = False,
         **settings: Any,
     ) -> None:
-        self.ranges = dict(kind.ranges) | {
-            name: settings.pop(name) for name in (*kind.ranges, *NAMES) if name in settings
-        }
+        given = {name: settings.pop(name, None) for name in (*kind.ranges, *NAMES)}
+        self.ranges = {**kind.ranges, **{name: ends for name, ends in given.items() if ends is not None}}
         if action_type != "targets" and settings.get("control_mode") is None:
             settings["control_mode"] = kind.controller_mode
         self.task = _configure(kind, settings)
@@ -85,18 +84,19 @@ class Episode:
             self.slots.reserve(name)
 
     def survey(self, count: int, measured: NDArray[np.float32]) -> None:
-        """Run every hook once, to find its mistakes, the state that it needs and the state that it changes."""
+        """Run every hook, to find its mistakes, the state that it needs and the state that it changes."""
         self.conditions = Conditions(self.ranges, count)
         for name in self.conditions.ranges:
             self.slots.reserve(f"ranges.{name}", (2,))
         self._measured, self._restored = measured, self._moving_slots()
-        recording = self.record()
-        with recording.when(recording.input("starts", ())):
-            self.begin(recording)
-        self.sense(recording)
-        step = self.advance(recording, recording.input("action", (len(self.actuation.layout.names),)))
-        self.term_names = tuple(self.judge(recording, step, self.sense(recording)[1]).terms)
-        recording.scope.open = False
+        earlier, recording = self._rehearse(), self._rehearse()
+        pairs = enumerate(zip(earlier.outline(), recording.outline(), strict=False))
+        if (difference := next((i for i, (first, second) in pairs if first != second), None)) is not None:
+            raise TraceError(
+                "This gave different numbers in two calls. It is called only to be recorded, so draw from "
+                "world.uniform or world.normal and not np.random, and count in world.vars.",
+                [hook for start, hook in recording.calls if start <= difference][-1],
+            )
         self.saved = tuple(self.slots)
         kept = {*self.slots["random.seed"].tolist(), int(self.slots["random.episode"])}
         self._restored = sorted({*self._restored, *recording.written} - kept)
@@ -174,6 +174,16 @@ class Episode:
 
     def out_of_time(self, recording: Recording) -> Value:
         return recording.load(self.slots["episode.steps"]) >= self.limit
+
+    def _rehearse(self) -> Recording:
+        recording = self.record()
+        with recording.when(recording.input("starts", ())):
+            self.begin(recording)
+        self.sense(recording)
+        step = self.advance(recording, recording.input("action", (len(self.actuation.layout.names),)))
+        self.term_names = tuple(self.judge(recording, step, self.sense(recording)[1]).terms)
+        recording.scope.open = False
+        return recording
 
     def _observe(self, recording: Recording) -> Value:
         named = by_name(self._call(recording, "observe"), self.task.observe, "observation")

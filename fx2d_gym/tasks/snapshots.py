@@ -8,6 +8,7 @@ from fx2d_gym.state import State
 from fx2d_gym.tasks.episode import Episode
 from fx2d_sim.batch.worlds import Worlds
 from fx2d_sim.description.links import AXIS_NAMES
+from fx2d_sim.description.values import WORLD_NAME
 from fx2d_sim.kernels.world import World
 
 _NUMBERED = ("shapes", "vertices", "heights", "pairs")
@@ -23,7 +24,9 @@ class Snapshots:
     def __init__(self, episode: Episode, worlds: Worlds) -> None:
         self._episode, self._worlds, self._task = episode, worlds, type(episode.task).__name__
         slots = dict(self._named_slots())
-        self.names, self._slots = tuple(slots), np.array(list(slots.values()))
+        numbers = list(slots.values())
+        self.names = tuple(slots)
+        self._slots = slice(len(numbers)) if numbers == list(range(len(numbers))) else numbers  # a slice copies faster
 
     def take(self) -> State:
         return State(self._task, self.names, self._worlds.read(self._slots))
@@ -59,7 +62,7 @@ class Snapshots:
     def _named_slots(self) -> Iterator[tuple[str, int]]:
         lowered, model = self._episode.stage.lowered, self._worlds.model
         joints = [*lowered.joints, *range(len(lowered.spec.constraints))]  # a mouse joint is the viewer's, and left out
-        rows = {"settings": ["settings"], "bodies": [f"bodies.{name}" for name in lowered.bodies]}
+        rows = {"settings": ["settings"], "bodies": [f"bodies.{name}" for name in (*lowered.bodies, WORLD_NAME)]}
         rows["joints"] = [f"joints.{name}" for name in joints]
         rows["axes"] = [f"axes.{name}.{axis}" for name in joints for axis in AXIS_NAMES]
         rows |= {name: [f"{name}.{i}" for i in range(len(model.rows(model.initial, name)))] for name in _NUMBERED}

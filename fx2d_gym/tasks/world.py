@@ -129,6 +129,7 @@ class World(View):
         return self._access is Access.PLACE
 
     def call(self, hook: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+        self.recording.calls.append((len(self.recording.nodes), hook))
         result = hook(self, *args, **keywords)
         self.settle()
         return result

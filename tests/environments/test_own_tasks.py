@@ -94,6 +94,34 @@ def test_a_scene_and_a_reward_are_an_environment():
     np.testing.assert_allclose(rewards, 0, atol=0.01)
 
 
+def test_a_crowded_scene_runs_through_the_broad_phase(tmp_path):
+    balls = "".join(
+        f"  ball{i}: {{pose: [{i % 6 * 0.21}, {0.2 + i // 6 * 0.21}, 0], collision: {{geometry: {{circle: 0.1}}}}}}\n"
+        for i in range(30)
+    )
+    crowd = "  floor: {physics: {mass: 0}, collision: {geometry: plane}}\n" + balls
+    scene = Puck.scene.read_text().replace("[0, 0]", "[0, -10]").replace("joints:", crowd + "joints:")
+    (tmp_path / "crowd.yaml").write_text(scene)
+
+    class Crowd(Puck):
+        scene, dt = tmp_path / "crowd.yaml", 0.01
+
+        def reset(self, world):
+            world.body("ball7").vx = world.uniform(-3, 3)
+
+        def observe(self, world):
+            return [world.body(f"ball{i}").position for i in range(30)]
+
+    used, fresh = fx2d_gym.make_vec(Crowd, 3), fx2d_gym.make(Crowd)
+    assert used.batch.worlds.model.broad_phase
+    for seed in (50, 0):
+        used.reset(seed=seed)
+        batched = [used.step(np.zeros((3, 1)))[0][2] for _ in range(45)]
+    fresh.reset(seed=2)
+    np.testing.assert_array_equal(batched, [fresh.step([0])[0] for _ in range(45)])
+    assert batched[-1][1::2].min() == pytest.approx(0.1, abs=0.01)
+
+
 def test_a_new_folder_works_in_this_process_and_in_another(tmp_path):
     folder = fx2d_gym.new_task(tmp_path / "my arm")
     kind = fx2d_gym.find_task(folder)
@@ -139,6 +167,7 @@ def test_a_missing_range_is_an_error(tmp_path):
         ("reset", lambda self, world: setattr(world.body("puck"), "x", 1), "follows its joints"),
         ("reset", lambda self, world: setattr(world.joint("rail"), "postion", 1), "did you mean 'position'"),
         ("reset", lambda self, world: setattr(world, "goal", 1), "world.vars.goal"),
+        ("reset", lambda self, world: setattr(world.vars, "goal", np.random.default_rng().random()), "world.uniform"),
         ("after_step", lambda self, world: setattr(world.vars, "new", 1), "first value in `reset`"),
         ("after_step", lambda self, world: setattr(world.joint("rail"), "position", 1), "Only `reset`"),
     ],

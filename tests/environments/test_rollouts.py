@@ -75,6 +75,7 @@ def test_the_tasks_controller_with_a_gain_per_world():
     result = rollout(Puck, "controller", per_world={"p": [1.0, 2.0, 3.0]}, steps=1, record=["effort", "pose"])
     np.testing.assert_allclose(result.trajectories["effort"][:, 0, 0], [1, 2, 3], rtol=1e-6)
     assert result.trajectories["pose"].shape == (3, 1, 1, 3)
+    assert rollout(Puck, "controller", steps=1, controller_gains={"p": 7}).terms["force"] == pytest.approx(7)
     with pytest.raises(ValueError, match="control_mode='effort'"):
         rollout(Puck, "controller", control_mode="position")
 

@@ -1,6 +1,6 @@
-import gc
 import multiprocessing
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
@@ -211,10 +211,17 @@ def test_no_thread_outlives_its_env(closed):
         envs.close()
     else:
         del envs
-        gc.collect()
     for helper in helpers:
         helper.join(0 if closed else 10)
         assert not helper.is_alive()
+
+
+@pytest.mark.parametrize("make", [fx2d_gym.make, fx2d_gym.make_vec, fx2d_gym.Rollout])
+def test_memory_goes_with_its_env_at_once(make):
+    env = make("Hopper")
+    state = weakref.ref(getattr(env, "unwrapped", env).batch.worlds.state)
+    del env
+    assert state() is None
 
 
 def test_a_hopper_takes_under_8_kb():

@@ -1,6 +1,7 @@
 """Traced code against the same code on real arrays."""
 
 import math
+import zlib
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from fx2d_sim.batch.processor import Processor
 from fx2d_sim.batch.tracing.assembly import assemble
 from fx2d_sim.batch.tracing.errors import TraceError
 from fx2d_sim.batch.tracing.recording import Recording
+from fx2d_sim.batch.tracing.traced import apply
 from fx2d_sim.batch.worlds import Worlds
 from fx2d_sim.description.parts import Blueprint
 from fx2d_sim.kernels.machine.codes import WORDS, Op
@@ -82,6 +84,14 @@ def test_special_values(function):
 def test_arctan2_in_every_quadrant_and_on_the_axes():
     points = np.array([(y, x) for y in (-2, -0.1, 0, 0.7, 3) for x in (-3, -0.7, 0, 0.1, 2)])
     np.testing.assert_allclose(run(lambda p: np.arctan2(*p), points), np.arctan2(*points.T), rtol=4e-7)
+
+
+def test_functions_and_random_numbers_have_the_same_bits_on_every_machine():
+    def mixed(x):
+        drawn = apply(Op.HASH, x, 1.0, 2.0)
+        return np.stack([drawn, np.exp(x), np.log(drawn), np.tanh(x), np.arctan2(x, drawn - 0.5)])
+
+    assert zlib.crc32(run(mixed, np.arange(-500, 500) / 64).tobytes()) == 1729647392
 
 
 def test_a_table_is_read_at_each_worlds_own_index():

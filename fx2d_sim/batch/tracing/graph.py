@@ -80,6 +80,10 @@ class Graph:
             known = self._known[op, inputs, numbers] = self.append(op, inputs, *numbers)
         return known
 
+    def outline(self) -> list[Any]:
+        """Equal for two runs of the same code, unless that code draws random numbers of its own."""
+        return [(node.op, node.numbers, [repr(source.constant) for source in node.inputs]) for node in self.nodes]
+
     def _simplify(self, op: Op, inputs: tuple[Node, ...]) -> Node | None:
         constants = [node.constant for node in inputs]
         if op in _FOLDS and None not in constants:

@@ -32,6 +32,8 @@ class Recording(Graph):
         super().__init__()
         self.ports: list[PortSpec] = []
         self.written: set[int] = set()
+        self.calls: list[tuple[int, Any]] = []
+        """The functions that were traced, each with the number of nodes before it."""
         self._solver_slots = solver_slots
         self._held: dict[int, Node] = {}
 

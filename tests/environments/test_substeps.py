@@ -1,0 +1,19 @@
+"""The default substeps of the contact-free servo tasks are enough."""
+
+import numpy as np
+import pytest
+
+import fx2d_gym
+
+
+@pytest.mark.parametrize("mode", ["position", "velocity", "effort"])
+@pytest.mark.parametrize(("name", "strength"), [("Pendulum", 1.0), ("Arm", 0.3), ("JointControl", 0.3)])
+def test_a_second_of_random_actions_stays_near_the_converged_motion(name, strength, mode):
+    env = fx2d_gym.make(name).unwrapped
+    actions = np.random.default_rng(0).uniform(-strength, strength, (64, round(1 / env.task.dt), len(env.action_names)))
+    record = {"positions": lambda world: world.motors.position}
+    default, converged = (
+        fx2d_gym.rollout(name, actions, substeps=substeps, control_mode=mode, record=record).trajectories["positions"]
+        for substeps in (None, 128)
+    )
+    assert np.median(abs(fx2d_gym.wrap(default - converged)).max((1, 2))) < 0.05
