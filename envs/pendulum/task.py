@@ -5,10 +5,25 @@ from fx2d_gym.control import pid
 
 
 class Pendulum(Task):
-    """Swing a pendulum up and hold it there, with a motor too weak to lift it directly."""
+    """Swing a pendulum up and hold it there, with a motor too weak to lift it directly.
+
+    The rod, torque cap, step and reward weights are those of Gymnasium's Pendulum-v1.
+
+    Actions: The motor at the hinge.
+    Observations:
+        cos, sin: Of the angle.
+        speed: In rad/s.
+        angle: In rad, anticlockwise from upright, within ±π.
+    Reward:
+        upright: Minus the square of the angle.
+        still: -0.1 times the square of the speed.
+        effort: Down to -0.004, with the square of the torque.
+    Start: At any angle, turning at up to 1 rad/s.
+    End: Never terminates.
+    """
 
     dt = 0.05
-    substeps = 2
+    substeps = 3
     max_episode_steps = 200
     solved = -200.0
     control_mode = "effort"
