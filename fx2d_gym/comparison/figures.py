@@ -18,6 +18,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from fx2d_gym.comparison.contenders import PID, ZERO
 from fx2d_gym.comparison.scoring import play, signal, tracked_names
+from fx2d_gym.training.seeds import TEST
+from fx2d_gym.viewing.animation import side_by_side
+from fx2d_gym.viewing.filming import animate
 
 if TYPE_CHECKING:
     from fx2d_gym.comparison.result import Comparison
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PID_COLOR, ZERO_COLOR, OTHER_COLORS = "#d55e00", "#8a929c", ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 INK = "#39424e"
+FILM_SECONDS, FILM_PIXELS = 10.0, 480 * 360
 STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -68,6 +72,19 @@ def colors(comparison: Comparison) -> dict[str, str]:
     return {name: fixed.get(name) or next(others) for name in comparison.contenders}
 
 
+def animations(comparison: Comparison) -> list[Panel]:
+    """One picture for all contenders, since a browser would not keep separate ones in step."""
+    films = {}
+    for name, each in comparison.contenders.items():
+        if name != ZERO:
+            controller = each.typical[:1] if isinstance(each.typical, np.ndarray) else each.typical
+            size = each.problem.task_class.camera.fitting_size(FILM_PIXELS)
+            films[name] = animate(
+                each.problem.task, controller, seconds=FILM_SECONDS, size=size, seed=TEST, **each.problem.options
+            )
+    return [Panel(", ".join(films), side_by_side(films, 2 if len(films) == 4 else None).data_uri())]
+
+
 def distributions(comparison: Comparison) -> list[Panel]:
     panels: list[Panel] = []
     color, returns = colors(comparison), comparison.returns
@@ -76,7 +93,9 @@ def distributions(comparison: Comparison) -> list[Panel]:
             shares = np.linspace(0.0, 1.0, 201)
             axes.plot(np.quantile(table, 1.0 - shares), shares, color=color[name])
     agent = comparison.agent
-    with _panel(panels, "Episode by episode, mean over seeds", f"{PID} return", f"{agent} return") as axes:
+    with _panel(
+        panels, f"Episode by episode; above the line, {agent} does better", f"{PID} return", f"{agent} return"
+    ) as axes:
         x, y = returns[PID].mean(axis=0), returns[agent].mean(axis=0)
         axes.scatter(x, y, s=9, c=np.where(y > x, color[agent], color[PID]), alpha=0.6, linewidths=0)
         axes.axline((x.mean(), x.mean()), slope=1.0, color=INK, linewidth=0.8, linestyle="--")
@@ -115,8 +134,8 @@ def responses(comparison: Comparison) -> list[Panel]:
 def learning_curves(comparison: Comparison) -> list[Panel]:
     panels: list[Panel] = []
     color = colors(comparison)
-    for cost, title in {"steps": "By simulated steps", "seconds": "By time on one core"}.items():
-        with _panel(panels, title, cost, "validation return") as axes:
+    for cost, unit in {"steps": "steps", "cpu_seconds": "CPU seconds"}.items():
+        with _panel(panels, f"By {unit}", unit, "validation return") as axes:
             for name, contender in comparison.contenders.items():
                 for run in contender.runs:
                     x, y = np.transpose([(point[cost], point["return"]) for point in run.curve])

@@ -61,7 +61,10 @@ def tracking(target: np.ndarray, actual: np.ndarray, dt: float) -> dict[str, flo
     steps = [step for pair in zip(target.T, actual.T, strict=True) for step in step_responses(*pair, dt)]
     means = np.mean(steps, axis=0) if steps else np.full(len(StepResponse._fields), np.nan)
     errors = {"iae": integrated_absolute_error(error, dt), "rmse": root_mean_square(error)}
-    return errors | dict(zip(StepResponse._fields, means, strict=True))
+    found = errors | dict(zip(StepResponse._fields, means, strict=True))
+    # An angle that wraps at ±π seems to leap past its target, though it is as far away as can be.
+    wrapped = np.abs(actual).max() < np.pi + 1e-3 and (np.abs(np.diff(actual, axis=0)) > 1.5 * np.pi).any()
+    return found | {"overshoot": np.nan, "rise_time": np.nan} if wrapped else found
 
 
 def _first_crossing(signal: np.ndarray, level: float) -> float:

@@ -19,6 +19,7 @@ from fx2d_gym.registry import find_task
 from fx2d_gym.training import Run
 from fx2d_gym.training.job import TUNER, Job, agent_method
 from fx2d_gym.training.many import run_many
+from fx2d_gym.training.recipes import load_recipe
 from fx2d_gym.training.seeds import TEST
 
 MOST_SEEDS, MOST_EPISODES = 100, 10_000
@@ -62,7 +63,8 @@ class Plan:
         shared = options.get("control_mode", controller_modes(find_task(task))[0])
         self.classical = Problem(task, plant_options(options) | {"control_mode": pid_mode or shared})
         self.learned = Problem(task, options | {"control_mode": agent_mode or shared})
-        self.algo, self.episodes, self.mpc = agent_method(self.learned, algo), episodes, mpc
+        self.algo, self.episodes = agent_method(self.learned, algo), episodes
+        self.mpc: dict[Any, int] | None = load_recipe(self.classical).mpc if mpc else None
         if taken := [name for name in entries or () if name in (PID, ZERO, PLANNER, self.algo) or not name.strip()]:
             raise ValueError(f"An entry cannot be called {taken[0]!r}: choose another name")
         self.entries = [entry(name, controller, self.learned) for name, controller in (entries or {}).items()]
@@ -78,7 +80,7 @@ class Plan:
             "algo": self.algo,
             "seeds": seeds,
             "episodes": episodes,
-            "mpc": mpc,
+            "mpc": self.mpc,
             **{name: job.settings for name, job in first.items()},
             "entries": {each.name: each.problem.checksum(each.typical) for each in self.entries},
             "robustness": plain(self.conditions),
@@ -112,8 +114,8 @@ class Plan:
         pid = side(PID, "", self.classical)
         pid.description = f"{pid.typical.description} CMA-ES tunes its gains, starting from the task's own guess."
         contenders = [pid, side(self.algo, AGENT_DESCRIPTIONS[self.algo], self.learned), *self.entries]
-        if self.mpc:
-            actions = plan_episodes(self.classical.task, self.episodes, TEST, **self.classical.options)
+        if self.mpc is not None:
+            actions = plan_episodes(self.classical.task, self.episodes, TEST, self.mpc, **self.classical.options)
             about = "Sampling MPC. A yardstick and not a rival: it knows the true model, the state and future chance."
             contenders.append(Contender(PLANNER, about, self.classical, [actions]))
         return [*contenders, Contender(ZERO, "Every action is zero.", self.classical, [None])]

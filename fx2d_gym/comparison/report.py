@@ -29,6 +29,11 @@ class Section(NamedTuple):
 
 SECTIONS = [
     Section(
+        "Side by side",
+        f"The first test episode, for up to {figures.FILM_SECONDS:g} s. A picture fades when its episode has ended.",
+        figures.animations,
+    ),
+    Section(
         "Responses",
         "The first test episode, under each side's median seed. A dashed line is a set-point.",
         figures.responses,

@@ -76,7 +76,9 @@ def contest(first: str, second: str, scores: dict[str, np.ndarray]) -> Contest:
     difference = estimate(lambda a, b: interquartile_mean(a) - interquartile_mean(b), *pair)
     chance = estimate(probability_of_improvement, *pair)
     winner = first if difference.low > 0.0 else second if difference.high < 0.0 else None
-    probability = Estimate(chance.value, max(chance.low, 0.0), min(chance.high, 1.0))
+    # A clean sweep has no variance, yet is no certainty: this is the exact binomial bound for one.
+    doubt = 1.0 - ((1.0 - CONFIDENCE) / 2.0) ** (1.0 / pair[0].shape[1])
+    probability = Estimate(chance.value, min(max(chance.low, 0.0), 1.0 - doubt), max(min(chance.high, 1.0), doubt))
     return Contest(first, second, difference, probability, winner)
 
 

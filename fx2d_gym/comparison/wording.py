@@ -48,8 +48,8 @@ class Row(NamedTuple):
 
 
 def number(value: float) -> str:
-    """Four significant digits, with no exponent at ordinary sizes."""
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1f}" if abs(value) >= 100 else f"{value:.3g}"
+    """At least three significant digits, with no exponent at ordinary sizes."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1f}" if abs(value) >= 10 else f"{value:.3g}"
 
 
 def percent(value: float) -> str:
@@ -92,6 +92,12 @@ def cautions(comparison: Comparison) -> list[str]:
     notes = []
     if pid.acting != agent.acting:
         notes.append(f"The two sides do not act alike: {pid.name} {pid.acting}; {agent.name} {agent.acting}.")
+    first = comparison.contests[0]
+    if first.winner is None and not first.probability.low <= 0.5 <= first.probability.high:
+        ahead = first.first if first.probability.value > 0.5 else first.second
+        notes.append(
+            f"{ahead} does better on most episodes, but the size of the gap is too uncertain to name a winner."
+        )
     if len(pid.runs) == 1:
         notes.append("With one seed, the intervals cover only the luck of the episodes, and not the luck of training.")
     idle = comparison.returns[ZERO].mean()

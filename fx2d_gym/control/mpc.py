@@ -1,5 +1,6 @@
 """Sampling model-predictive control on the simulator itself: a yardstick for what can be reached."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
@@ -10,10 +11,10 @@ from fx2d_gym.rollouts.runner import Rollout
 
 
 class MPC:
-    """At each step, try `samples` variations of the current plan for `horizon` steps from `env`'s true state.
+    """At each step, improve the plan `rounds` times: try `samples` variations for `horizon` steps, and keep the best.
 
-    `env` is an Env or a VectorEnv made from `task` and `options`. A state carries its random streams, so the planner
-    also foresees pushes and new set-points. Variations are straight lines between `knots` random points, and range
+    Plans start from the state of `env`, an Env or VectorEnv made from `task` and `options`. A state carries its random
+    streams, so the planner foresees pushes and new set-points. Variations are straight lines between `knots` random points, and range
     in size from `noise` down to a hundredth of it, so that one planner both explores and holds still.
     """
 
@@ -22,21 +23,24 @@ class MPC:
         task: Any,
         env: Any,
         *,
-        samples: int = 64,
-        horizon: int = 20,
-        knots: int = 4,
+        samples: int = 32,
+        rounds: int = 8,
+        horizon: int = 10,
+        knots: int = 3,
         noise: float = 0.7,
         seed: int = 0,
         **options: Any,
     ) -> None:
-        if samples < 2 or not 2 <= knots <= horizon:
-            raise ValueError("MPC needs at least 2 samples, and from 2 to `horizon` knots")
-        self.env, self.rng = env.unwrapped, np.random.default_rng(seed)
+        if samples < 2 or rounds < 1 or not 2 <= knots <= horizon:
+            raise ValueError("MPC needs at least 2 samples and 1 round, and from 2 to `horizon` knots")
+        self.env, self.rng, self.rounds = env.unwrapped, np.random.default_rng(seed), rounds
         worlds, actions = getattr(self.env, "num_envs", 1), len(self.env.action_names)
         self.plan = np.zeros((worlds, horizon, actions), np.float32)
         # The first sample is the plan itself, so a good plan is never lost.
         self.sizes = np.r_[0.0, np.geomspace(noise / 100.0, noise, samples - 1)]
-        self.lines = np.array([np.interp(np.linspace(0, knots - 1, horizon), range(knots), y) for y in np.eye(knots)])
+        # Knots crowd towards the present, the only part of a plan that is ever carried out.
+        times = np.geomspace(1, horizon, knots)
+        self.lines = np.array([np.interp(np.arange(1, horizon + 1), times, heights) for heights in np.eye(knots)])
         self.runner = Rollout(task, self.plan.repeat(samples, 0), episodes=worlds * samples, steps=horizon, **options)
 
     def predict(
@@ -46,12 +50,14 @@ class MPC:
         (worlds, horizon, actions), samples = self.plan.shape, len(self.sizes)
         if episode_start is not None:
             self.plan[np.asarray(episode_start, bool).reshape(worlds)] = 0.0
-        points = self.rng.standard_normal((samples, len(self.lines), actions)) * self.sizes[:, None, None]
-        tried = np.clip(self.plan[:, None] + (self.lines.T @ points).astype(np.float32), -1.0, 1.0)
         start = self.env.get_state()
         start = start[np.arange(worlds).repeat(samples)] if start.values.ndim == 2 else start
-        result = self.runner.run(actions=tried.reshape(-1, horizon, actions), start=start)
-        best = tried[np.arange(worlds), result.returns.reshape(worlds, samples).argmax(axis=1)]
+        best = self.plan
+        for _ in range(self.rounds):
+            points = self.rng.standard_normal((worlds, samples, len(self.lines), actions)) * self.sizes[:, None, None]
+            tried = np.clip(best[:, None] + self.lines.T @ points, -1.0, 1.0, dtype=np.float32)
+            result = self.runner.run(actions=tried.reshape(-1, horizon, actions), start=start)
+            best = tried[np.arange(worlds), result.returns.reshape(worlds, samples).argmax(axis=1)]
         self.plan = np.concatenate([best[:, 1:], best[:, -1:]], axis=1)
         return (best[:, 0] if np.ndim(observation) == 2 else best[0, 0]), None
 
@@ -59,9 +65,9 @@ class MPC:
         self.runner.close()
 
 
-def plan_episodes(task: Any, episodes: int, seed: int, **options: Any) -> np.ndarray:
+def plan_episodes(task: Any, episodes: int, seed: int, search: Mapping[str, Any], **options: Any) -> np.ndarray:
     """MPC's actions [episodes, steps, actions] in the episodes seeded `seed + i`. A rollout replays them exactly."""
-    with closing(make_vec(task, episodes, **options)) as envs, closing(MPC(task, envs, **options)) as planner:
+    with closing(make_vec(task, episodes, **options)) as envs, closing(MPC(task, envs, **search, **options)) as planner:
         observations, _ = envs.reset(seed=seed)
         actions = []
         for _ in range(envs.unwrapped.task.max_episode_steps):

@@ -9,6 +9,7 @@ import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
+from torch.distributions import Distribution
 
 from fx2d_gym.policies import Network, from_sb3
 from fx2d_gym.problem import Problem
@@ -57,12 +58,15 @@ class DeepLearner:
 
 @contextmanager
 def _lean_torch() -> Iterator[None]:
-    """On networks this small, torch's threads and oneDNN cost more than they save."""
+    """On networks this small, torch's threads, oneDNN and argument checks cost more than they save."""
     threads, one_dnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
+    checking = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
     torch.set_num_threads(1)
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     try:
         yield
     finally:
+        Distribution.set_default_validate_args(checking)
         torch.set_num_threads(threads)
         torch.backends.mkldnn.enabled = one_dnn

@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, PositiveFloat
 
+# YAML reads 2e6 as text.
+Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value), Field(gt=0)]
 Share = Annotated[float, Field(gt=0.0, le=1.0)]
 
 
@@ -14,9 +16,9 @@ class Section(BaseModel):
 class DeepRL(Section):
     """`layers` and `activation` shape the networks. Other names are SB3's own."""
 
-    steps: PositiveInt
-    n_envs: PositiveInt
-    layers: tuple[PositiveInt, ...] = (64, 64)
+    steps: Count
+    n_envs: Count
+    layers: tuple[Count, ...] = (64, 64)
     # On a CPU, tanh costs more than the layer's matrix product.
     activation: Literal["relu", "tanh"] = "relu"
     gamma: Share = 0.98
@@ -25,11 +27,11 @@ class DeepRL(Section):
 class PPO(DeepRL):
     """Many worlds and large minibatches: an update has a fixed cost equal to that of some 500 samples."""
 
-    steps: PositiveInt = 1_500_000
-    n_envs: PositiveInt = 256
-    n_steps: PositiveInt = 32
-    batch_size: PositiveInt = 1024
-    n_epochs: PositiveInt = 3
+    steps: Count = 1_500_000
+    n_envs: Count = 256
+    n_steps: Count = 32
+    batch_size: Count = 1024
+    n_epochs: Count = 3
     learning_rate: PositiveFloat = 3e-3
     gae_lambda: Share = 0.9
     clip_range: PositiveFloat = 0.2
@@ -38,40 +40,37 @@ class PPO(DeepRL):
 
 
 class SAC(DeepRL):
-    steps: PositiveInt = 200_000
-    n_envs: PositiveInt = 32
-    batch_size: PositiveInt = 256
-    gradient_steps: PositiveInt = 1
+    steps: Count = 200_000
+    n_envs: Count = 32
+    batch_size: Count = 256
+    gradient_steps: Count = 1
     learning_rate: PositiveFloat = 3e-3
-    learning_starts: PositiveInt = 4096
-    buffer_size: PositiveInt = 1_000_000
+    learning_starts: Count = 4096
+    buffer_size: Count = 1_000_000
     tau: Share = 0.02
     ent_coef: NonNegativeFloat | str = "auto_0.1"
 
 
 class ARS(Section):
-    steps: PositiveInt = 20_000_000
-    directions: PositiveInt = 64
-    elite: PositiveInt = 16
+    steps: Count = 20_000_000
+    directions: Count = 64
+    elite: Count = 16
     noise: PositiveFloat = 0.03
     step_size: PositiveFloat = 0.02
-    horizon: PositiveInt | None = None
+    horizon: Count | None = None
     """Search on episodes cut to this many steps."""
     ignored_terms: tuple[str, ...] = ()
     """Reward terms that the search leaves out. With a survival bonus, standing still is a trap."""
 
 
 class CMA(Section):
-    steps: PositiveInt = 6_000_000
+    steps: Count = 6_000_000
     population: Annotated[int, Field(ge=4)] = 32
-    episodes: PositiveInt = 8
+    episodes: Count = 8
     """For each candidate. All candidates of a generation get the same ones."""
     spread: Share = 0.2
     """The first generation's standard deviation, as a share of each gain's range."""
     ignored_terms: tuple[str, ...] = ()
-
-
-Method = PPO | SAC | ARS | CMA
 
 
 class Recipe(Section):
@@ -81,5 +80,7 @@ class Recipe(Section):
     sac: SAC = SAC()
     ars: ARS = ARS()
     cma: CMA = CMA()
+    mpc: dict[Literal["samples", "rounds", "horizon", "knots"], Count] = {}
+    """Arguments of `MPC`, for a comparison that includes it."""
     robustness: dict[str, tuple[float, ...]] = {}
     """Levels of each condition, in place of the default ones. An empty list drops its curve."""

@@ -70,12 +70,11 @@ class Job:
             while True:
                 if run.progress * CHECKPOINTS >= len(run.curve):
                     self._validate(run, learner.controller(), judge)
-                    run.seconds, run.cpu_seconds = perf_counter() - began, process_time() - cpu_began
                     watch(run)
                 if run.finished:
                     return run
                 run.steps += learner.improve(run.progress)
-                run.seconds = perf_counter() - began
+                run.seconds, run.cpu_seconds = perf_counter() - began, process_time() - cpu_began
                 spent = run.seconds / self.seconds if self.seconds else run.steps / (self.steps or 1)
                 run.progress = min(spent, 1.0)
 
@@ -105,7 +104,7 @@ class Job:
         result = judge.run(seed=VALIDATION, parameters=controller.parameters)
         score = float(result.returns.mean())
         run.validation_steps += int(result.lengths.sum())
-        run.curve.append({"steps": run.steps, "seconds": run.seconds, "return": score})
+        run.curve.append({"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "return": score})
         if run.best is None or score > run.best:
             if isinstance(controller, Network):
                 controller.about = self.problem.about_policy()

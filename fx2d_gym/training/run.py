@@ -28,7 +28,7 @@ class Run:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     curve: list[dict[str, float]] = field(default_factory=list)
-    """Each checkpoint's `steps`, `seconds` and mean validation `return`."""
+    """Each checkpoint's `steps`, `seconds`, `cpu_seconds` and mean validation `return`."""
     versions: dict[str, str] = field(default_factory=versions)
 
     @property

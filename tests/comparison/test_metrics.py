@@ -61,3 +61,10 @@ def test_step_metrics_do_not_apply_without_a_step(target):
 def test_the_error_of_a_point_is_its_distance():
     found = metrics.tracking(np.tile([3.0, 4.0], (200, 1)), np.zeros((200, 2)), DT)
     assert (found["rmse"], found["iae"]) == pytest.approx((5, 10))
+
+
+def test_an_angle_that_wraps_has_a_settling_time_but_no_overshoot():
+    angle = np.interp(TIME, [0, 5], [2, 2 * np.pi])
+    found = metrics.tracking(np.zeros((len(TIME), 1)), np.angle(np.exp(1j * angle))[:, None], DT)
+    assert np.isnan([found["overshoot"], found["rise_time"]]).all()
+    assert found["settling_time"] == pytest.approx(5 - 0.1 * 5 / (2 * np.pi - 2))

@@ -47,6 +47,7 @@ def test_pairing_finds_a_small_steady_gap_among_very_different_episodes():
     assert result.winner == "b"
     assert result.difference.low < -1 < result.difference.high
     assert result.probability.value == 0
+    assert result.probability.high == pytest.approx(stats.binomtest(0, 64).proportion_ci().high)
 
 
 def test_a_controller_does_not_beat_itself():

@@ -70,7 +70,7 @@ def test_a_task_with_no_controller_is_tuned_as_linear_feedback(puck, optimum, tm
 
 
 def test_mpc_comes_close_to_the_optimal_regulator(puck, optimum):
-    assert mean_return(puck, plan_episodes(puck, 32, 7)) == pytest.approx(mean_return(puck, optimum), rel=0.1)
+    assert mean_return(puck, plan_episodes(puck, 32, 7, {})) == pytest.approx(mean_return(puck, optimum), rel=0.03)
 
 
 def test_a_baseline_acts_alike_through_predict_and_in_a_rollout():

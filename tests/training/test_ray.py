@@ -1,6 +1,7 @@
 """A real Ray cluster, on loopback."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from toy_task import write_task
 
 import fx2d_gym
 
@@ -31,6 +33,8 @@ def cluster():
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}/",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(),
             "RAY_TMPDIR": home,
             "NO_PROXY": "*",
             "no_proxy": "*",
@@ -56,12 +60,12 @@ def cluster():
 
 
 def test_a_cluster_gives_the_same_results_as_this_machine(cluster, tmp_path):
-    address, environment = cluster
-    command = f"compare Pendulum --algo ars --seeds 1 --steps 50000 --episodes 8 --no-robustness --ray {address} --out"
+    (address, environment), puck = cluster, write_task(tmp_path / "puck")
+    command = f"compare {puck} --seeds 1 --episodes 8 --no-robustness --ray {address} --out"
     subprocess.run([sys.executable, "-m", "fx2d_gym.cli", *command.split(), tmp_path], env=environment, check=True)
 
     assert list(Path(environment["RAY_TMPDIR"]).glob("ray/session_latest/logs/python-core-worker-*"))
-    here = fx2d_gym.train("Pendulum", "ars", steps=50_000).controller
+    here = fx2d_gym.train(puck).controller
     there = fx2d_gym.load_policy(tmp_path / "runs" / "ars-0")
     assert here.parameters["weight_0"].any()
     np.testing.assert_allclose(there.parameters["weight_0"], here.parameters["weight_0"], atol=1e-6)

@@ -37,7 +37,7 @@ def test_ppo_learns_arm_and_the_tuned_pid_tracks_it():
     assert np.linalg.norm(paths["tip.target"] - paths["tip.actual"], axis=2)[:, 50:].mean() < 0.01
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ars", None), ("sac", 12_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("ars", None), ("sac", 32_000)])
 def test_the_other_agents_learn(puck, algo, steps):
     assert mean_return(puck, fx2d_gym.train(puck, algo, steps=steps).controller) > mean_return(puck, None) / 3
 
