@@ -1,6 +1,6 @@
 import numpy as np
 
-from fx2d_gym import Camera, Gain, Marker, Memory, Named, Task, Value, World
+from fx2d_gym import Camera, Gain, Memory, Named, Task, Value, World
 from fx2d_gym.control import pid
 from fx2d_gym.envs.ground import shape_ground
 
@@ -50,9 +50,6 @@ class Truck(Task):
         # Forward is clockwise.
         world.motors.target = -command.vector
 
-    def lidar(self, world: World) -> Value:
-        return world.lidar(world.body("chassis").position, BEAMS, REACH, GROUND)
-
     def observe(self, world: World) -> dict[str, Value]:
         chassis, springs = world.body("chassis"), [world.joint(name, "y") for name in self.modes]
         return {
@@ -64,7 +61,7 @@ class Truck(Task):
             "travel": np.stack([spring.position for spring in springs]),
             "travel_speeds": np.stack([spring.speed for spring in springs]),
             "touching": np.stack([world.body(f"{name}_wheel").touching() for name in self.modes]),
-            "lidar": self.lidar(world),
+            "lidar": world.lidar(chassis.position, BEAMS, REACH, GROUND),
         }
 
     def reward(self, world: World) -> dict[str, Value]:
@@ -77,10 +74,6 @@ class Truck(Task):
 
     def terminated(self, world: World) -> Value:
         return abs(world.body("chassis").angle) > 1.3
-
-    def markers(self, world: World) -> list[Marker]:
-        ends = world.body("chassis").position + self.lidar(world)[:, None] * np.stack([np.cos(BEAMS), np.sin(BEAMS)], 1)
-        return [Marker(end, radius=0.07) for end in ends]
 
     controller_modes = ("velocity", "effort")
     gains = {
