@@ -24,7 +24,7 @@ def _entry(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]
 @_entry(float32, intp, intp, intp)
 def step(state: Any, scratch: Any, tables: Any, lists: Any, dt: float, substeps: int, sweeps: int, done: int) -> int:
     w = _view(state, 0, scratch, 0, tables, lists, 0)
-    resume_step(w, dt, substeps, sweeps, done)
+    resume_step(w, dt, substeps, sweeps, done, False)
     return int(first_lane(w.settings[0].substeps_left))
 
 

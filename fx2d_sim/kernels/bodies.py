@@ -5,7 +5,7 @@ from math import pi
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.scratch import Motion
 from fx2d_sim.kernels.state import Body
-from fx2d_sim.kernels.tables import DYNAMIC, KINEMATIC, STATIC
+from fx2d_sim.kernels.tables import ANGLE, DYNAMIC, KINEMATIC, STATIC
 from fx2d_sim.kernels.trig import TAU_HIGH, TAU_LOW, nearest_turns, sin_cos
 from fx2d_sim.kernels.triples import choose, clamp
 from fx2d_sim.kernels.world import World
@@ -58,6 +58,9 @@ def load_bodies(w: World, h: float) -> None:
         load.twist = body.torque * h
         decay = body.damping * h
         load.kept = 1.0 / (1.0 + decay * (1.0 + decay * 0.5))
+        load.geared_inertia = body.inertia
+        for row in range(w.body_infos[index].first_end, w.body_infos[index].last_end):
+            load.geared_inertia += w.axes[3 * w.nodes[w.body_ends[row] >> 1].joint + ANGLE].armature
 
 
 @stage
@@ -74,9 +77,9 @@ def steady_bodies(w: World, h: float) -> Mask:
         if info.first_end == info.last_end:
             w.motions[index].whirl = body.spin * body.spin
             continue
-        stiffening = body.tension * (h * h)
-        extra = max(stiffening * STEADINESS - body.inertia, 0.0)
-        taut = taut | (stiffening > TAUT * body.inertia)
+        stiffening, inertia = body.tension * (h * h), w.loads[index].geared_inertia
+        extra = max(stiffening * STEADINESS - inertia, 0.0)
+        taut = taut | (stiffening > TAUT * inertia)
         if anywhere(extra + body.extra_inertia > 0.0):
             inverse = 1.0 / (body.inertia + extra)
             body.spin *= where(extra > body.extra_inertia, (body.inertia + body.extra_inertia) * inverse, 1.0)

@@ -43,6 +43,7 @@ def orient_joint(w: World, n: int, h: float) -> None:
     vx, vy = b.vx - a.vx, b.vy - a.vy
     if node.frame == PINNED:
         end_a.nx, end_a.ny, end_b.nx, end_b.ny = -1.0, 0.0, 1.0, 0.0
+        ax, ay = ax + x, ay + y  # both bodies are pushed at one point, which conserves angular momentum
     else:
         nx, ny = joint.direction_x, joint.direction_y
         if node.frame == TURNING:

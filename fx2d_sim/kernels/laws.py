@@ -30,10 +30,10 @@ def spring_law(
     the damper outgrows the substep, the scheme blends into backward Euler.
     """
     drag, spring = damping * (h * 0.5), stiffness * (h * h)
-    stiff = (drag + drag + spring) * gauge.mobility
-    implicit = stiff / (1.0 + armature * gauge.mobility + stiff)
-    drive = stiffness * h * error + (armature - drag * (1.0 - implicit)) * gauge.speed
-    return drive, armature + drag + (drag + spring) * implicit
+    heft, viscous = 1.0 + armature * gauge.mobility, drag * gauge.mobility
+    explicit = heft * heft / (heft * (heft + spring * gauge.mobility) + 2.0 * viscous * viscous)
+    drive = stiffness * h * error + (armature - drag * explicit) * gauge.speed
+    return drive, armature + drag + (drag + spring) * (1.0 - explicit)
 
 
 @kernel

@@ -23,6 +23,8 @@ class Load(Record):
     gain_y: Lanes
     twist: Lanes
     kept: Lanes
+    geared_inertia: Lanes
+    """With the armatures of its hinges."""
 
 
 class End(Record):

@@ -51,7 +51,7 @@ def _solve(w: World, tolerance: float, sweeps: int) -> None:
 
 
 @kernel
-def _substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: bool, push_out: bool) -> None:
+def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: bool, push_out: bool) -> None:
     taut = steady_bodies(w, h)
     find_contacts(w, h, rate, renew)
     attempt, again = 0, True
@@ -69,7 +69,6 @@ def _substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: 
     finish_contacts(w, h, rate)
     if push_out and aim_push_out(w, h):
         _solve(w, SETTLED_PUSH, sweeps)
-    advance_bodies(w, h)
 
 
 @kernel
@@ -83,11 +82,18 @@ def _list_pairs(w: World, h: float) -> bool:
 
 
 @stage
-def resume_step(w: World, dt: float, substeps: int, sweeps: int, done: int) -> None:
-    """Run the substeps from `done` on. If `pairs` is too short, stop and set `substeps_left`."""
+def resume_step(w: World, dt: float, substeps: int, sweeps: int, done: int, centred: bool) -> None:
+    """Run the substeps from `done` on. If `pairs` is too short, stop and set `substeps_left`.
+
+    A substep changes the velocities and then moves by them. A `centred` step leaves the second half
+    of its last move to the next step. Poses then belong to the same instant as velocities, and smooth
+    motion is of second order, but that half move is made blind: it suits a fixed dt and no bullets.
+    """
     h, rate, share = float32(dt / substeps), float32(substeps / dt), float32(1 / substeps)
     period = max(int(min(rate * PUSH_OUT_INTERVAL, substeps)), 1)
     weigh_bodies(w)
+    if centred:
+        advance_bodies(w, float32(h / 2))
     empty_boxes(w)
     pushed = False
     for substep in range(done, substeps):
@@ -100,7 +106,8 @@ def resume_step(w: World, dt: float, substeps: int, sweeps: int, done: int) -> N
         if substep == 0:
             open_reports(w)
         renew, pushed = relist or pushed, (substeps - 1 - substep) % period == 0
-        _substep(w, h, rate, share, sweeps, renew, pushed)
+        _solve_substep(w, h, rate, share, sweeps, renew, pushed)
+        advance_bodies(w, float32(h / 2) if centred and substep == substeps - 1 else h)
     if w.options[0].sleeping:
         count_rest(w, uniform(w, dt))
     measure_joints(w)
@@ -109,4 +116,5 @@ def resume_step(w: World, dt: float, substeps: int, sweeps: int, done: int) -> N
 
 @kernel
 def step(w: World, dt: float, substeps: int, sweeps: int) -> None:
-    resume_step(w, dt, substeps, sweeps, 0)
+    """A whole centred step, as environments take."""
+    resume_step(w, dt, substeps, sweeps, 0, True)

@@ -78,9 +78,10 @@ def test_ten_equal_links_keep_their_energy(length):
     assert np.abs(energy_history(10, 1, 10, length)[0]).max() < 0.05
 
 
+@pytest.mark.parametrize("length", [0.1, 0.2, 0.5])
 @pytest.mark.parametrize("tip_mass", [100, 1000])
-def test_a_heavy_tip_stays_joined_and_gains_no_energy(tip_mass):
-    shares, gap = energy_history(10, tip_mass, 20)
+def test_a_heavy_tip_stays_joined_and_gains_no_energy(tip_mass, length):
+    shares, gap = energy_history(10, tip_mass, 20, length)
     assert gap < 1e-3
     assert shares.max() < 0.02
 
