@@ -13,4 +13,4 @@ entities:
 
 joints:
   shoulder: {type: revolute, parent: world, child: upper, anchor: [0, 0]}
-  elbow: {type: revolute, parent: upper, child: lower, world_anchor: [0, -1], max_effort: 2, max_speed: 10, pid: [2, 0, 0.2]}
+  elbow: {type: revolute, parent: upper, child: lower, world_anchor: [0, -1], max_effort: 2, max_speed: 10, pid: [2, 0, 0.5]}

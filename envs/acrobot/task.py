@@ -1,7 +1,6 @@
 import numpy as np
 
 from fx2d_gym import Camera, Gain, Marker, Memory, Named, Task, Value, World
-from fx2d_gym.control import pid
 
 TIP = (0.0, -0.5)
 
@@ -25,7 +24,7 @@ class Acrobot(Task):
     """
 
     dt = 0.1
-    substeps = 16
+    substeps = 3
     max_episode_steps = 300
     solved = -80.0
     ends_in_success = True
@@ -60,21 +59,18 @@ class Acrobot(Task):
         return [Marker((0.0, self.goal_height), size=(4.0, 0.03))]
 
     gains = {
-        "pump": Gain(0.3, 0.001, 30.0),
-        "energy": Gain(40.0, 20.0, 100.0),
-        "swing": Gain(-1.0, -6.0, 6.0),
-        "lead": Gain(0.0, -6.0, 6.0),
-        "sharpness": Gain(3.0, 0.1, 100.0),
-        "p": Gain(2.0, 0.05, 100.0),
-        "d": Gain(0.1, 0.001, 30.0),
+        "pump": Gain(50.0, 1.0, 1000.0),
+        "energy": Gain(47.0, 25.0, 100.0),
+        "swing": Gain(-0.35, -1.5, 1.5),
+        "lean": Gain(1.7, -1.0, 5.0),
+        "bend": Gain(0.6, -2.0, 3.0),
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
-        """Energy shaping, plus a PD that bends the elbow in time with the shoulder's swing."""
+        """Energy shaping, plus feedback that keeps the elbow in time with the shoulder's swing."""
         (shoulder, elbow), (upper, bending) = seen.angles, seen.speeds
         lower = upper + bending
         kinetic = 1.125 * upper**2 + 0.625 * lower**2 + 0.5 * seen.cos[1] * upper * lower
         energy = kinetic + 14.7 * (1 - seen.cos[0]) + 4.9 * (1 - np.cos(shoulder + elbow))
-        pump = gains.pump * (gains.energy - energy) * bending
-        bend = gains.swing * np.tanh(gains.sharpness * (upper + gains.lead * seen.sin[0]))
-        return pid(memory, "elbow", self.dt, bend - elbow, gains.p, d=gains.d, rate=-bending, feed_forward=pump)
+        timing = gains.swing * upper + gains.lean * seen.sin[0] + gains.bend * seen.sin[1]
+        return gains.pump * ((1 - energy / gains.energy) * bending + timing)

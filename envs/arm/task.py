@@ -28,7 +28,7 @@ class Arm(Task):
     """
 
     dt = 0.02
-    substeps = 4
+    substeps = 3
     max_episode_steps = 250
     solved = 200.0
     control_mode = "effort"

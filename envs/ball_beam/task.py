@@ -26,7 +26,7 @@ class BallBeam(SetPointTask):
     """
 
     dt = 0.04
-    substeps = 6
+    substeps = 3
     max_episode_steps = 300
     solved = 220.0
     control_mode = "effort"

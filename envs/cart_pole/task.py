@@ -19,18 +19,18 @@ class CartPole(Task):
         angle, speed: Of the pole, in rad and rad/s, anticlockwise from upright.
         cos, sin: Of that angle.
     Reward:
-        upright: From 0 hanging to 0.5 upright, with the cosine of the angle.
-        balanced: Up to 0.5, halved by each of 0.2 rad of lean, 2 rad/s of spin and 0.3 m from the middle.
+        upright: From 0 hanging to 0.5 upright, with the cosine of the angle, and halved at a spin of 4 rad/s.
+        balanced: Up to 0.5, halved by each of 0.3 rad of lean, 4 rad/s of spin and 0.5 m from the middle.
         effort: Down to -0.05, with the square of the force.
     Start: The cart is at rest within 0.5 m of the middle. The pole is within 0.2 rad and 0.2 rad/s of hanging still,
         or of standing still without `swing_up`.
     End: Fails when the cart is 2.3 m from the middle and, without `swing_up`, when the pole leans by 0.8 rad.
     """
 
-    dt = 0.02
-    substeps = 4
-    max_episode_steps = 500
-    solved = 400.0
+    dt = 0.04
+    substeps = 2
+    max_episode_steps = 250
+    solved = 200.0
     control_mode = "effort"
     pushed = "pole"
     camera = Camera(width=5.8)
@@ -55,10 +55,10 @@ class CartPole(Task):
 
     def reward(self, world: World) -> dict[str, Value]:
         rail, hinge = world.joint("rail"), world.joint("hinge")
-        steady = closeness(hinge.position, 0.2) * closeness(hinge.speed, 2.0)
+        steady = closeness(hinge.speed, 4.0)
         return {
-            "upright": 0.25 * (1 + world.body("pole").cos),
-            "balanced": 0.5 * steady * closeness(rail.position, 0.3),
+            "upright": 0.25 * steady * (1 + world.body("pole").cos),
+            "balanced": 0.5 * steady * closeness(hinge.position, 0.3) * closeness(rail.position, 0.5),
             "effort": -0.05 * rail.effort_share**2,
         }
 

@@ -28,7 +28,7 @@ class Crane(SetPointTask):
     """
 
     dt = 0.05
-    substeps = 3
+    substeps = 1
     max_episode_steps = 300
     solved = 200.0
     control_mode = "effort"

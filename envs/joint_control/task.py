@@ -24,7 +24,7 @@ class JointControl(SetPointTask):
     """
 
     dt = 0.02
-    substeps = 2
+    substeps = 3
     max_episode_steps = 400
     solved = 290.0
     control_mode = "effort"

@@ -23,7 +23,7 @@ class Pendulum(Task):
     """
 
     dt = 0.05
-    substeps = 3
+    substeps = 2
     max_episode_steps = 200
     solved = -200.0
     control_mode = "effort"

@@ -29,7 +29,7 @@ class Reacher(Task):
     """
 
     dt = 0.02
-    substeps = 2
+    substeps = 1
     max_episode_steps = 50
     solved = -3.75
     control_mode = "effort"

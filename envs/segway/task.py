@@ -78,13 +78,13 @@ class Segway(SetPointTask):
         return [Marker((world.body("wheel").x + 0.7 * world.vars.target, 0.2), radius=0.04)]
 
     gains = {
-        "speed_p": Gain(0.15, 0.01, 3.0),
-        "speed_i": Gain(0.005, 0.0001, 1.0),
-        "lean": Gain(0.35, 0.05, 2.0),
-        "lean_p": Gain(80.0, 10.0, 800.0),
-        "lean_d": Gain(12.0, 1.0, 100.0),
-        "mount_p": Gain(0.0, -300.0, 300.0),
-        "mount_d": Gain(0.0, -30.0, 30.0),
+        "speed_p": Gain(0.3, 0.01, 3.0),
+        "speed_i": Gain(0.001, 1e-05, 1.0),
+        "lean": Gain(0.6, 0.05, 3.0),
+        "lean_p": Gain(160.0, 10.0, 1500.0),
+        "lean_d": Gain(40.0, 3.0, 300.0),
+        "mount_p": Gain(100.0, -500.0, 800.0),
+        "mount_d": Gain(25.0, -50.0, 100.0),
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:

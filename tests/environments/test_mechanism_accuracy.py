@@ -3,13 +3,45 @@
 import gymnasium
 import numpy as np
 import pytest
+from environments.lagrange import Mechanism, slopes
 from numpy import cos, sin
-from tasks.lagrange import Mechanism, slopes
 
 import fx2d_gym
 
-TOLERANCE = 0.02
+TOLERANCE = 0.005
 """Of the distance that each coordinate covers."""
+
+
+def capsule_inertia(mass, length, radius):
+    """Of a flat plate: a rectangle and two half discs."""
+    box, disc = 2 * radius * length, np.pi * radius**2
+    ends = disc * (radius**2 / 2 + length**2 / 4 + 4 * length * radius / (3 * np.pi))
+    return mass * (box * (length**2 + 4 * radius**2) / 12 + ends) / (box + disc)
+
+
+def joint_control():
+    return Mechanism(
+        lambda angle, x: [(capsule_inertia(1, 0.8, 0.05) + 0.4**2, angle), (2, x)],
+        lambda angle, _: 9.81 * 0.4 * sin(angle),
+        lambda q, speeds: speeds * [0.1, 1],
+        np.eye(2),
+    )
+
+
+def arm():
+    masses, inertias = [1.5, 1, 0.5], [capsule_inertia(1.5, 0.5, 0.045), capsule_inertia(1, 0.4, 0.035), 0.005]
+    levers = np.array([[0.25, 0, 0], [0.5, 0.2, 0], [0.5, 0.4, 0.3]])
+
+    def parts(*q):
+        angles = np.cumsum(q)
+        places = [*levers @ cos(angles), *levers @ sin(angles), *angles, *q]
+        return list(zip([*masses, *masses, *inertias, 0.1, 0.1, 0.1], places, strict=True))
+
+    return Mechanism(parts, lambda *q: 9.81 * (masses @ levers @ sin(np.cumsum(q))), lambda q, v: 0.5 * v, np.eye(3))
+
+
+def pendulum():
+    return Mechanism(lambda angle: [(1 / 3, angle)], lambda angle: 5 * cos(angle), lambda q, speeds: 0, [[1]])
 
 
 def spring_lengths(flex):
@@ -90,6 +122,9 @@ def segway():
 
 # The mechanism; its coordinates and then their speeds, by observation; and how many seconds to follow it for.
 CASES = {
+    "JointControl": (joint_control, "positions_0 positions_1 speeds_0 speeds_1", 1.0),
+    "Arm": (arm, "angles_0 angles_1 angles_2 speeds_0 speeds_1 speeds_2", 0.5),
+    "Pendulum": (pendulum, "angle speed", 1.0),
     "FlexJoint": (flex_joint, "hub flex hub_speed flex_speed", 1.0),
     "CartPole": (cart_pole, "position angle velocity speed", 0.5),
     "Acrobot": (acrobot, "angles_0 angles_1 speeds_0 speeds_1", 1.0),
@@ -100,7 +135,7 @@ CASES = {
 
 
 def worst_error(name, **options):
-    """Replay the baseline's efforts, with no feedback, through the first manoeuvre of four episodes."""
+    """Replay the baseline's efforts, with no feedback, through a manoeuvre in each of four episodes."""
     build, names, seconds = CASES[name]
     kind = fx2d_gym.find_task(name)
     options |= dict.fromkeys(kind.ranges, 0.0)
@@ -110,8 +145,8 @@ def worst_error(name, **options):
     for seen, efforts, length in zip(
         *map(played.trajectories.get, ("observation", "effort")), played.lengths, strict=True
     ):
-        # The swing-ups are fastest near their end: CartPole's takes 1.5 s.
-        first = {"Acrobot": length - steps - 1, "CartPole": 40}.get(name, 0)
+        # These two swing fastest near the end of their way up.
+        first = {"Acrobot": length - steps - 1, "CartPole": 20}.get(name, 0)
         states = seen[first : first + steps + 1, columns].astype(float)
         exact = build().follow(states[0], efforts[first : first + steps], kind.dt)
         errors.append(abs(fx2d_gym.wrap(states[1:, : exact.shape[1]] - exact)).max(axis=0))
