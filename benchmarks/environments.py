@@ -1,0 +1,88 @@
+"""Stepping environments with random actions, resets included, beside EnvPool and Gymnasium."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import envpool
+import gymnasium
+from timing import Row, per_second, race, random_actions, times
+
+import fx2d_gym
+
+THREADS = 2
+BATCHES = [
+    ("Hopper", "Hopper-v5", 4096, "100x"),
+    ("Reacher", "Reacher-v5", 4096, "100x"),
+    ("Walker2d", "Walker2d-v5", 4096, "60x"),
+    ("HalfCheetah", "HalfCheetah-v5", 4096, "25x"),
+    ("Pendulum", "Pendulum-v1", 4096, "20x"),
+    ("Hopper", "Hopper-v5", 16, "20x"),
+    ("Truck", "BipedalWalker-v3", 1024, "15x"),
+    ("Spider", "BipedalWalker-v3", 1024, "15x"),
+]
+
+
+def our_batch(task: Any, worlds: int, threads: int = THREADS, **options: Any) -> Callable[[], Any]:
+    envs = fx2d_gym.make_vec(task, worlds, threads=threads, **options)
+    envs.reset(seed=0)
+    call = random_actions(envs.action_space.shape, envs.step)
+    for _ in range(100):  # past the first fall, which all worlds take together
+        call()
+    return call
+
+
+def their_batch(name: str, worlds: int) -> Callable[[], Any]:
+    envs = envpool.make_gymnasium(name, num_envs=worlds, num_threads=THREADS)
+    envs.reset()
+    return random_actions((worlds, *envs.action_space.shape), envs.step, float(envs.action_space.high[0]))
+
+
+def compare(what: str, ours: Callable[[], Any], theirs: Callable[[], Any], worlds: int, target: str) -> Row:
+    our_rate, their_rate = race(ours, theirs)
+    return Row(
+        what, per_second(worlds * our_rate), per_second(worlds * their_rate), times(our_rate / their_rate), target
+    )
+
+
+def batches() -> Iterator[Row]:
+    """`make_vec(...).step` beside EnvPool, two threads each"""
+    for task, peer, worlds, target in BATCHES:
+        what = f"{task}, {worlds:,} worlds; {peer}"
+        yield compare(what, our_batch(task, worlds), their_batch(peer, worlds), worlds, target)
+    with TemporaryDirectory() as folder:
+        fx2d_gym.new_task(Path(folder, "untuned"))
+        ours = our_batch(Path(folder, "untuned"), 4096)
+    yield compare("The task of `fx2d new`, 4,096 worlds; Reacher-v5", ours, their_batch("Reacher-v5", 4096), 4096, "")
+
+
+def single_step(env: Any) -> Callable[[], Any]:
+    def step(action: Any) -> None:
+        _, _, terminated, truncated, _ = env.step(action)
+        if terminated or truncated:
+            env.reset()
+
+    env.reset(seed=0)
+    return random_actions(env.action_space.shape, step, float(env.action_space.high[0]))
+
+
+def singles() -> Iterator[Row]:
+    """One environment through `gymnasium.make`, beside Gymnasium's own"""
+    for task, peer, target in ("Hopper", "Hopper-v5", "8x"), ("Pendulum", "Pendulum-v1", "1.5x"):
+        ours, theirs = gymnasium.make(f"Fx2D/{task}-v0"), gymnasium.make(peer)
+        yield compare(f"{task}; {peer}", single_step(ours), single_step(theirs), 1, target)
+
+
+def scaling() -> Iterator[Row]:
+    """Hopper beside itself"""
+    usual = our_batch("Hopper", 4096)
+    yield compare("Two threads; one", usual, our_batch("Hopper", 4096, threads=1), 4096, "1.8x")
+    large, small = (
+        worlds * calls for worlds, calls in zip((65_536, 4096), race(our_batch("Hopper", 65_536), usual), strict=True)
+    )
+    yield Row("65,536 worlds; 4,096", per_second(large), per_second(small), times(large / small), "0.9x")
+    spread = dict.fromkeys(["mass", "friction", "motor_strength"], (0.8, 1.2))
+    varied = our_batch("Hopper", 4096, **spread, observation_noise=0.01, action_delay=(0, 2), push=0.5)
+    yield compare("Randomised, noisy, delayed and pushed; plain", varied, usual, 4096, "")
+    yield compare("Position mode; effort mode", our_batch("Hopper", 4096, control_mode="position"), usual, 4096, "")
