@@ -20,7 +20,9 @@ class Problem:
     """It pickles, and making one checks the options."""
 
     def __init__(self, task: TaskLike, options: Mapping[str, Any]) -> None:
-        self.task, self.options = TaskReference(task), dict(options)
+        self.task = TaskReference(task)
+        # Threads change no result, and each job chooses its own.
+        self.options = {name: value for name, value in options.items() if name != "threads"}
         self.name = self.task_class.__name__
         with closing(make_vec(self.task, 1, **self.options)) as envs:
             env: Any = envs.unwrapped

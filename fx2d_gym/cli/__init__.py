@@ -1,5 +1,6 @@
 """The `fx2d` command. Each subcommand is one module, and imports what is heavy only when it runs."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -7,7 +8,7 @@ from typer.core import TyperGroup
 
 from fx2d_gym.cli import compare, list_tasks, new, play, reference, train, tune
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_tasks.command,
     "new": new.command,
     "train": train.command,

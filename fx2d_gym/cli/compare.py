@@ -33,14 +33,14 @@ def command(
     from fx2d_gym.comparison import Plan, carry_out
     from fx2d_gym.comparison.result import REPORT
 
-    arguments = {"seeds": seeds, "seed": seed, "episodes": episodes, "steps": steps, "seconds": seconds, "mpc": mpc}
-    arguments |= {"pid_mode": pid_mode, "agent_mode": agent_mode, "robustness": robustness}
+    arguments: dict[str, Any] = {"seeds": seeds, "seed": seed, "episodes": episodes, "steps": steps, "seconds": seconds}
+    arguments |= {"pid_mode": pid_mode, "agent_mode": agent_mode, "robustness": robustness, "mpc": mpc}
     arguments |= shared.environment_options(options)
     plans = {}
     with shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
         for task in tasks:
             entries = {name: _load(source, task) for name, source in shared.pairs(add, "--add").items()}
-            plan = Plan(task, algo, entries=entries, **arguments)  # type: ignore[arg-type]
+            plan = Plan(task, algo, entries=entries, **arguments)
             folder = out if len(tasks) == 1 else out / plan.settings["task"]
             if folder in plans:
                 raise ValueError(f"Two of the tasks are called {folder.name}")
@@ -75,7 +75,7 @@ def _print(comparison: Any) -> None:
     from fx2d_gym.comparison import wording
 
     rows = [
-        [row.label, *(Text(cell, "bold" if i == row.best else "") for i, cell in enumerate(row.cells))]
+        [Text(row.label), *(Text(cell, "bold" if i == row.best else "") for i, cell in enumerate(row.cells))]
         for row in wording.table(comparison)
     ]
     shared.print_table([comparison.task, *comparison.contenders], rows)

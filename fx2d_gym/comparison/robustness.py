@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,12 @@ def levels_of(problem: Problem) -> dict[str, tuple[float, ...]]:
     payload = (
         {"payload": tuple(np.linspace(0.0, 2.0 * ranges["payload"][1], 5).tolist())} if "payload" in ranges else {}
     )
-    return {name: levels for name, levels in (payload | LEVELS | load_recipe(problem).robustness).items() if levels}
+    own = load_recipe(problem).robustness
+    for name, levels in own.items():
+        for level in levels:
+            # Refuse a bad one now, and not after the training.
+            Problem(problem.task, problem.options | {name: level})
+    return {name: levels for name, levels in (payload | LEVELS | own).items() if levels}
 
 
 def sweep(contenders: Sequence[Contender], condition: str, levels: tuple[float, ...]) -> Sweep:
@@ -49,7 +55,7 @@ def sweep(contenders: Sequence[Contender], condition: str, levels: tuple[float, 
 
 def _returns(contender: Contender, condition: str, levels: tuple[float, ...]) -> np.ndarray:
     seeds = np.tile(TEST + np.arange(EPISODES), len(levels))
-    options = contender.problem.options | {condition: np.repeat(levels, EPISODES)}
+    options: dict[str, Any] = contender.problem.options | {condition: np.repeat(levels, EPISODES)}
     results = [
         rollout(contender.problem.task, controller, episodes=len(seeds), seed=seeds, **options)
         for controller in contender.controllers

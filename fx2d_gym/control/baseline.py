@@ -41,10 +41,10 @@ class Baseline(Policy):
             self.bounds = dict(task_class.gains)
             self.description = (inspect.cleandoc(task_class.control.__doc__ or "The task's controller.")).split("\n")[0]
         else:
-            shape = len(self.problem.action_names), len(self.problem.observation_names)
+            zeros: Any = np.zeros((len(self.problem.action_names), len(self.problem.observation_names)))
             self.bounds = {
-                "feedback": Gain(np.zeros(shape), -FEEDBACK_BOUND, FEEDBACK_BOUND),
-                "offset": Gain(np.zeros(shape[0]), -FEEDBACK_BOUND, FEEDBACK_BOUND),
+                "feedback": Gain(zeros, -FEEDBACK_BOUND, FEEDBACK_BOUND),
+                "offset": Gain(zeros[:, 0], -FEEDBACK_BOUND, FEEDBACK_BOUND),
             }
             self.description = "Linear feedback on every observation, since the task defines no controller."
         super().__init__(self._law(), self._checked(gains or {}))

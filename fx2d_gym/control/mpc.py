@@ -14,8 +14,8 @@ class MPC:
     """At each step, improve the plan `rounds` times: try `samples` variations for `horizon` steps, and keep the best.
 
     Plans start from the state of `env`, an Env or VectorEnv made from `task` and `options`. A state carries its random
-    streams, so the planner foresees pushes and new set-points. Variations are straight lines between `knots` random points, and range
-    in size from `noise` down to a hundredth of it, so that one planner both explores and holds still.
+    streams, so the planner foresees pushes and new set-points. Variations are straight lines between `knots` random
+    points, in sizes from `noise` down to a hundredth of it, so that one planner both explores and holds still.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ def plan_episodes(task: Any, episodes: int, seed: int, search: Mapping[str, Any]
     with closing(make_vec(task, episodes, **options)) as envs, closing(MPC(task, envs, **search, **options)) as planner:
         observations, _ = envs.reset(seed=seed)
         actions = []
-        for _ in range(envs.unwrapped.task.max_episode_steps):
+        for _ in range(planner.env.task.max_episode_steps):
             actions.append(planner.predict(observations)[0])
             envs.step(actions[-1])
     return np.stack(actions, axis=1)

@@ -1,7 +1,8 @@
 """Run calls in parallel, one core each, and hand back each result as soon as it is ready."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fx2d_gym.extras import require
 
@@ -22,8 +23,8 @@ def run_on_ray(calls: Sequence[Callable[[], T]], address: str) -> Iterator[T]:
     require("ray", "Running on a Ray cluster")
     import ray
 
-    with ray.init(address=address, logging_level="error"):
-        remote = ray.remote(num_cpus=1)(lambda call: call())
+    with ray.init(address=address, logging_level=logging.ERROR):
+        remote: Any = ray.remote(num_cpus=1)(lambda call: call())
         pending = [remote.remote(call) for call in calls]
         while pending:
             (ready,), pending = ray.wait(pending)

@@ -89,7 +89,7 @@ def load_policy(path: str | Path) -> Network:
             header = from_json("policy", archive["header"].item(), file)
             depth = sum(name.startswith("weight_") for name in archive)
             layers = [(archive[f"weight_{i}"], archive[f"bias_{i}"]) for i in range(depth)]
-            return Network(layers, mean=archive["mean"], std=archive["std"], clip=archive["clip"], **header)
+            return Network(layers, mean=archive["mean"], std=archive["std"], clip=float(archive["clip"]), **header)
     except (KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         hint = "damaged, or is not an Fx2D policy (load_sb3 reads Stable-Baselines3's .zip files)"
         raise ValueError(f"{file} is {hint}: {error}") from None

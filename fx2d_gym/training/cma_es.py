@@ -1,6 +1,7 @@
 """CMA-ES over a baseline's gains: one batch scores a whole generation."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import cma
 import numpy as np
@@ -50,7 +51,7 @@ class GainSearch:
         )
 
     def _begin(self, start: np.ndarray) -> cma.CMAEvolutionStrategy:
-        options = {"popsize": self.hyper.population, "maxstd": 0.5, "verbose": -9, "seed": np.nan}
+        options: dict[str, Any] = {"popsize": self.hyper.population, "maxstd": 0.5, "verbose": -9, "seed": np.nan}
         options["randn"] = lambda *shape: self.rng.standard_normal(shape)
         # cma needs two dimensions or more: a spare one changes nothing.
         return cma.CMAEvolutionStrategy(np.resize(start, max(len(start), 2)), self.hyper.spread, options)

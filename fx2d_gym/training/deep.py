@@ -13,21 +13,35 @@ from torch.distributions import Distribution
 
 from fx2d_gym.policies import Network, from_sb3
 from fx2d_gym.problem import Problem
-from fx2d_gym.sb3 import make_vec_env
+from fx2d_gym.sb3 import VecEnv
 from fx2d_gym.training.hyperparameters import PPO, SAC
 from fx2d_gym.training.seeds import training_seed
 
 SAC_ROUND = 32
 
 
+class StaggeredVecEnv(VecEnv):
+    """The worlds begin at evenly spread points of the episode's clock.
+
+    In step with each other, they would fill each batch with one phase of the task, at the cost of the others.
+    """
+
+    def reset(self) -> Any:
+        observations = super().reset()
+        state, limit = self.get_state(), self.batch.episode.limit
+        state.values[:, state.names.index("episode.steps")] = np.arange(self.num_envs) * limit // self.num_envs
+        self.set_state(state)
+        return observations
+
+
 class DeepLearner:
     def __init__(self, problem: Problem, hyper: PPO | SAC, rng: np.random.Generator, threads: int | None) -> None:
         on_policy = isinstance(hyper, PPO)
-        env = make_vec_env(problem.task, hyper.n_envs, threads=1, **problem.options)
+        env = (StaggeredVecEnv if hyper.stagger else VecEnv)(problem.task, hyper.n_envs, threads=1, **problem.options)
         self.env = VecNormalize(env, norm_reward=on_policy, gamma=hyper.gamma)
         self.progress = 0.0
         self.round = hyper.n_envs * (hyper.n_steps if isinstance(hyper, PPO) else SAC_ROUND)
-        arguments = hyper.model_dump(exclude={"steps", "n_envs", "layers", "activation"})
+        arguments = hyper.model_dump(exclude={"steps", "n_envs", "stagger", "layers", "activation"})
         network: dict[str, Any] = {
             "net_arch": list(hyper.layers),
             "activation_fn": {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[hyper.activation],
@@ -38,7 +52,7 @@ class DeepLearner:
         # SB3's own progress restarts with every call to `learn`, and knows nothing of a budget in seconds.
         arguments["learning_rate"] = lambda _: hyper.learning_rate * (1.0 - self.progress)
         with _lean_torch():
-            self.model = (sb3.PPO if on_policy else sb3.SAC)(
+            self.model: Any = (sb3.PPO if on_policy else sb3.SAC)(
                 "MlpPolicy", self.env, policy_kwargs=network, seed=training_seed(rng), device="cpu", **arguments
             )
         self.model.set_logger(Logger(None, []))

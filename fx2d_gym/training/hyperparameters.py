@@ -18,6 +18,7 @@ class DeepRL(Section):
 
     steps: Count
     n_envs: Count
+    stagger: bool = True
     layers: tuple[Count, ...] = (64, 64)
     # On a CPU, tanh costs more than the layer's matrix product.
     activation: Literal["relu", "tanh"] = "relu"
