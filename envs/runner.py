@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fx2d_gym import Camera, Gain, Memory, Named, Task, Value, World
+from fx2d_gym import Camera, Gain, Memory, Named, Range, Task, Value, World
 from fx2d_gym.control import oscillator, servo
 
 
@@ -26,6 +26,11 @@ class Runner(Task):
     reset_noise = 0.005
     ctrl_cost = 0.001
     speed_clip = 10.0
+
+    def actions(self, motors: dict[str, Range]) -> dict[str, Range]:
+        """A knee or hip that bends only one way gets a range about 0 in position mode, so that action 0 stands."""
+        folding = [name for name, (_, high) in motors.items() if self.modes[name] == "position" and high == 0.0]
+        return motors | dict.fromkeys(folding, (-1.0, 1.0))
 
     def reset(self, world: World) -> None:
         torso, noise, count = world.body("torso"), self.reset_noise, len(self.modes)

@@ -24,7 +24,7 @@ class Hopper(Runner):
     """
 
     dt = 0.008
-    substeps = 4
+    substeps = 1
     max_episode_steps = 1000
     solved = 3000.0
 

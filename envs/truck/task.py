@@ -34,7 +34,7 @@ class Truck(Task):
     """
 
     dt = 0.04
-    substeps = 8
+    substeps = 4
     max_episode_steps = 300
     solved = 200.0
     control_mode = "effort"

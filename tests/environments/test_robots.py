@@ -1,0 +1,170 @@
+"""Hopper, Walker2d and HalfCheetah against Gymnasium's v5 environments in MuJoCo."""
+
+import gymnasium
+import mujoco
+import numpy as np
+import pytest
+from scipy import stats
+
+import fx2d_gym
+from fx2d_gym.envs.half_cheetah.task import ROOT
+
+pytestmark = pytest.mark.parametrize("name", ["Hopper", "Walker2d", "HalfCheetah"])
+WORLDS = 64
+
+
+def stock(name):
+    env = gymnasium.make(f"{name}-v5").unwrapped
+    env.reset(seed=0)
+    return env
+
+
+def body_names(model):
+    return [model.body(index).name for index in range(1, model.nbody)]
+
+
+def placed(name, qpos, qvel, *, endless=False, limits=True, **options):
+    """A batch in MuJoCo's coordinates, and what it observes."""
+    root, rise = (ROOT, 0.7) if name == "HalfCheetah" else ((0.0, 0.0), 0.0)
+
+    def put(world, qpos, qvel):
+        torso = world.body("torso")
+        torso.angle, torso.spin = -qpos[2], -qvel[2]
+        torso.position += qpos[:2] + np.array([0.0, rise]) - torso.point(root)
+        torso.velocity += qvel[:2] - torso.point_velocity(root)
+        if not limits:
+            world.motors.lower, world.motors.upper = -100.0, 100.0
+        world.motors.position, world.motors.speed = qpos[3:], qvel[3:]
+
+    task = fx2d_gym.find_task(name)
+    if endless:
+        task = type(name, (task,), {"terminated": lambda self, world: np.False_})
+    envs = fx2d_gym.make_vec(task, len(qpos), **options).unwrapped
+    envs.reset(seed=0)
+    return envs, envs.modify(put, qpos=qpos, qvel=qvel)
+
+
+def random_states(theirs, height, pitch, speed, margin=0.0):
+    random, (low, high) = np.random.default_rng(0), theirs.model.jnt_range[3:].T
+    qpos = random.uniform(
+        [-1, height[0], -pitch, *low + margin], [1, height[1], pitch, *high - margin], (WORLDS, len(low) + 3)
+    )
+    return qpos, random.uniform(-speed, speed, qpos.shape)
+
+
+def test_bodies_joints_and_friction_are_mujocos(name):
+    theirs = stock(name)
+    model, data = theirs.model, theirs.data
+    qpos, qvel = random_states(theirs, (2, 3), 3, 1)
+    envs, _ = placed(name, qpos, qvel)
+    theirs.set_state(qpos[0], qvel[0])
+    assert envs.task.dt == pytest.approx(theirs.dt)
+
+    def fields(view, names):
+        return envs.evaluate(lambda world: [getattr(view(world), field) for field in names.split()])[0]
+
+    for body in body_names(model):
+        axes, geom = data.body(body).ximat.reshape(3, 3), model.body(body).geomadr[0]
+        expected = [*data.body(body).xipos[[0, 2]], model.body(body).mass[0], axes[1] ** 2 @ model.body(body).inertia]
+        expected.append(max(model.geom_friction[geom, 0], model.geom("floor").friction[0]))
+        np.testing.assert_allclose(
+            fields(lambda w, b=body: w.body(b), "x y mass inertia friction"), expected, atol=2e-6
+        )
+    expected = [*model.jnt_range[3:].T, model.jnt_stiffness[3:], model.dof_damping[3:], model.actuator_gear[:, 0]]
+    np.testing.assert_allclose(
+        fields(lambda w: w.motors, "lower upper stiffness damping max_effort"), expected, atol=1e-6
+    )
+
+
+def test_the_outline_is_mujocos(name):
+    theirs = stock(name)
+    qpos, qvel = random_states(theirs, (3, 4), 3, 1)
+    envs, _ = placed(name, qpos, qvel)
+    random = np.random.default_rng(1)
+    origins = qpos[:, :2] + random.uniform(-0.3, 0.3, (WORLDS, 2)) + [0, 2.5]
+
+    def look_down(world, origin):
+        world.body("torso").damping = world.ray(origin, (0, -1), 20.0)
+
+    envs.modify(look_down, origin=origins)
+    expected = []
+    for state, (x, z) in zip(qpos, origins, strict=True):
+        theirs.set_state(state, qvel[0])
+        expected.append(mujoco.mj_ray(theirs.model, theirs.data, [x, 0, z], [0, 0, -1], None, True, -1, None))
+    assert np.mean(expected < origins[:, 1] - 0.1) > 0.3
+    np.testing.assert_allclose(envs.evaluate(lambda world: world.body("torso").damping), expected, atol=1e-3)
+
+
+def test_the_same_state_gives_the_same_observation(name):
+    theirs = stock(name)
+    qpos, qvel = random_states(theirs, (0, 2), 7, 15)
+    for observation, *state in zip(placed(name, qpos, qvel)[1], qpos, qvel, strict=True):
+        theirs.set_state(*state)
+        np.testing.assert_allclose(observation, theirs._get_obs(), atol=2e-5)
+
+
+def test_episodes_end_and_pay_for_survival_where_mujocos_do(name):
+    theirs = stock(name)
+    qpos, qvel = random_states(theirs, (0.5, 2.3), 0.3 if name == "Hopper" else 1.3, 1)
+    qvel[:2, 0] = 101
+    envs, _ = placed(name, qpos, qvel)
+    observations, _, ended, _, info = envs.step(np.zeros(envs.action_space.shape))
+    speeds, healthy = envs.evaluate(lambda w: np.hstack([w.body("torso").velocity, 0.0, w.motors.speed])), []
+    for observation, speed in zip(observations, speeds, strict=True):
+        theirs.set_state(np.r_[0, observation[: len(speed) - 1]], speed)
+        healthy.append(getattr(theirs, "is_healthy", True))
+    np.testing.assert_array_equal(~ended, healthy)
+    if name != "HalfCheetah":
+        assert 10 < ended.sum() < WORLDS - 10
+        np.testing.assert_array_equal(info["reward_survive"], healthy)
+
+
+def test_the_start_has_mujocos_distribution(name):
+    theirs = stock(name)
+    expected = np.array([theirs.reset()[0] for _ in range(2000)])
+    starts = fx2d_gym.make_vec(name, 2000).reset(seed=0)[0]
+    assert stats.ks_2samp(starts, expected).pvalue.min() > 1e-4
+    assert abs(np.corrcoef(starts.T) - np.eye(starts.shape[1])).max() < 0.1
+
+
+def test_in_the_air_motion_and_rewards_follow_mujoco(name):
+    theirs = stock(name)
+    options = theirs.model.opt
+    theirs.frame_skip, options.timestep = round(theirs.dt / 1e-4), 1e-4
+    options.integrator = mujoco.mjtIntegrator.mjINT_RK4
+    options.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
+    qpos, qvel = random_states(theirs, (5, 6), 3, 1)
+    if name == "HalfCheetah":  # its springs are at rest at 0
+        qpos[:, 3:] *= 0.1
+    envs, _ = placed(name, qpos, qvel, endless=True, limits=False)
+    actions = np.random.default_rng(1).uniform(-0.1, 0.1, (round(0.2 / theirs.dt), *envs.action_space.shape))
+    steps, count = [envs.step(action) for action in actions], theirs.model.nq - 1
+    for world in range(WORLDS):
+        theirs.set_state(qpos[world], qvel[world])
+        for action, (observations, _, _, _, terms) in zip(actions, steps, strict=True):
+            expected, _, _, _, info = theirs.step(action[world])
+            np.testing.assert_allclose(observations[world, :count], expected[:count], atol=0.01)
+            assert terms["reward_forward"][world] == pytest.approx(info["reward_forward"], abs=0.001 / theirs.dt)
+            assert terms["reward_ctrl"][world] == pytest.approx(info["reward_ctrl"], rel=1e-4)
+
+
+@pytest.mark.parametrize("mode", ["position", "velocity", "effort"])
+def test_motors_and_limits_change_neither_momentum_nor_angular_momentum(name, mode):
+    theirs = stock(name)
+    qpos, qvel = random_states(theirs, (20, 21), 3, 1)
+    envs, _ = placed(name, qpos, qvel, endless=True, control_mode=mode)
+
+    def momenta(world):
+        bodies, centre = [world.body(body) for body in body_names(theirs.model)], world.center_of_mass
+        mass = sum(body.mass for body in bodies)
+        velocity = sum(body.mass * body.velocity for body in bodies) / mass
+        turning = 0.0
+        for body in bodies:
+            (x, y), (vx, vy) = body.position - centre, body.velocity - velocity
+            turning += body.inertia * body.spin + body.mass * (x * vy - y * vx)
+        return np.hstack([velocity - world.gravity * world.time, turning / mass])
+
+    before = envs.evaluate(momenta)
+    for action in np.random.default_rng(1).uniform(-1, 1, (round(1 / theirs.dt), *envs.action_space.shape)):
+        envs.step(action)
+    np.testing.assert_allclose(envs.evaluate(momenta), before, atol=1e-3)
