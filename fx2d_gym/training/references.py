@@ -47,8 +47,10 @@ def stale_references(problems: Iterable[Problem], sides: Iterable[str] = tuple(F
             if side == "pid" and problem.mode not in controller_modes(problem.task_class):
                 continue
             job = Job(problem, TUNER if side == "pid" else agent_method(problem, None))
-            present = (config_folder(problem.task_class) / problem.mode / FILES[side]).exists()
-            if not present or stored.get(side, {}).get("settings") != job.settings:
+            file = config_folder(problem.task_class) / problem.mode / FILES[side]
+            if file.exists() and side not in stored:
+                raise FileExistsError(f"{file} is not a reference result. Nothing was changed: move it, or delete it")
+            if not file.exists() or stored[side]["settings"] != job.settings:
                 jobs.append(job)
     return jobs
 
@@ -69,9 +71,12 @@ def store_reference(job: Job, run: Run) -> None:
         "settings": run.settings,
         "versions": run.versions,
     }
-    scores = {"pid" if job.method == TUNER else "agent": measured(run.controller) | made, "zero": measured(None)}
-    run.controller.save(folder)
+    side = "pid" if job.method == TUNER else "agent"
+    scores = {side: measured(run.controller) | made, "zero": measured(None)}
+    # The old file goes first, so a kill between the writes leaves a result that is missing, never one that is wrong.
+    (folder / FILES[side]).unlink(missing_ok=True)
     write_json(folder / SCORES_FILE, "scores", reference_scores(problem.task, problem.mode) | scores)
+    run.controller.save(folder)
 
 
 def _stored(task: Any, mode: Any, name: str) -> Path:

@@ -104,6 +104,11 @@ def test_references_are_stored_with_the_task_and_redone_only_when_stale(puck):
     assert redone == {"gains.json", "scores.json"}
 
 
+def test_references_do_not_overwrite_a_users_own_run(puck):
+    fx2d_gym.train(puck, out=puck / "effort")
+    assert "not a reference result" in fx2d("reference", puck).output
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
