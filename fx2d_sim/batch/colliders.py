@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import starmap
 from math import ceil, hypot
 from typing import Any
 
@@ -30,7 +31,7 @@ def hull_corners(vertices: tuple[Vector, ...]) -> tuple[Corner, ...]:
 
 
 def reach_of(shape: ShapePart) -> float:
-    return PLANE_REACH if shape.kind == ShapeKind.PLANE else max(hypot(x, y) for x, y in shape.vertices)
+    return PLANE_REACH if shape.kind == ShapeKind.PLANE else max(starmap(hypot, shape.vertices))
 
 
 def _spacing(terrain: ShapePart) -> float:

@@ -1,6 +1,7 @@
 """One running world, as the handles see it."""
 
 from collections.abc import Mapping
+from itertools import compress
 from math import ceil, copysign, cos, remainder, sin, tau
 from typing import Any, NamedTuple
 
@@ -153,17 +154,25 @@ class Solo:
     def contacts(self) -> list[ContactReport]:
         """The pairs that touched in the last step, leaving out the walls of a bounded scene."""
         pairs = self.rows("pairs")[: int(self.rows("settings")["pair_count"][0])]
-        infos, reports = self.model.shared_rows("shape_infos"), []
-        for pair in pairs[pairs["touching"] > 0]:
-            a, b = infos[int(pair["shape_a"])], infos[int(pair["shape_b"])]
-            shapes = int(a["source"]), int(b["source"])
-            if a["sensor"] or b["sensor"]:
-                reports.append(ContactReport(*shapes, (0.0, 0.0), (), (), 0.0))
-            elif not b["is_centre"]:
-                (x, y, _), nx, ny = self.pose(int(b["body"])), float(pair["nx"]), float(pair["ny"])
-                arms, impulse = pair["arm_b"].tolist(), pair["impulse"].tolist()
-                gaps = pair["first_gap"], pair["second_gap"]
-                kept = [k for k in (0, 1) if impulse[k] > 0 or gaps[k] < min(min(gaps) + 1e-3, FAR / 2)]
-                points = tuple((x + arms[2] * nx + arms[k] * ny, y + arms[2] * ny - arms[k] * nx) for k in kept)
-                reports.append(ContactReport(*shapes, (nx, ny), points, tuple(impulse[k] for k in kept), impulse[2]))
-        return reports
+        pairs, infos = pairs[pairs["touching"] > 0], self.model.shared_rows("shape_infos")
+        pairs = pairs[infos["is_centre"][pairs["shape_b"].astype(int)] == 0]
+        a, b = (infos[pairs[side].astype(int)] for side in ("shape_a", "shape_b"))
+        bodies, solid = self.rows("bodies")[b["body"]], (a["sensor"] | b["sensor"]) == 0
+        centres = np.c_[bodies["x"], bodies["y"]].astype(float) + np.c_[bodies["x_low"], bodies["y_low"]]
+        normals, arms, impulses = np.c_[pairs["nx"], pairs["ny"]] * solid[:, None], pairs["arm_b"], pairs["impulse"]
+        middles = centres + arms[:, 2:] * normals
+        points = middles[:, None] + arms[:, :2, None] * (normals[:, None, ::-1] * (1, -1))
+        gaps = np.c_[pairs["first_gap"], pairs["second_gap"]]
+        touching = solid[:, None] & ((impulses[:, :2] > 0) | (gaps < np.minimum(gaps.min(1)[:, None] + 1e-3, FAR / 2)))
+        columns = a["source"], b["source"], normals, points, impulses, touching
+        return [
+            ContactReport(
+                first,
+                second,
+                tuple(normal),
+                tuple(map(tuple, compress(both, kept))),
+                tuple(compress(sums, kept)),
+                sums[2],
+            )
+            for first, second, normal, both, sums, kept in zip(*(column.tolist() for column in columns), strict=True)
+        ]

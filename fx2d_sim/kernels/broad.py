@@ -178,7 +178,7 @@ def _carry_pairs(w: World, total: int) -> None:
             w.pairs[index] = w.old_pairs[old]
         else:
             pair.force = pair.impulse = (0.0, 0.0, 0.0)
-            pair.first_rebound = pair.second_rebound = pair.touching = 0.0
+            pair.bounce_stage = pair.touching = 0.0
 
 
 @single_world

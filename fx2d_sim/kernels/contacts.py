@@ -5,6 +5,7 @@ row: in a plane, both points slide along the same line.
 """
 
 from fx2d_sim.kernels.bodies import push, velocity
+from fx2d_sim.kernels.bounces import finish_bounce
 from fx2d_sim.kernels.factor import respond, trace_path
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.pairs import pair_speeds
@@ -100,11 +101,13 @@ def prepare_contacts(w: World, h: float) -> None:
 
 
 @kernel
-def _press(first_need: Lanes, second_need: Lanes, inverse: Triple, coupling: Lanes) -> tuple[Lanes, Lanes]:
+def _press(
+    contact: Contact, first_need: Lanes, second_need: Lanes, inverse: Triple, coupling: Lanes
+) -> tuple[Lanes, Lanes]:
     """Clamping the second impulse as if both points pushed, then each in turn, covers all four cases."""
     second = (second_need - coupling * first_need * inverse[0]) * inverse[2]
-    first = max((first_need - coupling * max(second, 0.0)) * inverse[0], 0.0)
-    return first, max((second_need - coupling * first) * inverse[1], 0.0)
+    first = max((first_need - coupling * max(second, contact.second_least)) * inverse[0], contact.first_least)
+    return first, max((second_need - coupling * first) * inverse[1], contact.second_least)
 
 
 @kernel
@@ -114,7 +117,11 @@ def _solve_manifold(contact: Contact, speeds: Triple, old: Triple) -> Triple:
     second_need = contact.second_goal - speeds[1] + lower[0] * old[0] + diagonal[1] * old[1] + lower[2] * old[2]
     holding = old[2] + leverage[0] * old[0] + leverage[1] * old[1] - speeds[2] * leverage[2]
     first, second = _press(
-        first_need - lower[1] * holding, second_need - lower[2] * holding, contact.stuck_inverse, contact.stuck_coupling
+        contact,
+        first_need - lower[1] * holding,
+        second_need - lower[2] * holding,
+        contact.stuck_inverse,
+        contact.stuck_coupling,
     )
     friction = holding - leverage[0] * first - leverage[1] * second
     slips = abs(friction) > contact.friction * (first + second)
@@ -125,7 +132,7 @@ def _solve_manifold(contact: Contact, speeds: Triple, old: Triple) -> Triple:
     lightening = max(max(pull * lower[1] * inverse[0], pull * lower[2] * inverse[1]), 0.0)
     grip = (contact.friction * (old[0] + old[1]) + lightening * abs(old[2])) / (1.0 + lightening)
     sliding = clamp(friction, -grip, grip)
-    slid = _press(first_need - lower[1] * sliding, second_need - lower[2] * sliding, inverse, lower[0])
+    slid = _press(contact, first_need - lower[1] * sliding, second_need - lower[2] * sliding, inverse, lower[0])
     grip = contact.friction * (slid[0] + slid[1])
     return choose(slips, (slid[0], slid[1], clamp(sliding, -grip, grip)), (first, second, friction))
 
@@ -169,13 +176,6 @@ def finish_contacts(w: World, h: float, rate: float) -> None:
         pair.first_gap += where(close, first * h, 0.0)
         pair.second_gap += where(close, second * h, 0.0)
         force = impulse[0] * rate + 0.0, impulse[1] * rate + 0.0, impulse[2] * rate + 0.0
-        if anywhere(contact.struck > 0.0):
-            # The force of a bounce is no guess at the next substep's.
-            force = choose(
-                contact.struck > 0.0, scale(pair.force, where(impulse[0] + impulse[1] > 0.0, 1.0, 0.0)), force
-            )
-            pair.first_rebound = where(impulse[0] > 0.0, pair.first_rebound, 0.0)
-            pair.second_rebound = where(impulse[1] > 0.0, pair.second_rebound, 0.0)
-        pair.force, pair.impulse = force, add(pair.impulse, impulse)
+        pair.force, pair.impulse = finish_bounce(pair, contact, force), add(pair.impulse, impulse)
         touching = (impulse[0] + impulse[1] > 0.0) | (close & (min(pair.first_gap, pair.second_gap) < TOUCHING_GAP))
         pair.touching = where(touching, 1.0, pair.touching)

@@ -147,12 +147,24 @@ def _best_face(w: World, first: int, count: int, other: int, other_count: int) -
 
 
 @kernel
-def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radius_b: Lanes) -> Manifold:
+def _seam(w: World, nx: Lanes, ny: Lanes) -> tuple[Mask, Lanes, Lanes]:
+    """Whether a normal leans over one of segment a's seams, and the way that the chain goes on from there."""
+    start, end = w.corners[SEAMS], w.corners[SEAMS + 1]
+    lean = unrotate(start.nx, start.ny, nx, ny)[1]
+    x = where(lean > 0.0, w.corners[1].x - end.x, w.corners[0].x - start.x)
+    y = where(lean > 0.0, w.corners[1].y - end.y, w.corners[0].y - start.y)
+    return (abs(lean) > LEAN) & (nx * x + ny * y > LEAN * sqrt(x * x + y * y)), x, y
+
+
+@kernel
+def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radius_b: Lanes, chained: bool) -> Manifold:
     """Clip the facing side of one core to the best face of the other, unless two vertices are closer."""
     first_b, radii = SEAMS + count_a, radius_a + radius_b
     face_a, side_a = _best_face(w, SEAMS, count_a, first_b, count_b)
     face_b, side_b = _best_face(w, first_b, count_b, SEAMS, count_a)
     flip = face_b[2] > face_a[2] + PREFERENCE
+    if chained:  # an overlap must be undone by the segment if b's face is going to be dropped
+        flip = flip & negate((face_b[2] < radii) & _seam(w, -face_b[0], -face_b[1])[0])
     nx, ny, separation = choose(flip, face_b, face_a)
     face, facing = _choose_side(flip, side_b, side_a), _facing_side(w.corners, first_b, count_b, nx, ny)
     if anywhere(flip):
@@ -205,14 +217,11 @@ def _without(mask: Mask, manifold: Manifold) -> Manifold:
 def _smooth_seams(w: World, a: ShapeInfo, shape_b: int, manifold: Manifold, travel: Lanes) -> Manifold:
     """Drop a contact with a segment's end that the neighbouring segment hides."""
     nx, ny, _ = manifold[0]
-    start, end = w.corners[SEAMS], w.corners[SEAMS + 1]
-    facing, lean = unrotate(start.nx, start.ny, nx, ny)
-    next_x = where(lean > 0.0, w.corners[1].x - end.x, w.corners[0].x - start.x)
-    next_y = where(lean > 0.0, w.corners[1].y - end.y, w.corners[0].y - start.y)
-    hidden = (abs(lean) > LEAN) & (nx * next_x + ny * next_y > LEAN * sqrt(next_x * next_x + next_y * next_y))
+    hidden, next_x, next_y = _seam(w, nx, ny)
+    start = w.corners[SEAMS]
     manifold = _without(hidden, manifold)
     # A fast shape could cross a hollow seam and then this segment in one substep: its line stands in.
-    side = where(facing > 0.0, 1.0, -1.0)
+    side = where(start.nx * nx + start.ny * ny > 0.0, 1.0, -1.0)
     nx, ny = start.nx * side, start.ny * side
     exposed = hidden & (nx * next_x + ny * next_y > 0.0) & (travel > GRAZE)
     if anywhere(exposed):
@@ -230,8 +239,13 @@ def _between_hulls(w: World, shape_a: int, shape_b: int, x: Lanes, y: Lanes, tra
     else:
         load_hull(w, a, SEAMS, x, y)
     load_hull(w, b, SEAMS + a.vertex_count, travel * 0.0, travel * 0.0)
-    manifold = between_corners(w, a.vertex_count, b.vertex_count, w.shapes[a.source].radius, w.shapes[shape_b].radius)
-    if a.kind == TERRAIN or a.before != NONE:
+    chained, radius_a, radius_b = (
+        a.kind == TERRAIN or a.before != NONE,
+        w.shapes[a.source].radius,
+        w.shapes[shape_b].radius,
+    )
+    manifold = between_corners(w, a.vertex_count, b.vertex_count, radius_a, radius_b, chained)
+    if chained:
         (nx, ny, distance), points, gaps = _without(missing, _smooth_seams(w, a, shape_b, manifold, travel))
         manifold = (nx, ny, where(missing, FAR, distance)), points, gaps
     return manifold

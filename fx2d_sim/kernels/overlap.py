@@ -26,7 +26,7 @@ def _overlaps(w: World, shape: int, count: int, x: Lanes, y: Lanes, radius: Lane
             load_hull(w, info, SEAMS, x, y)
         elif not anywhere(load_terrain(w, info, piece, span, x, y)):
             continue
-        if anywhere(between_corners(w, info.vertex_count, count, w.shapes[shape].radius, radius)[0][2] <= 0.0):
+        if anywhere(between_corners(w, info.vertex_count, count, w.shapes[shape].radius, radius, False)[0][2] <= 0.0):
             return True
     return False
 

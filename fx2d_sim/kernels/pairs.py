@@ -5,11 +5,12 @@ tunnels. Its manifold is worked out again only once the shapes have moved enough
 """
 
 from fx2d_sim.kernels.bodies import offset, velocity
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, sqrt, stage, uniform, where
+from fx2d_sim.kernels.bounces import aim_bounce
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
 from fx2d_sim.kernels.laws import rigid_stop, soft_stop
 from fx2d_sim.kernels.narrow import FAR, collide, least_distance
 from fx2d_sim.kernels.state import Pair
-from fx2d_sim.kernels.tables import NONE, TERRAIN, PairInfo
+from fx2d_sim.kernels.tables import NONE, PLANE, TERRAIN, PairInfo
 from fx2d_sim.kernels.triples import choose, unrotate
 from fx2d_sim.kernels.world import World
 
@@ -17,8 +18,8 @@ SURPRISE = 5.0
 """m/s: a pair joins early enough for its closing speed to grow by this much within a substep."""
 DRIFT = 3e-4
 """m: how far two close shapes move before their manifold is worked out again."""
-IMPACT_SPEED = 0.25
-"""m/s: a slower landing does not bounce."""
+DEEPEST_SOFT_OVERLAP = 0.02
+"""m, between sharp shapes. Rounded ones stop short of each other's cores, and a plane has no far side."""
 SLIP_SPEED = 0.01
 """m/s: dynamic friction takes over from static above this."""
 
@@ -70,14 +71,6 @@ def _refresh(w: World, index: int, info: PairInfo, travel: Lanes, h: float) -> N
 
 
 @kernel
-def _rebound(gap: Lanes, speed: Lanes, closing: Lanes, elasticity: Lanes, rate: float) -> Lanes:
-    """The speed to leave with if this point lands now. Loads add `closing` to its approach every substep."""
-    approach = closing * 0.5 - speed
-    impact = sqrt(max(approach * approach + 2.0 * closing * rate * max(gap, 0.0), 0.0))
-    return where(speed < -IMPACT_SPEED, max(elasticity * impact - closing * 0.5, 0.0), 0.0)
-
-
-@kernel
 def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: float) -> None:
     pair, contact = w.pairs[index], w.contacts[index]
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
@@ -87,22 +80,14 @@ def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: float) -> None
     if anywhere(softness > 0.0):
         first_goal, contact.give = soft_stop(pair.first_gap, first, softness, rate)
         second_goal, _ = soft_stop(pair.second_gap, second, softness, rate)
+        if w.shape_infos[info.shape_a].kind != PLANE:
+            deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), DEEPEST_SOFT_OVERLAP)
+            first_goal = max(rigid_stop(pair.first_gap + deepest, rate), first_goal)
+            second_goal = max(rigid_stop(pair.second_gap + deepest, rate), second_goal)
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
     contact.friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
 
-    # A bounce takes two substeps: one lands exactly on the surface, and the next leaves it.
-    leaving = pair.first_rebound + pair.second_rebound > 0.0
-    bouncing = close & (leaving | ((min(first, second) < -IMPACT_SPEED) & (elasticity > 0.0) & (softness == 0.0)))
-    contact.struck = where(bouncing, 1.0, 0.0)
-    if anywhere(bouncing):
-        first_goal = where(pair.first_rebound > 0.0, pair.first_rebound, first_goal)
-        second_goal = where(pair.second_rebound > 0.0, pair.second_rebound, second_goal)
-        load_a, load_b = w.loads[info.a], w.loads[info.b]
-        closing = (load_a.gain_x - load_b.gain_x) * pair.nx + (load_a.gain_y - load_b.gain_y) * pair.ny
-        first = _rebound(pair.first_gap, first, closing, elasticity, rate)
-        second = _rebound(pair.second_gap, second, closing, elasticity, rate)
-        pair.first_rebound = where(bouncing & (pair.first_rebound == 0.0), first, 0.0)
-        pair.second_rebound = where(bouncing & (pair.second_rebound == 0.0), second, 0.0)
+    aim_bounce(w, index, info, (first, second), where(close & (softness == 0.0), elasticity, 0.0), rate)
     contact.first_goal = where(close & (pair.first_gap < 0.5 * FAR), first_goal, -FAR * rate)
     contact.second_goal = where(close & (pair.second_gap < 0.5 * FAR), second_goal, -FAR * rate)
 
@@ -124,8 +109,7 @@ def find_contacts(w: World, h: float, rate: float, renew: bool) -> None:
             _refresh(w, index, info, travel, h)
             apart, zero = contact.close < 1.0, uniform(w, 0.0)
             pair.force = choose(apart, (zero, zero, zero), pair.force)
-            pair.first_rebound = where(apart, 0.0, pair.first_rebound)
-            pair.second_rebound = where(apart, 0.0, pair.second_rebound)
+            pair.bounce_stage = where(apart, 0.0, pair.bounce_stage)
         if anywhere(contact.close > 0.0):
             _aim(w, index, info, contact.close > 0.0, rate)
             row = w.contact_rows[count]

@@ -85,5 +85,6 @@ def forget(w: World, mask: Mask) -> None:
         pair.arm_a, pair.arm_b = choose(mask, zeros, pair.arm_a), choose(mask, zeros, pair.arm_b)
         pair.nx, pair.ny, pair.touching = choose(mask, zeros, (pair.nx, pair.ny, pair.touching))
         pair.first_gap, pair.second_gap = where(mask, 0.0, pair.first_gap), where(mask, 0.0, pair.second_gap)
+        pair.bounce_stage, pair.bounce_share = where(mask, 0.0, pair.bounce_stage), where(mask, 0.0, pair.bounce_share)
         pair.first_rebound = where(mask, 0.0, pair.first_rebound)
         pair.second_rebound = where(mask, 0.0, pair.second_rebound)

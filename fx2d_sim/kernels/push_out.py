@@ -31,7 +31,7 @@ def aim_push_out(w: World, h: float) -> bool:
         close, rigid = contact.close > 0.0, contact.give == 0.0
         contact.first_goal = where(close, _least_move(pair.first_gap, rigid), -FAR)
         contact.second_goal = where(close, _least_move(pair.second_gap, rigid), -FAR)
-        contact.impulse, contact.friction = (0.0, 0.0, 0.0), 0.0
+        contact.impulse, contact.friction, contact.first_least, contact.second_least = (0.0, 0.0, 0.0), 0.0, 0.0, 0.0
         needed |= anywhere(max(contact.first_goal, contact.second_goal) > 0.0)
     for index in range(w.counts[0].stops):
         row = w.stop_rows[index]

@@ -111,7 +111,10 @@ class Contact(Record):
     second_goal: Lanes
     friction: Lanes
     give: Lanes
-    struck: Lanes
+    bouncing: Lanes
+    first_least: Lanes
+    second_least: Lanes
+    """The least normal impulses: zero, except while a bounce pushes off."""
     impulse: Triple
     diagonal: Triple
     lower: Triple

@@ -116,9 +116,11 @@ class Pair(Record):
     shape_b: Lanes
     """Only ever compared, never used as an index, so a foreign state cannot reach other memory."""
     force: Triple
+    bounce_stage: Lanes
+    bounce_share: Lanes
     first_rebound: Lanes
     second_rebound: Lanes
-    """The speed at which a point that landed in the last substep leaves in the next."""
+    """The impulses that a bounce in progress will give back."""
     touching: Lanes
     """1 if they touched or overlapped at any time in the last step."""
     impulse: Triple
