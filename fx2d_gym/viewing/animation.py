@@ -58,7 +58,7 @@ class Animation:
     def gif(self, rate: float = GIF_RATE, colors: int = 255) -> bytes:
         # One palette for all frames keeps colours steady, and lets each frame store only what changed.
         samples = [self.picture(step) for step in {round(share * (self.steps - 1)) for share in (0, 0.3, 0.6, 1)}]
-        palette = Image.fromarray(np.concatenate(samples)).quantize(colors, Image.Quantize.MAXCOVERAGE)
+        palette = Image.fromarray(np.concatenate(samples)).quantize(colors)
         stride, content = self._stride(rate), io.BytesIO()
         first, *rest = (
             Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)

@@ -14,6 +14,8 @@ from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import HULL, LINE, shaded
 
 RAY, RAY_HIT = (220, 38, 38, 70), (220, 38, 38, 230)
+AGENT_MARKER = 14
+"""In strokes: the least radius, which is 1.3 pixels of a picture 64 across."""
 
 
 class _Watched(World):
@@ -28,8 +30,9 @@ class _Watched(World):
 
 
 class TaskArtist:
-    def __init__(self, episode: Episode, *, overlay: bool = False, rays: bool = True) -> None:
-        self._episode, self._shows_rays = episode, rays
+    def __init__(self, episode: Episode, *, overlay: bool = False, for_agent: bool = False) -> None:
+        """An agent that sees pictures has no rays, and needs goals that cover a pixel or two."""
+        self._episode, self._shows_rays = episode, not for_agent
         model, spec = episode.stage.model, episode.stage.lowered.spec
         self.drawing = Drawing(model, spec.entities, model.blueprint.joints, spec.scene.background, overlay=overlay)
         marks, column = self.drawing.marks, len(self.drawing.slots)
@@ -40,6 +43,7 @@ class TaskArtist:
             else:
                 points, radius = Geometry(rectangle=item.size).outline() if item.size else ([(0.0, 0.0)], item.radius)
                 style = {"fill": shaded(item.color, 1, round(0.6 * item.color[3])), "border_width": 2}
+                style["least_radius"] = AGENT_MARKER if for_agent and not item.size else 0
                 marks.add(HULL, points, frame=column, radius=radius, border=shaded(item.color, 0.75, 255), **style)
             column += len(numbers)
 

@@ -20,9 +20,9 @@ PIXELS_WORTH_A_THREAD = 200_000
 
 
 class Frames:
-    def __init__(self, batch: Batch, size: Any = None, *, overlay: bool = False, rays: bool = True) -> None:
+    def __init__(self, batch: Batch, size: Any = None, *, overlay: bool = False, for_agent: bool = False) -> None:
         self.batch, self.camera = batch, batch.episode.task.camera
-        self.artist = TaskArtist(batch.episode, overlay=overlay, rays=rays)
+        self.artist = TaskArtist(batch.episode, overlay=overlay, for_agent=for_agent)
         self._size = size and as_size(size, "render_size")
         self._processor = batch.device if type(batch.device) is Processor else Processor(1)
 
@@ -59,7 +59,7 @@ class Frames:
 
 
 class Pixels(Frames):
-    """Pictures in place of a task's observations. They leave out the rays of sensors that the agent then lacks."""
+    """Pictures in place of a task's observations."""
 
     def __init__(self, batch: Batch, size: Any) -> None:
         width, height = as_size(size, "pixels")
@@ -67,7 +67,7 @@ class Pixels(Frames):
             raise ValueError(f"{unused[0]} acts on a task's vector of observations, so it cannot be used with pixels")
         if type(batch.device) is not Processor:
             raise ValueError("Pixel observations are drawn on the CPU, so they need device='cpu'")
-        super().__init__(batch, (width, height), rays=False)
+        super().__init__(batch, (width, height), for_agent=True)
         self.space = spaces.Box(0, 255, (height, width, 3), np.uint8)
 
     def draw_where(self, rows: Any, mask: Any) -> Picture:

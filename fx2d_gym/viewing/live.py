@@ -115,13 +115,18 @@ class LiveScene(Live):
 class LiveTask(Live):
     """An episode that ends starts the next, once no body is held."""
 
+    _observation: Any
+    _memory: Any
+    _steps: int
+    _return: float
+
     def __init__(self, task: TaskLike, policy: Any = None, seed: int = 0, **options: Any) -> None:
         policy = find_policy(task, policy, options.get("control_mode"))
-        options = options_for(task, policy, options)
-        self.env = env = Env(task, **options | {"draggable": True})
+        options = options_for(task, policy, options | {"draggable": True})
+        self.env = env = Env(task, **options)
         check_fit(policy, env.batch)
         self._frames = [Frames(env.batch, overlay=overlay) for overlay in (False, True)]
-        self._actor = Predictor(task, copy(policy), **options) if isinstance(policy, Policy | str) else policy
+        self._actor: Any = Predictor(task, copy(policy), **options) if isinstance(policy, Policy | str) else policy
         self._action = np.zeros(len(env.action_names), np.float32)
         self._by_hand: dict[int, float] = {}
         self._reset(seed)

@@ -22,7 +22,7 @@ def replay(result: RolloutResult, episode: int, **looks: Any) -> Animation:
         if episode >= len(policy):
             raise IndexError(f"The actions of a Python policy are kept for only the first {len(policy)} episodes")
         policy = np.asarray(policy[episode].tolist())
-    settings = {
+    settings: dict[str, Any] = {
         name: value[one] if isinstance(value, np.ndarray) and len(value) == count else value
         for name, value in recipe.options.items()
     }

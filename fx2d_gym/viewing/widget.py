@@ -1,17 +1,33 @@
 """A live simulation in a notebook. The page asks for each frame, so nothing runs once it is gone."""
 
+from contextlib import suppress
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import numpy as np
 import traitlets
 from anywidget import AnyWidget
+from IPython import get_ipython
 
 from fx2d_gym.viewing.live import Live
 from fx2d_sim.render.camera import Size
 from fx2d_sim.render.images import to_png
 
 MOST_PLOTTED_POINTS = 300
+
+_turn = RLock()
+"""JupyterLab delivers a widget's messages on another thread, and a running cell may be editing the same scene."""
+
+
+def _end_turn(result: Any) -> None:
+    with suppress(RuntimeError):  # the cell that imported this module never took it
+        _turn.release()
+
+
+if shell := get_ipython():
+    shell.events.register("pre_run_cell", lambda cell: _turn.acquire())
+    shell.events.register("post_run_cell", _end_turn)
 
 
 class LiveWidget(AnyWidget):
@@ -25,9 +41,13 @@ class LiveWidget(AnyWidget):
         self._dials = [*([] if live.driven else live.targets), *live.gains]
         dials = [{key: getattr(dial, key) for key in ("name", "low", "high", "logarithmic")} for dial in self._dials]
         super().__init__(setup={"size": size, "dials": dials, "signals": list(live.signals())})
-        self.on_msg(self._answer)
+        self.on_msg(self._receive)
 
-    def _answer(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
+    def _receive(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
+        with _turn:
+            self._answer(request)
+
+    def _answer(self, request: dict[str, Any]) -> None:
         reply, live = {"view": request["view"]}, self.live
         try:
             for name, *arguments in request["events"]:

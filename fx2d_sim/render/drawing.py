@@ -1,5 +1,6 @@
 """A scene's look, as marks and the slots of the state that place them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from math import inf
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from fx2d_sim.batch.model import Model
 from fx2d_sim.batch.solo import Solo
 from fx2d_sim.description.entities import EntitySpec
-from fx2d_sim.description.parts import JointPart, ShapeKind
+from fx2d_sim.description.parts import BodyKind, JointPart, ShapeKind
 from fx2d_sim.description.values import suggestion
 from fx2d_sim.render import joints
 from fx2d_sim.render.bodies import BodyStylist, Shape, shapes_of
@@ -44,19 +45,7 @@ class Drawing:
         self._grid = Marks()
         self._grid.add(GRID, fill=GRID_LINE, least_radius=0.7)
 
-        frames, shapes = [*self._frames.values(), NONE], [*map(shapes_of, entities.values()), []]
-        girth = cache(lambda body: _girth(shapes[body]))
-        placed = [
-            (link, joints.JointColumns(frames[link.a], frames[link.b], self._columns("joints", [i], *joints.FIELDS)))
-            for i, link in enumerate(links)
-        ]
-        stylist = BodyStylist(self.marks)
-        for is_ground, add_joint in (True, joints.add_supports), (False, joints.add_fittings):
-            for i, entity in enumerate(entities.values()):
-                if layer := [shape for shape in shapes[i] if bool(shape[0].plane or shape[0].terrain) == is_ground]:
-                    stylist.add(entity, i, layer, frames[i], self._heights(i) if is_ground else {})
-            for link, columns in placed:
-                add_joint(self.marks, link, columns, min(girth(link.a), girth(link.b)))
+        self._add_marks(list(entities.values()), links)
 
     def centres(self, rows: Any, camera: Camera) -> NDArray[np.float64]:
         """The point of each world that is in the middle of its picture."""
@@ -73,7 +62,7 @@ class Drawing:
         """A picture for each row. `dt` is the length of the last step, which turns impulses into forces."""
         images = np.empty((len(rows), size[1], size[0], 3), np.uint8) if out is None else out
         centres, scale, under = self.centres(rows, camera), camera.scale(size), backdrop(self._background, size)
-        gridded = camera.follow is not None and min(size) >= 32
+        gridded = camera.follow is not None
         if gridded:
             paint(images, self._grid, rows, centres, scale, under)
         paint(images, self.marks, rows, centres, scale, None if gridded else under)
@@ -81,6 +70,31 @@ class Drawing:
             arrows = overlay_marks(Solo(self.model, rows[i]), dt, 0.1 * (size[0] * size[1]) ** 0.5 / scale)
             paint(images[i : i + 1], arrows, rows[i : i + 1], centres[i : i + 1], scale)
         return images
+
+    def _add_marks(self, entities: Sequence[EntitySpec], links: Sequence[JointPart]) -> None:
+        """From the back: static bodies, the ground, the joints' supports, moving bodies with their pins, and bands."""
+        frames, shapes = [*self._frames.values(), NONE], [*map(shapes_of, entities), []]
+        stylist, girth = BodyStylist(self.marks), cache(lambda body: _girth(shapes[body]))
+        moving = {i for i, entity in enumerate(entities) if entity.kind is not BodyKind.STATIC}
+        for is_ground in False, True:
+            for i, entity in enumerate(entities):
+                layer = [
+                    shape for shape in shapes[i] if _is_ground(shape) == is_ground and (is_ground or i not in moving)
+                ]
+                if layer:
+                    stylist.add(entity, i, layer, frames[i], self._heights(i) if is_ground else {})
+        placed, in_front_of = [], defaultdict(list)
+        for i, link in enumerate(links):
+            columns = joints.JointColumns(frames[link.a], frames[link.b], self._columns("joints", [i], *joints.FIELDS))
+            placed.append((self.marks, link, columns, min(girth(link.a), girth(link.b))))
+            in_front_of[max(moving & {link.a, link.b}, default=None)].append(placed[-1])
+            joints.add_supports(*placed[-1])
+        for i in sorted(moving):
+            stylist.add(entities[i], i, [shape for shape in shapes[i] if not _is_ground(shape)], frames[i], {})
+            for joint in in_front_of[i]:
+                joints.add_fittings(*joint)
+        for marks, link, columns, _ in placed:
+            joints.add_band(marks, link, columns)
 
     def _columns(self, section: str, rows: Iterable[int], *fields: str | None) -> int:
         first = len(self.slots)
@@ -93,6 +107,10 @@ class Drawing:
                 rows = self.model.height_rows(body, number)
                 return {"heights": self._columns("heights", rows, None), "height_count": len(rows)}
         return {}
+
+
+def _is_ground(shape: Shape) -> bool:
+    return bool(shape[0].plane or shape[0].terrain)
 
 
 def _girth(shapes: Iterable[Shape]) -> float:

@@ -8,6 +8,8 @@ from fx2d_sim.description.planar import dot
 from fx2d_sim.render.marks import HULL, LINE, SPRING, Marks
 
 INK, STEEL, WHITE, BAND = (57, 66, 78, 255), (160, 169, 181, 255), (255, 255, 255, 255), (214, 51, 108, 255)
+WIRE = (92, 102, 117, 255)
+"""Shows on light backgrounds and on dark ones."""
 FIELDS = "active", "anchor_ax", "anchor_ay", "anchor_bx", "anchor_by"
 
 
@@ -42,9 +44,9 @@ def add_supports(marks: Marks, joint: JointPart, columns: JointColumns, girth: f
     """
     span, (dx, dy) = joint.axes[0], joint.direction
     if joint.frame is FrameKind.DISTANCE and span.stiffness:
-        marks.add(SPRING, **columns.between(), fill=INK, radius=0.6 * girth, least_radius=4, most_radius=10)
+        marks.add(SPRING, **columns.between(), bends=12, fill=WIRE, radius=0.6 * girth, least_radius=4, most_radius=10)
     elif joint.frame is FrameKind.DISTANCE:
-        marks.add(LINE, **columns.between(), fill=INK, least_radius=1.8 if span.locked else 0.9)
+        marks.add(LINE, **columns.between(), fill=WIRE, least_radius=1.8 if span.locked else 0.9)
     elif joint.a == WORLD and _pinned(joint):
         size = {"radius": 1.7 * girth, "least_radius": 8, "most_radius": 20}
         marks.add(HULL, **columns.at_a(), **size, fill=STEEL, border=INK, border_width=1.2)
@@ -54,21 +56,27 @@ def add_supports(marks: Marks, joint: JointPart, columns: JointColumns, girth: f
 
 
 def add_fittings(marks: Marks, joint: JointPart, columns: JointColumns, girth: float) -> None:
-    """What lies in front of the bodies: pins, suspensions, and the band of a target or mouse joint."""
-    x, y, angle = joint.axes
+    """What lies in front of the bodies: pins and suspensions."""
+    x, _, angle = joint.axes
     pin = {"radius": 0.5 * girth, "least_radius": 1.5, "most_radius": 5, "border": INK, "border_width": 1.2}
     if joint.frame is FrameKind.DISTANCE:
         for end in columns.at_a(), columns.at_b():
             marks.add(HULL, **end, **pin | {"most_radius": 3.5}, fill=WHITE)
-    elif joint.a == WORLD and x.stiffness and y.stiffness and joint.keeps_awake:
+    if _slides(joint) and x.stiffness and (seat := _spring_seat(joint)):
+        point = seat * joint.direction[0], seat * joint.direction[1]
+        marks.add(
+            SPRING, [point], **columns.between(), bends=6, fill=WIRE, radius=0.5 * girth, least_radius=3, most_radius=6
+        )
+    if (_pinned(joint) or _slides(joint)) and not angle.locked:
+        marks.add(HULL, **columns.at_b(), **pin, fill=WHITE)
+
+
+def add_band(marks: Marks, joint: JointPart, columns: JointColumns) -> None:
+    """Of a target joint or the mouse joint."""
+    if joint.a == WORLD and joint.frame is FrameKind.FIXED and joint.keeps_awake:
         marks.add(LINE, **columns.between(), fill=BAND, least_radius=1.3)
         marks.add(HULL, **columns.at_b(), fill=BAND, least_radius=3.5)
         marks.add(HULL, **columns.at_a(), fill=WHITE, border=BAND, border_width=2, least_radius=6)
-    if _slides(joint) and x.stiffness and (seat := _spring_seat(joint)):
-        point = seat * joint.direction[0], seat * joint.direction[1]
-        marks.add(SPRING, [point], **columns.between(), fill=INK, radius=0.5 * girth, least_radius=3, most_radius=8)
-    if (_pinned(joint) or _slides(joint)) and not angle.locked:
-        marks.add(HULL, **columns.at_b(), **pin, fill=WHITE)
 
 
 def _spring_seat(joint: JointPart) -> float:

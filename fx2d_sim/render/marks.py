@@ -28,7 +28,9 @@ MARK = np.dtype(
         ("end_anchor", np.int32),
         ("gate", np.int32),  # the mark is left out unless this is positive
         ("heights", np.int32),  # of a terrain
+        # Plain numbers:
         ("height_count", np.int32),
+        ("bends", np.int32),  # of a spring
         ("first_point", np.int32),
         ("point_count", np.int32),
         ("texture", np.int32),
@@ -62,7 +64,7 @@ class Marks:
         self.textures: list[NDArray[np.uint8]] = []
         self._tables: tuple[Any, Any, Any] | None = None
 
-    def add(self, kind: int, points: Sequence[Vector] = ((0.0, 0.0),), **fields: Any) -> None:
+    def add(self, kind: int, points: Sequence[Vector] = ((0.0, 0.0),), /, **fields: Any) -> None:
         place = {"kind": kind, "first_point": len(self._points), "point_count": len(points)}
         self._rows.append(tuple((_DEFAULTS | place | fields).values()))
         self._points += points

@@ -19,6 +19,7 @@ USUAL_GRAVITY = 9.81
 def overlay_marks(solo: Solo, dt: float, reach: float) -> Marks:
     """`reach`, in metres, is the length of the arrow for a motor at its cap, or for the weight of all that moves.
 
+    Lengths go as the square root of the force, so that small ones show.
     Where `dt` is 0, for unknown, it is that of the sum of all contact forces.
     """
     marks, blueprint = Marks(), solo.model.blueprint
@@ -39,6 +40,7 @@ def overlay_marks(solo: Solo, dt: float, reach: float) -> Marks:
         joint, axis = divmod(row, 3)
         part, effort, cap = blueprint.joints[joint], float(axes["effort"][row]), float(axes["max_effort"][row])
         share = effort / cap if 0 < cap < HUGE / 2 else 0.9 * tanh(effort / weight)
+        share = copysign(abs(share) ** 0.5, share)
         a, b = (solo.pose(body % len(solo.rows("bodies"))) for body in (part.a, part.b))
         x, y = to_world(b, (float(joints["anchor_bx"][joint]), float(joints["anchor_by"][joint])))
         if axis == ANGLE:

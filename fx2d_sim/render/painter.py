@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 from fx2d_sim.batch.cache import compiled
 from fx2d_sim.description.parts import MAX_VERTICES
 from fx2d_sim.render.marks import GRID, GROUND, HULL, LINE, MARK, NONE, Marks, Picture
-from fx2d_sim.render.raster import FARTHEST, INVERSE, X, Y, clamp, fill_ground, fill_hull, inlined, routine
+from fx2d_sim.render.raster import FARTHEST, INVERSE, X, Y, clamp, draw_grid, fill_ground, fill_hull, inlined, routine
 
 STROKES_ACROSS = sqrt(800 * 600)
 THINNEST = 0.35
 """Pixels: a line of this radius still shows in the smallest picture."""
-SPRING_BENDS = 12
 PLAIN = NONE, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
 
 
@@ -68,12 +67,13 @@ def _mapping(texture: int, frame: Any, points: Any, radius: float) -> Any:
 
 
 @routine
-def _spring(image: Any, ring: Any, start: Any, end: Any, girth: float, wire: float, style: Any, textures: Any) -> None:
+def _spring(image: Any, ring: Any, start: Any, end: Any, coil: Any, style: Any, textures: Any) -> None:
+    bends, girth, wire = coil
     dx, dy = end[0] - start[0], end[1] - start[1]
     previous, aside = start, girth / max(hypot(dx, dy), 1e-9)
-    for bend in range(SPRING_BENDS + 2):
-        along = 0.12 + 0.76 * clamp((bend - 0.5) / SPRING_BENDS, 0.0, 1.0)
-        out = aside * (bend % 2 * 2 - 1) if 0 < bend <= SPRING_BENDS else 0.0
+    for bend in range(bends + 2):
+        along = 0.12 + 0.76 * clamp((bend - 0.5) / bends, 0.0, 1.0)
+        out = aside * (bend % 2 * 2 - 1) if 0 < bend <= bends else 0.0
         point = start[0] + along * dx - out * dy, start[1] + along * dy + out * dx
         _segment(image, ring, previous, point, wire, style, textures)
         previous = point
@@ -117,16 +117,13 @@ def _draw_mark(
             _survey(profile, values[mark.heights : mark.heights + mark.height_count], start[0], spacing, scale)
             fill_ground(image, profile, start, (dx / spacing, dy / spacing), pitch, style)
         else:
-            for line in range(int(max(width, height) / pitch) + 1):
-                x, y = start[0] % pitch + line * pitch, start[1] % pitch + line * pitch
-                _segment(image, ring, (x, 0.0), (x, height), radius, style, textures)
-                _segment(image, ring, (0.0, y), (width, y), radius, style, textures)
+            draw_grid(image, start, pitch, radius, style[0])
     else:
         end = _frame(values, mark.end_frame, mark.end_anchor, view)[:2]
         if mark.kind == LINE:
             _segment(image, ring, start, end, radius, style, textures)
         else:
-            _spring(image, ring, start, end, radius, 1.1 * stroke, style, textures)
+            _spring(image, ring, start, end, (mark.bends, radius, 1.1 * stroke), style, textures)
 
 
 def _paint_worlds(

@@ -4,6 +4,7 @@ from math import floor, sqrt
 from typing import Any
 
 import numba
+import numpy as np
 
 from fx2d_sim.render.marks import TEXTURE_SIDE
 
@@ -69,7 +70,7 @@ def _texel(texture: Any, side: int, u: float, v: float) -> Paint:
 
 @routine
 def fill_hull(image: Any, ring: Any, count: int, radius: float, style: Any, textures: Any, mapping: Any) -> None:
-    """`style` is the fill, the border and its width. `mapping` is a texture's number, and u and v as (x, y, 1) rates."""
+    """`style` is the fill, the border and its width. `mapping` is a texture, and u and v as factors of (x, y, 1)."""
     fill, border, border_width = style
     texture, u, v = mapping
     left, right, bottom, top = FARTHEST, -FARTHEST, FARTHEST, -FARTHEST
@@ -133,9 +134,20 @@ def fill_ground(image: Any, profile: Any, origin: Any, along: Any, stripe: float
             if depth > -0.5:
                 cover = min(depth + 0.5, 1.0)
                 blend(image, row, column, fill, cover)
-                if depth < band + 0.5:
+                edge = band * profile[column, 1] - depth
+                if edge > -0.5:
                     phase = (u + column * along[0]) / (2 * stripe) + 0.25
                     within = (0.25 - abs(phase - floor(phase) - 0.5)) * 2 * stripe
-                    blend(image, row, column, dark, cover * clamp(min(within, band - depth) + 0.5, 0.0, 1.0))
+                    blend(image, row, column, dark, cover * clamp(min(within, edge) + 0.5, 0.0, 1.0))
                 if depth < border_width + 0.5:
                     blend(image, row, column, border, cover - clamp(depth + 0.5 - border_width, 0.0, cover))
+
+
+@routine
+def draw_grid(image: Any, origin: Any, pitch: float, radius: float, paint: Paint) -> None:
+    for axis in X, Y:
+        for line in range(image.shape[1 - axis]):
+            offset = (line + 0.5 - origin[axis]) / pitch
+            cover = clamp(radius + 0.5 - pitch * abs(offset - np.rint(offset)), 0.0, min(2 * radius + 0.3, 1.0))
+            for along in range(image.shape[axis] if cover else 0):
+                blend(image, along if axis == X else line, line if axis == X else along, paint, cover)

@@ -1,0 +1,100 @@
+"""The player's keys and pointer, with no window."""
+
+import numpy as np
+import pytest
+
+import fx2d_gym
+from fx2d_gym.viewing.live import open_live
+from fx2d_gym.viewing.player import Player
+from fx2d_gym.viewing.window import pygame
+from fx2d_sim import parse_scene
+
+SERVOS = """
+scene: {gravity: [0, 0]}
+entities:
+  arm: {pose: [0.5, 0, 0], collision: {geometry: {capsule: [1, 0.05]}}}
+  cart: {pose: [0, -2, 0], collision: {geometry: {circle: 0.2}}}
+joints:
+  hinge: {type: revolute, parent: world, child: arm, angle_min: -1, angle_max: 1, pid: [100, 0, 12]}
+  rail: {type: generic, parent: world, child: cart, angle: locked, x: {control_mode: effort, max_effort: 3}}
+"""
+
+
+def press(player, key, seconds=0.0):
+    player.handle(pygame.Event(pygame.KEYDOWN, key=key))
+    run(player, seconds)
+    player.handle(pygame.Event(pygame.KEYUP, key=key))
+
+
+def run(player, seconds):
+    for _ in range(round(seconds / 0.02)):
+        player.advance(0.02)
+
+
+@pytest.fixture
+def player():
+    return Player(open_live(parse_scene(SERVOS)))
+
+
+def test_pause_single_step_slow_motion_and_reset(player):
+    for key, expected in (pygame.K_x, 1.0), (pygame.K_SPACE, 1.0), (pygame.K_n, 1.01), (pygame.K_SPACE, 2.01):
+        press(player, key, 1.0)
+        assert player.live.scene.time == pytest.approx(expected)
+    press(player, pygame.K_r)
+    press(player, pygame.K_s, 1.0)
+    assert player.live.scene.time == pytest.approx(0.25, abs=0.011)
+
+
+def test_a_position_target_stays_and_an_effort_springs_back(player):
+    press(player, pygame.K_RIGHT, 0.5)
+    run(player, 1.5)
+    assert player.live.history[-1] == pytest.approx((0.5, 0.5), abs=0.01)
+    press(player, pygame.K_DOWN)
+    press(player, pygame.K_LEFT, 1.0)
+    run(player, 1.0)
+    assert player.live.plotted == "rail.x"
+    assert player.live.scene.get_entity("cart").velocity[0] == pytest.approx(-3.0, abs=0.05)
+    press(player, pygame.K_TAB)
+    assert player.live.plotted == "hinge"
+
+
+@pytest.mark.parametrize("task", fx2d_gym.task_names())
+def test_every_task_plays_as_its_rollout_does(task):
+    live = open_live(task, "controller", seed=2)
+    for _ in range(10):
+        live.step()
+    assert live._return == pytest.approx(fx2d_gym.rollout(task, "controller", seed=2, steps=10).returns[0], abs=0.01)
+    assert live.picture((64, 48)).std() > 1
+    assert all(dial.low - 1e-6 <= dial.get() <= dial.high + 1e-6 for dial in live.targets + live.gains)
+
+
+def test_a_key_overrules_the_policy_only_while_it_is_down():
+    player = Player(open_live("JointControl", "pid"))
+    press(player, pygame.K_RIGHT, 1.0)
+    assert player.live.history[-1][1] == pytest.approx(2.0, abs=0.01)  # the hinge's limit
+    run(player, 0.9)
+    target, actual = player.live.history[-1]
+    assert actual == pytest.approx(target, abs=0.1)
+
+
+def test_a_gain_dial_changes_the_controller_and_leaves_the_users_alone():
+    baseline = fx2d_gym.Baseline("Pendulum")
+    before, (first, second) = baseline.parameters["pump"].copy(), (open_live("Pendulum", baseline) for _ in range(2))
+    next(dial for dial in second.gains if dial.name == "pump").set(0.05)
+    for _ in range(20):
+        first.step(), second.step()
+    assert first.history[-1] != second.history[-1] and baseline.parameters["pump"] == before
+
+
+def test_a_held_body_follows_the_pointer_while_the_camera_waits_and_the_episode_goes_on():
+    live = open_live("Hopper", camera=fx2d_gym.Camera(4.0, (0.0, 1.25), follow="torso"))
+    live.picture((400, 300))
+    live.point((200, 150), True)
+    live.point((300, 100), True)
+    for _ in range(60):
+        live.advance(0.05)
+        live.picture((400, 300))
+        live.point((300, 100), True)
+    assert np.array(live.scene.get_entity("torso").pose[:2]) == pytest.approx((1.0, 1.75), abs=0.1)
+    live.point((300, 100), False)
+    assert not live.scene.mouse_joint().attached
