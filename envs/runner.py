@@ -22,7 +22,7 @@ def gait_gains(frequency: float, bias: tuple[float, ...], p: float, d: float) ->
 class Runner(Task):
     control_mode = "effort"
     controller_modes = ("position", "velocity", "effort")
-    camera = Camera(width=4.0, center=(0.0, 1.0), follow="torso")
+    camera = Camera(width=3.2, center=(0.0, 0.9), follow="torso")
     reset_noise = 0.005
     ctrl_cost = 0.001
     speed_clip = 10.0

@@ -29,7 +29,7 @@ class Acrobot(Task):
     solved = -80.0
     ends_in_success = True
     control_mode = "effort"
-    camera = Camera(width=7.0)
+    camera = Camera(width=6.0)
     goal_height = 1.5
 
     def reset(self, world: World) -> None:

@@ -30,7 +30,7 @@ class HalfCheetah(Runner):
     substeps = 4
     max_episode_steps = 1000
     solved = 4800.0
-    camera = Camera(width=4.0, center=(0.0, 0.8), follow="torso")
+    camera = Camera(width=3.2, center=(0.0, 0.8), follow="torso")
     reset_noise = 0.1
     ctrl_cost = 0.1
     speed_clip = np.inf

@@ -27,7 +27,7 @@ class Pendulum(Task):
     max_episode_steps = 200
     solved = -200.0
     control_mode = "effort"
-    camera = Camera(width=4.0)
+    camera = Camera(width=3.2)
     gains = {
         "pump": Gain(1.0, 0.05, 100.0),
         "surplus": Gain(0.0, -2.0, 2.0),

@@ -50,7 +50,7 @@ class Spider(Task):
     solved = 350.0
     control_mode = "position"
     ranges = {"roughness": (0.5, 1.0)}
-    camera = Camera(width=5.0, center=(0.5, 0.5), follow="body")
+    camera = Camera(width=3.6, center=(0.4, 0.1), follow="body", follow_y=True)
     speed = 1.5
     foot_targets = False
 

@@ -40,7 +40,7 @@ class Truck(Task):
     control_mode = "effort"
     control_modes = ("velocity", "effort")
     ranges = {"roughness": (0.5, 1.0)}
-    camera = Camera(width=16.0, center=(3.0, 1.0), follow="chassis")
+    camera = Camera(width=12.0, center=(2.5, 1.0), follow="chassis")
 
     def reset(self, world: World) -> None:
         roughness = world.drawn.roughness
