@@ -59,7 +59,7 @@ class Acrobot(Task):
         return [Marker((0.0, self.goal_height), size=(4.0, 0.03))]
 
     gains = {
-        "pump": Gain(50.0, 1.0, 1000.0),
+        "pump": Gain(50.0, 1.0, 10000.0),
         "energy": Gain(47.0, 25.0, 100.0),
         "swing": Gain(-0.35, -1.5, 1.5),
         "lean": Gain(1.7, -1.0, 5.0),

@@ -73,14 +73,14 @@ class CartPole(Task):
         return [Marker((0.0, 1.12))]
 
     gains = {
-        "pump": Gain(10.0, 0.3, 300.0),
-        "surplus": Gain(0.05, -0.5, 1.0),
-        "center": Gain((3.0, 3.0), 0.03, 50.0),
-        "catch": Gain(0.6, 0.2, 1.5),
-        "cart_p": Gain(0.15, 0.01, 2.0),
+        "pump": Gain(45.0, 0.3, 300.0),
+        "surplus": Gain(-0.09, -0.5, 1.0),
+        "center": Gain((10.5, 7.5), 0.03, 50.0),
+        "catch": Gain(0.85, 0.2, 1.5),
+        "cart_p": Gain(0.2, 0.01, 2.0),
         "cart_d": Gain(0.2, 0.01, 2.0),
-        "pole_p": Gain(70.0, 10.0, 500.0),
-        "pole_d": Gain(18.0, 1.0, 100.0),
+        "pole_p": Gain(110.0, 10.0, 500.0),
+        "pole_d": Gain(28.0, 1.0, 100.0),
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:

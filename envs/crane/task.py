@@ -76,11 +76,11 @@ class Crane(SetPointTask):
         return [Marker((world.vars.target, -ROPE - 0.17), size=(0.4, 0.04))]
 
     gains = {
-        "load_p": Gain(1.5, 0.1, 30.0),
-        "load_d": Gain(0.5, -2.0, 10.0),
-        "reach": Gain(2.0, 0.2, 20.0),
-        "sway_p": Gain(3.0, 0.1, 60.0),
-        "speed_p": Gain(30.0, 2.0, 200.0),
+        "load_p": Gain(4.0, 0.1, 30.0),
+        "load_d": Gain(2.0, -2.0, 10.0),
+        "reach": Gain(3.0, 0.2, 20.0),
+        "sway_p": Gain(7.5, 0.1, 60.0),
+        "speed_p": Gain(25.0, 2.0, 200.0),
         "speed_i": Gain(0.3, 0.003, 300.0),
     }
 

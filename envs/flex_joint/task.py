@@ -67,12 +67,12 @@ class FlexJoint(SetPointTask):
         return [Marker(0.7 * np.stack([np.cos(world.vars.target), np.sin(world.vars.target)]), radius=0.025)]
 
     gains = {
-        "p": Gain(12.0, 0.5, 300.0),
+        "p": Gain(28.0, 0.5, 300.0),
         "i": Gain(0.1, 0.001, 100.0),
-        "d": Gain(3.0, 0.1, 60.0),
-        "flex_p": Gain(12.0, 0.1, 300.0),
-        "flex_d": Gain(1.0, 0.02, 20.0),
-        "reach": Gain(1.0, 0.1, 10.0),
+        "d": Gain(7.5, 0.1, 60.0),
+        "flex_p": Gain(14.0, 0.1, 300.0),
+        "flex_d": Gain(1.2, 0.02, 20.0),
+        "reach": Gain(1.4, 0.1, 10.0),
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:

@@ -69,10 +69,10 @@ class Reacher(Task):
 
     controller_modes = ("position", "velocity", "effort")
     gains = {
-        "p": Gain((40.0, 40.0), 1.0, 1000.0),
+        "p": Gain((70.0, 90.0), 1.0, 1000.0),
         "i": Gain(0.1, 0.001, 100.0),
-        "d": Gain((8.0, 8.0), 0.2, 100.0),
-        "reach": Gain((1.5, 1.5), 0.1, 6.0),
+        "d": Gain((12.0, 12.0), 0.2, 100.0),
+        "reach": Gain((2.0, 1.2), 0.1, 6.0),
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
