@@ -1,5 +1,6 @@
 """Draw docs/images: a picture of each task, the overlay's example, and the README's animation of the suite."""
 
+from itertools import count
 from pathlib import Path
 
 from PIL import Image
@@ -10,20 +11,45 @@ from fx2d_gym.registry import find_task
 from fx2d_sim.render.marks import Picture
 
 FOLDER = Path(__file__).with_name("images")
-STILL_SIZE, TILE_SIZE = (560, 420), (208, 156)
-SUITE_SECONDS, SUITE_COLUMNS = 6.0, 4
-USUAL_MOMENT, MOMENTS = 3.0, {}
+STILL_SIZE, TILE_SIZE = (560, 420), (200, 150)
+SECONDS, SUITE_COLUMNS = 5.0, 4
+USUAL_MOMENT = 3.0
+MOMENTS = {
+    "Drag": 1.2,
+    "Arm": 0.1,
+    "Reacher": 0.15,
+    "Segway": 0.6,
+    "Acrobot": 4.0,
+    "Pendulum": 1.0,
+    "CartPole": 1.3,
+    "JointControl": 2.15,
+    "BallBeam": 0.4,
+    "Crane": 0.8,
+}
 """Seconds into the episode at which the still is taken."""
 
 
-def best_shipped(name: str) -> str:
-    """The trained policy or the tuned controller, whichever scores higher in the task's own control mode."""
-    scores = fx2d_gym.reference_scores(name, find_task(name).control_mode)
-    return max(("pid", "agent"), key=lambda side: scores.get(side, {}).get("return", -float("inf")))
+def best_shipped(name: str) -> tuple[str, str | None]:
+    """The trained policy or the tuned controller, and its control mode, with the highest stored return."""
+    returns = {
+        (side, mode): scores["return"]
+        for mode in find_task(name).control_modes
+        for side, scores in fx2d_gym.reference_scores(name, mode).items()
+        if side in ("pid", "agent")
+    }
+    return max(returns, key=returns.__getitem__, default=("pid", None))
 
 
 def film(name: str, size: tuple[int, int], overlay: bool = False) -> Animation:
-    return animate(name, best_shipped(name), seconds=SUITE_SECONDS, size=size, overlay=overlay)
+    """As many episodes in a row, from seed 0 up, as fill the time."""
+    (policy, mode), seeds, dt = best_shipped(name), count(), find_task(name).dt
+    steps: list[tuple[Animation, int]] = []
+    while len(steps) * dt < SECONDS:
+        episode = animate(
+            name, policy, seconds=SECONDS, size=size, overlay=overlay, seed=next(seeds), control_mode=mode
+        )
+        steps += [(episode, step) for step in range(episode.steps)]
+    return Animation(lambda i: steps[i][0].picture(steps[i][1]), len(steps), dt).first(SECONDS)
 
 
 def save(picture: Picture, name: str) -> None:
@@ -36,7 +62,7 @@ def main() -> None:
         save(film(name, STILL_SIZE).at(MOMENTS.get(name, USUAL_MOMENT)), find_task(name).folder.name)
     save(film("Walker2d", STILL_SIZE, overlay=True).at(USUAL_MOMENT), "overlay")
     suite = side_by_side({name: film(name, TILE_SIZE) for name in fx2d_gym.task_names()}, SUITE_COLUMNS)
-    (FOLDER / "suite.gif").write_bytes(suite.gif(rate=16, colors=63))
+    (FOLDER / "suite.gif").write_bytes(suite.gif(rate=12.5, colors=63))
 
 
 if __name__ == "__main__":

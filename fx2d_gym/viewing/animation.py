@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
+from heapq import nlargest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -20,6 +22,7 @@ from fx2d_sim.render.marks import Picture
 
 GIF_RATE, MP4_RATE = 25, 50
 """Frames a second, or the nearest rate at which every frame is a whole number of steps."""
+PALETTE_SAMPLES = 6
 LONGEST_SHOWN = 30.0
 """Seconds of an animation that a notebook or a report holds."""
 
@@ -57,13 +60,10 @@ class Animation:
 
     def gif(self, rate: float = GIF_RATE, colors: int = 255) -> bytes:
         # One palette for all frames keeps colours steady, and lets each frame store only what changed.
-        samples = [self.picture(step) for step in {round(share * (self.steps - 1)) for share in (0, 0.3, 0.6, 1)}]
-        palette = Image.fromarray(np.concatenate(samples)).quantize(colors)
+        samples = [self.picture(step) for step in range(0, self.steps, -(-self.steps // PALETTE_SAMPLES))]
+        palette = _palette(Image.fromarray(np.concatenate(samples)), colors)
         stride, content = self._stride(rate), io.BytesIO()
-        first, *rest = (
-            Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)
-            for picture in self._pictures(stride)
-        )
+        first, *rest = (_indexed(picture, palette) for picture in self._pictures(stride))
         hundredths = np.diff(np.round(100 * stride * self.dt * np.arange(len(rest) + 2)))
         first.save(content, "GIF", save_all=True, append_images=rest, duration=(10 * hundredths).tolist(), loop=0)
         return content.getvalue()
@@ -94,6 +94,23 @@ class Animation:
             encoder.send(None)
             for picture in self._pictures(stride):
                 encoder.send(picture)
+
+
+def _palette(sample: Image.Image, size: int) -> list[int]:
+    """The commonest colours exactly, and the rest spread over all that occur, so that a small goal keeps its hue."""
+    counted: list[Any] = sample.getcolors(sample.width * sample.height) or []
+    commonest = [channel for _, colour in nlargest(size // 4, counted) for channel in colour]
+    distinct = Image.fromarray(np.array([[colour for _, colour in counted]], np.uint8))
+    return commonest + (distinct.quantize(size - size // 4, Image.Quantize.MAXCOVERAGE).getpalette() or [])
+
+
+def _indexed(picture: Picture, palette: list[int]) -> Image.Image:
+    # Pillow drops a pixel's two lowest bits before it looks for the nearest colour, so the palette must lose them too.
+    coarse = Image.new("P", (1, 1))
+    coarse.putpalette([channel & ~3 for channel in palette])
+    image = Image.fromarray(picture).quantize(palette=coarse, dither=Image.Dither.NONE)
+    image.putpalette(palette)
+    return image
 
 
 def video_path(given: str | os.PathLike[str]) -> Path:

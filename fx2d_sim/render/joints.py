@@ -29,6 +29,12 @@ class JointColumns(NamedTuple):
         return self.at_a() | {"end_frame": self.frame_b, "end_anchor": self.fields + 3}
 
 
+def appearance(joint: JointPart) -> tuple[object, ...]:
+    """All of a joint that decides its marks. Targets and gains do not."""
+    axes = [(axis.locked, axis.lower, axis.upper, axis.stiffness) for axis in joint.axes]
+    return joint.a, joint.b, joint.frame, joint.direction, joint.keeps_awake, joint.a == WORLD or joint.anchor_a, axes
+
+
 def _slides(joint: JointPart) -> bool:
     return joint.frame is FrameKind.TURNING and joint.axes[1].locked and not joint.axes[0].locked
 

@@ -110,7 +110,7 @@ def _draw_mark(
         mapping = PLAIN if mark.texture == NONE else _mapping(mark.texture, frame, points, radius / scale)
         fill_hull(image, ring, len(points), max(radius, THINNEST * (len(points) == 2)), style, textures, mapping)
     elif mark.kind in (GROUND, GRID):
-        pitch = scale * 2.0 ** floor(log2(width / scale / 7))
+        pitch = scale * 2.0 ** floor(log2(width / scale / 6))
         if mark.kind == GROUND:
             dx, dy = _placed((0.0, 0.0, frame[2], frame[3]), points[1])
             spacing = hypot(dx, dy)

@@ -1,7 +1,6 @@
 """Pictures of a Scene, which may be edited between any two of them."""
 
 from math import hypot
-from operator import is_
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from fx2d_sim.handles.scene import Scene
 from fx2d_sim.render.bodies import shapes_of
 from fx2d_sim.render.camera import Camera, Size, as_size
 from fx2d_sim.render.drawing import Drawing
+from fx2d_sim.render.joints import appearance
 from fx2d_sim.render.marks import Picture
 
 MARGIN = 1.25
@@ -31,8 +31,8 @@ class SceneArtist:
         solo, entities = simulation.solo, {entity.name: entity._spec for entity in simulation.entities}
         links = [link._lowered() for link in simulation.links]
         links += solo.model.blueprint.joints[len(links) :]  # an environment's mouse joints
-        sources = [solo.model, overlay, simulation.settings, *entities, *entities.values(), *links]
-        if len(sources) != len(self._sources) or not all(map(is_, sources, self._sources)):
+        sources = [solo.model, overlay, simulation.settings, *entities.items(), *map(appearance, links)]
+        if sources != self._sources:
             self._drawing = Drawing(solo.model, entities, links, simulation.settings.background, overlay=overlay)
             self._sources, self._slots = sources, np.array(self._drawing.slots, np.intp)
         return self._drawing, solo.state[None, self._slots]

@@ -99,6 +99,7 @@ def test_the_report_stands_alone_and_names_stay_text(comparison, out):
     Page().feed((out / "report.html").read_text("utf-8"))
     assert HOSTILE in texts
     assert len(sources) > 8
+    assert sources[0].startswith("data:image/gif")
     assert all(source.startswith("data:") for source in sources)
 
 

@@ -1,3 +1,4 @@
+import io
 import pickle
 
 import numpy as np
@@ -129,3 +130,9 @@ def test_the_command_names_what_is_wrong(tmp_path, monkeypatch, arguments, messa
     result = fx2d(*arguments.split())
     assert result.exit_code == 1 and message in result.output
     assert not list(tmp_path.glob("a.*"))
+
+
+def test_a_small_goal_keeps_its_colour_in_a_gif():
+    animation = fx2d_gym.animate("Reacher", seconds=0.1)
+    with Image.open(io.BytesIO(animation.gif(colors=31))) as gif:
+        assert np.abs(np.asarray(gif.convert("RGB"), int) - animation.picture(0)).max() < 40
