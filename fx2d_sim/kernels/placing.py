@@ -4,7 +4,7 @@ from fx2d_sim.kernels.assembly import match_positions, match_speeds
 from fx2d_sim.kernels.bodies import keep_unless, orient, shift
 from fx2d_sim.kernels.frames import measure_joints, survey_joint
 from fx2d_sim.kernels.lanes import Mask, Triple, kernel, stage, uniform, where
-from fx2d_sim.kernels.tables import NONE, PINNED, Branch
+from fx2d_sim.kernels.tables import NONE, Branch
 from fx2d_sim.kernels.triples import choose, rotate
 from fx2d_sim.kernels.world import World
 
@@ -32,7 +32,7 @@ def _hang(w: World, branch: Branch) -> None:
     child.vx, child.vy, child.spin = parent.vx, parent.vy, parent.spin + sign * angle.speed
     orient(child)
     along, across = w.gauges[3 * n], w.gauges[3 * n + 1]
-    for _ in range(1 if w.nodes[n].frame == PINNED else 2):  # other frames' speeds depend on where the child is
+    for _ in range(2):  # the speeds are right only once the child is in its place
         survey_joint(w, n)
         nx, ny = end.nx * sign, end.ny * sign
         move_x, move_y = rotate(nx, ny, x.position - along.position, y.position - across.position)
