@@ -23,12 +23,13 @@ from fx2d_gym.training.seeds import TEST
 MUJOCO_SOFTNESS = 0.02
 RANDOMISED = {
     "softness": (0.015, 0.025),
-    "mass": (0.9, 1.1),
-    "friction": (0.8, 1.2),
-    "motor_strength": (0.9, 1.1),
+    "mass": (0.8, 1.2),
+    "friction": (0.7, 1.3),
+    "motor_strength": (0.8, 1.1),
     "observation_noise": (0.0, 0.01),
+    "push": (0.0, 0.5),
 }
-EPISODES, MUJOCO_EPISODES = 128, 16
+EPISODES, MUJOCO_EPISODES = 64, 10
 
 
 def here(task: str, policy: Network, **options: Any) -> float:

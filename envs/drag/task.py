@@ -29,9 +29,9 @@ class Drag(Task):
     """
 
     dt = 0.04
-    substeps = 4
+    substeps = 2
     max_episode_steps = 150
-    solved = 90.0
+    solved = 100.0
     motors = ()
     control_modes = ("position",)
     ranges = {"payload": (0.0, 1.5), "wall_height": (0.6, 1.3)}

@@ -45,7 +45,7 @@ class Spider(Task):
     """
 
     dt = 0.02
-    substeps = 2
+    substeps = 1
     max_episode_steps = 500
     solved = 350.0
     control_mode = "position"
@@ -102,15 +102,16 @@ class Spider(Task):
 
     controller_modes = ("position", "velocity", "effort")
     gains = {
-        "frequency": Gain(2.0, 0.5, 6.0),
-        "stride": Gain(0.15, 0.02, 0.4),
-        "lift": Gain(0.1, 0.01, 0.3),
-        "shift": Gain((0.0, 0.0), -0.2, 0.2),
-        "lags": Gain((0.5, 0.0, 0.5), -0.5, 1.5),
+        "frequency": Gain(1.5, 0.5, 4.0),
+        "stride": Gain(0.16, 0.05, 0.4),
+        "lift": Gain(0.2, 0.03, 0.4),
+        "shift": Gain((0.0, 0.02), -0.2, 0.2),
+        "lags": Gain((0.5, 0.0, 0.5), -0.25, 0.75),
         "pace": Gain(0.0, -0.2, 0.2),
         "lean": Gain(0.0, -1.0, 1.0),
-        "p": Gain(40.0, 5.0, 200.0),
-        "d": Gain(1.0, 0.05, 10.0),
+        "p": Gain(80.0, 10.0, 400.0),
+        "d": Gain(2.0, 0.2, 20.0),
+        "lead": Gain(0.5, -1.0, 3.0),
     }
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
@@ -122,4 +123,7 @@ class Spider(Task):
         offsets = (path + gains.shift).ravel()
         if self.foot_targets:
             return offsets
-        return servo(self, memory, joint_angles(offsets), seen.angles, seen.speeds, gains.p, d=gains.d)
+        target = joint_angles(offsets)
+        rate = gains.lead * (target - memory.get("target", target)) / self.dt
+        memory["target"] = target
+        return servo(self, memory, target, seen.angles, seen.speeds, gains.p, d=gains.d, target_speed=rate)

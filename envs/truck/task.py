@@ -34,9 +34,9 @@ class Truck(Task):
     """
 
     dt = 0.04
-    substeps = 4
+    substeps = 2
     max_episode_steps = 300
-    solved = 200.0
+    solved = 250.0
     control_mode = "effort"
     control_modes = ("velocity", "effort")
     ranges = {"roughness": (0.5, 1.0)}
@@ -51,7 +51,7 @@ class Truck(Task):
         world.motors.target = -command.vector
 
     def observe(self, world: World) -> dict[str, Value]:
-        chassis, springs = world.body("chassis"), [world.joint(name, "y") for name in self.modes]
+        chassis, springs = world.body("chassis"), [world.joint(name, "x") for name in self.modes]
         return {
             "pitch": -chassis.angle,
             "velocity": chassis.velocity,
