@@ -26,7 +26,7 @@ class Acrobot(Task):
     dt = 0.1
     substeps = 3
     max_episode_steps = 300
-    solved = -80.0
+    solved = -95.0
     ends_in_success = True
     control_mode = "effort"
     camera = Camera(width=6.0)

@@ -30,7 +30,7 @@ class Arm(Task):
     dt = 0.02
     substeps = 3
     max_episode_steps = 250
-    solved = 200.0
+    solved = 215.0
     control_mode = "effort"
     ranges = {"payload": (0.0, 1.0)}
     pushed = "hand"

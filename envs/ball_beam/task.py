@@ -28,7 +28,7 @@ class BallBeam(SetPointTask):
     dt = 0.04
     substeps = 3
     max_episode_steps = 300
-    solved = 220.0
+    solved = 230.0
     control_mode = "effort"
     pushed = "ball"
     camera = Camera(width=1.5)

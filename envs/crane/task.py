@@ -30,7 +30,7 @@ class Crane(SetPointTask):
     dt = 0.05
     substeps = 1
     max_episode_steps = 300
-    solved = 200.0
+    solved = 210.0
     control_mode = "effort"
     ranges = {"payload": (0.0, 2.0)}
     pushed = "load"

@@ -26,7 +26,7 @@ class JointControl(SetPointTask):
     dt = 0.02
     substeps = 3
     max_episode_steps = 400
-    solved = 290.0
+    solved = 325.0
     control_mode = "effort"
     camera = Camera(width=5.0, center=(0.3, 0.0))
     span = np.array([1.5, 0.75])
