@@ -111,11 +111,22 @@ def _press(
 
 
 @kernel
-def _solve_manifold(contact: Contact, speeds: Triple, old: Triple) -> Triple:
-    diagonal, lower, leverage = contact.diagonal, contact.lower, contact.leverage
-    first_need = contact.first_goal - speeds[0] + diagonal[0] * old[0] + lower[0] * old[1] + lower[1] * old[2]
-    second_need = contact.second_goal - speeds[1] + lower[0] * old[0] + diagonal[1] * old[1] + lower[2] * old[2]
-    holding = old[2] + leverage[0] * old[0] + leverage[1] * old[1] - speeds[2] * leverage[2]
+def _needs(contact: Contact, speeds: Triple, old: Triple) -> tuple[Lanes, Lanes]:
+    """By how much each point would miss its goal if the manifold gave no impulse."""
+    diagonal, lower = contact.diagonal, contact.lower
+    return (
+        contact.first_goal - speeds[0] + diagonal[0] * old[0] + lower[0] * old[1] + lower[1] * old[2],
+        contact.second_goal - speeds[1] + lower[0] * old[0] + diagonal[1] * old[1] + lower[2] * old[2],
+    )
+
+
+@kernel
+def _solve_manifold(
+    contact: Contact, first_need: Lanes, second_need: Lanes, sliding: Lanes, old: Triple, pressed: Mask
+) -> Triple:
+    """Try whether friction holds, and else let the points slide. The result counts only where `pressed`."""
+    lower, leverage = contact.lower, contact.leverage
+    holding = old[2] + leverage[0] * old[0] + leverage[1] * old[1] - sliding * leverage[2]
     first, second = _press(
         contact,
         first_need - lower[1] * holding,
@@ -124,28 +135,29 @@ def _solve_manifold(contact: Contact, speeds: Triple, old: Triple) -> Triple:
         contact.stuck_coupling,
     )
     friction = holding - leverage[0] * first - leverage[1] * second
-    slips = abs(friction) > contact.friction * (first + second)
+    slips = pressed & (abs(friction) > contact.friction * (first + second))
     if not anywhere(slips):
         return first, second, friction
     # Friction that lightens the load would overshoot from sweep to sweep, so its step is damped by that much.
     inverse, pull = contact.inverse, where(friction > 0.0, contact.friction, -contact.friction)
     lightening = max(max(pull * lower[1] * inverse[0], pull * lower[2] * inverse[1]), 0.0)
     grip = (contact.friction * (old[0] + old[1]) + lightening * abs(old[2])) / (1.0 + lightening)
-    sliding = clamp(friction, -grip, grip)
-    slid = _press(contact, first_need - lower[1] * sliding, second_need - lower[2] * sliding, inverse, lower[0])
+    drag = clamp(friction, -grip, grip)
+    slid = _press(contact, first_need - lower[1] * drag, second_need - lower[2] * drag, inverse, lower[0])
     grip = contact.friction * (slid[0] + slid[1])
-    return choose(slips, (slid[0], slid[1], clamp(sliding, -grip, grip)), (first, second, friction))
+    return choose(slips, (slid[0], slid[1], clamp(drag, -grip, grip)), (first, second, friction))
 
 
 @stage
 def sweep_contacts(w: World, unsettled: Mask, backward: bool, with_free_bodies: bool) -> Lanes:
     """Return the largest change of speed in a forward sweep."""
-    largest, count = uniform(w, 0.0), w.counts[0].contacts
+    largest = zero = uniform(w, 0.0)
+    count = w.counts[0].contacts
     for index in range(count):
         row = w.contact_rows[count - 1 - index if backward else index]
-        if not (row.path_length or with_free_bodies):
-            continue
         contact = w.contacts[row.index]
+        if not ((row.path_length or with_free_bodies) and anywhere(unsettled & (contact.close > 0.0))):
+            continue
         speeds = pair_speeds(w.pairs[row.index], velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):
             residual, responses = w.links[w.paths[k]].residual, _responses(w, row, k)
@@ -153,7 +165,13 @@ def sweep_contacts(w: World, unsettled: Mask, backward: bool, with_free_bodies: 
                 speeds, (dot(responses[0], residual), dot(responses[1], residual), dot(responses[2], residual))
             )
         old, lower = contact.impulse, contact.lower
-        contact.impulse = impulse = choose(unsettled, _solve_manifold(contact, speeds, old), old)
+        first, second = _needs(contact, speeds, old)
+        # Friction could also jam a point that is passing clear of the surface. Doing nothing comes first.
+        pressed = unsettled & ((max(first, second) > 0.0) | (contact.first_least + contact.second_least > 0.0))
+        if not anywhere(pressed | (unsettled & (abs(old[0]) + abs(old[1]) + abs(old[2]) > 0.0))):
+            continue
+        impulse = choose(pressed, _solve_manifold(contact, first, second, speeds[2], old, pressed), (zero, zero, zero))
+        contact.impulse = impulse = choose(unsettled, impulse, old)
         change = subtract(impulse, old)
         _apply(w, row, change)
         if not backward:

@@ -100,6 +100,7 @@ def sweep_stops(w: World, unsettled: Mask, backward: bool) -> Lanes:
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
             impulse = where(unsettled, impulse, stop.limit_impulse)
             change, stop.limit_impulse = change + (impulse - stop.limit_impulse), impulse
-        _apply(w, row, change)
-        largest = max(abs(change) * stop.mobility, largest)
+        if anywhere(abs(change) > 0.0):
+            _apply(w, row, change)
+            largest = max(abs(change) * stop.mobility, largest)
     return largest

@@ -198,3 +198,11 @@ def test_a_pile_sleeps_and_wakes_before_it_is_hit():
     assert column(advance(solo, 2), "asleep").tolist() == [0, 1, 1, 0]
     assert len(solo.contacts()) == 2
     assert column(advance(solo, 0.7), "vx")[2:] == pytest.approx([2, 0], abs=0.02)
+
+
+def test_friction_does_not_jam_a_rod_that_skims_the_floor():
+    """Painlevé's rod: sticking fast would also satisfy the contact, though nothing presses it down."""
+    rod = ShapePart(((-0.5, 0), (0.5, 0)), 0.01, **surface(3.0))
+    skimming = BodyPart((0, 0.5 * math.sin(1.1) + 0.0102, 1.1), (-5, 0, 0), inertia=1 / 12, shapes=(rod,))
+    solo = advance(world([floor("plane", friction=3.0), skimming], gravity=(0, 0)), 0.1)
+    assert column(solo, "vx")[1] == -5
