@@ -44,11 +44,9 @@ def placed(name, qpos, qvel, *, endless=False, limits=True, **options):
     return envs, envs.modify(put, qpos=qpos, qvel=qvel)
 
 
-def random_states(theirs, height, pitch, speed, margin=0.0):
+def random_states(theirs, height, pitch, speed):
     random, (low, high) = np.random.default_rng(0), theirs.model.jnt_range[3:].T
-    qpos = random.uniform(
-        [-1, height[0], -pitch, *low + margin], [1, height[1], pitch, *high - margin], (WORLDS, len(low) + 3)
-    )
+    qpos = random.uniform([-1, height[0], -pitch, *low], [1, height[1], pitch, *high], (WORLDS, len(low) + 3))
     return qpos, random.uniform(-speed, speed, qpos.shape)
 
 
@@ -80,19 +78,17 @@ def test_the_outline_is_mujocos(name):
     theirs = stock(name)
     qpos, qvel = random_states(theirs, (3, 4), 3, 1)
     envs, _ = placed(name, qpos, qvel)
-    random = np.random.default_rng(1)
-    origins = qpos[:, :2] + random.uniform(-0.3, 0.3, (WORLDS, 2)) + [0, 2.5]
 
-    def look_down(world, origin):
-        world.body("torso").damping = world.ray(origin, (0, -1), 20.0)
+    def above(world):
+        return world.body("torso").position + np.array([0.15, 2.5])
 
-    envs.modify(look_down, origin=origins)
+    origins = envs.evaluate(above)
     expected = []
     for state, (x, z) in zip(qpos, origins, strict=True):
         theirs.set_state(state, qvel[0])
         expected.append(mujoco.mj_ray(theirs.model, theirs.data, [x, 0, z], [0, 0, -1], None, True, -1, None))
     assert np.mean(expected < origins[:, 1] - 0.1) > 0.3
-    np.testing.assert_allclose(envs.evaluate(lambda world: world.body("torso").damping), expected, atol=1e-3)
+    np.testing.assert_allclose(envs.evaluate(lambda world: world.ray(above(world), (0, -1), 20.0)), expected, atol=1e-3)
 
 
 def test_the_same_state_gives_the_same_observation(name):
