@@ -9,18 +9,20 @@ import fx2d_gym
 from fx2d_gym import Animation, animate, side_by_side
 from fx2d_gym.registry import find_task
 from fx2d_sim.render.marks import Picture
+from fx2d_sim.render.overlay import CONTACT
 
 FOLDER = Path(__file__).with_name("images")
 STILL_SIZE, TILE_SIZE = (560, 420), (200, 150)
 SECONDS, SUITE_COLUMNS = 5.0, 4
 USUAL_MOMENT = 3.0
 MOMENTS = {
-    "Drag": 1.2,
+    "Drag": 0.45,
+    "Truck": 2.4,
     "Arm": 0.1,
     "Reacher": 0.15,
     "Segway": 0.6,
     "Acrobot": 4.0,
-    "Pendulum": 1.0,
+    "Pendulum": 1.25,
     "CartPole": 1.3,
     "JointControl": 2.15,
     "BallBeam": 0.4,
@@ -60,7 +62,9 @@ def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     for name in fx2d_gym.task_names():
         save(film(name, STILL_SIZE).at(MOMENTS.get(name, USUAL_MOMENT)), find_task(name).folder.name)
-    save(film("Walker2d", STILL_SIZE, overlay=True).at(USUAL_MOMENT), "overlay")
+    forces = film("HalfCheetah", STILL_SIZE, overlay=True)
+    pictures = (forces.picture(step) for step in range(forces.steps // 2, forces.steps))
+    save(max(pictures, key=lambda picture: (picture == CONTACT[:3]).all(axis=2).sum()), "overlay")
     suite = side_by_side({name: film(name, TILE_SIZE) for name in fx2d_gym.task_names()}, SUITE_COLUMNS)
     (FOLDER / "suite.gif").write_bytes(suite.gif(rate=12.5, colors=63))
 
