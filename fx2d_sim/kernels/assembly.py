@@ -5,9 +5,10 @@ that the state holds for them. The rest give way as little as their masses allow
 """
 
 from fx2d_sim.kernels.bodies import keep_unless, move, velocity, weigh_bodies
+from fx2d_sim.kernels.compiling import stage
 from fx2d_sim.kernels.factor import FREE_SOFTNESS, apply_joints, close_link, factorise, open_link
 from fx2d_sim.kernels.frames import survey_joint
-from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, stage, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, uniform, where
 from fx2d_sim.kernels.trig import wrap
 from fx2d_sim.kernels.triples import scale
 from fx2d_sim.kernels.world import World

@@ -2,7 +2,8 @@
 
 from math import pi
 
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
+from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.scratch import Motion
 from fx2d_sim.kernels.state import Body
 from fx2d_sim.kernels.tables import ANGLE, DYNAMIC, KINEMATIC, STATIC

@@ -5,7 +5,8 @@ contact resists it. A bounce takes three substeps: one lands on the surface, one
 stopping, and one pushes off.
 """
 
-from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, kernel, sqrt, where
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, sqrt, where
 from fx2d_sim.kernels.scratch import Contact
 from fx2d_sim.kernels.state import Pair
 from fx2d_sim.kernels.tables import PairInfo

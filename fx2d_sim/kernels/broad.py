@@ -3,8 +3,9 @@
 It runs one world at a time, and leaves `pair_infos` and `pairs` as a fixed list would have them.
 """
 
+from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.filtering import describe_pair_kernel
-from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, floor, kernel, stage, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, floor, uniform, where
 from fx2d_sim.kernels.pairs import SURPRISE
 from fx2d_sim.kernels.records import single_world
 from fx2d_sim.kernels.scratch import Box

@@ -6,8 +6,9 @@ row: in a plane, both points slide along the same line.
 
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.bounces import finish_bounce
+from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, trace_path
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.pairs import pair_speeds
 from fx2d_sim.kernels.scratch import Contact, Row
 from fx2d_sim.kernels.stops import LEAST_MOBILITY

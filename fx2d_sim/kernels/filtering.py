@@ -1,6 +1,6 @@
 """Which shapes may ever meet."""
 
-from fx2d_sim.kernels.lanes import kernel
+from fx2d_sim.kernels.compiling import kernel
 from fx2d_sim.kernels.tables import DYNAMIC, HULL, STATIC, TERRAIN, PairInfo
 from fx2d_sim.kernels.world import World
 

@@ -2,10 +2,9 @@
 
 from math import tau
 
-from numpy import float32
-
 from fx2d_sim.kernels.bodies import offset
-from fx2d_sim.kernels.lanes import Lanes, Triple, kernel, sqrt, stage, where
+from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, Triple, float32, sqrt, where
 from fx2d_sim.kernels.scratch import End
 from fx2d_sim.kernels.tables import DISTANCE, PINNED, TURNING
 from fx2d_sim.kernels.trig import wrap

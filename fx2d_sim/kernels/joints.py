@@ -6,9 +6,10 @@ solved again.
 """
 
 from fx2d_sim.kernels.bodies import velocity
+from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import FREE_SOFTNESS, close_link, open_link
 from fx2d_sim.kernels.frames import joint_speed, orient_joint
-from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, kernel, negate, sqrt, stage, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, negate, sqrt, uniform, where
 from fx2d_sim.kernels.laws import UNCAPPED, motor_law, rigid_stop, soft_stop, spring_law
 from fx2d_sim.kernels.scratch import Gauge, Stop
 from fx2d_sim.kernels.state import Axis

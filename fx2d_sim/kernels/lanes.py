@@ -10,8 +10,9 @@ nothing in the lanes where the mask is false.
 
 import operator
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -19,9 +20,6 @@ from numba.core.imputils import lower_builtin, lower_cast
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, models, register_model
-
-from fx2d_sim.kernels.compiling import kernel as kernel
-from fx2d_sim.kernels.compiling import stage as stage
 
 Lanes: TypeAlias = Annotated[float, "one per world"]
 Mask: TypeAlias = Annotated[bool, "one per world"]
@@ -211,5 +209,7 @@ anywhere: Callable[[Mask], bool] = _anywhere
 """Whether the mask holds in any world: the one way to branch on lanes."""
 uniform: Callable[[Any, float], Lanes] = _uniform
 """The number in every lane, at the width of the first argument (lanes, or a view of worlds)."""
+float32 = cast(Callable[[float], float], np.float32)
+"""For a number that all lanes share, such as the length of a substep."""
 first_lane: Callable[[Lanes], float] = _first_lane
 """The plain float32 in lane 0, for the stages that run one world at a time."""

@@ -4,7 +4,8 @@ Forces are linear in the axis's new speed, impulse = drive - resistance * speed,
 be solved with the joints and no gain is unstable.
 """
 
-from fx2d_sim.kernels.lanes import Lanes, kernel, uniform, where
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.lanes import Lanes, uniform, where
 from fx2d_sim.kernels.scratch import Gauge
 from fx2d_sim.kernels.state import Axis
 from fx2d_sim.kernels.tables import POSITION, Rule

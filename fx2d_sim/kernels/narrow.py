@@ -7,7 +7,8 @@ to b, and two points that each have a gap and a coordinate along the tangent (-n
 from typing import TypeAlias
 
 from fx2d_sim.kernels.bodies import offset
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, floor, kernel, negate, sqrt, stage, uniform, where
+from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, floor, negate, sqrt, uniform, where
 from fx2d_sim.kernels.records import Table, gather
 from fx2d_sim.kernels.state import Body, Vertex
 from fx2d_sim.kernels.tables import NONE, PLANE, TERRAIN, ShapeInfo

@@ -1,6 +1,7 @@
 """Which shapes a probe overlaps."""
 
-from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, stage, uniform
+from fx2d_sim.kernels.compiling import stage
+from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, uniform
 from fx2d_sim.kernels.narrow import SEAMS, between_corners, load_hull, load_terrain, plane_level
 from fx2d_sim.kernels.tables import PLANE, TERRAIN
 from fx2d_sim.kernels.world import World

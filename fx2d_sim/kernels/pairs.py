@@ -6,7 +6,8 @@ tunnels. Its manifold is worked out again only once the shapes have moved enough
 
 from fx2d_sim.kernels.bodies import offset, velocity
 from fx2d_sim.kernels.bounces import aim_bounce
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
+from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.laws import rigid_stop, soft_stop
 from fx2d_sim.kernels.narrow import FAR, collide, least_distance
 from fx2d_sim.kernels.state import Pair

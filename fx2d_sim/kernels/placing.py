@@ -2,8 +2,9 @@
 
 from fx2d_sim.kernels.assembly import match_positions, match_speeds
 from fx2d_sim.kernels.bodies import keep_unless, orient, shift
+from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.frames import measure_joints, survey_joint
-from fx2d_sim.kernels.lanes import Mask, Triple, kernel, stage, uniform, where
+from fx2d_sim.kernels.lanes import Mask, Triple, uniform, where
 from fx2d_sim.kernels.tables import NONE, Branch
 from fx2d_sim.kernels.triples import choose, rotate
 from fx2d_sim.kernels.world import World

@@ -5,7 +5,8 @@ aimed at displacements instead and swept again, with `motions` holding the displ
 """
 
 from fx2d_sim.kernels.bodies import velocity
-from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, kernel, stage, where
+from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, where
 from fx2d_sim.kernels.narrow import FAR
 from fx2d_sim.kernels.stops import stop_speed
 from fx2d_sim.kernels.world import World

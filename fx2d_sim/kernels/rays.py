@@ -1,6 +1,7 @@
 """Ray casts. A ray sees a shape's boundary from outside only, so it passes out of a shape that it starts in."""
 
-from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, floor, kernel, negate, sqrt, stage, uniform, where
+from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, floor, negate, sqrt, uniform, where
 from fx2d_sim.kernels.narrow import terrain_vertex
 from fx2d_sim.kernels.tables import HULL, NONE, PLANE, ShapeInfo
 from fx2d_sim.kernels.triples import choose, rotate, unrotate

@@ -1,6 +1,7 @@
 """The sums over a step that callers read afterwards: efforts, reactions and contact impulses."""
 
-from fx2d_sim.kernels.lanes import kernel, uniform
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.lanes import uniform
 from fx2d_sim.kernels.tables import NO_MOTOR
 from fx2d_sim.kernels.triples import choose, clamp
 from fx2d_sim.kernels.world import World

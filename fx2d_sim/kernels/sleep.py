@@ -3,7 +3,8 @@
 Boxes reach ahead of their shapes, so an island is awake before anything strikes it.
 """
 
-from fx2d_sim.kernels.lanes import Lanes, anywhere, kernel, stage, where
+from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.lanes import Lanes, anywhere, where
 from fx2d_sim.kernels.records import single_world
 from fx2d_sim.kernels.tables import DYNAMIC, STATIC
 from fx2d_sim.kernels.world import World

@@ -1,7 +1,5 @@
 """One step, as the list of its stages."""
 
-from numpy import float32
-
 from fx2d_sim.kernels.bodies import (
     advance_bodies,
     expect_solved_spins,
@@ -12,11 +10,12 @@ from fx2d_sim.kernels.bodies import (
     weigh_bodies,
 )
 from fx2d_sim.kernels.broad import boxes_hold, empty_boxes, find_pairs
+from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, sweep_contacts
 from fx2d_sim.kernels.factor import LOOP_GIVE, apply_joints, factorise
 from fx2d_sim.kernels.frames import measure_joints
 from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
-from fx2d_sim.kernels.lanes import anywhere, kernel, stage, uniform
+from fx2d_sim.kernels.lanes import anywhere, float32, uniform
 from fx2d_sim.kernels.pairs import find_contacts
 from fx2d_sim.kernels.push_out import aim_push_out
 from fx2d_sim.kernels.reports import close_reports, open_reports
@@ -39,14 +38,14 @@ PUSH_OUT_INTERVAL = 0.0101
 def _solve(w: World, tolerance: float, sweeps: int) -> None:
     """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
     unsettled = uniform(w, 1.0) > 0.0
-    sweep_contacts(w, unsettled, True, True)
-    sweep_stops(w, unsettled, True)
-    for sweep in range(1, sweeps):
-        unsettled = (
-            max(sweep_stops(w, unsettled, False), sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
-        )
-        if not anywhere(unsettled):
-            break
+    if w.counts[0].contacts or w.counts[0].stops:
+        sweep_contacts(w, unsettled, True, True)
+        sweep_stops(w, unsettled, True)
+        for sweep in range(1, sweeps):
+            change = sweep_stops(w, unsettled, False)
+            unsettled = max(change, sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
+            if not anywhere(unsettled):
+                break
     apply_joints(w)
 
 
@@ -60,7 +59,8 @@ def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, r
         prepare_joints(w, h, rate, attempt > 0)
         factorise(w, LOOP_GIVE)
         prepare_stops(w, h, rate)
-        prepare_contacts(w, h)
+        if w.counts[0].contacts:
+            prepare_contacts(w, h)
         _solve(w, SETTLED_SPEED, sweeps)
         again = find_overloads(w, h) | (attempt == 0 and expect_solved_spins(w, taut))
         attempt += 1

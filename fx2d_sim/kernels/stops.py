@@ -1,8 +1,9 @@
 """Limits and saturating motors, solved by Gauss-Seidel sweeps through the joint factorisation."""
 
 from fx2d_sim.kernels.bodies import push, velocity
+from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, respond_to_torque, trace_path
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, kernel, stage, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.scratch import Row, Stop
 from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X
 from fx2d_sim.kernels.triples import add_scaled, clamp, dot

@@ -4,7 +4,8 @@ from math import pi, tau
 
 import numpy as np
 
-from fx2d_sim.kernels.lanes import Lanes, floor, kernel, where
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.lanes import Lanes, floor, where
 
 # A quarter turn in three pieces. The first two are short, so their multiples are exact.
 QUARTER_HIGH = 201 / 128

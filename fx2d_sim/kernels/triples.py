@@ -1,6 +1,7 @@
 """Small vector arithmetic."""
 
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, kernel, where
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, where
 
 
 @kernel

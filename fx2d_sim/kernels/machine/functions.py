@@ -7,7 +7,8 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from fx2d_sim.kernels.lanes import Lanes, floor, kernel, where, widen
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.lanes import Lanes, floor, where, widen
 from fx2d_sim.kernels.records import INT32
 
 # log 2 in two parts, the first so short that its product with an exponent is exact.

@@ -4,7 +4,8 @@ from typing import Any
 
 from numba import njit
 
-from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, floor, kernel, rounded, sqrt, uniform, where
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, floor, rounded, sqrt, uniform, where
 from fx2d_sim.kernels.machine.addresses import floats_at, read_column, words_at, write_column, write_flags
 from fx2d_sim.kernels.machine.codes import WORDS, Job, Op, Port
 from fx2d_sim.kernels.machine.functions import arctan2, exp, hashed, log, tanh
