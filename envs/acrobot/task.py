@@ -24,7 +24,7 @@ class Acrobot(Task):
     """
 
     dt = 0.1
-    substeps = 3
+    substeps = 4
     max_episode_steps = 300
     solved = -95.0
     ends_in_success = True
