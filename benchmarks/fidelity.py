@@ -22,10 +22,10 @@ from fx2d_gym.training.seeds import TEST
 
 MUJOCO_SOFTNESS = 0.02
 RANDOMISED = {
-    "softness": (0.015, 0.025),
+    "softness": (0.005, 0.04),
     "mass": (0.8, 1.2),
-    "friction": (0.7, 1.3),
-    "motor_strength": (0.8, 1.1),
+    "friction": (0.6, 1.3),
+    "motor_strength": (0.7, 1.1),
     "observation_noise": (0.0, 0.01),
     "push": (0.0, 0.5),
 }
