@@ -1,7 +1,8 @@
-"""Do trained policies depend on this solver? python benchmarks/fidelity.py OUT [--tasks Hopper] [--only transfer]
+"""Do trained policies depend on this solver? python benchmarks/fidelity.py OUT [--tasks Hopper] [--only narrow]
 
-`substeps` scores each policy again at eight times the substeps. `transfer` trains with MuJoCo's softness and with
-randomisation, and scores in Gymnasium's own v5 environment. Run it again after a kill, and it carries on.
+`substeps` scores each policy again at eight times the substeps. `narrow` and `wide` train with randomisation about
+MuJoCo's softness, and score in Gymnasium's own v5 environment.
+Run it again after a kill, and it carries on.
 """
 
 from collections.abc import Callable
@@ -21,14 +22,15 @@ from fx2d_gym.training.many import run_many
 from fx2d_gym.training.seeds import TEST
 
 MUJOCO_SOFTNESS = 0.02
-RANDOMISED = {
-    "softness": (0.005, 0.04),
+NARROW = {
+    "softness": (0.015, 0.025),
     "mass": (0.8, 1.2),
-    "friction": (0.6, 1.3),
-    "motor_strength": (0.7, 1.1),
+    "friction": (0.7, 1.3),
+    "motor_strength": (0.8, 1.1),
     "observation_noise": (0.0, 0.01),
     "push": (0.0, 0.5),
 }
+WIDE = NARROW | {"softness": (0.005, 0.04), "friction": (0.6, 1.3), "motor_strength": (0.7, 1.1)}
 EPISODES, MUJOCO_EPISODES = 64, 10
 
 
@@ -65,14 +67,15 @@ class Check(NamedTuple):
 ROBOTS = ("Hopper", "Walker2d", "HalfCheetah")
 CHECKS = {
     "substeps": Check((*ROBOTS, "Spider"), {}, finer, ("Returns", "At 8 times the substeps")),
-    "transfer": Check(ROBOTS, RANDOMISED, transferred, ("Returns here", "In MuJoCo")),
+    "narrow": Check(ROBOTS, NARROW, transferred, ("Returns here", "In MuJoCo")),
+    "wide": Check(ROBOTS, WIDE, transferred, ("Returns here", "In MuJoCo")),
 }
 
 
 def main(
     out: Path,
     tasks: list[str] | None = None,
-    only: Literal["substeps", "transfer"] | None = None,
+    only: Literal["substeps", "narrow", "wide"] | None = None,
     algo: Literal["ars", "ppo", "sac"] = "ars",
     seeds: int = 5,
     workers: int | None = None,
