@@ -15,7 +15,7 @@ from timing import Row, duration, per_second, times
 
 import fx2d_gym
 
-WORLDS, GOAL, SEEDS, PATIENCE = 1024, 2000, 3, 10
+WORLDS, GOAL, SEEDS, PATIENCE = 1024, 2000, 3, 7
 ZOO_HOPPER: dict[str, Any] = {
     "batch_size": 32,
     "n_steps": 512,

@@ -142,7 +142,15 @@ class Rollout:
         for name, value in signals(asked, world, at_hand).items():
             shown = live if name == "observation" else live & ~outcome.diverged
             recording.output(name, np.where(shown, value, 0.0), per_tick=True)
+        # A block runs until its last episode ends. A robot left to thrash on the ground would cost the most sweeps.
+        with recording.when(outcome.terminated):
+            recording.store(self._of_every_body("asleep"), 1.0)
+            for speed in "vx", "vy", "spin":
+                recording.store(self._of_every_body(speed), 0.0)
         return recording
+
+    def _of_every_body(self, field: str) -> Any:
+        return self.batch.episode.stage.slots("bodies", range(len(self.task.blueprint.bodies)), field)
 
     def _action(self, recording: Recording, observation: Value, first: Value) -> Value:
         if self._policy:
@@ -161,6 +169,7 @@ class Rollout:
 
     def _starting(self, *, begin: bool) -> Launch:
         episode, recording = self.batch.episode, self.batch.episode.record()
+        recording.store(self._of_every_body("asleep"), 0.0)
         if begin:
             episode.begin(recording)
         recording.store(episode.slots["rollout.observation"], episode.sense(recording)[0])
