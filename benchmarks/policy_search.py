@@ -14,11 +14,11 @@ import fx2d_gym
 GOALS = {"Hopper": (3000.0, 10.0), "Walker2d": (4000.0, 60.0)}
 
 
-def main(tasks: list[str] | None = None, seeds: int = 5) -> None:
+def main(tasks: list[str] | None = None, seeds: int = 5, most_seconds: float = math.inf) -> None:
     for task in tasks or GOALS:
         (goal, seconds), times = GOALS[task], []
         for seed in range(seeds):
-            run = fx2d_gym.train(task, "ars", seconds=seconds, seed=seed)
+            run = fx2d_gym.train(task, "ars", seconds=min(seconds, most_seconds), seed=seed)
             first = next((point for point in run.curve if point["return"] >= goal), None)
             times.append(first["seconds"] if first else math.inf)
             reached = "{seconds:.1f} s, {cpu_seconds:.1f} CPU s, {steps:,} steps".format(**first) if first else "never"
