@@ -6,7 +6,7 @@ that the state holds for them. The rest give way as little as their masses allow
 
 from fx2d_sim.kernels.bodies import keep_unless, move, velocity, weigh_bodies
 from fx2d_sim.kernels.compiling import stage
-from fx2d_sim.kernels.factor import FREE_SOFTNESS, apply_joints, close_link, factorise, open_link
+from fx2d_sim.kernels.factor import FREE_SOFTNESS, apply_joints, close_link, factorise, open_link, substitute_forward
 from fx2d_sim.kernels.frames import survey_joint
 from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, uniform, where
 from fx2d_sim.kernels.trig import wrap
@@ -39,6 +39,7 @@ def _solve_change(w: World, held_axis: int, of_speeds: bool) -> Lanes:
             worst = max(worst, abs(gauge.goal))
         close_link(w, n)
     factorise(w, LOOP_GIVE)
+    substitute_forward(w)
     apply_joints(w)
     return worst
 

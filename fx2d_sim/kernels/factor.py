@@ -35,11 +35,9 @@ def open_link(w: World, n: int) -> None:
 
 @kernel
 def close_link(w: World, n: int) -> None:
-    """Finish the block and the residual from the gauges' goals and softness."""
-    node, link, x, y, angle = w.nodes[n], w.links[n], w.gauges[3 * n], w.gauges[3 * n + 1], w.gauges[3 * n + 2]
-    link.diagonal = x.mobility + x.softness, y.mobility + y.softness, angle.mobility + angle.softness
-    speed = joint_speed(w, n, velocity(w.motions[node.a]), velocity(w.motions[node.b]))
-    link.residual = subtract(speed, (x.goal, y.goal, angle.goal))
+    """Finish the block with the gauges' softness."""
+    x, y, angle = w.gauges[3 * n], w.gauges[3 * n + 1], w.gauges[3 * n + 2]
+    w.links[n].diagonal = x.mobility + x.softness, y.mobility + y.softness, angle.mobility + angle.softness
 
 
 @kernel
@@ -89,14 +87,12 @@ def _times(block: Block, value: Triple) -> Triple:
 
 @stage
 def factorise(w: World, loop_give: float) -> None:
-    """Factorise K and substitute forward."""
     for index in range(len(w.entries)):
         _couple(w, index)
     for n in range(len(w.nodes)):
         node, link = w.nodes[n], w.links[n]
         mobility = w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility, w.gauges[3 * n + 2].mobility
         _factorise_link(link, mobility, loop_give if node.in_loop else TREE_GIVE)
-        link.residual = _forward(link, link.residual)
         for index in range(node.first_entry, node.last_entry):
             block, later = w.blocks[index], w.links[w.entries[index].node]
             first, second, third = (
@@ -107,13 +103,28 @@ def factorise(w: World, loop_give: float) -> None:
             block.first, block.second, block.third = first, second, third
             later.diagonal = subtract(later.diagonal, (dot(first, first), dot(second, second), dot(third, third)))
             later.lower = subtract(later.lower, (dot(second, first), dot(third, first), dot(third, second)))
-            later.residual = subtract(later.residual, _times(block, link.residual))
         for index in range(node.first_update, node.last_update):
             update = w.updates[index]
             target, left, right = w.blocks[update.target], w.blocks[update.left], w.blocks[update.right]
             target.first = subtract(target.first, _times(right, left.first))
             target.second = subtract(target.second, _times(right, left.second))
             target.third = subtract(target.third, _times(right, left.third))
+
+
+@stage
+def substitute_forward(w: World) -> None:
+    """Start the residuals from the predicted motions and the gauges' goals."""
+    for n in range(len(w.nodes)):
+        speed = joint_speed(w, n, velocity(w.motions[w.nodes[n].a]), velocity(w.motions[w.nodes[n].b]))
+        w.links[n].residual = subtract(
+            speed, (w.gauges[3 * n].goal, w.gauges[3 * n + 1].goal, w.gauges[3 * n + 2].goal)
+        )
+    for n in range(len(w.nodes)):
+        node, link = w.nodes[n], w.links[n]
+        link.residual = residual = _forward(link, link.residual)
+        for index in range(node.first_entry, node.last_entry):
+            later = w.links[w.entries[index].node]
+            later.residual = subtract(later.residual, _times(w.blocks[index], residual))
 
 
 @kernel

@@ -94,10 +94,11 @@ def _let_go(gauge: Gauge, stop: Stop, live: Mask) -> None:
 
 
 @stage
-def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
+def prepare_joints(w: World, h: float, rate: float, retry: bool, new_matrix: bool) -> None:
     for n in range(len(w.nodes)):
         orient_joint(w, n, h)
-        open_link(w, n)
+        if new_matrix:
+            open_link(w, n)
         if not retry:
             w.links[n].capped = 0.0
         for k in range(3):
@@ -108,7 +109,8 @@ def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
         if anywhere(negate(_is_live(w, w.nodes[n]))):
             for row in range(3 * n, 3 * n + 3):
                 _let_go(w.gauges[row], w.stops[row], _is_live(w, w.nodes[n]))
-        close_link(w, n)
+        if new_matrix:
+            close_link(w, n)
 
 
 @kernel

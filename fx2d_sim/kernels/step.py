@@ -12,7 +12,7 @@ from fx2d_sim.kernels.bodies import (
 from fx2d_sim.kernels.broad import boxes_hold, empty_boxes, find_pairs
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, sweep_contacts
-from fx2d_sim.kernels.factor import LOOP_GIVE, apply_joints, factorise
+from fx2d_sim.kernels.factor import LOOP_GIVE, apply_joints, factorise, substitute_forward
 from fx2d_sim.kernels.frames import measure_joints
 from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
 from fx2d_sim.kernels.lanes import anywhere, float32, uniform
@@ -53,16 +53,19 @@ def _solve(w: World, tolerance: float, sweeps: int) -> None:
 def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: bool, push_out: bool) -> None:
     taut = steady_bodies(w, h)
     find_contacts(w, h, rate, renew)
-    attempt, again = 0, True
+    attempt, again, new_matrix = 0, True, True
     while again:
         predict_motions(w)
-        prepare_joints(w, h, rate, attempt > 0)
-        factorise(w, LOOP_GIVE)
+        prepare_joints(w, h, rate, attempt > 0, new_matrix)
+        if new_matrix:
+            factorise(w, LOOP_GIVE)
+        substitute_forward(w)
         prepare_stops(w, h, rate)
         if w.counts[0].contacts:
             prepare_contacts(w, h)
         _solve(w, SETTLED_SPEED, sweeps)
-        again = find_overloads(w, h) | (attempt == 0 and expect_solved_spins(w, taut))
+        new_matrix = find_overloads(w, h)
+        again = new_matrix | (attempt == 0 and expect_solved_spins(w, taut))
         attempt += 1
     keep_velocities(w)
     finish_joints(w, h, rate, share)
