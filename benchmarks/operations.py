@@ -78,7 +78,7 @@ def calls() -> Iterator[Row]:
         "212 bodies: `step`": lambda: scene.step(0.01),
         "212 bodies: add a body, `step`, delete it": add_and_delete,
         "212 bodies: `raycast`": lambda: scene.raycast((10, 30), (0, -1)),
-        "212 bodies: `contacts`": lambda: (scene.step(0.01), scene.contacts()),
+        "212 bodies: `step` and `contacts`": lambda: (scene.step(0.01), scene.contacts()),
         "Reading `pose`": lambda: arm.pose,
         "Setting `pose`": lambda: setattr(arm, "pose", (-5, 5, 0)),
         "`get_theta`": hinge.get_theta,
