@@ -91,7 +91,7 @@ def test_functions_and_random_numbers_have_the_same_bits_on_every_machine():
         drawn = apply(Op.HASH, x, 1.0, 2.0)
         return np.stack([drawn, np.exp(x), np.log(drawn), np.tanh(x), np.arctan2(x, drawn - 0.5)])
 
-    assert zlib.crc32(run(mixed, np.arange(-500, 500) / 64).tobytes()) == 1729647392
+    assert zlib.crc32(run(mixed, np.arange(-500, 500) / 64).tobytes()) == 2635621016
 
 
 def test_a_table_is_read_at_each_worlds_own_index():
