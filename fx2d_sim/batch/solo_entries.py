@@ -13,7 +13,7 @@ from fx2d_sim.kernels.records import viewer
 from fx2d_sim.kernels.step import resume_step
 from fx2d_sim.kernels.world import World
 
-_view = viewer(World, 1, 1)
+_view = viewer(World)
 
 
 def _entry(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]:
@@ -23,19 +23,19 @@ def _entry(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]
 
 @_entry(float32, intp, intp, intp)
 def step(state: Any, scratch: Any, tables: Any, lists: Any, dt: float, substeps: int, sweeps: int, done: int) -> int:
-    w = _view(state, 0, scratch, 0, tables, lists, 0)
+    w = _view(state, scratch, tables, lists)
     resume_step(w, dt, substeps, sweeps, done, False)
     return int(first_lane(w.settings[0].substeps_left))
 
 
 @_entry()
 def measure(state: Any, scratch: Any, tables: Any, lists: Any) -> None:
-    placing.measure(_view(state, 0, scratch, 0, tables, lists, 0))
+    placing.measure(_view(state, scratch, tables, lists))
 
 
 @_entry(intp, intp)
 def assemble(state: Any, scratch: Any, tables: Any, lists: Any, held_axis: int, iterations: int) -> float:
-    w = _view(state, 0, scratch, 0, tables, lists, 0)
+    w = _view(state, scratch, tables, lists)
     everywhere = uniform(w, 1.0) > 0.0
     error = assembly.match_positions(w, everywhere, held_axis, iterations)
     assembly.match_speeds(w, everywhere, held_axis)
@@ -47,7 +47,7 @@ def assemble(state: Any, scratch: Any, tables: Any, lists: Any, held_axis: int, 
 def cast_ray(
     state: Any, scratch: Any, tables: Any, lists: Any, x: float, y: float, dx: float, dy: float, reach: float, mask: int
 ) -> tuple[int, float, tuple[float, float]]:
-    w = _view(state, 0, scratch, 0, tables, lists, 0)
+    w = _view(state, scratch, tables, lists)
     hit = rays.cast_ray(w, uniform(w, x), uniform(w, y), uniform(w, dx), uniform(w, dy), uniform(w, reach), mask)
     return int(first_lane(hit[1])), first_lane(hit[0]), (first_lane(hit[2]), first_lane(hit[3]))
 
@@ -65,4 +65,4 @@ def find_overlaps(
     r: float,
     reach: float,
 ) -> int:
-    return overlap.find_overlaps(_view(state, 0, scratch, 0, tables, lists, 0), shapes, count, x, y, r, reach)
+    return overlap.find_overlaps(_view(state, scratch, tables, lists), shapes, count, x, y, r, reach)

@@ -272,32 +272,16 @@ def single_world(function: Function) -> Function:
     return function
 
 
-def viewer(layout: type[Sections], width: int, stride: int) -> Any:
-    """Make `view(state, state_at, scratch, scratch_at, model, lists, lists_at)` for kernels.
-
-    The arrays are C-contiguous, and each `_at` counts elements from the start of its array to
-    slot 0 of the first of `width` worlds.
-    """
+def viewer(layout: type[Sections]) -> Any:
+    """Make `view(state, scratch, model, lists)`, which shows kernels four contiguous arrays as one world."""
 
     @intrinsic
-    def view(
-        typing_context: Any,
-        state: Any,
-        state_at: Any,
-        scratch: Any,
-        scratch_at: Any,
-        model: Any,
-        lists: Any,
-        lists_at: Any,
-    ) -> Any:
+    def view(typing_context: Any, state: Any, scratch: Any, model: Any, lists: Any) -> Any:
         def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-            pointers = [
-                builder.gep(context.make_array(sig.args[i])(context, builder, args[i]).data, [at])
-                for i, at in ((0, args[1]), (2, args[3]), (4, INDEX(0)), (5, args[6]))
-            ]
+            arrays = zip(sig.args, args, strict=True)
+            pointers = [context.make_array(kind)(context, builder, array).data for kind, array in arrays]
             return cgutils.make_anonymous_struct(builder, pointers)
 
-        at = types.intp
-        return WorldType(layout, width, stride)(state, at, scratch, at, model, lists, at), emit
+        return WorldType(layout, 1, 1)(state, scratch, model, lists), emit
 
     return view
