@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fx2d_sim.description.parts import WORLD, AxisPart, BodyKind, BodyPart, ControlMode, FrameKind, JointPart
+from fx2d_sim.kernels.laws import UNCAPPED
 from fx2d_sim.kernels.tables import EFFORT, NO_MOTOR, PINNED, POSITION, VELOCITY, Rule
 
 Rows = NDArray[Any]
 
-HUGE = 1e30
-"""Stands for infinity, so that no product in a kernel is 0 times infinity."""
+HUGE = UNCAPPED
+"""Stands for infinity, so that no product in a kernel is 0 times infinity. The kernels test caps against it."""
 MODES = {None: NO_MOTOR, ControlMode.POSITION: POSITION, ControlMode.VELOCITY: VELOCITY, ControlMode.EFFORT: EFFORT}
 
 
