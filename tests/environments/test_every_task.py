@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 import fx2d_gym
@@ -80,6 +81,42 @@ def test_a_world_of_a_batch_is_a_single_env(name, options):
         np.testing.assert_equal(batched, list(single))
         ended = single[2] or single[3]
     assert envs.get_state()[16] == env.unwrapped.get_state()
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+@pytest.mark.parametrize("name", TASKS)
+def test_it_matches_sync_vector_env(name, mode):
+    ours = gymnasium.make_vec(f"Fx2D/{name}-v0", 2, autoreset_mode=mode, max_episode_steps=12)
+    theirs = gymnasium.make_vec(f"Fx2D/{name}-v0", 2, "sync", {"autoreset_mode": mode}, max_episode_steps=12)
+    np.testing.assert_array_equal(ours.reset(seed=7)[0], theirs.reset(seed=7)[0])
+    for action in random_actions(ours, 30):
+        mine, expected = ours.step(action), theirs.step(action)
+        np.testing.assert_equal(mine[:4], expected[:4])
+        ended = mine[2] | mine[3]
+        if ended.any() and mode is AutoresetMode.SAME_STEP:
+            np.testing.assert_array_equal(mine[4]["final_obs"][ended], np.stack(expected[4]["final_obs"][ended]))
+        if ended.any() and mode is AutoresetMode.DISABLED:
+            np.testing.assert_array_equal(*(envs.reset(options={"reset_mask": ended})[0] for envs in (ours, theirs)))
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_diverged_world_ends_alone_and_starts_afresh(name):
+    calm, wild = batch_of_17(name), batch_of_17(name)
+    calm.reset(seed=0)
+    state, others = calm.get_state(), np.r_[:3, 5:17]
+    moving = [
+        body
+        for body, part in zip(calm.batch.episode.stage.lowered.bodies, calm.task.blueprint.bodies, strict=True)
+        if part.kind
+    ]
+    state[f"bodies.{moving[-1]}.vx"][3:5] = np.nan, 1e30
+    wild.set_state(state)
+    for step, action in enumerate(random_actions(calm, 4)):
+        (observations, rewards, terminated, _, info), expected = wild.step(action), calm.step(action)
+        assert observations in wild.observation_space
+        assert np.isfinite(rewards).all()
+        assert np.flatnonzero(info["diverged"] & terminated).tolist() == ([] if step else [3, 4])
+        np.testing.assert_array_equal(observations[others], expected[0][others])
 
 
 def batch_of_17(name, **options):
