@@ -1,4 +1,5 @@
 # The sizes, masses, inertias, limits, springs and gears are those of Gymnasium's HalfCheetah-v5.
+# Soft masses and creep act only with the `softness` option, and then match its contacts and limits.
 scene: {gravity: [0, -9.81]}
 
 entities:
@@ -7,39 +8,40 @@ entities:
     collision: {geometry: plane}
   torso:
     pose: [0.1523899, 0.7253983, 0]
-    physics: &limb {mass: 6.25020921, inertia: 0.89711769, elasticity: 0, static_friction: 0.4, dynamic_friction: 0.4, group: 1}
+    physics: &limb {mass: 6.25020921, inertia: 0.89711769, elasticity: 0, static_friction: 0.4, dynamic_friction: 0.4, group: 1,
+                    soft_mass: 840, creep: 12.5}
     collision:
       - geometry: {capsule: {from: [-0.65239, -0.025398], to: [0.34761, -0.025398], radius: 0.046}}
       - geometry: {capsule: {from: [0.332961, -0.022122], to: [0.562259, 0.171326], radius: 0.046}}
     visual: {texture: [230, 126, 34, 255]}
   bthigh:
     pose: [-0.4, 0.57, 0]
-    physics: {<<: *limb, mass: 1.54351464, inertia: 0.01684434}
+    physics: {<<: *limb, mass: 1.54351464, inertia: 0.01684434, soft_mass: 556}
     collision: {geometry: {capsule: {from: [-0.088719, 0.11469], to: [0.088719, -0.11469], radius: 0.046}}}
     visual: &blue {texture: [52, 120, 198, 255]}
   bshin:
     pose: [-0.48, 0.38, 0]
-    physics: {<<: *limb, mass: 1.5874477, inertia: 0.01826742}
+    physics: {<<: *limb, mass: 1.5874477, inertia: 0.01826742, soft_mass: 424}
     collision: {geometry: {capsule: {from: [0.134461, 0.066485], to: [-0.134461, -0.066485], radius: 0.046}}}
     visual: *blue
   bfoot:
     pose: [-0.59, 0.213, 0]
-    physics: {<<: *limb, mass: 1.09539749, inertia: 0.00635242}
+    physics: {<<: *limb, mass: 1.09539749, inertia: 0.00635242, soft_mass: 221}
     collision: {geometry: {capsule: {from: [-0.025073, 0.090594], to: [0.025073, -0.090594], radius: 0.046}}}
     visual: *blue
   fthigh:
     pose: [0.43, 0.58, 0]
-    physics: {<<: *limb, mass: 1.43807531, inertia: 0.01373964}
+    physics: {<<: *limb, mass: 1.43807531, inertia: 0.01373964, soft_mass: 661}
     collision: {geometry: {capsule: {from: [0.066085, 0.11542], to: [-0.066085, -0.11542], radius: 0.046}}}
     visual: *blue
   fshin:
     pose: [0.425, 0.37, 0]
-    physics: {<<: *limb, mass: 1.20083682, inertia: 0.00822211}
+    physics: {<<: *limb, mass: 1.20083682, inertia: 0.00822211, soft_mass: 408}
     collision: {geometry: {capsule: {from: [-0.059852, 0.087486], to: [0.059852, -0.087486], radius: 0.046}}}
     visual: *blue
   ffoot:
     pose: [0.535, 0.21, 0]
-    physics: {<<: *limb, mass: 0.88451883, inertia: 0.00352911}
+    physics: {<<: *limb, mass: 0.88451883, inertia: 0.00352911, soft_mass: 202}
     collision: {geometry: {capsule: {from: [-0.039525, 0.057773], to: [0.039525, -0.057773], radius: 0.046}}}
     visual: *blue
 
@@ -52,6 +54,7 @@ joints:
     world_anchor: [-0.5, 0.7]
     angle_min: -0.52
     angle_max: 1.05
+    limit_soft_mass: 1.83
     stiffness: 240
     damping: 6
     armature: 0.1
@@ -59,12 +62,12 @@ joints:
     max_speed: 20
     pid: [300, 0, 6]
   bshin: {<<: *hinge, parent: bshin, child: bthigh, world_anchor: [-0.34, 0.45], angle_min: -0.785, angle_max: 0.785,
-          stiffness: 180, damping: 4.5, max_effort: 90, pid: [225, 0, 4.5]}
+          limit_soft_mass: 0.848, stiffness: 180, damping: 4.5, max_effort: 90, pid: [225, 0, 4.5]}
   bfoot: {<<: *hinge, parent: bfoot, child: bshin, world_anchor: [-0.62, 0.31], angle_min: -0.4, angle_max: 0.785,
-          stiffness: 120, damping: 3, max_effort: 60, pid: [150, 0, 3]}
+          limit_soft_mass: 0.562, stiffness: 120, damping: 3, max_effort: 60, pid: [150, 0, 3]}
   fthigh: {<<: *hinge, parent: fthigh, child: torso, world_anchor: [0.5, 0.7], angle_min: -1, angle_max: 0.7,
-           stiffness: 180, damping: 4.5, max_effort: 120}
+           limit_soft_mass: 1.62, stiffness: 180, damping: 4.5, max_effort: 120}
   fshin: {<<: *hinge, parent: fshin, child: fthigh, world_anchor: [0.36, 0.46], angle_min: -1.2, angle_max: 0.87,
-          stiffness: 120, damping: 3, max_effort: 60, pid: [150, 0, 3]}
+          limit_soft_mass: 0.726, stiffness: 120, damping: 3, max_effort: 60, pid: [150, 0, 3]}
   ffoot: {<<: *hinge, parent: ffoot, child: fshin, world_anchor: [0.49, 0.28], angle_min: -0.5, angle_max: 0.5,
-          stiffness: 60, damping: 1.5, max_effort: 30, pid: [75, 0, 1.5]}
+          limit_soft_mass: 0.528, stiffness: 60, damping: 1.5, max_effort: 30, pid: [75, 0, 1.5]}

@@ -91,9 +91,8 @@ class Colliders:
         info["before"] = self._seam(shape.before or shape.vertices[0] if chained else None)
         info["after"] = self._seam(shape.after or shape.vertices[-1] if chained else None)
         self.infos.append(info)
-        self.shapes.append(
-            (shape.radius, reach, shape.elasticity, shape.static_friction, shape.dynamic_friction, shape.softness)
-        )
+        surface = shape.elasticity, shape.static_friction, shape.dynamic_friction
+        self.shapes.append((shape.radius, reach, *surface, shape.softness, shape.soft_mass, shape.creep))
 
 
 def list_colliders(blueprint: Blueprint) -> Colliders:

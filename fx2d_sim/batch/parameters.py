@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import inf, tau
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ Rows = NDArray[Any]
 HUGE = UNCAPPED
 """Stands for infinity, so that no product in a kernel is 0 times infinity. The kernels test caps against it."""
 MODES = {None: NO_MOTOR, ControlMode.POSITION: POSITION, ControlMode.VELOCITY: VELOCITY, ControlMode.EFFORT: EFFORT}
+AXIS_FIELDS = "lower upper limit_compliance limit_softness limit_soft_mass stiffness damping armature rest compliance"
 
 
 def _write(rows: Rows, fields: str, values: ArrayLike) -> None:
@@ -66,24 +68,7 @@ def write_joints(rows: Rows, parts: Sequence[JointPart]) -> None:
 
 def write_axes(rows: Rows, parts: Sequence[AxisPart]) -> None:
     _write(rows, "target max_effort p i d", [(part.target, part.max_effort, *part.pid) for part in parts])
-    _write(
-        rows,
-        "lower upper limit_compliance limit_softness stiffness damping armature rest compliance",
-        [
-            (
-                p.lower,
-                p.upper,
-                p.limit_compliance,
-                p.limit_softness,
-                p.stiffness,
-                p.damping,
-                p.armature,
-                p.rest,
-                p.compliance,
-            )
-            for p in parts
-        ],
-    )
+    _write(rows, AXIS_FIELDS, list(map(attrgetter(*AXIS_FIELDS.split()), parts)))
     rules = np.array([rule_of(part) for part in parts], Rule.dtype)
     rows["limit_force"] *= rules["limited"]
     rows["motor_force"] *= np.isin(rules["mode"], (POSITION, VELOCITY))

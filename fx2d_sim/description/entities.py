@@ -28,6 +28,8 @@ class Physics(Spec):
     static_friction: Amount = 0.0
     dynamic_friction: Amount = 0.0
     softness: Amount = 0.0
+    soft_mass: Amount = 0.0
+    creep: Amount = 0.0
     sensor: bool = False
     category: Bits = 1
     mask: Bits = ALL_CATEGORIES
@@ -59,6 +61,8 @@ class Collision(Spec):
     static_friction: Amount | None = None
     dynamic_friction: Amount | None = None
     softness: Amount | None = None
+    soft_mass: Amount | None = None
+    creep: Amount | None = None
     sensor: bool | None = None
     category: Bits | None = None
     mask: Bits | None = None

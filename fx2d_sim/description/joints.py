@@ -156,6 +156,7 @@ class WheelSpec(Drive, AngledSpec):
             upper=self.position_max,
             limit_compliance=self.limit_compliance,
             limit_softness=self.limit_softness,
+            limit_soft_mass=self.limit_soft_mass,
             stiffness=rates["stiffness"] if self.suspension_stiffness is None else self.suspension_stiffness,
             damping=rates["damping"] if self.suspension_damping is None else self.suspension_damping,
         )

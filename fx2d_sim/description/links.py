@@ -53,6 +53,7 @@ class Drive(Spec):
     armature: Amount = 0.0
     limit_compliance: Amount = 0.0
     limit_softness: Amount = 0.0
+    limit_soft_mass: Amount = 0.0
     control_mode: Mode = ControlMode.POSITION
     target: Number | None = None
     """None leaves the axis passive."""
@@ -97,6 +98,7 @@ class Drive(Spec):
             upper=upper,
             limit_compliance=self.limit_compliance,
             limit_softness=self.limit_softness,
+            limit_soft_mass=self.limit_soft_mass,
             stiffness=self.stiffness,
             damping=self.damping,
             armature=self.armature,

@@ -62,6 +62,10 @@ class ShapePart:
     dynamic_friction: float = 0.0
     softness: float = 0.0
     """Time constant in seconds of a critically damped overlap; 0 is rigid. A pair takes the larger."""
+    soft_mass: float = 0.0
+    """The mass that a soft contact's spring and damper are sized for; 0 sizes them for whatever touches."""
+    creep: float = 0.0
+    """How much a soft contact gives sideways, as a multiple of how much it gives along its normal."""
     sensor: bool = False
     category: int = 1
     mask: int = ALL_CATEGORIES
@@ -95,6 +99,7 @@ class AxisPart:
     limit_compliance: float = 0.0
     limit_softness: float = 0.0
     """A time constant, as `ShapePart.softness`."""
+    limit_soft_mass: float = 0.0
     stiffness: float = 0.0
     damping: float = 0.0
     armature: float = 0.0

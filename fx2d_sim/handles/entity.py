@@ -65,6 +65,8 @@ class Entity(Member):
     static_friction = Key[float]()
     dynamic_friction = Key[float]()
     softness = Key[float]()
+    soft_mass = Key[float]()
+    creep = Key[float]()
     sensor = Key[bool]()
     category = Key[int]()
     mask = Key[int]()

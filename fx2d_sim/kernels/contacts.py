@@ -9,6 +9,7 @@ from fx2d_sim.kernels.bounces import finish_bounce
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, trace_path
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
+from fx2d_sim.kernels.laws import soft_give
 from fx2d_sim.kernels.pairs import pair_speeds
 from fx2d_sim.kernels.scratch import Contact, Row
 from fx2d_sim.kernels.stops import LEAST_MOBILITY
@@ -77,8 +78,12 @@ def _measure_mobility(w: World, row: Row) -> None:
         diagonal = subtract(diagonal, (dot(first, first), dot(second, second), dot(sliding, sliding)))
         lower = subtract(lower, (dot(second, first), dot(sliding, first), dot(sliding, second)))
     diagonal = add_scaled((max(diagonal[0], 0.0), max(diagonal[1], 0.0), max(diagonal[2], 0.0)), free, LEAST_MOBILITY)
-    first_soft, second_soft = diagonal[0] * (1.0 + contact.give), diagonal[1] * (1.0 + contact.give)
-    inverse = 1.0 / diagonal[2]
+    first_soft, second_soft, contact.sliding_give = diagonal[0], diagonal[1], 0.0
+    if anywhere(contact.kept > 0.0):
+        first_soft += soft_give(contact.kept, contact.soft_mass, diagonal[0])
+        second_soft += soft_give(contact.kept, contact.soft_mass, diagonal[1])
+        contact.sliding_give = soft_give(contact.kept, contact.soft_mass, diagonal[2]) * contact.creep
+    inverse = 1.0 / (diagonal[2] + contact.sliding_give)
     contact.diagonal, contact.lower = diagonal, lower
     contact.leverage = leverage = lower[1] * inverse, lower[2] * inverse, inverse
     contact.inverse = _invert(first_soft, second_soft, lower[0])
@@ -121,12 +126,26 @@ def _needs(contact: Contact, speeds: Triple, old: Triple) -> tuple[Lanes, Lanes]
     )
 
 
+@stage
+def _slide_and_lift(contact: Contact, first_need: Lanes, second_need: Lanes, holding: Lanes, pull: Lanes) -> Triple:
+    """MuJoCo's convex friction: each point is one row along the edge of its cone, so sliding pushes it out."""
+    lower, shared = contact.lower, pull * pull / contact.leverage[2]
+    lift = pull * holding / contact.leverage[2]
+    first = 1.0 / contact.inverse[0] + 2.0 * pull * lower[1] + shared
+    second = 1.0 / contact.inverse[1] + 2.0 * pull * lower[2] + shared
+    coupling = lower[0] + pull * (lower[1] + lower[2]) + shared
+    first, second = _press(contact, first_need + lift, second_need + lift, _invert(first, second, coupling), coupling)
+    return first, second, pull * (first + second)
+
+
 @kernel
 def _solve_manifold(
-    contact: Contact, first_need: Lanes, second_need: Lanes, sliding: Lanes, old: Triple, pressed: Mask
+    contact: Contact, first_need: Lanes, second_need: Lanes, sliding: Lanes, old: Triple, pressed: Mask, creeps: int
 ) -> Triple:
     """Try whether friction holds, and else let the points slide. The result counts only where `pressed`."""
     lower, leverage = contact.lower, contact.leverage
+    if creeps:
+        sliding += contact.sliding_give * old[2] - contact.sliding_goal
     holding = old[2] + leverage[0] * old[0] + leverage[1] * old[1] - sliding * leverage[2]
     first, second = _press(
         contact,
@@ -146,7 +165,10 @@ def _solve_manifold(
     drag = clamp(friction, -grip, grip)
     slid = _press(contact, first_need - lower[1] * drag, second_need - lower[2] * drag, inverse, lower[0])
     grip = contact.friction * (slid[0] + slid[1])
-    return choose(slips, (slid[0], slid[1], clamp(drag, -grip, grip)), (first, second, friction))
+    impulse = slid[0], slid[1], clamp(drag, -grip, grip)
+    if creeps:
+        impulse = choose(contact.creep > 0.0, _slide_and_lift(contact, first_need, second_need, holding, pull), impulse)
+    return choose(slips, impulse, (first, second, friction))
 
 
 @stage
@@ -169,9 +191,13 @@ def sweep_contacts(w: World, unsettled: Mask, backward: bool, with_free_bodies: 
         first, second = _needs(contact, speeds, old)
         # Friction could also jam a point that is passing clear of the surface. Doing nothing comes first.
         pressed = unsettled & ((max(first, second) > 0.0) | (contact.first_least + contact.second_least > 0.0))
+        if row.creeps:
+            pressed = pressed | (unsettled & (contact.creep > 0.0))
         if not anywhere(pressed | (unsettled & (abs(old[0]) + abs(old[1]) + abs(old[2]) > 0.0))):
             continue
-        impulse = choose(pressed, _solve_manifold(contact, first, second, speeds[2], old, pressed), (zero, zero, zero))
+        impulse = choose(
+            pressed, _solve_manifold(contact, first, second, speeds[2], old, pressed, row.creeps), (zero, zero, zero)
+        )
         contact.impulse = impulse = choose(unsettled, impulse, old)
         change = subtract(impulse, old)
         _apply(w, row, change)

@@ -42,9 +42,9 @@ def _lock(axis: Axis, rule: Rule, gauge: Gauge, rate: float) -> None:
 @kernel
 def _bound(axis: Axis, gauge: Gauge, stop: Stop, rate: float) -> None:
     below, above = gauge.position - axis.lower, axis.upper - gauge.position
-    slowest, fastest, stop.give = rigid_stop(below, rate), -rigid_stop(above, rate), 0.0
+    slowest, fastest, stop.kept = rigid_stop(below, rate), -rigid_stop(above, rate), 0.0
     if anywhere(axis.limit_softness + axis.limit_compliance > 0.0):
-        slowest, stop.give = soft_stop(below, gauge.speed, axis.limit_softness, rate)
+        slowest, stop.kept = soft_stop(below, gauge.speed, axis.limit_softness, rate)
         fastest = -soft_stop(above, -gauge.speed, axis.limit_softness, rate)[0]
         springy = axis.limit_compliance > 0.0
         slowest, fastest = where(springy, -below * rate, slowest), where(springy, above * rate, fastest)

@@ -18,7 +18,7 @@ UNCAPPED = 1e30
 SERVO_SPEED = 20.0
 """How fast a rigid servo closes on its target, in rad/s or m/s."""
 SOFT_GIVE = 0.11
-"""A soft stop's row softness as a share of its mobility; MuJoCo's impedance of 0.9."""
+"""The mobility of a soft stop that has no mass of its own, as a share of its row's."""
 
 
 @kernel
@@ -68,8 +68,14 @@ def rigid_stop(gap: Lanes, rate: float) -> Lanes:
 
 @kernel
 def soft_stop(gap: Lanes, speed: Lanes, softness: Lanes, rate: float) -> tuple[Lanes, Lanes]:
-    """The same where overlap follows a critically damped spring, and the row's softness as a share of its mobility."""
+    """The same where overlap follows a critically damped spring, and the share of its speed that a substep keeps."""
     kept = softness * rate / (softness * rate + 1.0)
     carried = where(gap > 0.0, min(speed, 0.0), speed)
     spring = kept * kept * carried - (1.0 - kept) * (1.0 - kept) * min(gap, 0.0) * rate
-    return rigid_stop(gap, rate) + where(softness > 0.0, spring, 0.0), SOFT_GIVE * kept * kept
+    return rigid_stop(gap, rate) + where(softness > 0.0, spring, 0.0), kept * kept
+
+
+@kernel
+def soft_give(kept: Lanes, soft_mass: Lanes, mobility: Lanes) -> Lanes:
+    """The speed by which a unit impulse makes a soft stop miss its goal."""
+    return kept * where(soft_mass > 0.0, 1.0 / soft_mass, SOFT_GIVE * mobility)

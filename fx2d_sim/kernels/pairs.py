@@ -77,10 +77,18 @@ def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: float) -> None
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
     first, second, sliding = pair_speeds(pair, velocity(w.bodies[info.a]), velocity(w.bodies[info.b]))
     softness, elasticity = max(a.softness, b.softness), max(a.elasticity, b.elasticity)
-    first_goal, second_goal, contact.give = rigid_stop(pair.first_gap, rate), rigid_stop(pair.second_gap, rate), 0.0
+    first_goal, second_goal, contact.kept = rigid_stop(pair.first_gap, rate), rigid_stop(pair.second_gap, rate), 0.0
+    contact.sliding_goal = contact.creep = 0.0
     if anywhere(softness > 0.0):
-        first_goal, contact.give = soft_stop(pair.first_gap, first, softness, rate)
+        first_goal, contact.kept = soft_stop(pair.first_gap, first, softness, rate)
         second_goal, _ = soft_stop(pair.second_gap, second, softness, rate)
+        creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
+        # Sliding lifts a creeping point, so it may not join before it touches.
+        first_goal = where((creep > 0.0) & (pair.first_gap * rate + 0.5 * first > 0.0), -FAR * rate, first_goal)
+        second_goal = where((creep > 0.0) & (pair.second_gap * rate + 0.5 * second > 0.0), -FAR * rate, second_goal)
+        contact.soft_mass = max(a.soft_mass, b.soft_mass)
+        contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)
+        contact.sliding_goal = where(creep > 0.0, contact.kept * sliding, 0.0)
         if w.shape_infos[info.shape_a].kind != PLANE:
             deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), DEEPEST_SOFT_OVERLAP)
             first_goal = max(rigid_stop(pair.first_gap + deepest, rate), first_goal)
@@ -114,6 +122,6 @@ def find_contacts(w: World, h: float, rate: float, renew: bool) -> None:
         if anywhere(contact.close > 0.0):
             _aim(w, index, info, contact.close > 0.0, rate)
             row = w.contact_rows[count]
-            row.index, row.a, row.b = index, info.a, info.b
+            row.index, row.a, row.b, row.creeps = index, info.a, info.b, anywhere(contact.creep > 0.0)
             count += 1
     w.counts[0].contacts = count

@@ -29,7 +29,7 @@ def aim_push_out(w: World, h: float) -> bool:
     needed = False
     for index in range(w.counts[0].contacts):
         pair, contact = w.pairs[w.contact_rows[index].index], w.contacts[w.contact_rows[index].index]
-        close, rigid = contact.close > 0.0, contact.give == 0.0
+        close, rigid = contact.close > 0.0, contact.kept == 0.0
         contact.first_goal = where(close, _least_move(pair.first_gap, rigid), -FAR)
         contact.second_goal = where(close, _least_move(pair.second_gap, rigid), -FAR)
         contact.impulse, contact.friction, contact.first_least, contact.second_least = (0.0, 0.0, 0.0), 0.0, 0.0, 0.0

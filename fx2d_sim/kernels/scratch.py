@@ -91,7 +91,7 @@ class Stop(Record):
     motor_impulse: Lanes
     slowest: Lanes
     fastest: Lanes
-    give: Lanes
+    kept: Lanes
     limit_gain: Lanes
     limit_impulse: Lanes
     nx: Lanes
@@ -110,7 +110,12 @@ class Contact(Record):
     first_goal: Lanes
     second_goal: Lanes
     friction: Lanes
-    give: Lanes
+    kept: Lanes
+    """The share of its speed that a soft contact keeps in a substep; 0 if it is rigid."""
+    soft_mass: Lanes
+    creep: Lanes
+    sliding_goal: Lanes
+    sliding_give: Lanes
     bouncing: Lanes
     first_least: Lanes
     second_least: Lanes
@@ -144,6 +149,7 @@ class Row(Record):
     b: int
     first_response: int
     path_length: int
+    creeps: int
 
 
 class Counts(Record):

@@ -84,6 +84,7 @@ class Axis(Record):
     upper: Lanes
     limit_compliance: Lanes
     limit_softness: Lanes
+    limit_soft_mass: Lanes
     stiffness: Lanes
     damping: Lanes
     armature: Lanes
@@ -99,6 +100,8 @@ class Shape(Record):
     static_friction: Lanes
     dynamic_friction: Lanes
     softness: Lanes
+    soft_mass: Lanes
+    creep: Lanes
 
 
 class Vertex(Record):

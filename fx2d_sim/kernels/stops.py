@@ -4,6 +4,7 @@ from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, respond_to_torque, trace_path
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
+from fx2d_sim.kernels.laws import soft_give
 from fx2d_sim.kernels.scratch import Row, Stop
 from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X
 from fx2d_sim.kernels.triples import add_scaled, clamp, dot
@@ -75,7 +76,10 @@ def prepare_stops(w: World, h: float, rate: float) -> None:
                 stop.motor_gain = 1.0 / (1.0 + stop.resistance * stop.mobility)
                 impulse = stop.motor_impulse = clamp(axis.motor_force * h, -stop.cap, stop.cap)
             if rule.limited:
-                stop.limit_gain = 1.0 / (stop.mobility * (1.0 + stop.give) + axis.limit_compliance * (rate * rate))
+                give = axis.limit_compliance * (rate * rate)
+                if anywhere(stop.kept > 0.0):
+                    give += soft_give(stop.kept, axis.limit_soft_mass, stop.mobility)
+                stop.limit_gain = 1.0 / (stop.mobility + give)
                 stop.limit_impulse = axis.limit_force * h
                 impulse += stop.limit_impulse
             _apply(w, row, impulse)
