@@ -52,9 +52,9 @@ def _bound(axis: Axis, gauge: Gauge, stop: Stop, rate: float) -> None:
 
 
 @kernel
-def _drive(axis: Axis, rule: Rule, gauge: Gauge, stop: Stop, h: float, retry: bool) -> tuple[Lanes, Lanes]:
+def _drive(axis: Axis, rule: Rule, gauge: Gauge, stop: Stop, crowd: int, h: float, retry: bool) -> tuple[Lanes, Lanes]:
     """Return the part of the motor that goes into the factorisation."""
-    drive, resistance, stop.error = motor_law(axis, rule, gauge, h)
+    drive, resistance, stop.error = motor_law(axis, rule, gauge, crowd, h)
     if not retry:
         last = axis.motor_force * h
         expected = last + (drive - resistance * gauge.speed - last) / (1.0 + resistance * gauge.mobility)
@@ -68,14 +68,16 @@ def _drive(axis: Axis, rule: Rule, gauge: Gauge, stop: Stop, h: float, retry: bo
 def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> None:
     axis, rule = w.axes[3 * w.nodes[n].joint + k], w.rules[3 * n + k]
     link, gauge, stop = w.links[n], w.gauges[3 * n + k], w.stops[3 * n + k]
-    drive, resistance = spring_law(axis.stiffness, axis.damping, axis.armature, axis.rest - gauge.position, gauge, h)
+    a, b = w.body_infos[w.nodes[n].a], w.body_infos[w.nodes[n].b]
+    crowd = max(a.last_end - a.first_end, b.last_end - b.first_end)
+    drive, resistance = spring_law(axis.stiffness, axis.damping, axis.armature, axis.rest - gauge.position, gauge, crowd, h)
     if k != ANGLE:  # an armature also resists the acceleration that comes from turning
         drive -= axis.armature * 2.0 * gauge.swing
     if rule.mode == EFFORT:
         drive += clamp(axis.target, -axis.max_effort, axis.max_effort) * h
     elif rule.mode in (POSITION, VELOCITY):
         stop.passive_impulse, stop.passive_resistance = drive, resistance
-        drive, resistance = _drive(axis, rule, gauge, stop, h, retry)
+        drive, resistance = _drive(axis, rule, gauge, stop, crowd, h, retry)
         drive, resistance = drive + stop.passive_impulse, resistance + stop.passive_resistance
     if retry and k != ANGLE:
         drive = where(link.capped > 0.0, link.capped_x if k == X else link.capped_y, drive)

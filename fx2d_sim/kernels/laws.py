@@ -23,22 +23,24 @@ SOFT_GIVE = 0.11
 
 @kernel
 def spring_law(
-    stiffness: Lanes, damping: Lanes, armature: Lanes, error: Lanes, gauge: Gauge, h: float
+    stiffness: Lanes, damping: Lanes, armature: Lanes, error: Lanes, gauge: Gauge, crowd: int, h: float
 ) -> tuple[Lanes, Lanes]:
     """Return the drive and resistance of a spring that is `error` short of its rest position.
 
     What a substep resolves is integrated to second order and loses no energy. As the spring or
-    the damper outgrows the substep, the scheme blends into backward Euler.
+    the damper outgrows the substep, the scheme blends into backward Euler. Springs on one body
+    stiffen each other, so the blend starts sooner when `crowd` joints share one.
     """
     drag, spring = damping * (h * 0.5), stiffness * (h * h)
-    heft, viscous = 1.0 + armature * gauge.mobility, drag * gauge.mobility
-    explicit = heft * heft / (heft * (heft + spring * gauge.mobility) + 2.0 * viscous * viscous)
+    heft = 1.0 + armature * gauge.mobility
+    resolved = heft / max((spring * crowd + drag) * gauge.mobility, heft)
+    explicit = resolved * resolved
     drive = stiffness * h * error + (armature - drag * explicit) * gauge.speed
     return drive, armature + drag + (drag + spring) * (1.0 - explicit)
 
 
 @kernel
-def motor_law(axis: Axis, rule: Rule, gauge: Gauge, h: float) -> tuple[Lanes, Lanes, Lanes]:
+def motor_law(axis: Axis, rule: Rule, gauge: Gauge, crowd: int, h: float) -> tuple[Lanes, Lanes, Lanes]:
     """Return the PID's drive and resistance, and its position error."""
     zero, inertia = uniform(axis, 0.0), 1.0 / (gauge.mobility + 1e-12)
     if rule.mode == POSITION:
@@ -56,7 +58,7 @@ def motor_law(axis: Axis, rule: Rule, gauge: Gauge, h: float) -> tuple[Lanes, La
         stiffness = pull = error = zero
         damping, armature = min(axis.p + axis.i * h, inertia * (RIGID / h)), min(axis.d, inertia * RIGID)
         force = damping * axis.target + axis.i * axis.integral
-    drive, resistance = spring_law(stiffness, damping, armature, pull, gauge, h)
+    drive, resistance = spring_law(stiffness, damping, armature, pull, gauge, crowd, h)
     return drive + force * h, resistance, error
 
 
