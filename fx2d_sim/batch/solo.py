@@ -1,8 +1,8 @@
 """One running world, as the handles see it."""
 
-from collections.abc import Mapping
-from itertools import compress
+from collections.abc import Iterable, Mapping
 from math import ceil, copysign, cos, remainder, sin, tau
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ LONGEST_SNAP = 1e4
 """rad: a snap turns its hinge through every angle on the way, so there is a limit."""
 LOOP_STRIDE = 0.05
 """A snap walks a closed loop along in steps this long, to stay on its branch and stop where it jams."""
+POINTS_KEPT = np.array([slice(0), slice(1), slice(1, 2), slice(2)])
+"""Of a pair's two points: neither, the first, the second, both."""
 
 
 def default_substeps(dt: float) -> int:
@@ -151,28 +153,34 @@ class Solo:
         )
         return list(self.model.rows(lists, "neighbours")[:found].tolist())
 
+    def pairs_in_use(self) -> NDArray[Any]:
+        return self.rows("pairs")[: int(self.state[self.model.slot("settings", 0, "pair_count")])]
+
     def contacts(self) -> list[ContactReport]:
         """The pairs that touched in the last step, leaving out the walls of a bounded scene."""
-        pairs = self.rows("pairs")[: int(self.rows("settings")["pair_count"][0])]
-        pairs, infos = pairs[pairs["touching"] > 0], self.model.shared_rows("shape_infos")
-        pairs = pairs[infos["is_centre"][pairs["shape_b"].astype(int)] == 0]
-        a, b = (infos[pairs[side].astype(int)] for side in ("shape_a", "shape_b"))
-        bodies, solid = self.rows("bodies")[b["body"]], (a["sensor"] | b["sensor"]) == 0
-        centres = np.c_[bodies["x"], bodies["y"]].astype(float) + np.c_[bodies["x_low"], bodies["y_low"]]
-        normals, arms, impulses = np.c_[pairs["nx"], pairs["ny"]] * solid[:, None], pairs["arm_b"], pairs["impulse"]
-        middles = centres + arms[:, 2:] * normals
-        points = middles[:, None] + arms[:, :2, None] * (normals[:, None, ::-1] * (1, -1))
-        gaps = np.c_[pairs["first_gap"], pairs["second_gap"]]
-        touching = solid[:, None] & ((impulses[:, :2] > 0) | (gaps < np.minimum(gaps.min(1)[:, None] + 1e-3, FAR / 2)))
-        columns = a["source"], b["source"], normals, points, impulses, touching
+        return list(map(ContactReport, *self.contact_columns()))
+
+    def contact_columns(self, body: int | None = None) -> list[Iterable[Any]]:
+        """The fields of `ContactReport`, for all contacts or those of one body."""
+        pairs, infos = self.pairs_in_use(), self.model.shared_rows("shape_infos")
+        a, b, owners = pairs["shape_a"].astype(np.intp), pairs["shape_b"].astype(np.intp), infos["body"]
+        wanted = (pairs["touching"] > 0) & (infos["is_centre"][b] == 0)
+        if body is not None:
+            wanted &= (owners[a] == body) | (owners[b] == body)
+        pairs, a, b = pairs.compress(wanted), a[wanted], b[wanted]
+        bodies, solid = self.rows("bodies").take(owners[b]), (infos["sensor"][a] | infos["sensor"][b]) == 0
+        nx, ny, arms, impulses = pairs["nx"] * solid, pairs["ny"] * solid, pairs["arm_b"].T, pairs["impulse"].T
+        sideways = arms[:2].astype(float)
+        xs = bodies["x"].astype(float) + bodies["x_low"] + arms[2] * nx + sideways * ny
+        ys = bodies["y"].astype(float) + bodies["y_low"] + arms[2] * ny - sideways * nx
+        gaps = np.array([pairs["first_gap"], pairs["second_gap"]])
+        touching = solid & ((impulses[:2] > 0) | (gaps < np.minimum(gaps.min(0) + 1e-3, FAR / 2)))
+        kept = POINTS_KEPT[touching[0] + 2 * touching[1]].tolist()
         return [
-            ContactReport(
-                first,
-                second,
-                tuple(normal),
-                tuple(map(tuple, compress(both, kept))),
-                tuple(compress(sums, kept)),
-                sums[2],
-            )
-            for first, second, normal, both, sums, kept in zip(*(column.tolist() for column in columns), strict=True)
+            infos["source"][a].tolist(),
+            infos["source"][b].tolist(),
+            zip(nx.tolist(), ny.tolist(), strict=True),
+            map(getitem, zip(*map(zip, xs.tolist(), ys.tolist()), strict=True), kept),
+            map(getitem, zip(*impulses[:2].tolist(), strict=True), kept),
+            impulses[2].tolist(),
         ]

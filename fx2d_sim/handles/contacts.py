@@ -1,6 +1,10 @@
 """Contacts and their begin and end events, worked out only when someone asks."""
 
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -33,12 +37,20 @@ class Contact:
         return sum(self.normal_impulses)
 
 
+def _make_contacts(count: int, *columns: Iterable[Any]) -> list[Contact]:
+    """Filled a field at a time, which is several times quicker than a frozen class's constructor."""
+    contacts: list[Contact] = list(map(object.__new__, repeat(Contact, count)))
+    for field, column in zip(fields(Contact), columns, strict=True):
+        deque(map(getattr(Contact, field.name).__set__, contacts, column), maxlen=0)
+    return contacts
+
+
 class ContactTable:
     """The pairs of one build of the tables. It outlives a rebuild, so events carry across edits."""
 
     def __init__(self, solo: Solo, entities: list[Entity]) -> None:
         self.solo, self.state, self._model, self._entities = solo, solo.state, solo.model, entities
-        self._shape_body = np.asarray(solo.model.shape_body, dtype=np.intp)
+        self._shape_body = solo.model.shared_rows("shape_infos")["body"].astype(np.intp)
         self._count_slot = solo.model.slot("settings", 0, "pair_count")
         self._kept = b""
         self._open_views()
@@ -61,36 +73,45 @@ class ContactTable:
         """Copy the pairs before a step overwrites them."""
         self._kept = self._bytes[: int(self._floats[self._count_slot]) * PAIR_BYTES].tobytes()
 
-    def touching(self, kept: bool = False) -> dict[frozenset[Entity], EntityPair]:
+    def changes(self, other: "ContactTable | None", kept: bool) -> list[EntityPair]:
+        """The pairs that touch here and not in `other`. This table's kept pairs are read, or else the other's."""
+        keys = self._touching(kept, self) - (other._touching(not kept, self) if other else set())
+        pairs = (divmod(key, len(self._entities)) for key in sorted(keys))
+        return [(self._entities[a], self._entities[b]) for a, b in pairs]
+
+    def _touching(self, kept: bool, numbering: "ContactTable") -> set[int]:
+        """A key for each pair of bodies, made of their rows in `numbering`. It is negative if one has none."""
         rows = np.frombuffer(self._kept, Pair.dtype) if kept else self._in_use()
-        bodies = np.sort(self._bodies_of(rows[rows["touching"] != 0]), axis=1).tolist()
+        a, b = self._bodies_of(rows)
         # The walls of a bounded scene belong to the world's body, which comes after the entities.
-        pairs = ((self._entities[a], self._entities[b]) for a, b in sorted(bodies) if b < len(self._entities))
-        return {frozenset(pair): pair for pair in pairs}
+        wanted = (rows["touching"] != 0) & (np.maximum(a, b) < len(self._entities))
+        a, b = a[wanted], b[wanted]
+        if numbering is not self:
+            renumbered = np.fromiter(map(numbering._row_of.get, self._entities, repeat(-1)), np.intp)
+            a, b = renumbered[a], renumbered[b]
+        return set((np.minimum(a, b) * len(numbering._entities) + np.maximum(a, b)).tolist())
+
+    @cached_property
+    def _row_of(self) -> dict[Entity, int]:
+        return {entity: row for row, entity in enumerate(self._entities)}
 
     def wake_around(self, bodies: list[int]) -> None:
         chosen = np.zeros(len(self._entities) + 1, bool)
         chosen[bodies] = True
-        pairs = self._bodies_of(self._in_use())
-        chosen[pairs[chosen[pairs].any(axis=1)]] = True
+        a, b = self._bodies_of(self._in_use())
+        near = chosen[a] | chosen[b]
+        chosen[a[near]] = chosen[b[near]] = True
         self.solo.rows("bodies")["rest_time"][chosen] = 0.0
 
     def _in_use(self) -> NDArray[Any]:
         return self._rows[: int(self._floats[self._count_slot])]
 
     def _bodies_of(self, rows: NDArray[Any]) -> NDArray[np.intp]:
-        return self._shape_body[np.array([rows["shape_a"], rows["shape_b"]], np.intp).T]
+        return self._shape_body[np.array([rows["shape_a"], rows["shape_b"]], np.intp)]
 
-    def contacts(self) -> list[Contact]:
-        contacts = (
-            Contact(
-                self.owner(report.shape_a),
-                self.owner(report.shape_b),
-                report.normal,
-                tuple(report.points),
-                tuple(report.normal_impulses),
-                report.friction_impulse,
-            )
-            for report in self.solo.contacts()
-        )
-        return [contact for contact in contacts if contact.entity1.exists() and contact.entity2.exists()]
+    def contacts(self, entity: Entity | None) -> list[Contact]:
+        *shapes, normals, points, pushes, grips = self.solo.contact_columns(entity and self._row_of.get(entity, -1))
+        a, b = self._shape_body[np.array(shapes, np.intp)].tolist()
+        entity_at = self._entities.__getitem__
+        contacts = _make_contacts(len(a), map(entity_at, a), map(entity_at, b), normals, points, pushes, grips)
+        return [contact for contact in contacts if not (contact.entity1._deleted or contact.entity2._deleted)]

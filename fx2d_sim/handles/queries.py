@@ -8,7 +8,7 @@ from fx2d_sim.description.geometry import Geometry
 from fx2d_sim.description.parts import ALL_CATEGORIES, Pose, ShapeKind, ShapePart, Vector
 from fx2d_sim.description.planar import ORIGIN
 from fx2d_sim.description.values import Bits, Cap, Checker, Direction, SceneError
-from fx2d_sim.handles.contacts import Contact, EntityPair
+from fx2d_sim.handles.contacts import Contact, ContactTable, EntityPair
 from fx2d_sim.handles.entity import Entity
 from fx2d_sim.handles.member import as_point, as_triple
 from fx2d_sim.handles.registry import Registry
@@ -59,27 +59,22 @@ class Queries(Registry):
 
     def contacts(self, entity: Entity | str | None = None) -> list[Contact]:
         """The shapes that touched in the last step: all of them, or those of one entity."""
-        latest = self._simulation.latest
-        contacts = latest.contacts() if latest else []
-        if entity is None:
-            return contacts
-        member = self._member(entity)
-        return [contact for contact in contacts if member in (contact.entity1, contact.entity2)]
+        latest, member = self._simulation.latest, None if entity is None else self._member(entity)
+        return latest.contacts(member) if latest else []
 
     def begin_contact_events(self) -> list[EntityPair]:
         """The pairs that touched in the last step and not in the one before, sensors included."""
-        before, now = self._touching()
-        return [pair for key, pair in now.items() if key not in before]
+        earlier, latest = self._last_two_steps()
+        return latest.changes(earlier, kept=False) if latest else []
 
     def end_contact_events(self) -> list[EntityPair]:
         """The pairs that touched in the step before last and no longer do. One of them may have been deleted."""
-        before, now = self._touching()
-        return [pair for key, pair in before.items() if key not in now]
+        earlier, latest = self._last_two_steps()
+        return earlier.changes(latest, kept=True) if earlier else []
 
-    def _touching(self) -> tuple[dict[frozenset[Entity], EntityPair], dict[frozenset[Entity], EntityPair]]:
+    def _last_two_steps(self) -> tuple[ContactTable | None, ContactTable | None]:
         self._simulation.check_owned("Listing contact events")
-        earlier, latest = self._simulation.earlier, self._simulation.latest
-        return earlier.touching(kept=True) if earlier else {}, latest.touching() if latest else {}
+        return self._simulation.earlier, self._simulation.latest
 
     def _overlapping(self, pieces: list[ShapePart], pose: Pose) -> list[Entity]:
         simulation = self._running()
