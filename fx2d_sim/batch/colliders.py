@@ -1,122 +1,133 @@
 """A blueprint's shapes as table rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import starmap
-from math import ceil, hypot
-from typing import Any
+from itertools import accumulate, chain, starmap
+from math import hypot
+from struct import pack
+from typing import NamedTuple
 
-from fx2d_sim.description.parts import MAX_VERTICES, Blueprint, BodyKind, ShapeKind, ShapePart, Vector
-from fx2d_sim.kernels.tables import NONE
+import numpy as np
+
+from fx2d_sim.batch.parameters import Rows, copy_fields
+from fx2d_sim.description.parts import MAX_VERTICES, Blueprint, ShapeKind, ShapePart, Vector
+from fx2d_sim.kernels.state import Shape, Vertex
+from fx2d_sim.kernels.tables import DYNAMIC, HULL, NONE, PLANE, STATIC, TERRAIN, ShapeInfo
 
 WALLS = 2**30
 """The category of a bounded scene's walls and of the body centres that they stop."""
 PLANE_REACH = 100.0
 """m: how far along a turning plane its speed is allowed for."""
 TERRAIN_MARGIN = 0.02
+SHAPE_FIELDS = "radius elasticity static_friction dynamic_friction softness soft_mass creep"
 
-Corner = tuple[float, float, float, float]
+Outline = tuple[bytes, float]
+"""A shape's rows of `vertices`, and its reach."""
 
 
-@lru_cache(maxsize=4096)
-def hull_corners(vertices: tuple[Vector, ...]) -> tuple[Corner, ...]:
+class Colliders(NamedTuple):
+    """The blueprint's own shapes come first, body by body; then pieces of terrain, walls and centres."""
+
+    infos: Rows
+    shapes: Rows
+    vertices: Rows
+    heights: list[float]
+    first_shape: list[int]
+    """Per body, and then the number of the blueprint's own shapes."""
+
+
+def hull_corners(vertices: tuple[Vector, ...]) -> list[tuple[float, ...]]:
     """Each vertex with the outward normal of the side that starts at it."""
     if not 1 <= len(vertices) <= MAX_VERTICES:
         raise ValueError(f"a convex shape has 1 to {MAX_VERTICES} vertices, not {len(vertices)}")
-    corners = []
+    corners: list[tuple[float, ...]] = []
     for (x, y), (next_x, next_y) in zip(vertices, vertices[1:] + vertices[:1], strict=True):
         length = hypot(next_x - x, next_y - y) or 1.0
         corners.append((x, y, (next_y - y) / length, (x - next_x) / length))
-    return tuple(corners)
+    return corners
 
 
-def reach_of(shape: ShapePart) -> float:
-    return PLANE_REACH if shape.kind == ShapeKind.PLANE else max(starmap(hypot, shape.vertices))
+def reach_of(vertices: tuple[Vector, ...]) -> float:
+    return max(starmap(hypot, vertices))
 
 
 def _spacing(terrain: ShapePart) -> float:
     return (terrain.vertices[-1][0] - terrain.vertices[0][0]) / (len(terrain.vertices) - 1)
 
 
-@dataclass
-class Colliders:
-    """The blueprint's own shapes come first, body by body; then pieces of terrain, walls and centres."""
-
-    infos: list[dict[str, Any]] = field(default_factory=list)
-    shapes: list[tuple[float, ...]] = field(default_factory=list)
-    vertices: list[Corner] = field(default_factory=list)
-    heights: list[float] = field(default_factory=list)
-    first_shape: list[int] = field(default_factory=list)
-    """Per body, and then the number of the blueprint's own shapes."""
-
-    def _seam(self, vertex: Vector | None) -> int:
-        if vertex is None:
-            return NONE
-        self.vertices.append((*vertex, 0.0, 0.0))
-        return len(self.vertices) - 1
-
-    def add(self, body: int, shape: ShapePart, spacing: float = 0.0, is_centre: bool = False) -> None:
-        reach, count, chained = reach_of(shape), len(shape.vertices), bool(shape.before or shape.after)
-        info = {
-            "body": body,
-            "kind": shape.kind,
-            "source": len(self.infos),
-            "first_vertex": len(self.vertices),
-            "vertex_count": count,
-            "leads": 2 if shape.kind != ShapeKind.HULL else chained,
-            "has_area": shape.radius > 0
-            or shape.kind == ShapeKind.PLANE
-            or (shape.kind == ShapeKind.HULL and count > 2),
-            "is_centre": is_centre,
-            "sensor": shape.sensor,
-            "category": shape.category,
-            "mask": shape.mask,
-            "group": shape.group,
-            "first_height": len(self.heights),
-            "height_count": 0,
-            "piece": 0,
-            "span": 0,
-        }
-        if shape.kind == ShapeKind.HULL:
-            self.vertices += hull_corners(shape.vertices)
-            if spacing:
-                info["span"] = ceil(2 * (reach + shape.radius + TERRAIN_MARGIN) / spacing + 0.5) + 1
-        elif shape.kind == ShapeKind.PLANE:
-            self.vertices.append((*shape.vertices[0], *shape.normal))
-        else:
-            info.update(vertex_count=2, height_count=count)
-            self.vertices += [(shape.vertices[0][0], 0.0, 0.0, 0.0), (_spacing(shape), 0.0, 0.0, 0.0)]
-            self.heights += [y for _, y in shape.vertices]
-        # The end of a chain is its own neighbour, which hides nothing.
-        info["before"] = self._seam(shape.before or shape.vertices[0] if chained else None)
-        info["after"] = self._seam(shape.after or shape.vertices[-1] if chained else None)
-        self.infos.append(info)
-        surface = shape.elasticity, shape.static_friction, shape.dynamic_friction
-        self.shapes.append((shape.radius, reach, *surface, shape.softness, shape.soft_mass, shape.creep))
+def _packed(corners: Sequence[tuple[float, ...]]) -> bytes:
+    return pack(f"{4 * len(corners)}f", *chain(*corners))
 
 
-def list_colliders(blueprint: Blueprint) -> Colliders:
-    colliders, bodies = Colliders(), blueprint.bodies
-    terrains = [shape for body in bodies for shape in body.shapes if shape.kind == ShapeKind.TERRAIN]
-    spacing = min(map(_spacing, terrains), default=0.0)
-    for index, body in enumerate(bodies):
-        colliders.first_shape.append(len(colliders.infos))
-        for shape in body.shapes:
-            colliders.add(index, shape, 0.0 if body.kind == BodyKind.STATIC else spacing)
-    colliders.first_shape.append(len(colliders.infos))
+@lru_cache(maxsize=4096)
+def _hull_outline(vertices: tuple[Vector, ...], before: Vector | None, after: Vector | None) -> Outline:
+    # The end of a chain is its own neighbour, which hides nothing.
+    seams = (before or vertices[0], after or vertices[-1]) if before or after else ()
+    return _packed(hull_corners(vertices) + [(*seam, 0.0, 0.0) for seam in seams]), reach_of(vertices)
 
-    pieces = max((info["span"] for info in colliders.infos), default=0)
-    for info in [info for info in colliders.infos if info["kind"] == ShapeKind.TERRAIN]:
-        colliders.infos += [{**info, "piece": piece} for piece in range(1, pieces)]
-        colliders.shapes += [colliders.shapes[info["source"]]] * max(pieces - 1, 0)
 
+def _outline(shape: ShapePart) -> Outline:
+    if shape.kind == HULL:
+        return _hull_outline(shape.vertices, shape.before, shape.after)
+    if shape.kind == PLANE:
+        return _packed([(*shape.vertices[0], *shape.normal)]), PLANE_REACH
+    return _packed([(shape.vertices[0][0], 0.0, 0.0, 0.0), (_spacing(shape), 0.0, 0.0, 0.0)]), reach_of(shape.vertices)
+
+
+@lru_cache(maxsize=4096)
+def _centre(elasticity: float) -> ShapePart:
+    return ShapePart(((0.0, 0.0),), elasticity=elasticity, category=WALLS, mask=WALLS)
+
+
+def _list_shapes(blueprint: Blueprint) -> tuple[list[ShapePart], list[int], list[int]]:
+    """The shapes, the body of each, and `first_shape`."""
+    bodies = blueprint.bodies
+    shapes, counts = [shape for body in bodies for shape in body.shapes], [len(body.shapes) for body in bodies]
+    owners = np.arange(len(bodies)).repeat(counts).tolist()
     if blueprint.size:
         origin, corner = (0.0, 0.0), blueprint.size
         for point, normal in (origin, (1.0, 0.0)), (origin, (0.0, 1.0)), (corner, (-1.0, 0.0)), (corner, (0.0, -1.0)):
-            colliders.add(len(bodies), ShapePart((point,), 0.0, ShapeKind.PLANE, normal, category=WALLS, mask=WALLS))
+            shapes.append(ShapePart((point,), 0.0, ShapeKind.PLANE, normal, category=WALLS, mask=WALLS))
+            owners.append(len(bodies))
         for index, body in enumerate(bodies):
-            if body.kind == BodyKind.DYNAMIC:
-                elasticity = body.shapes[0].elasticity if body.shapes else 0.0
-                centre = ShapePart((origin,), elasticity=elasticity, category=WALLS, mask=WALLS)
-                colliders.add(index, centre, is_centre=True)
-    return colliders
+            if body.kind == DYNAMIC:
+                shapes.append(_centre(body.shapes[0].elasticity if body.shapes else 0.0))
+                owners.append(index)
+    return shapes, owners, list(accumulate(counts, initial=0))
+
+
+def list_colliders(blueprint: Blueprint) -> Colliders:
+    """Works a column at a time, since every structural edit of a running scene comes here."""
+    parts, owners, first_shape = _list_shapes(blueprint)
+    outlines, own = list(map(_outline, parts)), first_shape[-1]
+    packed, reach = [rows for rows, _ in outlines], np.array([reach for _, reach in outlines])
+    infos, shapes = np.zeros(len(parts), ShapeInfo.dtype), np.zeros(len(parts), Shape.dtype)
+    copy_fields(shapes, SHAPE_FIELDS, parts)
+    copy_fields(infos, "kind sensor category mask group", parts)
+    shapes["reach"], infos["body"] = reach, owners
+
+    kind, points = infos["kind"], np.array([len(part.vertices) for part in parts], int)
+    rows = np.fromiter(map(len, packed), int) // Vertex.dtype.itemsize
+    ends, hull = rows.cumsum(), kind == HULL
+    chained = hull & (rows > points)
+    infos["first_vertex"], infos["vertex_count"] = ends - rows, rows - 2 * chained
+    infos["before"], infos["after"] = np.where(chained, (ends - 2, ends - 1), NONE)
+    infos["leads"] = np.where(hull, chained, 2)
+    infos["has_area"] = (shapes["radius"] > 0) | (kind == PLANE) | (hull & (points > 2))
+    infos["is_centre"][own:], infos["source"] = hull[own:], np.arange(len(parts))
+
+    terrains, heights = np.flatnonzero(kind == TERRAIN), []
+    if len(terrains):
+        heights = [y for index in terrains for _, y in parts[index].vertices]
+        infos["height_count"][terrains] = points[terrains]
+        infos["first_height"] = infos["height_count"].cumsum() - infos["height_count"]
+        spacing = min(_spacing(parts[index]) for index in terrains)
+        spans = np.ceil(2 * (reach + [part.radius for part in parts] + TERRAIN_MARGIN) / spacing + 0.5) + 1
+        infos["span"][:own] = (spans * hull)[:own] * [blueprint.bodies[body].kind != STATIC for body in owners[:own]]
+        pieces = np.arange(1, infos["span"].max())
+        copied = terrains.repeat(len(pieces))
+        infos["source"][own:] += len(copied)
+        order = np.insert(np.arange(len(parts)), own, copied)
+        infos, shapes = infos[order], shapes[order]
+        infos["piece"][own : own + len(copied)] = np.tile(pieces, len(terrains))
+    return Colliders(infos, shapes, np.frombuffer(b"".join(packed), Vertex.dtype), heights, first_shape)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_sim.batch.model import Model, State
+from fx2d_sim.batch.parameters import as_grid, slots_of
 from fx2d_sim.kernels.tables import STATIC
 
 BODY_MEMORY = "x y angle x_low y_low angle_low turns vx vy spin tension extra_inertia force_x force_y torque rest_time"
@@ -13,14 +14,14 @@ AXIS_MEMORY = "effort integral motor_force limit_force"
 
 
 def _indices(mapping: Mapping[int, int]) -> NDArray[np.intp]:
-    return np.array(list(mapping.items()), np.intp).reshape(-1, 2).T
+    return np.array([np.fromiter(side, np.intp) for side in (mapping, mapping.values())])
 
 
 def _shape_map(model: Model, old: Model, bodies: NDArray[np.intp]) -> NDArray[np.intp]:
     """The new index of each old shape, or -1. A body's shapes carry over if it has as many as before."""
     new_body = np.full(len(old.first_shape), -1)
     new_body[bodies[1]], new_body[-1] = bodies[0], len(model.first_shape) - 1
-    owners, old_owners = np.array(model.shape_body, np.intp), np.array(old.shape_body, np.intp)
+    owners, old_owners = (each.shared_rows("shape_infos")["body"].astype(np.intp) for each in (model, old))
     counts = np.bincount(owners, minlength=len(model.first_shape))
     old_counts = np.bincount(old_owners, minlength=len(old.first_shape))
     by_body, old_by_body = np.argsort(owners, kind="stable"), np.argsort(old_owners, kind="stable")
@@ -34,13 +35,14 @@ def _shape_map(model: Model, old: Model, bodies: NDArray[np.intp]) -> NDArray[np
 
 def _inherit_pairs(model: Model, state: State, old: Model, old_state: State, bodies: NDArray[np.intp]) -> None:
     shapes = _shape_map(model, old, bodies)
-    pairs = old.rows(old_state, "pairs")[: int(old.rows(old_state, "settings")["pair_count"][0])].copy()
+    pairs = old.rows(old_state, "pairs")[: int(old.rows(old_state, "settings")["pair_count"][0])]
     a, b = shapes[pairs["shape_a"].astype(np.intp)], shapes[pairs["shape_b"].astype(np.intp)]
-    pairs["shape_a"], pairs["shape_b"] = a, b
-    order = np.lexsort((np.maximum(a, b), np.minimum(a, b)))
-    pairs = pairs[order][np.minimum(a, b)[order] >= 0]
-    model.rows(state, "pairs")[: len(pairs)] = pairs
-    model.rows(state, "settings")["pair_count"] = len(pairs)
+    keys = np.minimum(a, b) * len(model.shape_body) + np.maximum(a, b)
+    order = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]
+    kept = model.rows(state, "pairs")[: len(order)]
+    as_grid(kept)[:] = as_grid(pairs).take(order, axis=0)
+    kept["shape_a"], kept["shape_b"] = a[order], b[order]
+    model.rows(state, "settings")["pair_count"] = len(order)
 
 
 def inherit_state(
@@ -48,16 +50,17 @@ def inherit_state(
 ) -> None:
     bodies, joints = _indices(body_map), _indices(joint_map)
     axes = (3 * joints[:, :, None] + np.arange(3)).reshape(2, -1)
+    sleeping = model.shared_rows("options")["sleeping"][0]
     for section, fields, (now, before) in (
-        ("bodies", BODY_MEMORY, bodies),
+        ("bodies", BODY_MEMORY + " asleep" if sleeping else BODY_MEMORY, bodies),
         ("joints", "reaction", joints),
         ("axes", AXIS_MEMORY, axes),
     ):
-        for field in fields.split():
-            model.rows(state, section)[field][now] = old.rows(old_state, section)[field][before]
+        rows, old_rows = model.rows(state, section), old.rows(old_state, section)
+        slots = slots_of(rows.dtype, fields)
+        as_grid(rows)[now[:, None], slots] = as_grid(old_rows).take(before, axis=0)[:, slots]
+    static = model.shared_rows("body_infos")["kind"] == STATIC
     for field in "vx", "vy", "spin":
-        model.rows(state, "bodies")[field][model.shared_rows("body_infos")["kind"] == STATIC] = 0.0
-    if model.shared_rows("options")["sleeping"][0]:
-        model.rows(state, "bodies")["asleep"][bodies[0]] = old.rows(old_state, "bodies")["asleep"][bodies[1]]
+        model.rows(state, "bodies")[field][static] = 0.0
     if model.broad_phase:
         _inherit_pairs(model, state, old, old_state, bodies)

@@ -1,9 +1,9 @@
 """A blueprint as the kernels want it: shared integer tables, and one world's starting state."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
-from itertools import accumulate, chain
-from operator import itemgetter
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any, Self, cast
 
@@ -18,7 +18,7 @@ from fx2d_sim.description.parts import MAX_VERTICES, WORLD, Blueprint, BodyKind,
 from fx2d_sim.kernels.filtering import describe_pair
 from fx2d_sim.kernels.narrow import SEAMS
 from fx2d_sim.kernels.records import Memory, field_slot
-from fx2d_sim.kernels.tables import NONE, PairInfo, ShapeInfo
+from fx2d_sim.kernels.tables import DYNAMIC, NONE, STATIC, BodyInfo, PairInfo, Rule
 from fx2d_sim.kernels.world import World
 
 State = NDArray[np.float32]
@@ -29,6 +29,13 @@ MOST_PAIRS_TRIED = 20_000
 PAIRS_PER_SHAPE = 8
 MOST_JOINTS_ON_A_BODY = 200
 """The joints of one dynamic body are all coupled, so their cost grows as the cube of their number."""
+
+
+def _runs(owners: list[int], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each of `count` bodies' rows begin and end, in a table that is sorted by body."""
+    lengths = np.bincount(np.array(owners, int), minlength=count)
+    ends = lengths.cumsum()
+    return ends - lengths, ends
 
 
 class Model:
@@ -44,22 +51,23 @@ class Model:
     ) -> None:
         self.blueprint = blueprint
         bodies, joints = (*blueprint.bodies, BodyPart(kind=BodyKind.STATIC)), blueprint.joints
-        self._dynamic = [body.kind == BodyKind.DYNAMIC for body in bodies]
+        kinds = np.fromiter([body.kind for body in bodies], int)
+        self._dynamic: list[bool] = (kinds == DYNAMIC).tolist()
         self._sides = [(joint.a % len(bodies), joint.b % len(bodies)) for joint in joints]
         self._ranks = [link_rank(joint) for joint in joints]
         colliders = list_colliders(blueprint)
         self.first_shape = colliders.first_shape
-        self.shape_body: list[int] = [info["body"] for info in colliders.infos]
+        self.shape_body: list[int] = colliders.infos["body"].tolist()
 
-        shared = self._describe_joints(bodies)
-        shared["shape_infos"] = list(map(itemgetter(*cast(Any, ShapeInfo.dtype.names)), colliders.infos))
+        shared = self._describe_joints(kinds)
+        shared["shape_infos"] = colliders.infos
         fixed = None if broad_phase or sleeping else self._list_fixed_pairs(shared, forced=broad_phase is False)
         self.broad_phase = fixed is None
         shared["fixed_pairs"] = fixed or []
         shared["options"] = [(self.broad_phase, sleeping, blueprint.size is not None, 0, 0)]
         self.fixed_pairs: list[tuple[int, int]] = [pair[:2] for pair in shared["fixed_pairs"]]
 
-        owned: dict[str, Sequence[Any]] = {
+        owned: dict[str, Any] = {
             "shapes": colliders.shapes,
             "vertices": colliders.vertices,
             "heights": colliders.heights,
@@ -95,10 +103,9 @@ class Model:
         self._write_joints(self.initial, slice(None), joints)
         self._write_linkage()
 
-    def _describe_joints(self, bodies: Sequence[BodyPart]) -> dict[str, Sequence[Any]]:
+    def _describe_joints(self, kinds: NDArray[Any]) -> dict[str, Any]:
         joints = self.blueprint.joints
-        ends: list[list[int]] = [[] for _ in bodies]
-        mutes: list[list[tuple[int, int]]] = [[] for _ in bodies]
+        ends: dict[int, list[int]] = defaultdict(list)
         apart = [(a, b, NONE) for a, b in self.blueprint.apart]
         for index, (joint, sides) in enumerate(zip(joints, self._sides, strict=True)):
             if sides[0] == sides[1]:
@@ -108,43 +115,44 @@ class Model:
                     ends[body].append(2 * index + side)
             if not (joint.collide or WORLD in (joint.a, joint.b)):
                 apart.append((*sides, index))
-        for a, b, index in apart:
-            mutes[a].append((b, index))
-            mutes[b].append((a, index))
-        if (most := max(map(len, ends))) > MOST_JOINTS_ON_A_BODY:
+        mutes = sorted(chain(apart, [(b, a, index) for a, b, index in apart]))
+        if (most := max(map(len, ends.values()), default=0)) > MOST_JOINTS_ON_A_BODY:
             raise ValueError(f"a moving body has {most} joints, and the limit is {MOST_JOINTS_ON_A_BODY}")
 
-        pattern = factor_pattern(len(joints), ends)
+        jointed = sorted(ends)
+        pattern = factor_pattern(len(joints), [ends[body] for body in jointed])
         self._node_of = np.array(pattern.node_of, int)
-        ends = [sorted(2 * pattern.node_of[end >> 1] + (end & 1) for end in run) for run in ends]
-        first_nodes = [run[0] >> 1 if run else len(joints) for run in ends]
-        self._path_lengths = [pattern.path_lengths[node] for node in first_nodes]
-        end_at, mute_at = (list(accumulate(map(len, runs), initial=0)) for runs in (ends, mutes))
+        runs = [sorted(2 * pattern.node_of[end >> 1] + (end & 1) for end in ends[body]) for body in jointed]
+        infos = np.zeros(len(kinds), BodyInfo.dtype)
+        infos["kind"], infos["first_node"] = kinds, len(joints)
+        infos["first_node"][jointed] = [run[0] >> 1 for run in runs]
+        infos["first_end"], infos["last_end"] = _runs([body for body in jointed for _ in ends[body]], len(kinds))
+        infos["first_mute"], infos["last_mute"] = _runs([body for body, _, _ in mutes], len(kinds))
+        self._path_lengths: list[int] = np.array(pattern.path_lengths)[infos["first_node"]].tolist()
         entry_at, update_at = pattern.entry_starts, pattern.update_starts
         return {
-            "body_infos": [
-                (body.kind, *end_at[i : i + 2], first_nodes[i], *mute_at[i : i + 2]) for i, body in enumerate(bodies)
-            ],
-            "movers": [index for index, body in enumerate(bodies) if body.kind != BodyKind.STATIC],
-            "body_ends": list(chain(*ends)),
-            "mutes": list(chain(*map(sorted, mutes))),
+            "body_infos": infos,
+            "movers": np.flatnonzero(kinds != STATIC),
+            "body_ends": list(chain(*runs)),
+            "mutes": [mute[1:] for mute in mutes],
             "nodes": [
                 (j, *self._sides[j], 0, pattern.parents[n], *entry_at[n : n + 2], *update_at[n : n + 2], 0, 0, 0)
                 for n, j in enumerate(pattern.order)
             ],
             "entries": pattern.entries,
-            "couplings": pattern.couplings,
+            "couplings": [(row, column, jointed[body]) for row, column, body in pattern.couplings],
             "updates": pattern.updates,
         }
 
-    def _list_fixed_pairs(self, shared: dict[str, Sequence[Any]], forced: bool) -> list[tuple[int, ...]] | None:
+    def _list_fixed_pairs(self, shared: dict[str, Any], forced: bool) -> list[tuple[int, ...]] | None:
         shapes = len(self.shape_body)
         if shapes * (shapes - 1) // 2 > MOST_PAIRS_TRIED and not forced:
             return None
         view: Any = SimpleNamespace()
         for name in "shape_infos", "body_infos", "mutes":
-            fields = World.sections[name].dtype.names or ()
-            setattr(view, name, [SimpleNamespace(**dict(zip(fields, row, strict=True))) for row in shared[name]])
+            record = World.sections[name].dtype
+            fields, rows = record.names or (), np.array(shared[name], record).tolist()
+            setattr(view, name, [SimpleNamespace(**dict(zip(fields, row, strict=True))) for row in rows])
         lasting = [joint.active and parameters.is_unbreakable(joint) for joint in self.blueprint.joints]
         pair: Any = SimpleNamespace()
         pairs = [
@@ -198,9 +206,8 @@ class Model:
 
     def rows(self, memory: NDArray[Any], section: str) -> NDArray[Any]:
         """View a section of one world's state, or of whichever memory the section lies in."""
-        return memory[self._starts[section] : self.slot(section, self._lengths[section])].view(
-            World.sections[section].dtype
-        )
+        described, first = World.sections[section], self._starts[section]
+        return np.frombuffer(memory[first : first + self._lengths[section] * described.row_slots], described.dtype)
 
     def shared_rows(self, section: str) -> NDArray[Any]:
         return self.rows(self.tables, section)
@@ -231,11 +238,11 @@ class Model:
             return
         parameters.write_joints(self.rows(state, "joints")[which], parts)
         axes = [axis for part in parts for axis in part.axes]
-        parameters.write_axes(self.rows(state, "axes").reshape(-1, 3)[which].reshape(-1), axes)
-        nodes, rules = self.shared_rows("nodes"), self.shared_rows("rules").reshape(-1, 3)
-        rules[self._node_of[which]] = np.array(list(map(parameters.rule_of, axes)), rules.dtype).reshape(-1, 3)
-        nodes["frame"][self._node_of[which]] = list(map(parameters.frame_of, parts))
-        nodes["keeps_awake"][self._node_of[which]] = list(map(parameters.keeps_awake, parts))
+        rules, nodes = np.array(list(map(parameters.rule_of, axes)), Rule.dtype), self._node_of[which]
+        parameters.write_axes(self.rows(state, "axes").reshape(-1, 3)[which].reshape(-1), axes, rules)
+        self.shared_rows("rules").reshape(-1, 3)[nodes] = rules.reshape(-1, 3)
+        self.shared_rows("nodes")["frame"][nodes] = list(map(parameters.frame_of, parts))
+        self.shared_rows("nodes")["keeps_awake"][nodes] = list(map(parameters.keeps_awake, parts))
 
     def _write_linkage(self) -> None:
         branches, in_loop = span_joints(self._sides, self._ranks, self._dynamic)

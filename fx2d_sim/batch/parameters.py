@@ -1,16 +1,21 @@
 """The numbers of bodies and joints, written into rows of the state."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain
 from math import inf, tau
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from fx2d_sim.description.parts import WORLD, AxisPart, BodyKind, BodyPart, ControlMode, FrameKind, JointPart
+from fx2d_sim.description.parts import WORLD, AxisPart, BodyPart, ControlMode, FrameKind, JointPart
 from fx2d_sim.kernels.laws import UNCAPPED
-from fx2d_sim.kernels.tables import EFFORT, NO_MOTOR, PINNED, POSITION, VELOCITY, Rule
+from fx2d_sim.kernels.records import field_slot
+from fx2d_sim.kernels.state import Body
+from fx2d_sim.kernels.tables import EFFORT, NO_MOTOR, PINNED, POSITION, STATIC, VELOCITY
 
 Rows = NDArray[Any]
 
@@ -18,60 +23,90 @@ HUGE = UNCAPPED
 """Stands for infinity, so that no product in a kernel is 0 times infinity. The kernels test caps against it."""
 MODES = {None: NO_MOTOR, ControlMode.POSITION: POSITION, ControlMode.VELOCITY: VELOCITY, ControlMode.EFFORT: EFFORT}
 AXIS_FIELDS = "lower upper limit_compliance limit_softness limit_soft_mass stiffness damping armature rest compliance"
+ROUNDER = 1.5 * 2**52
+"""Adding and subtracting this rounds to a whole number: an array, or a float many times quicker than NumPy does."""
 
 
-def _write(rows: Rows, fields: str, values: ArrayLike) -> None:
-    for name, column in zip(fields.split(), np.clip(values, -HUGE, HUGE).T, strict=True):
-        rows[name] = column
+@cache
+def slots_of(record: np.dtype[Any], fields: str) -> NDArray[np.intp]:
+    return np.array(
+        [field_slot(record, name) + k for name in fields.split() for k in range(record[name].itemsize // 4)]
+    )
 
 
-def _split_turns(angles: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    turns = np.round(angles / tau)
-    return angles - tau * turns, turns
+X, Y, ANGLE, X_LOW, Y_LOW, ANGLE_LOW, TURNS = slots_of(Body.dtype, "x y angle x_low y_low angle_low turns").tolist()
 
 
-def write_poses(rows: Rows, poses: ArrayLike) -> None:
-    x, y, angle = np.asarray(poses, float).T
-    angle, rows["turns"] = _split_turns(angle)
-    for name, value in ("x", x), ("y", y), ("angle", angle):
-        rows[name] = value
-        rows[f"{name}_low"] = value - rows[name]
+def as_grid(rows: Rows) -> NDArray[Any]:
+    """The same memory as [row, slot]."""
+    return rows[:, None].view(rows.dtype[0].base)
+
+
+def _columns(values: Iterable[Iterable[float]], width: int) -> NDArray[np.float64]:
+    return np.fromiter(chain.from_iterable(values), float).reshape(-1, width)
+
+
+def _write(rows: Rows, fields: str, values: Iterable[Iterable[float]]) -> None:
+    slots = slots_of(rows.dtype, fields)
+    as_grid(rows)[:, slots] = np.minimum(np.maximum(_columns(values, len(slots)), -HUGE), HUGE)
+
+
+def copy_fields(rows: Rows, fields: str, parts: Sequence[Any]) -> None:
+    """Fill fields from the parts' attributes of the same names."""
+    _write(rows, fields, map(attrgetter(*fields.split()), parts))
+
+
+def _split_turns(angle: Any) -> tuple[Any, Any]:
+    turns = angle / tau + ROUNDER - ROUNDER
+    return angle - tau * turns, turns
+
+
+def write_pose(floats: Any, slot: Any, x: Any, y: Any, angle: Any) -> None:
+    """Of the body whose row starts at `slot`; or, given arrays, of many."""
+    angle, floats[slot + TURNS] = _split_turns(angle)
+    floats[slot + X], floats[slot + Y], floats[slot + ANGLE] = x, y, angle
+    floats[slot + X_LOW], floats[slot + Y_LOW] = x - floats[slot + X], y - floats[slot + Y]
+    floats[slot + ANGLE_LOW] = angle - floats[slot + ANGLE]
 
 
 def write_motions(rows: Rows, parts: Sequence[BodyPart]) -> None:
-    write_poses(rows, [part.pose for part in parts])
-    _write(rows, "vx vy spin", [(0, 0, 0) if part.kind == BodyKind.STATIC else part.velocity for part in parts])
+    write_pose(as_grid(rows).T, 0, *_columns([part.pose for part in parts], 3).T)
+    _write(rows, "vx vy spin", [(0.0, 0.0, 0.0) if part.kind == STATIC else part.velocity for part in parts])
 
 
 def write_bodies(rows: Rows, parts: Sequence[BodyPart]) -> None:
-    _write(
-        rows,
-        "mass inertia gravity_scale damping",
-        [
-            (part.mass, part.inertia, part.gravity_scale * (part.kind != BodyKind.STATIC), part.damping)
-            for part in parts
-        ],
-    )
+    values = [(part.mass, part.inertia, part.gravity_scale * (part.kind != STATIC), part.damping) for part in parts]
+    _write(rows, "mass inertia gravity_scale damping", values)
+
+
+def _low_anchor(joint: JointPart) -> Iterable[float]:
+    """What float32 loses of an anchor on the world."""
+    (x, y), sign = (joint.anchor_a, 1.0) if joint.a == WORLD else (joint.anchor_b, -1.0 * (joint.b == WORLD))
+    high_x, high_y = array("f", (x, y))
+    return sign * (x - high_x), sign * (y - high_y)
 
 
 def write_joints(rows: Rows, parts: Sequence[JointPart]) -> None:
     _write(
         rows,
-        "active anchor_ax anchor_ay anchor_bx anchor_by direction_x direction_y max_force break_force break_torque",
-        [(p.active, *p.anchor_a, *p.anchor_b, *p.direction, p.max_force, p.break_force, p.break_torque) for p in parts],
+        "active anchor_ax anchor_ay anchor_bx anchor_by direction_x direction_y max_force break_force break_torque "
+        "reference_angle reference_turns anchor_ax_low anchor_ay_low",
+        [
+            chain(
+                (p.active, *p.anchor_a, *p.anchor_b, *p.direction, p.max_force, p.break_force, p.break_torque),
+                _split_turns(p.reference_angle),
+                _low_anchor(p),
+            )
+            for p in parts
+        ],
     )
-    rows["reference_angle"], rows["reference_turns"] = _split_turns(np.array([part.reference_angle for part in parts]))
-    anchors = np.array([(part.anchor_a, part.anchor_b) for part in parts])
-    lost = (anchors - anchors.astype(np.float32)) * np.array([[[p.a == WORLD], [p.b == WORLD]] for p in parts])
-    _write(rows, "anchor_ax_low anchor_ay_low", lost[:, 0] - lost[:, 1])
 
 
-def write_axes(rows: Rows, parts: Sequence[AxisPart]) -> None:
-    _write(rows, "target max_effort p i d", [(part.target, part.max_effort, *part.pid) for part in parts])
-    _write(rows, AXIS_FIELDS, list(map(attrgetter(*AXIS_FIELDS.split()), parts)))
-    rules = np.array([rule_of(part) for part in parts], Rule.dtype)
+def write_axes(rows: Rows, parts: Sequence[AxisPart], rules: Rows) -> None:
+    named = attrgetter(*AXIS_FIELDS.split())
+    _write(rows, f"target max_effort p i d {AXIS_FIELDS}", [(p.target, p.max_effort, *p.pid, *named(p)) for p in parts])
     rows["limit_force"] *= rules["limited"]
-    rows["motor_force"] *= np.isin(rules["mode"], (POSITION, VELOCITY))
+    rows["motor_force"] *= (rules["mode"] == POSITION) | (rules["mode"] == VELOCITY)
 
 
 def rule_of(axis: AxisPart) -> tuple[bool, bool, bool, int, bool]:

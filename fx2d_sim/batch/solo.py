@@ -12,7 +12,6 @@ from fx2d_sim.batch import solo_entries
 from fx2d_sim.batch.colliders import hull_corners, reach_of
 from fx2d_sim.batch.inheritance import inherit_state
 from fx2d_sim.batch.model import Model, State
-from fx2d_sim.batch.parameters import write_poses
 from fx2d_sim.description.parts import ALL_CATEGORIES, Pose, ShapeKind, ShapePart, Vector
 from fx2d_sim.kernels.narrow import FAR
 from fx2d_sim.kernels.step import SWEEPS
@@ -78,12 +77,8 @@ class Solo:
         x, y, angle, x_low, y_low, angle_low, turns = self.state[first : first + 7].tolist()
         return x + x_low, y + y_low, angle + angle_low + tau * turns
 
-    def set_pose(self, body: int, pose: Pose) -> None:
-        """Call `measure` before the next step or query."""
-        write_poses(self.rows("bodies")[body : body + 1], [pose])
-
-    def wake(self, body: int | None = None) -> None:
-        self.rows("bodies")["rest_time"][slice(None) if body is None else body] = 0.0
+    def wake(self) -> None:
+        self.rows("bodies")["rest_time"] = 0.0
 
     def inherit(self, old: "Solo", body_map: Mapping[int, int], joint_map: Mapping[int, int]) -> None:
         """Take over motion, PID state and warm starts. The maps go from new indices to old ones."""
@@ -141,7 +136,7 @@ class Solo:
         c, s = cos(angle), sin(angle)
         corners = hull_corners(tuple((c * u - s * v, s * u + c * v) for u, v in shape.vertices))
         _, scratch, _, lists = self._memories
-        self.model.rows(scratch, "probe")[: len(corners)] = list(corners)
+        self.model.rows(scratch, "probe")[: len(corners)] = corners
         found = solo_entries.find_overlaps()(
             *self._memories,
             self.model.first_shape[-1],
@@ -149,7 +144,7 @@ class Solo:
             x,
             y,
             shape.radius,
-            reach_of(shape) + shape.radius,
+            reach_of(shape.vertices) + shape.radius,
         )
         return list(self.model.rows(lists, "neighbours")[:found].tolist())
 

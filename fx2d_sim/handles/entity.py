@@ -1,9 +1,10 @@
 """A body."""
 
 from dataclasses import replace
-from math import isclose, tau
+from math import inf, isclose, tau
 from typing import Any
 
+from fx2d_sim.batch.parameters import ANGLE, ANGLE_LOW, TURNS, X_LOW, Y_LOW, X, Y, write_pose
 from fx2d_sim.description.entities import EntitySpec, Physics
 from fx2d_sim.description.geometry import Geometry
 from fx2d_sim.description.parts import BodyKind, Pose, Vector
@@ -11,8 +12,8 @@ from fx2d_sim.description.planar import ORIGIN, cross, to_local, to_world
 from fx2d_sim.description.values import SceneError, suggestion
 from fx2d_sim.handles.member import UNBUILT, Key, Member, as_point, as_triple, finite, offsets
 from fx2d_sim.kernels.state import Body
+from fx2d_sim.kernels.tables import DYNAMIC
 
-X, Y, ANGLE, X_LOW, Y_LOW, ANGLE_LOW, TURNS = offsets(Body, "x", "y", "angle", "x_low", "y_low", "angle_low", "turns")
 VX, VY, SPIN, FORCE_X, FORCE_Y, TORQUE = offsets(Body, "vx", "vy", "spin", "force_x", "force_y", "torque")
 REST_TIME, ASLEEP = offsets(Body, "rest_time", "asleep")
 
@@ -122,12 +123,12 @@ class Entity(Member):
         if not self._simulation:
             self.configure(pose=pose)
             return
-        if pose[2] and any(shape.geometry.terrain for shape in self._spec.collision):
+        if pose[2] and self._part.kind != DYNAMIC and any(shape.geometry.terrain for shape in self._spec.collision):
             self._spec.edited(pose=pose)  # Raises: a terrain stays level.
         if self._slot == UNBUILT:
             self._waiting["pose"] = pose
         else:
-            self._simulation.solo.set_pose(self._index, pose)
+            write_pose(self._simulation.floats, self._slot, *pose)
             self._simulation.moved(self)
 
     @property
@@ -156,7 +157,8 @@ class Entity(Member):
 
     @property
     def is_dynamic(self) -> bool:
-        return self.spec.kind is BodyKind.DYNAMIC
+        self._check_alive()
+        return self._part.kind == DYNAMIC
 
     @property
     def sleeping(self) -> bool:
@@ -209,7 +211,9 @@ class Entity(Member):
 
     def _read(self, key: str) -> Any:
         spec = self.spec
-        return getattr(spec if key in ("enabled", "inertia") else spec.physics, key)
+        if key == "inertia":  # The part has it worked out, with infinity for a body that never turns.
+            return self._part.inertia if self._part.inertia < inf else 0.0
+        return getattr(spec if key == "enabled" else spec.physics, key)
 
     def _allow_motion(self, velocity: Pose) -> bool:
         """Make a static body kinematic if it is to move. Says whether it did."""
@@ -228,7 +232,7 @@ class Entity(Member):
         """Called once the tables agree with this body's part."""
         waiting = self._waiting
         if "pose" in waiting:
-            self._simulation.solo.set_pose(self._index, waiting.pop("pose"))
+            write_pose(self._simulation.floats, self._slot, *waiting.pop("pose"))
         if "velocity" in waiting:
             self._write_velocity(waiting.pop("velocity") if self._spec.enabled else ORIGIN)
         if "load" in waiting:
