@@ -1,6 +1,6 @@
 import pickle
 from copy import deepcopy
-from math import inf, nan
+from math import inf, nan, pi
 
 import numpy as np
 import pytest
@@ -252,3 +252,19 @@ def test_substeps_last_a_millisecond_unless_set():
         run(scene, 0.2)
         results[substeps] = motion(scene).tolist()
     assert results[None] == results[10] != results[2]
+
+
+@pytest.mark.parametrize("pose", [(1e5 + 1e-3, -0.1, -7.0), (0.1, 0.2, pi), (0.0, 0.0, 1e6 + 0.5)])
+def test_a_pose_is_kept_in_double_precision_whether_built_or_set(pose):
+    scene = weightless()
+    built, moved = add(scene, "built", *pose), add(scene, "moved")
+    scene.entity_at_point((0, 0))
+    moved.pose = pose
+    assert moved.pose == built.pose == approx(pose, rel=1e-13)
+
+
+def test_inertia_follows_mass_and_shape():
+    disc = add(weightless(), "disc", circle=2)
+    for keys, inertia in ({"mass": 3}, 6), ({"circle": 1}, 1.5), ({"inertia": 0}, 0):
+        disc.configure(**keys)
+        assert disc.inertia == approx(inertia)

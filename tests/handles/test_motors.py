@@ -189,3 +189,18 @@ def test_a_weld_has_no_motor():
     weld = join(scene, WeldJoint("weld", None, add(scene, "a")))
     with pytest.raises(HandleError, match="no motor"):
         weld.set_pid((1, 0, 0))
+
+
+def test_getters_give_what_was_last_set_until_the_joint_is_deleted():
+    scene = weightless()
+    hinge = rotor(scene, target=0.5, max_effort=9)
+    scene.step(0.01)
+    hinge.set_theta(0.0, instant=False)
+    hinge.set_max_effort(0)
+    assert (hinge.get_target(), hinge.get_max_effort()) == (0, 0)
+    hinge.configure(target=0.25)
+    assert (hinge.get_target(), hinge.get_max_effort()) == (0.25, 0)
+    hinge.set_theta(0.1, instant=False)
+    scene.delete_joint("hinge")
+    with pytest.raises(HandleError, match="deleted"):
+        hinge.get_target()

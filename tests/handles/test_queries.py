@@ -1,3 +1,4 @@
+from copy import deepcopy
 from math import pi
 
 import pytest
@@ -84,3 +85,43 @@ def test_each_touch_begins_and_ends_once(sleeping, edits):
         log += [("begin", *names(pair)) for pair in scene.begin_contact_events()]
         log += [("end", *names(pair)) for pair in scene.end_contact_events()]
     assert log == [(kind, other, "ball") for other in ("gate", "floor") for kind in ("begin", "end")]
+
+
+def test_contacts_and_events_follow_entities_whose_rows_move():
+    scene = awake_scene()
+    _, floor = add(scene, "first", 9, 9), add_floor(scene)
+    left, right = (add(scene, name, x, 0.5, circle=0.5, elasticity=0) for name, x in (("left", -2), ("right", 2)))
+    run(scene, 0.2)
+    scene.delete_entity("first")
+    scene.delete_entity("left")
+    scene.add_entity(left)
+    scene.entity_at_point((0, 0))
+    for _ in range(2):  # on the old tables, then on the new
+        assert [contact.points[0][0] for ball in (left, right) for contact in scene.contacts(ball)] == approx([-2, 2])
+        assert scene.contacts(floor) == scene.contacts()
+        scene.step(0.01)
+        assert scene.begin_contact_events() == scene.end_contact_events() == []
+    scene.delete_entity("right")
+    assert len(scene.contacts()) == 1
+    scene.step(0.01)
+    assert (scene.begin_contact_events(), scene.end_contact_events()) == ([], [(floor, right)])
+
+
+def test_events_add_up_to_the_contacts_while_the_list_of_pairs_grows():
+    scene, touching, most = weightless(), set(), 0
+    for n in range(40):
+        x = 2 * (n - 20)  # All meet at the origin after a second, where each ball is in every gate.
+        add(scene, f"gate{n}", x, mass=0, sensor=True, circle=0.5, group=1, init_velocity=(-x, 0, 0))
+        add(scene, f"ball{n}", x, 0.6, circle=0.25, group=2, init_velocity=(-x, 0, 0))
+    for step in range(150):
+        scene = deepcopy(scene) if step == 98 else scene
+        scene.step(0.01)
+        began, ended = (
+            {frozenset(names(pair)) for pair in pairs}
+            for pairs in (scene.begin_contact_events(), scene.end_contact_events())
+        )
+        assert ended <= touching and not began & touching
+        touching = (touching | began) - ended
+        assert touching == {frozenset((c.entity1.name, c.entity2.name)) for c in scene.contacts()}
+        most = max(most, len(touching))
+    assert (most, len(touching)) == (40 * 40, 40)
