@@ -35,7 +35,7 @@ def _shape_map(model: Model, old: Model, bodies: NDArray[np.intp]) -> NDArray[np
 
 def _inherit_pairs(model: Model, state: State, old: Model, old_state: State, bodies: NDArray[np.intp]) -> None:
     shapes = _shape_map(model, old, bodies)
-    pairs = old.rows(old_state, "pairs")[: int(old.rows(old_state, "settings")["pair_count"][0])]
+    pairs = old.pairs_in_use(old_state)
     a, b = shapes[pairs["shape_a"].astype(np.intp)], shapes[pairs["shape_b"].astype(np.intp)]
     keys = np.minimum(a, b) * len(model.shape_body) + np.maximum(a, b)
     order = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]

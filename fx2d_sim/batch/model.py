@@ -212,6 +212,9 @@ class Model:
     def shared_rows(self, section: str) -> NDArray[Any]:
         return self.rows(self.tables, section)
 
+    def pairs_in_use(self, state: State) -> NDArray[Any]:
+        return self.rows(state, "pairs")[: int(state[self.slot("settings", 0, "pair_count")])]
+
     def height_rows(self, body: int, shape_number: int) -> range:
         info = self.shared_rows("shape_infos")[self.first_shape[body] + shape_number]
         return range(info["first_height"], info["first_height"] + info["height_count"])

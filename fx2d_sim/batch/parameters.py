@@ -3,9 +3,10 @@
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, starmap
 from math import inf, tau
 from operator import attrgetter
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,8 @@ ROUNDER = 1.5 * 2**52
 
 @cache
 def slots_of(record: np.dtype[Any], fields: str) -> NDArray[np.intp]:
-    return np.array(
-        [field_slot(record, name) + k for name in fields.split() for k in range(record[name].itemsize // 4)]
-    )
+    spans = ((field_slot(record, name), record[name].itemsize // 4) for name in fields.split())
+    return np.array([first + k for first, count in spans for k in range(count)])
 
 
 X, Y, ANGLE, X_LOW, Y_LOW, ANGLE_LOW, TURNS = slots_of(Body.dtype, "x y angle x_low y_low angle_low turns").tolist()
@@ -43,7 +43,7 @@ def as_grid(rows: Rows) -> NDArray[Any]:
 
 
 def _columns(values: Iterable[Iterable[float]], width: int) -> NDArray[np.float64]:
-    return np.fromiter(chain.from_iterable(values), float).reshape(-1, width)
+    return np.frombuffer(b"".join(starmap(Struct(f"{width}d").pack, values))).reshape(-1, width)
 
 
 def _write(rows: Rows, fields: str, values: Iterable[Iterable[float]]) -> None:

@@ -1,6 +1,7 @@
 """One running world, as the handles see it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from math import ceil, copysign, cos, remainder, sin, tau
 from operator import getitem
 from typing import Any, NamedTuple
@@ -54,6 +55,16 @@ class Solo:
         self.model, self.state = model, state
         scratch, lists = np.zeros(model.scratch_slots, np.float32), np.zeros(model.list_slots, np.int32)
         self._memories = state, scratch, model.tables, lists
+        self._resume: Callable[[float, int, int, int], int] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_resume": None}
+
+    def _bind_step(self) -> Callable[[float, int, int, int], int]:
+        """The machine code itself: numba's dispatcher would check the same four arrays' types at every step."""
+        entry = solo_entries.step()
+        self._resume = partial(entry.get_overload(entry.signatures[0]), *self._memories)
+        return self._resume
 
     def _grow(self, pairs: int) -> None:
         model = self.model.with_pair_capacity(pairs)
@@ -64,10 +75,10 @@ class Solo:
 
     def step(self, dt: float, substeps: int, sweeps: int = SWEEPS) -> None:
         """May replace `model` and `state` with ones that have room for more pairs."""
-        left = solo_entries.step()(*self._memories, dt, substeps, sweeps, 0)
+        left = (self._resume or self._bind_step())(dt, substeps, sweeps, 0)
         while left:
             self._grow(2 * len(self.rows("pairs")) + 16)
-            left = solo_entries.step()(*self._memories, dt, substeps, sweeps, substeps - left)
+            left = self._bind_step()(dt, substeps, sweeps, substeps - left)
 
     def measure(self) -> None:
         solo_entries.measure()(*self._memories)
@@ -99,7 +110,9 @@ class Solo:
         in_loop = self.model.in_loop(joint)
         stride, wanted = LOOP_STRIDE if in_loop else abs(left), axes.copy()
         while abs(left) > 1e-7 and stride > 1e-7:
-            before, overrun, move = self.state.copy(), self._overrun(), copysign(min(stride, abs(left)), left)
+            move = copysign(min(stride, abs(left)), left)
+            if in_loop:
+                before, overrun = self.state.copy(), self._overrun()
             axes[:] = wanted
             axes["position"][row] += move
             iterations = 30 + (8 * ceil(abs(move)) if axis == ANGLE else 0)
@@ -148,16 +161,13 @@ class Solo:
         )
         return list(self.model.rows(lists, "neighbours")[:found].tolist())
 
-    def pairs_in_use(self) -> NDArray[Any]:
-        return self.rows("pairs")[: int(self.state[self.model.slot("settings", 0, "pair_count")])]
-
     def contacts(self) -> list[ContactReport]:
         """The pairs that touched in the last step, leaving out the walls of a bounded scene."""
         return list(map(ContactReport, *self.contact_columns()))
 
     def contact_columns(self, body: int | None = None) -> list[Iterable[Any]]:
         """The fields of `ContactReport`, for all contacts or those of one body."""
-        pairs, infos = self.pairs_in_use(), self.model.shared_rows("shape_infos")
+        pairs, infos = self.model.pairs_in_use(self.state), self.model.shared_rows("shape_infos")
         a, b, owners = pairs["shape_a"].astype(np.intp), pairs["shape_b"].astype(np.intp), infos["body"]
         wanted = (pairs["touching"] > 0) & (infos["is_centre"][b] == 0)
         if body is not None:

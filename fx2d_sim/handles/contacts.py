@@ -16,7 +16,7 @@ from fx2d_sim.handles.entity import Entity
 from fx2d_sim.kernels.state import Pair
 
 EntityPair = tuple[Entity, Entity]
-PAIR_BYTES = Pair.dtype.itemsize
+PAIR_SLOTS = Pair.dtype.itemsize // 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,26 +52,25 @@ class ContactTable:
         self.solo, self.state, self._model, self._entities = solo, solo.state, solo.model, entities
         self._shape_body = solo.model.shared_rows("shape_infos")["body"].astype(np.intp)
         self._count_slot = solo.model.slot("settings", 0, "pair_count")
+        self._first = solo.model.slot("pairs", 0)
         self._kept = b""
-        self._open_views()
-
-    def _open_views(self) -> None:
-        self._rows = self._model.rows(self.state, "pairs")
-        self._floats, self._bytes = self.state.data, self._rows.view(np.uint8).data
+        self._floats, self._pairs, self._count = self.state.data, memoryview(b""), 0.0
+        """`_pairs` views the first `_count` rows of pairs."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | dict.fromkeys(("_rows", "_floats", "_bytes"))
+        return self.__dict__ | {"_floats": None, "_pairs": None, "_count": -1.0}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state
-        self._open_views()
+        self.__dict__ = state | {"_floats": state["state"].data}
 
     def owner(self, shape: int) -> Entity:
         return self._entities[self._shape_body[shape]]
 
     def keep(self) -> None:
         """Copy the pairs before a step overwrites them."""
-        self._kept = self._bytes[: int(self._floats[self._count_slot]) * PAIR_BYTES].tobytes()
+        if (count := self._floats[self._count_slot]) != self._count:
+            self._pairs, self._count = self._floats[self._first : self._first + int(count) * PAIR_SLOTS], count
+        self._kept = self._pairs.tobytes()
 
     def changes(self, other: "ContactTable | None", kept: bool) -> list[EntityPair]:
         """The pairs that touch here and not in `other`. This table's kept pairs are read, or else the other's."""
@@ -104,13 +103,14 @@ class ContactTable:
         self.solo.rows("bodies")["rest_time"][chosen] = 0.0
 
     def _in_use(self) -> NDArray[Any]:
-        return self._rows[: int(self._floats[self._count_slot])]
+        return self._model.pairs_in_use(self.state)
 
     def _bodies_of(self, rows: NDArray[Any]) -> NDArray[np.intp]:
         return self._shape_body[np.array([rows["shape_a"], rows["shape_b"]], np.intp)]
 
     def contacts(self, entity: Entity | None) -> list[Contact]:
-        *shapes, normals, points, pushes, grips = self.solo.contact_columns(entity and self._row_of.get(entity, -1))
+        body = None if entity is None else self._row_of.get(entity, -1)
+        *shapes, normals, points, pushes, grips = self.solo.contact_columns(body)
         a, b = self._shape_body[np.array(shapes, np.intp)].tolist()
         entity_at = self._entities.__getitem__
         contacts = _make_contacts(len(a), map(entity_at, a), map(entity_at, b), normals, points, pushes, grips)

@@ -57,11 +57,11 @@ class Motor:
 
     def get_target(self) -> float | None:
         """The current mode's target. None while the axis is passive."""
-        target = self._drive().target
+        target = self._setting("target")
         return None if target is None else self._stored(TARGET, target)
 
     def get_pid(self) -> Gains:
-        p, i, d = self._tuned.get("pid") or self._drive().pid
+        p, i, d = self._setting("pid")
         return self._stored(P, p), self._stored(I, i), self._stored(D, d)
 
     def set_pid(self, gains: Gains) -> None:
@@ -82,7 +82,7 @@ class Motor:
         self._set_gains((p, i, d))
 
     def get_max_effort(self) -> float:
-        return self._stored(MAX_EFFORT, self._drive().max_effort)
+        return self._stored(MAX_EFFORT, self._setting("max_effort"))
 
     def set_max_effort(self, max_effort: float) -> None:
         self._tune("max_effort", cap := _cap(max_effort, "max_effort"))
@@ -125,8 +125,13 @@ class Motor:
         self._aim(mode, target, False)
         self.set_pid((p, 0.0, 0.0))
 
+    def _setting(self, key: str) -> Any:
+        return self._tuned[key] if key in self._tuned else getattr(self._drive(), key)
+
     def _drive(self) -> Drive:
-        drive = self._joint.spec.drives().get(-1 if self._axis is None else self._axis)
+        """As last described: `_setting` has the keys that were tuned since."""
+        self._joint._check_alive()
+        drive = self._joint._spec.drives().get(-1 if self._axis is None else self._axis)
         if drive is None:
             where = "" if self._axis is None else f" on its locked {AXIS_NAMES[self._axis]} axis"
             hint = "; use its x, y or angle" if self._axis is None and self._joint.spec.type == "generic" else ""
