@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, cycle
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
@@ -59,11 +59,16 @@ def calls() -> Iterator[Row]:
         scene.add_entity(Entity(f"box{next(names)}", pose=(*place, 0), rectangle=(1, 1)))
     scene.add_entity(arm := Entity("arm", pose=(-5, 5, 0), capsule=(1, 0.1)))
     scene.add_joint(hinge := RevoluteJoint("hinge", None, arm, anchor=(-5.5, 5)))
+    modes, angles = cycle(("velocity", "position")), cycle((0.1, 0.2))
 
     def add_and_delete() -> None:
         scene.add_entity(Entity("extra", pose=(-9, 9, 0), circle=0.1))
         scene.step(0.01)
         scene.delete_entity("extra")
+
+    def aim_and_ask() -> None:
+        hinge.set_theta(0.1, instant=False)
+        hinge.get_target()
 
     for what, call in {
         "4,096 Hoppers: `make_vec` and first `reset`": lambda: fx2d_gym.make_vec("Hopper", WORLDS).reset(seed=0),
@@ -78,11 +83,19 @@ def calls() -> Iterator[Row]:
         "212 bodies: `step`": lambda: scene.step(0.01),
         "212 bodies: add a body, `step`, delete it": add_and_delete,
         "212 bodies: `raycast`": lambda: scene.raycast((10, 30), (0, -1)),
-        "212 bodies: `step` and `contacts`": lambda: (scene.step(0.01), scene.contacts()),
+        "212 bodies: `contacts`": scene.contacts,
+        "212 bodies: `contacts` of one": lambda: scene.contacts("box30"),
+        "212 bodies: `begin_contact_events`": scene.begin_contact_events,
         "Reading `pose`": lambda: arm.pose,
         "Setting `pose`": lambda: setattr(arm, "pose", (-5, 5, 0)),
         "`get_theta`": hinge.get_theta,
         "`set_theta(instant=False)`": lambda: hinge.set_theta(0.1, instant=False),
+        "`set_theta(instant=False)` and `get_target`": aim_and_ask,
+        "`set_theta`, which snaps": lambda: hinge.set_theta(next(angles)),
+        "`set_control_mode`": lambda: hinge.set_control_mode(next(modes)),
+        "`set_limit`": lambda: hinge.set_limit(-1, 1),
+        "Reading `inertia`": lambda: arm.inertia,
+        "Setting `mass`": lambda: setattr(arm, "mass", 2.0),
     }.items():
         call()
         yield Row(what, duration(1 / rate(call)))
