@@ -1,8 +1,9 @@
 """One running world, as the handles see it."""
 
-from collections.abc import Mapping
-from itertools import compress
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from math import ceil, copysign, cos, remainder, sin, tau
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from fx2d_sim.batch import solo_entries
 from fx2d_sim.batch.colliders import hull_corners, reach_of
 from fx2d_sim.batch.inheritance import inherit_state
 from fx2d_sim.batch.model import Model, State
-from fx2d_sim.batch.parameters import write_poses
 from fx2d_sim.description.parts import ALL_CATEGORIES, Pose, ShapeKind, ShapePart, Vector
 from fx2d_sim.kernels.narrow import FAR
 from fx2d_sim.kernels.step import SWEEPS
@@ -23,6 +23,8 @@ LONGEST_SNAP = 1e4
 """rad: a snap turns its hinge through every angle on the way, so there is a limit."""
 LOOP_STRIDE = 0.05
 """A snap walks a closed loop along in steps this long, to stay on its branch and stop where it jams."""
+POINTS_KEPT = np.array([slice(0), slice(1), slice(1, 2), slice(2)])
+"""Of a pair's two points: neither, the first, the second, both."""
 
 
 def default_substeps(dt: float) -> int:
@@ -53,6 +55,16 @@ class Solo:
         self.model, self.state = model, state
         scratch, lists = np.zeros(model.scratch_slots, np.float32), np.zeros(model.list_slots, np.int32)
         self._memories = state, scratch, model.tables, lists
+        self._resume: Callable[[float, int, int, int], int] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_resume": None}
+
+    def _bind_step(self) -> Callable[[float, int, int, int], int]:
+        """The machine code itself: numba's dispatcher would check the same four arrays' types at every step."""
+        entry = solo_entries.step()
+        self._resume = partial(entry.get_overload(entry.signatures[0]), *self._memories)
+        return self._resume
 
     def _grow(self, pairs: int) -> None:
         model = self.model.with_pair_capacity(pairs)
@@ -63,10 +75,10 @@ class Solo:
 
     def step(self, dt: float, substeps: int, sweeps: int = SWEEPS) -> None:
         """May replace `model` and `state` with ones that have room for more pairs."""
-        left = solo_entries.step()(*self._memories, dt, substeps, sweeps, 0)
+        left = (self._resume or self._bind_step())(dt, substeps, sweeps, 0)
         while left:
             self._grow(2 * len(self.rows("pairs")) + 16)
-            left = solo_entries.step()(*self._memories, dt, substeps, sweeps, substeps - left)
+            left = self._bind_step()(dt, substeps, sweeps, substeps - left)
 
     def measure(self) -> None:
         solo_entries.measure()(*self._memories)
@@ -76,12 +88,8 @@ class Solo:
         x, y, angle, x_low, y_low, angle_low, turns = self.state[first : first + 7].tolist()
         return x + x_low, y + y_low, angle + angle_low + tau * turns
 
-    def set_pose(self, body: int, pose: Pose) -> None:
-        """Call `measure` before the next step or query."""
-        write_poses(self.rows("bodies")[body : body + 1], [pose])
-
-    def wake(self, body: int | None = None) -> None:
-        self.rows("bodies")["rest_time"][slice(None) if body is None else body] = 0.0
+    def wake(self) -> None:
+        self.rows("bodies")["rest_time"] = 0.0
 
     def inherit(self, old: "Solo", body_map: Mapping[int, int], joint_map: Mapping[int, int]) -> None:
         """Take over motion, PID state and warm starts. The maps go from new indices to old ones."""
@@ -102,7 +110,9 @@ class Solo:
         in_loop = self.model.in_loop(joint)
         stride, wanted = LOOP_STRIDE if in_loop else abs(left), axes.copy()
         while abs(left) > 1e-7 and stride > 1e-7:
-            before, overrun, move = self.state.copy(), self._overrun(), copysign(min(stride, abs(left)), left)
+            move = copysign(min(stride, abs(left)), left)
+            if in_loop:
+                before, overrun = self.state.copy(), self._overrun()
             axes[:] = wanted
             axes["position"][row] += move
             iterations = 30 + (8 * ceil(abs(move)) if axis == ANGLE else 0)
@@ -139,7 +149,7 @@ class Solo:
         c, s = cos(angle), sin(angle)
         corners = hull_corners(tuple((c * u - s * v, s * u + c * v) for u, v in shape.vertices))
         _, scratch, _, lists = self._memories
-        self.model.rows(scratch, "probe")[: len(corners)] = list(corners)
+        self.model.rows(scratch, "probe")[: len(corners)] = corners
         found = solo_entries.find_overlaps()(
             *self._memories,
             self.model.first_shape[-1],
@@ -147,32 +157,35 @@ class Solo:
             x,
             y,
             shape.radius,
-            reach_of(shape) + shape.radius,
+            reach_of(shape.vertices) + shape.radius,
         )
         return list(self.model.rows(lists, "neighbours")[:found].tolist())
 
     def contacts(self) -> list[ContactReport]:
         """The pairs that touched in the last step, leaving out the walls of a bounded scene."""
-        pairs = self.rows("pairs")[: int(self.rows("settings")["pair_count"][0])]
-        pairs, infos = pairs[pairs["touching"] > 0], self.model.shared_rows("shape_infos")
-        pairs = pairs[infos["is_centre"][pairs["shape_b"].astype(int)] == 0]
-        a, b = (infos[pairs[side].astype(int)] for side in ("shape_a", "shape_b"))
-        bodies, solid = self.rows("bodies")[b["body"]], (a["sensor"] | b["sensor"]) == 0
-        centres = np.c_[bodies["x"], bodies["y"]].astype(float) + np.c_[bodies["x_low"], bodies["y_low"]]
-        normals, arms, impulses = np.c_[pairs["nx"], pairs["ny"]] * solid[:, None], pairs["arm_b"], pairs["impulse"]
-        middles = centres + arms[:, 2:] * normals
-        points = middles[:, None] + arms[:, :2, None] * (normals[:, None, ::-1] * (1, -1))
-        gaps = np.c_[pairs["first_gap"], pairs["second_gap"]]
-        touching = solid[:, None] & ((impulses[:, :2] > 0) | (gaps < np.minimum(gaps.min(1)[:, None] + 1e-3, FAR / 2)))
-        columns = a["source"], b["source"], normals, points, impulses, touching
+        return list(map(ContactReport, *self.contact_columns()))
+
+    def contact_columns(self, body: int | None = None) -> list[Iterable[Any]]:
+        """The fields of `ContactReport`, for all contacts or those of one body."""
+        pairs, infos = self.model.pairs_in_use(self.state), self.model.shared_rows("shape_infos")
+        a, b, owners = pairs["shape_a"].astype(np.intp), pairs["shape_b"].astype(np.intp), infos["body"]
+        wanted = (pairs["touching"] > 0) & (infos["is_centre"][b] == 0)
+        if body is not None:
+            wanted &= (owners[a] == body) | (owners[b] == body)
+        pairs, a, b = pairs.compress(wanted), a[wanted], b[wanted]
+        bodies, solid = self.rows("bodies").take(owners[b]), (infos["sensor"][a] | infos["sensor"][b]) == 0
+        nx, ny, arms, impulses = pairs["nx"] * solid, pairs["ny"] * solid, pairs["arm_b"].T, pairs["impulse"].T
+        sideways = arms[:2].astype(float)
+        xs = bodies["x"].astype(float) + bodies["x_low"] + arms[2] * nx + sideways * ny
+        ys = bodies["y"].astype(float) + bodies["y_low"] + arms[2] * ny - sideways * nx
+        gaps = np.array([pairs["first_gap"], pairs["second_gap"]])
+        touching = solid & ((impulses[:2] > 0) | (gaps < np.minimum(gaps.min(0) + 1e-3, FAR / 2)))
+        kept = POINTS_KEPT[touching[0] + 2 * touching[1]].tolist()
         return [
-            ContactReport(
-                first,
-                second,
-                tuple(normal),
-                tuple(map(tuple, compress(both, kept))),
-                tuple(compress(sums, kept)),
-                sums[2],
-            )
-            for first, second, normal, both, sums, kept in zip(*(column.tolist() for column in columns), strict=True)
+            infos["source"][a].tolist(),
+            infos["source"][b].tolist(),
+            zip(nx.tolist(), ny.tolist(), strict=True),
+            map(getitem, zip(*map(zip, xs.tolist(), ys.tolist()), strict=True), kept),
+            map(getitem, zip(*impulses[:2].tolist(), strict=True), kept),
+            impulses[2].tolist(),
         ]
