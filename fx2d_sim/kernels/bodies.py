@@ -40,7 +40,8 @@ def weigh_bodies(w: World) -> None:
     """Give every body its inverse mass and no motion."""
     for index in range(len(w.bodies)):
         body, motion = w.bodies[index], w.motions[index]
-        motion.vx = motion.vy = motion.spin = motion.inverse_mass = motion.inverse_inertia = motion.whirl = 0.0
+        motion.vx = motion.vy = motion.spin = motion.inverse_mass = motion.inverse_inertia = 0.0
+        motion.whirl = motion.revision = 0.0
         if w.body_infos[index].kind == DYNAMIC:
             motion.inverse_mass, motion.inverse_inertia = 1.0 / body.mass, 1.0 / body.inertia
 
@@ -87,17 +88,6 @@ def steady_bodies(w: World, h: float) -> Mask:
             body.extra_inertia, w.motions[index].inverse_inertia = extra, inverse
         body.tension, w.motions[index].whirl = 0.0, body.spin * body.spin
     return taut
-
-
-@stage
-def expect_solved_spins(w: World, taut: Mask) -> bool:
-    """Under tension, aiming the joints by the last substep's spins would feed the links' vibration."""
-    if not anywhere(taut):
-        return False
-    for mover in range(len(w.movers)):
-        motion = w.motions[w.movers[mover]]
-        motion.whirl = where(taut, motion.spin * motion.spin, motion.whirl)
-    return True
 
 
 @stage

@@ -133,21 +133,26 @@ def _apply_end(end: End, motion: Motion, impulse: Triple) -> None:
     push(motion, x, y, dot(end.arms, impulse))
 
 
+@kernel
+def substitute_backward(w: World, n: int) -> Triple:
+    """Work out node n's impulse from those of the later nodes."""
+    node, link = w.nodes[n], w.links[n]
+    total = link.residual
+    for index in range(node.first_entry, node.last_entry):
+        block, later = w.blocks[index], w.links[w.entries[index].node].impulse
+        total = add_scaled(total, block.first, later[0])
+        total = add_scaled(add_scaled(total, block.second, later[1]), block.third, later[2])
+    inverse, lower = link.diagonal, link.lower
+    third = -total[2] * inverse[2]
+    second = -(total[1] + lower[2] * third) * inverse[1]
+    link.impulse = impulse = -(total[0] + lower[0] * second + lower[1] * third) * inverse[0], second, third
+    return impulse
+
+
 @stage
 def apply_joints(w: World) -> None:
-    """Substitute backward, which leaves each joint's impulse in its residual, and apply the impulses."""
     for n in range(len(w.nodes) - 1, -1, -1):
-        node, link = w.nodes[n], w.links[n]
-        total = link.residual
-        for index in range(node.first_entry, node.last_entry):
-            block, later = w.blocks[index], w.links[w.entries[index].node].residual
-            total = add_scaled(total, block.first, later[0])
-            total = add_scaled(add_scaled(total, block.second, later[1]), block.third, later[2])
-        inverse, lower = link.diagonal, link.lower
-        third = -total[2] * inverse[2]
-        second = -(total[1] + lower[2] * third) * inverse[1]
-        impulse = -(total[0] + lower[0] * second + lower[1] * third) * inverse[0], second, third
-        link.residual = impulse
+        node, impulse = w.nodes[n], substitute_backward(w, n)
         _apply_end(w.ends[2 * n], w.motions[node.a], impulse)
         _apply_end(w.ends[2 * n + 1], w.motions[node.b], impulse)
 
@@ -206,9 +211,15 @@ def respond_to_torque(w: World, row: Row) -> None:
 def _propagate(w: World, row: Row, copy: int) -> None:
     first, length = row.first_response, row.path_length
     for k in range(first, first + length):
-        node, link = w.nodes[w.paths[k]], w.links[w.paths[k]]
-        change = _forward(link, link.work)
-        w.responses[k + copy * length].change, link.work = change, (0.0, 0.0, 0.0)
-        for index in range(node.first_entry, node.last_entry):
-            later = w.links[w.entries[index].node]
-            later.work = subtract(later.work, _times(w.blocks[index], change))
+        w.responses[k + copy * length].change = pass_on(w, w.paths[k])
+
+
+@kernel
+def pass_on(w: World, n: int) -> Triple:
+    """Substitute node n's `work` forward into the later nodes', and return the change to its own residual."""
+    node, link = w.nodes[n], w.links[n]
+    change, link.work = _forward(link, link.work), (0.0, 0.0, 0.0)
+    for index in range(node.first_entry, node.last_entry):
+        later = w.links[w.entries[index].node]
+        later.work = subtract(later.work, _times(w.blocks[index], change))
+    return change

@@ -25,6 +25,12 @@ def joint_speed(w: World, n: int, a: Triple, b: Triple) -> Triple:
     return add(end_speed(w.ends[2 * n], a), end_speed(w.ends[2 * n + 1], b))
 
 
+@kernel
+def anchor_swing(w: World, n: int, whirl_a: Lanes, whirl_b: Lanes, h: float) -> tuple[Lanes, Lanes]:
+    a, b, half = w.ends[2 * n].arms, w.ends[2 * n + 1].arms, h * 0.5
+    return (whirl_a * a[1] + whirl_b * b[1]) * -half, (whirl_a * a[0] + whirl_b * b[0]) * half
+
+
 @stage
 def orient_joint(w: World, n: int, h: float) -> None:
     """Write node n's Jacobian, and each of its gauges' position, speed and swing."""
@@ -60,13 +66,12 @@ def orient_joint(w: World, n: int, h: float) -> None:
     along.position, across.position, end_a.arms, end_b.arms = x, y, (ay, -ax, -1.0), (-by, bx, 1.0)
     along.speed, across.speed = vx + ay * a.spin - by * b.spin, vy - ax * a.spin + bx * b.spin
 
-    whirl_a, whirl_b, half = w.motions[node.a].whirl, w.motions[node.b].whirl, h * 0.5
-    along.swing, across.swing = (whirl_a * ax - whirl_b * bx) * half, (whirl_a * ay - whirl_b * by) * half
+    along.swing, across.swing = anchor_swing(w, n, w.motions[node.a].whirl, w.motions[node.b].whirl, h)
     if node.frame == TURNING:
         along.swing += a.spin * h * across.speed
         across.swing -= a.spin * h * along.speed
     elif node.frame == DISTANCE:
-        along.swing += across.speed * across.speed / max(along.position, 1e-3) * half
+        along.swing += across.speed * across.speed / max(along.position, 1e-3) * (h * 0.5)
 
 
 @kernel

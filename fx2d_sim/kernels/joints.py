@@ -58,7 +58,11 @@ def _drive(axis: Axis, rule: Rule, gauge: Gauge, stop: Stop, crowd: int, h: floa
     if not retry:
         last = axis.motor_force * h
         expected = last + (drive - resistance * gauge.speed - last) / (1.0 + resistance * gauge.mobility)
-        stop.swept = where(abs(expected) > axis.max_effort * (HEADROOM * h), 1.0, 0.0)
+        swept = abs(expected) > axis.max_effort * (HEADROOM * h)
+        if rule.limited:  # its row is swept anyway, and a gentle motor settles at once
+            gentle = resistance * gauge.mobility < 1.0 + axis.armature * gauge.mobility
+            swept = swept | (gentle & (axis.max_effort < UNCAPPED))
+        stop.swept = where(swept, 1.0, 0.0)
     swept = stop.swept > 0.0
     stop.drive, stop.resistance, stop.cap = drive, resistance, where(swept, axis.max_effort * h, 0.0)
     return where(swept, 0.0, drive), where(swept, 0.0, resistance)
@@ -70,7 +74,9 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     link, gauge, stop = w.links[n], w.gauges[3 * n + k], w.stops[3 * n + k]
     a, b = w.body_infos[w.nodes[n].a], w.body_infos[w.nodes[n].b]
     crowd = max(a.last_end - a.first_end, b.last_end - b.first_end)
-    drive, resistance = spring_law(axis.stiffness, axis.damping, axis.armature, axis.rest - gauge.position, gauge, crowd, h)
+    drive, resistance = spring_law(
+        axis.stiffness, axis.damping, axis.armature, axis.rest - gauge.position, gauge, crowd, h
+    )
     if k != ANGLE:  # an armature also resists the acceleration that comes from turning
         drive -= axis.armature * 2.0 * gauge.swing
     if rule.mode == EFFORT:
@@ -96,11 +102,10 @@ def _let_go(gauge: Gauge, stop: Stop, live: Mask) -> None:
 
 
 @stage
-def prepare_joints(w: World, h: float, rate: float, retry: bool, new_matrix: bool) -> None:
+def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
     for n in range(len(w.nodes)):
         orient_joint(w, n, h)
-        if new_matrix:
-            open_link(w, n)
+        open_link(w, n)
         if not retry:
             w.links[n].capped = 0.0
         for k in range(3):
@@ -111,14 +116,13 @@ def prepare_joints(w: World, h: float, rate: float, retry: bool, new_matrix: boo
         if anywhere(negate(_is_live(w, w.nodes[n]))):
             for row in range(3 * n, 3 * n + 3):
                 _let_go(w.gauges[row], w.stops[row], _is_live(w, w.nodes[n]))
-        if new_matrix:
-            close_link(w, n)
+        close_link(w, n)
 
 
 @kernel
 def _exact_motor_impulse(w: World, n: int, k: int) -> Lanes:
     """The motor's share of a row's impulse; the rest came from the spring, damper and armature."""
-    gauge, stop, impulse = w.gauges[3 * n + k], w.stops[3 * n + k], w.links[n].residual[k]
+    gauge, stop, impulse = w.gauges[3 * n + k], w.stops[3 * n + k], w.links[n].impulse[k]
     return impulse - stop.passive_impulse + stop.passive_resistance * (gauge.goal - gauge.softness * impulse)
 
 
@@ -135,7 +139,7 @@ def find_overloads(w: World, h: float) -> bool:
                 stop.swept = where(over, 1.0, stop.swept)
                 found |= anywhere(over)
         if not w.rules[3 * n].locked and anywhere(joint.max_force < UNCAPPED):
-            x, y, _ = link.residual
+            x, y, _ = link.impulse
             kept = joint.max_force * h / sqrt(x * x + y * y)
             over = (link.capped < 1.0) & (kept < 1.0)
             link.capped_x, link.capped_y = where(over, x * kept, link.capped_x), where(over, y * kept, link.capped_y)
@@ -160,7 +164,7 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
         force_x = force_y = force = uniform(w, 0.0)
         for k in range(3):
             axis, rule, stop = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.stops[3 * n + k]
-            force_x, force_y, force = force_y, force, w.links[n].residual[k] * rate
+            force_x, force_y, force = force_y, force, w.links[n].impulse[k] * rate
             if rule.limited:
                 axis.limit_force = stop.limit_impulse * rate + 0.0
                 force += axis.limit_force

@@ -27,16 +27,18 @@ def spring_law(
 ) -> tuple[Lanes, Lanes]:
     """Return the drive and resistance of a spring that is `error` short of its rest position.
 
-    What a substep resolves is integrated to second order and loses no energy. As the spring or
-    the damper outgrows the substep, the scheme blends into backward Euler. Springs on one body
-    stiffen each other, so the blend starts sooner when `crowd` joints share one.
+    What a substep resolves is integrated to second order. As the spring or the damper outgrows
+    the substep, the scheme blends into backward Euler: sooner if `crowd` joints share a body,
+    since their springs add up.
     """
     drag, spring = damping * (h * 0.5), stiffness * (h * h)
     heft = 1.0 + armature * gauge.mobility
-    resolved = heft / max((spring * crowd + drag) * gauge.mobility, heft)
-    explicit = resolved * resolved
+    inverse = 1.0 / max((spring * crowd + drag) * gauge.mobility, heft)
+    explicit = (heft * inverse) * (heft * inverse)
+    # A fast vibration with next to no damping of its own would gain energy from the joints' errors.
+    calming = spring * (spring * gauge.mobility * inverse) - drag
     drive = stiffness * h * error + (armature - drag * explicit) * gauge.speed
-    return drive, armature + drag + (drag + spring) * (1.0 - explicit)
+    return drive, armature + drag + max((drag + spring) * (1.0 - explicit), calming)
 
 
 @kernel

@@ -14,6 +14,8 @@ class Motion(Record):
     inverse_inertia: Lanes
     whirl: Lanes
     """The square of the spin that the joints expect of this substep."""
+    revision: Lanes
+    """Of `whirl`, once the solve is under way."""
 
 
 class Load(Record):
@@ -52,7 +54,8 @@ class Link(Record):
     """A joint's three rows in the factorisation."""
 
     residual: Triple
-    """Forward-substituted error; after the back substitution, the impulse."""
+    """Forward-substituted error."""
+    impulse: Triple
     diagonal: Triple
     """The diagonal of its block; once factorised, the inverse of the factor's."""
     lower: Triple

@@ -1,8 +1,8 @@
 """One step, as the list of its stages."""
 
+from fx2d_sim.kernels.arcs import correct_aim
 from fx2d_sim.kernels.bodies import (
     advance_bodies,
-    expect_solved_spins,
     keep_velocities,
     load_bodies,
     predict_motions,
@@ -15,7 +15,7 @@ from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, sweep_c
 from fx2d_sim.kernels.factor import LOOP_GIVE, apply_joints, factorise, substitute_forward
 from fx2d_sim.kernels.frames import measure_joints
 from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
-from fx2d_sim.kernels.lanes import anywhere, float32, uniform
+from fx2d_sim.kernels.lanes import Mask, anywhere, float32, uniform
 from fx2d_sim.kernels.pairs import find_contacts
 from fx2d_sim.kernels.push_out import aim_push_out
 from fx2d_sim.kernels.reports import close_reports, open_reports
@@ -35,17 +35,18 @@ PUSH_OUT_INTERVAL = 0.0101
 
 
 @stage
-def _solve(w: World, tolerance: float, sweeps: int) -> None:
+def _solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float) -> None:
     """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
     unsettled = uniform(w, 1.0) > 0.0
-    if w.counts[0].contacts or w.counts[0].stops:
-        sweep_contacts(w, unsettled, True, True)
-        sweep_stops(w, unsettled, True)
-        for sweep in range(1, sweeps):
-            change = sweep_stops(w, unsettled, False)
-            unsettled = max(change, sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
-            if not anywhere(unsettled):
-                break
+    sweep_contacts(w, unsettled, True, True)
+    sweep_stops(w, unsettled, True)
+    if anywhere(taut):
+        correct_aim(w, taut, h)
+    for sweep in range(1, sweeps):
+        change = sweep_stops(w, unsettled, False)
+        unsettled = max(change, sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
+        if not anywhere(unsettled):
+            break
     apply_joints(w)
 
 
@@ -53,25 +54,22 @@ def _solve(w: World, tolerance: float, sweeps: int) -> None:
 def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: bool, push_out: bool) -> None:
     taut = steady_bodies(w, h)
     find_contacts(w, h, rate, renew)
-    attempt, again, new_matrix = 0, True, True
+    retry, again = False, True
     while again:
         predict_motions(w)
-        prepare_joints(w, h, rate, attempt > 0, new_matrix)
-        if new_matrix:
-            factorise(w, LOOP_GIVE)
+        prepare_joints(w, h, rate, retry)
+        factorise(w, LOOP_GIVE)
         substitute_forward(w)
         prepare_stops(w, h, rate)
         if w.counts[0].contacts:
             prepare_contacts(w, h)
-        _solve(w, SETTLED_SPEED, sweeps)
-        new_matrix = find_overloads(w, h)
-        again = new_matrix | (attempt == 0 and expect_solved_spins(w, taut))
-        attempt += 1
+        _solve(w, SETTLED_SPEED, sweeps, taut, h)
+        retry = again = find_overloads(w, h)
     keep_velocities(w)
     finish_joints(w, h, rate, share)
     finish_contacts(w, h, rate)
     if push_out and aim_push_out(w, h):
-        _solve(w, SETTLED_PUSH, sweeps)
+        _solve(w, SETTLED_PUSH, sweeps, uniform(w, 0.0) > 0.0, h)
 
 
 @kernel
