@@ -14,7 +14,18 @@ from fx2d_sim.kernels.pairs import pair_speeds
 from fx2d_sim.kernels.scratch import Contact, Row
 from fx2d_sim.kernels.stops import LEAST_MOBILITY
 from fx2d_sim.kernels.tables import DYNAMIC
-from fx2d_sim.kernels.triples import add, add_scaled, choose, clamp, dot, rotate, scale, subtract
+from fx2d_sim.kernels.triples import (
+    add,
+    add_scaled,
+    choose,
+    clamp,
+    dot,
+    minus_dots,
+    minus_gram,
+    rotate,
+    scale,
+    subtract,
+)
 from fx2d_sim.kernels.world import World
 
 TOUCHING_GAP = 5e-4
@@ -74,9 +85,7 @@ def _measure_mobility(w: World, row: Row) -> None:
         arm_a[2] * turn_a[1] + arm_b[2] * turn_b[1],
     )
     for k in range(row.first_response, row.first_response + row.path_length):
-        first, second, sliding = _responses(w, row, k)
-        diagonal = subtract(diagonal, (dot(first, first), dot(second, second), dot(sliding, sliding)))
-        lower = subtract(lower, (dot(second, first), dot(sliding, first), dot(sliding, second)))
+        diagonal, lower = minus_gram(diagonal, lower, _responses(w, row, k))
     diagonal = add_scaled((max(diagonal[0], 0.0), max(diagonal[1], 0.0), max(diagonal[2], 0.0)), free, LEAST_MOBILITY)
     first_soft, second_soft, contact.sliding_give = diagonal[0], diagonal[1], 0.0
     if anywhere(contact.kept > 0.0):
@@ -101,7 +110,8 @@ def prepare_contacts(w: World, h: float) -> None:
         trace_path(w, row, 3)
         if row.path_length:
             _respond(w, row)
-        _measure_mobility(w, row)
+        if row.path_length or row.refreshed or row.creeps:
+            _measure_mobility(w, row)
         impulse = w.contacts[row.index].impulse = scale(w.pairs[row.index].force, h)
         _apply(w, row, impulse)
 
@@ -172,41 +182,36 @@ def _solve_manifold(
 
 
 @stage
-def sweep_contacts(w: World, unsettled: Mask, backward: bool, with_free_bodies: bool) -> Lanes:
-    """Return the largest change of speed in a forward sweep."""
+def sweep_contacts(w: World, unsettled: Lanes, backward: bool, with_free_bodies: bool) -> Lanes:
+    """Return the largest change of speed."""
     largest = zero = uniform(w, 0.0)
     count = w.counts[0].contacts
     for index in range(count):
         row = w.contact_rows[count - 1 - index if backward else index]
         contact = w.contacts[row.index]
-        if not ((row.path_length or with_free_bodies) and anywhere(unsettled & (contact.close > 0.0))):
+        if not ((row.path_length or with_free_bodies) and anywhere(unsettled * contact.close > 0.0)):
             continue
         speeds = pair_speeds(w.pairs[row.index], velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):
-            residual, responses = w.links[w.paths[k]].residual, _responses(w, row, k)
-            speeds = subtract(
-                speeds, (dot(responses[0], residual), dot(responses[1], residual), dot(responses[2], residual))
-            )
+            speeds = minus_dots(speeds, _responses(w, row, k), w.links[w.paths[k]].residual)
         old, lower = contact.impulse, contact.lower
         first, second = _needs(contact, speeds, old)
         # Friction could also jam a point that is passing clear of the surface. Doing nothing comes first.
-        pressed = unsettled & ((max(first, second) > 0.0) | (contact.first_least + contact.second_least > 0.0))
-        if row.creeps:
-            pressed = pressed | (unsettled & (contact.creep > 0.0))
-        if not anywhere(pressed | (unsettled & (abs(old[0]) + abs(old[1]) + abs(old[2]) > 0.0))):
+        pressing = max(max(first, second), contact.insists) * unsettled
+        if not anywhere(max(pressing, (old[0] + old[1] + abs(old[2])) * unsettled) > 0.0):
             continue
+        pressed = pressing > 0.0
         impulse = choose(
             pressed, _solve_manifold(contact, first, second, speeds[2], old, pressed, row.creeps), (zero, zero, zero)
         )
-        contact.impulse = impulse = choose(unsettled, impulse, old)
+        contact.impulse = impulse = choose(unsettled > 0.0, impulse, old)
         change = subtract(impulse, old)
         _apply(w, row, change)
-        if not backward:
-            diagonal = contact.diagonal
-            first = diagonal[0] * change[0] + lower[0] * change[1]
-            second = lower[0] * change[0] + diagonal[1] * change[1]
-            most = max(max(abs(first), abs(second)), abs(change[2]) * diagonal[2])
-            largest = max(most * (1.0 if row.path_length else PILE_WEIGHT), largest)
+        diagonal = contact.diagonal
+        first = diagonal[0] * change[0] + lower[0] * change[1]
+        second = lower[0] * change[0] + diagonal[1] * change[1]
+        most = max(max(abs(first), abs(second)), abs(change[2]) * diagonal[2])
+        largest = max(most * (1.0 if row.path_length else PILE_WEIGHT), largest)
     return largest
 
 

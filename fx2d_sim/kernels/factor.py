@@ -13,7 +13,7 @@ from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.frames import end_speed, joint_speed, row_mobilities
 from fx2d_sim.kernels.lanes import Lanes, Triple, sqrt, uniform, where
 from fx2d_sim.kernels.scratch import Block, End, Link, Motion, Row
-from fx2d_sim.kernels.triples import add, add_scaled, dot, rotate, subtract, unrotate
+from fx2d_sim.kernels.triples import add, add_scaled, dot, minus_dots, minus_gram, rotate, subtract, unrotate
 from fx2d_sim.kernels.world import World
 
 LOOP_GIVE = 1e-3
@@ -81,8 +81,8 @@ def _forward(link: Link, value: Triple) -> Triple:
 
 
 @kernel
-def _times(block: Block, value: Triple) -> Triple:
-    return dot(block.first, value), dot(block.second, value), dot(block.third, value)
+def _less(total: Triple, block: Block, value: Triple) -> Triple:
+    return minus_dots(total, (block.first, block.second, block.third), value)
 
 
 @stage
@@ -101,14 +101,13 @@ def factorise(w: World, loop_give: float) -> None:
                 _forward(link, block.third),
             )
             block.first, block.second, block.third = first, second, third
-            later.diagonal = subtract(later.diagonal, (dot(first, first), dot(second, second), dot(third, third)))
-            later.lower = subtract(later.lower, (dot(second, first), dot(third, first), dot(third, second)))
+            later.diagonal, later.lower = minus_gram(later.diagonal, later.lower, (first, second, third))
         for index in range(node.first_update, node.last_update):
             update = w.updates[index]
             target, left, right = w.blocks[update.target], w.blocks[update.left], w.blocks[update.right]
-            target.first = subtract(target.first, _times(right, left.first))
-            target.second = subtract(target.second, _times(right, left.second))
-            target.third = subtract(target.third, _times(right, left.third))
+            target.first = _less(target.first, right, left.first)
+            target.second = _less(target.second, right, left.second)
+            target.third = _less(target.third, right, left.third)
 
 
 @stage
@@ -124,7 +123,7 @@ def substitute_forward(w: World) -> None:
         link.residual = residual = _forward(link, link.residual)
         for index in range(node.first_entry, node.last_entry):
             later = w.links[w.entries[index].node]
-            later.residual = subtract(later.residual, _times(w.blocks[index], residual))
+            later.residual = _less(later.residual, w.blocks[index], residual)
 
 
 @kernel
@@ -221,5 +220,5 @@ def pass_on(w: World, n: int) -> Triple:
     change, link.work = _forward(link, link.work), (0.0, 0.0, 0.0)
     for index in range(node.first_entry, node.last_entry):
         later = w.links[w.entries[index].node]
-        later.work = subtract(later.work, _times(w.blocks[index], change))
+        later.work = _less(later.work, w.blocks[index], change)
     return change

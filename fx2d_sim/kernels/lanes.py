@@ -103,8 +103,15 @@ def _compare(symbol: str) -> Emitter:
     return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
 
 
-def _pick(symbol: str) -> Emitter:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+def _pick(symbol: str, name: str) -> Emitter:
+    """Each processor's one-instruction form. They differ only if b is NaN, and in the sign of a zero."""
+
+    def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+        if builder.module.triple.startswith(("aarch64", "arm64")):
+            return _llvm(name)(builder, a, b)
+        return builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+    return emit
 
 
 def _llvm(name: str) -> Emitter:
@@ -151,8 +158,8 @@ for _name, _opcode in {"and_": "and_", "or_": "or_", "xor": "xor"}.items():
     _define(getattr(operator, _name), MaskType, MaskType, _instruction(_opcode))
 _define(operator.neg, LanesType, LanesType, _negative)
 _define(abs, LanesType, LanesType, _llvm("fabs"))
-_define(min, LanesType, LanesType, _pick("<"))
-_define(max, LanesType, LanesType, _pick(">"))
+_define(min, LanesType, LanesType, _pick("<", "minnum"))
+_define(max, LanesType, LanesType, _pick(">", "maxnum"))
 
 
 def _elementwise(emit: Emitter) -> Any:

@@ -97,6 +97,7 @@ def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: float) -> None
     contact.friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
 
     aim_bounce(w, index, info, (first, second), where(close & (softness == 0.0), elasticity, 0.0), rate)
+    contact.insists = contact.first_least + contact.second_least + contact.creep
     contact.first_goal = where(close & (pair.first_gap < 0.5 * FAR), first_goal, -FAR * rate)
     contact.second_goal = where(close & (pair.second_gap < 0.5 * FAR), second_goal, -FAR * rate)
 
@@ -114,7 +115,8 @@ def find_contacts(w: World, h: float, rate: float, renew: bool) -> None:
         turning += abs(b.spin) * w.shapes[info.shape_b].reach
         travel = (abs(b.vx - a.vx) + abs(b.vy - a.vy) + turning) * h
         contact.slack = uniform(w, -1.0) if renew else contact.slack - travel
-        if anywhere(contact.slack < 0.0):
+        refreshed = anywhere(contact.slack < 0.0)
+        if refreshed:
             _refresh(w, index, info, travel, h)
             apart, zero = contact.close < 1.0, uniform(w, 0.0)
             pair.force = choose(apart, (zero, zero, zero), pair.force)
@@ -122,6 +124,7 @@ def find_contacts(w: World, h: float, rate: float, renew: bool) -> None:
         if anywhere(contact.close > 0.0):
             _aim(w, index, info, contact.close > 0.0, rate)
             row = w.contact_rows[count]
-            row.index, row.a, row.b, row.creeps = index, info.a, info.b, anywhere(contact.creep > 0.0)
+            row.index, row.a, row.b = index, info.a, info.b
+            row.creeps, row.refreshed = anywhere(contact.creep > 0.0), refreshed
             count += 1
     w.counts[0].contacts = count

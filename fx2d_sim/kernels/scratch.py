@@ -123,6 +123,8 @@ class Contact(Record):
     first_least: Lanes
     second_least: Lanes
     """The least normal impulses: zero, except while a bounce pushes off."""
+    insists: Lanes
+    """Positive if it may push although both points would meet their goals: in a bounce, or creeping."""
     impulse: Triple
     diagonal: Triple
     lower: Triple
@@ -153,6 +155,8 @@ class Row(Record):
     first_response: int
     path_length: int
     creeps: int
+    refreshed: int
+    """Whether its manifold was worked out again in this substep."""
 
 
 class Counts(Record):

@@ -15,7 +15,7 @@ from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, sweep_c
 from fx2d_sim.kernels.factor import LOOP_GIVE, apply_joints, factorise, substitute_forward
 from fx2d_sim.kernels.frames import measure_joints
 from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
-from fx2d_sim.kernels.lanes import Mask, anywhere, float32, uniform
+from fx2d_sim.kernels.lanes import Mask, anywhere, float32, uniform, where
 from fx2d_sim.kernels.pairs import find_contacts
 from fx2d_sim.kernels.push_out import aim_push_out
 from fx2d_sim.kernels.reports import close_reports, open_reports
@@ -30,6 +30,8 @@ PILE_SWEEPS = 8
 SETTLED_SPEED = 0.02
 SETTLED_PUSH = 5e-5
 """A world stops sweeping once no row changes by more: in m/s or rad/s, and while pushing out in m or rad."""
+QUIET = 1e-3
+"""A first sweep that changes no row by this share of that is also the last."""
 PUSH_OUT_INTERVAL = 0.0101
 """s: overlaps are undone this often, and at the end of every step."""
 
@@ -37,16 +39,17 @@ PUSH_OUT_INTERVAL = 0.0101
 @stage
 def _solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float) -> None:
     """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
-    unsettled = uniform(w, 1.0) > 0.0
-    sweep_contacts(w, unsettled, True, True)
-    sweep_stops(w, unsettled, True)
+    unsettled = uniform(w, 1.0)
+    change = sweep_contacts(w, unsettled, True, True)
+    moving = taut | (max(change, sweep_stops(w, unsettled, True)) > tolerance * QUIET)
     if anywhere(taut):
         correct_aim(w, taut, h)
     for sweep in range(1, sweeps):
-        change = sweep_stops(w, unsettled, False)
-        unsettled = max(change, sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
-        if not anywhere(unsettled):
+        if not anywhere(moving):
             break
+        unsettled = where(moving, 1.0, 0.0)
+        change = sweep_stops(w, unsettled, False)
+        moving = max(change, sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
     apply_joints(w)
 
 

@@ -3,11 +3,11 @@
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, respond_to_torque, trace_path
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.laws import soft_give
 from fx2d_sim.kernels.scratch import Row, Stop
 from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X
-from fx2d_sim.kernels.triples import add_scaled, clamp, dot
+from fx2d_sim.kernels.triples import add_scaled, clamp, minus_dot
 from fx2d_sim.kernels.world import World
 
 LEAST_MOBILITY = 2e-5
@@ -49,7 +49,7 @@ def _measure_mobility(w: World, row: Row, n: int, k: int) -> Lanes:
     mobility = free = w.gauges[row.index].mobility
     for index in range(row.first_response, row.first_response + row.path_length):
         change = w.responses[index].change
-        mobility -= dot(change, change)
+        mobility = minus_dot(mobility, change, change)
     return max(mobility, free * LEAST_MOBILITY + 1e-20)
 
 
@@ -86,7 +86,7 @@ def prepare_stops(w: World, h: float, rate: float) -> None:
 
 
 @stage
-def sweep_stops(w: World, unsettled: Mask, backward: bool) -> Lanes:
+def sweep_stops(w: World, unsettled: Lanes, backward: bool) -> Lanes:
     """Return the largest change of speed."""
     largest, count = uniform(w, 0.0), w.counts[0].stops
     for index in range(count):
@@ -94,17 +94,17 @@ def sweep_stops(w: World, unsettled: Mask, backward: bool) -> Lanes:
         stop, rule = w.stops[row.index], w.rules[row.index]
         speed = stop_speed(stop, row.index % 3, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):
-            speed -= dot(w.responses[k].change, w.links[w.paths[k]].residual)
+            speed = minus_dot(speed, w.responses[k].change, w.links[w.paths[k]].residual)
         change = uniform(w, 0.0)
         if rule.mode in (POSITION, VELOCITY):
             wanted = (stop.drive - stop.resistance * (speed - stop.mobility * stop.motor_impulse)) * stop.motor_gain
-            impulse = where(unsettled, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
+            impulse = where(unsettled > 0.0, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
             change, stop.motor_impulse = impulse - stop.motor_impulse, impulse
         if rule.limited:
             unlimited = speed + stop.mobility * (change - stop.limit_impulse)
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
-            impulse = where(unsettled, impulse, stop.limit_impulse)
-            change, stop.limit_impulse = change + (impulse - stop.limit_impulse), impulse
+            more = (impulse - stop.limit_impulse) * unsettled
+            change, stop.limit_impulse = change + more, stop.limit_impulse + more
         if anywhere(abs(change) > 0.0):
             _apply(w, row, change)
             largest = max(abs(change) * stop.mobility, largest)

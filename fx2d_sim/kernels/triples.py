@@ -10,6 +10,27 @@ def dot(a: Triple, b: Triple) -> Lanes:
 
 
 @kernel
+def minus_dot(total: Lanes, a: Triple, b: Triple) -> Lanes:
+    """One operation fewer than subtracting `dot`."""
+    return total - a[0] * b[0] - a[1] * b[1] - a[2] * b[2]
+
+
+@kernel
+def minus_dots(total: Triple, rows: tuple[Triple, Triple, Triple], b: Triple) -> Triple:
+    return minus_dot(total[0], rows[0], b), minus_dot(total[1], rows[1], b), minus_dot(total[2], rows[2], b)
+
+
+@kernel
+def minus_gram(diagonal: Triple, lower: Triple, rows: tuple[Triple, Triple, Triple]) -> tuple[Triple, Triple]:
+    """A symmetric 3x3 matrix, less the rows' products with each other."""
+    a, b, c = rows
+    return (
+        (minus_dot(diagonal[0], a, a), minus_dot(diagonal[1], b, b), minus_dot(diagonal[2], c, c)),
+        (minus_dot(lower[0], b, a), minus_dot(lower[1], c, a), minus_dot(lower[2], c, b)),
+    )
+
+
+@kernel
 def add(a: Triple, b: Triple) -> Triple:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 

@@ -56,12 +56,13 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
             r[to] = rounded(r[a] * r[b]) + r[c]
         elif op == Op.ADD_SIZE:
             r[to] = r[a] + abs(r[b])
-        elif op == Op.MINIMUM:
-            r[to] = min(r[b], r[a])
+        elif op == Op.MINIMUM:  # unlike `min`, keeps a NaN on every processor
+            r[to] = where(r[b] < r[a], r[b], r[a])
         elif op == Op.MAXIMUM:
-            r[to] = max(r[b], r[a])
+            r[to] = where(r[b] > r[a], r[b], r[a])
         elif op == Op.CLIP:
-            r[to] = min(r[c], max(r[b], r[a]))
+            raised = where(r[b] > r[a], r[b], r[a])
+            r[to] = where(r[c] < raised, r[c], raised)
         elif op == Op.LESS:
             r[to] = where(r[a] < r[b], 1.0, 0.0)
         elif op == Op.LESS_EQUAL:
