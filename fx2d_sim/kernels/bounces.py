@@ -23,13 +23,16 @@ def aim_bounce(
     w: World, index: int, info: PairInfo, speeds: tuple[Lanes, Lanes], elasticity: Lanes, rate: float
 ) -> None:
     pair, contact = w.pairs[index], w.contacts[index]
+    contact.bouncing = contact.first_least = contact.second_least = 0.0
+    if not anywhere(elasticity + pair.bounce_stage > 0.0):
+        return
     first = speeds[0] + pair.first_gap * rate < speeds[1] + pair.second_gap * rate
     approach = -where(first, speeds[0], speeds[1])
     landing = (pair.bounce_stage == LANDING) & (approach > IMPACT_SPEED) & (elasticity > 0.0)
     bouncing = landing | (pair.bounce_stage > LANDING)
-    contact.bouncing, contact.first_least, contact.second_least = where(bouncing, 1.0, 0.0), 0.0, 0.0
     if not anywhere(bouncing):
         return
+    contact.bouncing = where(bouncing, 1.0, 0.0)
     contact.first_least = where(pair.bounce_stage == LEAVING, pair.first_rebound, 0.0)
     contact.second_least = where(pair.bounce_stage == LEAVING, pair.second_rebound, 0.0)
     # Loads add `closing` to the approach in each substep. Allow for it, so that a bounce's height is exact.
