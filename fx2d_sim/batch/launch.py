@@ -61,10 +61,14 @@ class Launch:
         for fact, memory in memories.items():
             facts[fact] = device.address(memory)
         facts[[Job.STATE_SLOTS, Job.SCRATCH_SLOTS, Job.LIST_SLOTS]] = worlds.slots, scratch_slots, list_slots
-        facts[[Job.WORLDS, Job.LAST_TICK]] = worlds.count, ticks
+        facts[[Job.WORLDS, Job.LAST_TICK, Job.WORKERS]] = worlds.count, ticks, device.workers
         facts[Job.SHARE] = device.width * max(1, len(worlds.state) // (SHARES_PER_WORKER * device.workers))
         self._facts = device.upload(facts)
         self.address = device.address(self._facts)
+
+    @property
+    def waiting_helpers(self) -> int:
+        return int(self._facts[Job.WAITING])
 
     def new_buffer(self) -> Any:
         """Room for every output of a run."""

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fx2d_sim.batch.cache import compiled
-from fx2d_sim.kernels.machine.entries import PREPARE, PROCESSOR_SIGNATURE, WORK, processor_entry
+from fx2d_sim.kernels.machine.entries import HELPERS_BUSY, PROCESSOR_SIGNATURE, REFUSED, processor_entry
 
 if TYPE_CHECKING:
     from fx2d_sim.batch.launch import Launch
@@ -38,6 +38,7 @@ class Processor:
         self.scratch_worlds = self.workers * self.width
         self._pool: ThreadPoolExecutor | None = None
         self._pool_process = 0
+        self._helpers: list[Future[None]] = []
 
     def capacity(self) -> float:
         """Bytes of memory."""
@@ -58,24 +59,26 @@ class Processor:
 
     def bind(self, launch: "Launch", outputs: Any) -> Any:
         """The cheapest call that runs the launch, on this thread alone."""
-        return partial(_entry(self.width), launch.address, outputs, 0, PREPARE | WORK)
+        return partial(_entry(self.width), launch.address, outputs, True)
 
     def run(self, launch: "Launch", outputs: Any) -> bool:
         entry = _entry(self.width)
         if self.workers == 1:
-            return bool(entry(launch.address, outputs, 0, PREPARE | WORK))
+            return bool(entry(launch.address, outputs, True))
         workers = max(1, min(self.workers, int(launch.cost / SECONDS_WORTH_A_THREAD)))
-        began = perf_counter()
-        if not entry(launch.address, outputs, 0, PREPARE):
-            return False
-        helpers = [self._threads().submit(self._help, entry, launch, outputs, i) for i in range(1, workers)]
+        began, outcome = perf_counter(), HELPERS_BUSY
+        pool = self._threads()
+        self._helpers = [helper for helper in self._helpers if not helper.done()]
+        waiting = min(launch.waiting_helpers, len(self._helpers))  # a fork copies the count, but no thread
         try:
-            entry(launch.address, outputs, 0, WORK)
+            for _ in range(workers - 1 - waiting):
+                self._helpers.append(pool.submit(self._help, entry, launch))
+            outcome = entry(launch.address, outputs, True)
         finally:
-            if busy := [helper for helper in helpers if not helper.cancel()]:
-                wait(busy)
+            if outcome == HELPERS_BUSY:
+                wait(self._helpers)
         launch.cost = (perf_counter() - began) * workers
-        return True
+        return outcome != REFUSED
 
     def share_out(self, work: Callable[[slice], None], count: int, most_workers: int) -> None:
         """Split other work on `count` worlds among the threads."""
@@ -91,11 +94,12 @@ class Processor:
         self._pool = None
 
     @staticmethod
-    def _help(entry: Any, launch: "Launch", outputs: Any, worker: int) -> None:
+    def _help(entry: Any, launch: "Launch") -> None:
         """Holds the launch, and so all its memory, for as long as it runs."""
-        entry(launch.address, outputs, worker, WORK)
+        entry(launch.address, np.empty(0, np.uint8), False)
 
     def _threads(self) -> ThreadPoolExecutor:
         if self._pool is None or self._pool_process != os.getpid():  # a fork leaves the threads behind
             self._pool, self._pool_process = ThreadPoolExecutor(self.workers - 1, "fx2d"), os.getpid()
+            self._helpers = []
         return self._pool

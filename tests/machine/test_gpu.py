@@ -9,7 +9,6 @@ import torch
 
 import fx2d_gym
 from fx2d_sim.batch import gpu, processor
-from fx2d_sim.kernels.machine.entries import PREPARE, WORK
 
 # In a process of its own, because numba-cuda must be told a compute capability in place of asking a device.
 COMPILE = """
@@ -37,7 +36,7 @@ class TensorsOnTheProcessor(gpu.Gpu):
         return 1e9
 
     def _start(self, launch, outputs):
-        processor._entry(self.width)(launch.address, outputs.numpy(), 0, PREPARE | WORK)
+        processor._entry(self.width)(launch.address, outputs.numpy(), True)
 
 
 @pytest.fixture(params=["host side", "gpu"])

@@ -86,11 +86,25 @@ def write_flags(typing_context: Any, mask: Any, address: Any) -> Any:
     return types.none(mask, types.int64), emit
 
 
+def _fact(builder: ir.IRBuilder, address: ir.Value, index: ir.Value) -> ir.Value:
+    return builder.gep(builder.inttoptr(address, INDEX.as_pointer()), [index])
+
+
 @intrinsic
-def claim(typing_context: Any, address: Any, amount: Any) -> Any:
-    """Add to the int64 at the address, atomically, and return what it held."""
+def peek(typing_context: Any, address: Any, index: Any) -> Any:
+    """One of the facts at the address, as another thread last left it."""
 
     def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-        return builder.atomic_rmw("add", builder.inttoptr(args[0], INDEX.as_pointer()), args[1], "monotonic")
+        return builder.load_atomic(_fact(builder, *args), "seq_cst", 8)
 
     return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def claim(typing_context: Any, address: Any, index: Any, amount: Any) -> Any:
+    """Add to one of the facts at the address, atomically, and return what it held."""
+
+    def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+        return builder.atomic_rmw("add", _fact(builder, *args[:2]), args[2], "seq_cst")
+
+    return types.int64(types.int64, types.int64, types.int64), emit

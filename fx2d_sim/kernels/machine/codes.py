@@ -93,8 +93,18 @@ class Job(IntEnum):
     """Floats that must all be finite for the run to start."""
     SHARE = auto()
     """How many worlds a thread claims at a time."""
-    CLAIMED = auto()
-    PORTS = auto()
+    WORKERS = auto()
+    OUTPUTS = auto()
+    CLAIMED = 32
+    """The counters that threads write lie apart, so that they share no cache line with what threads read."""
+    SEATED = auto()
+    BUSY = auto()
+    """How many helpers have come to this run, and how many are still in it."""
+    WAITING = auto()
+    """How many helpers are looking out for the next run."""
+    TURN = auto()
+    """Odd while a run is open to helpers."""
+    PORTS = 64
 
 
 class Port(IntEnum):

@@ -8,40 +8,47 @@ from numba import types
 
 from fx2d_sim.kernels.machine.addresses import claim, facts_at, floats_at, world_viewer
 from fx2d_sim.kernels.machine.codes import Job
+from fx2d_sim.kernels.machine.crew import close_run, join_run, leave_run, open_run
 from fx2d_sim.kernels.machine.interpreter import interpret
 
-PREPARE, WORK = 1, 2
-"""A run is prepared once, and then any number of threads may work on it."""
-PROCESSOR_SIGNATURE = types.boolean(types.int64, types.uint8[::1], types.int64, types.int64)
+REFUSED, DONE, HELPERS_BUSY = range(3)
+"""How a leader's call ends. A run is refused, with nothing changed, if a checked input is not finite."""
+PROCESSOR_SIGNATURE = types.int64(types.int64, types.uint8[::1], types.boolean)
 WARP = 32
 
 
-def processor_entry(width: int) -> Callable[[int, Any, int, int], bool]:
+def processor_entry(width: int) -> Callable[[int, Any, bool], int]:
     view = world_viewer(width, width)
 
-    def run(address: int, outputs: Any, worker: int, duties: int) -> bool:
-        """False, with nothing changed, if a checked input is not finite."""
-        job = facts_at(address)
-        if duties & PREPARE:
+    def run(address: int, outputs: Any, leads: bool) -> int:
+        job, turn, seat = facts_at(address), 0, 0
+        if leads:
             checked, finite = floats_at(job[Job.CHECKED.value]), True
             for i in range(job[Job.CHECKED_COUNT.value]):
                 finite &= abs(checked[i]) < np.float32(np.inf)
             if not finite:
-                return False
-            job[Job.CLAIMED.value] = 0
-        scratch = job[Job.SCRATCH.value] + 4 * width * worker * job[Job.SCRATCH_SLOTS.value]
-        lists = job[Job.LISTS.value] + 4 * worker * job[Job.LIST_SLOTS.value]
-        world = last = 0
-        while duties & WORK:
-            if world == last:
-                world = claim(address + 8 * Job.CLAIMED.value, job[Job.SHARE.value])
-                last = world + job[Job.SHARE.value]
-            if world >= job[Job.WORLDS.value]:
-                break
-            state = job[Job.STATE.value] + 4 * world * job[Job.STATE_SLOTS.value]
-            interpret(view(state, scratch, job[Job.MODEL.value], lists), job, np.int64(outputs.ctypes.data), world)
-            world += width
-        return True
+                return REFUSED
+            open_run(address, np.int64(outputs.ctypes.data))
+        while True:
+            if not leads:
+                turn, seat = join_run(address, turn)
+                if not seat:
+                    return DONE
+            scratch = job[Job.SCRATCH.value] + 4 * width * seat * job[Job.SCRATCH_SLOTS.value]
+            lists = job[Job.LISTS.value] + 4 * seat * job[Job.LIST_SLOTS.value]
+            world = last = 0
+            while True:
+                if world == last:
+                    world = claim(address, Job.CLAIMED.value, job[Job.SHARE.value])
+                    last = world + job[Job.SHARE.value]
+                if world >= job[Job.WORLDS.value]:
+                    break
+                state = job[Job.STATE.value] + 4 * world * job[Job.STATE_SLOTS.value]
+                interpret(view(state, scratch, job[Job.MODEL.value], lists), job, job[Job.OUTPUTS.value], world)
+                world += width
+            if leads:
+                return DONE if close_run(address) else HELPERS_BUSY
+            leave_run(address)
 
     return run
 

@@ -1,0 +1,55 @@
+"""How threads share a run, without the GIL.
+
+Waking a thread takes as long as stepping a hundred worlds, so a helper stays a moment for the next
+run. The leader never depends on one: it does whatever they leave.
+"""
+
+from fx2d_sim.kernels.compiling import kernel
+from fx2d_sim.kernels.machine.addresses import claim, facts_at, peek
+from fx2d_sim.kernels.machine.codes import Job
+
+LOOKS_FOR_A_RUN, LOOKS_FOR_HELPERS = 250_000, 2_000_000
+"""How often a thread reads a counter before it goes to sleep: for about 0.1 ms and 1 ms."""
+
+
+@kernel
+def open_run(address: int, outputs: int) -> None:
+    job = facts_at(address)
+    job[Job.OUTPUTS.value], job[Job.CLAIMED.value], job[Job.SEATED.value] = outputs, 0, 0
+    claim(address, Job.TURN.value, 1)
+
+
+@kernel
+def close_run(address: int) -> bool:
+    """Say whether the helpers finished in time."""
+    claim(address, Job.TURN.value, 1)
+    looks = 0
+    while peek(address, Job.BUSY.value) and looks < LOOKS_FOR_HELPERS:
+        looks += 1
+    return looks < LOOKS_FOR_HELPERS
+
+
+@kernel
+def join_run(address: int, last_turn: int) -> tuple[int, int]:
+    """Wait for a new run. Return its turn and a seat that is this thread's alone, or seat 0 to go home."""
+    seat = 0
+    claim(address, Job.WAITING.value, 1)
+    for _ in range(LOOKS_FOR_A_RUN):
+        turn = peek(address, Job.TURN.value)
+        if turn & 1 and turn != last_turn:
+            last_turn = turn
+            claim(address, Job.BUSY.value, 1)
+            if peek(address, Job.TURN.value) == turn:  # else the leader may have missed that we are busy
+                seat = claim(address, Job.SEATED.value, 1) + 1
+                if seat >= facts_at(address)[Job.WORKERS.value]:
+                    seat = 0
+                    leave_run(address)
+                break
+            leave_run(address)
+    claim(address, Job.WAITING.value, -1)
+    return last_turn, seat
+
+
+@kernel
+def leave_run(address: int) -> None:
+    claim(address, Job.BUSY.value, -1)
