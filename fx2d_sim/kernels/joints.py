@@ -2,7 +2,7 @@
 
 A motor is solved exactly with the joints while it is expected to stay under its cap, and by the
 sweeps, which can never exceed the cap, otherwise. If the expectation proves wrong, the substep is
-solved again.
+solved again. Gentle motors on limited axes are always swept, which saves that.
 """
 
 from fx2d_sim.kernels.bodies import velocity
@@ -10,7 +10,7 @@ from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import FREE_SOFTNESS, close_link, open_link
 from fx2d_sim.kernels.frames import joint_speed, orient_joint
 from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, negate, sqrt, uniform, where
-from fx2d_sim.kernels.laws import UNCAPPED, motor_law, rigid_stop, soft_stop, spring_law
+from fx2d_sim.kernels.laws import UNCAPPED, kept_speed, motor_law, rigid_stop, soft_stop, spring_law
 from fx2d_sim.kernels.scratch import Gauge, Stop
 from fx2d_sim.kernels.state import Axis
 from fx2d_sim.kernels.tables import ANGLE, EFFORT, POSITION, VELOCITY, Node, Rule, X
@@ -44,8 +44,9 @@ def _bound(axis: Axis, gauge: Gauge, stop: Stop, rate: float) -> None:
     below, above = gauge.position - axis.lower, axis.upper - gauge.position
     slowest, fastest, stop.kept = rigid_stop(below, rate), -rigid_stop(above, rate), 0.0
     if anywhere(axis.limit_softness + axis.limit_compliance > 0.0):
-        slowest, stop.kept = soft_stop(below, gauge.speed, axis.limit_softness, rate)
-        fastest = -soft_stop(above, -gauge.speed, axis.limit_softness, rate)[0]
+        stop.kept = kept_speed(axis.limit_softness, rate)
+        slowest = soft_stop(below, gauge.speed, axis.limit_softness, rate)
+        fastest = -soft_stop(above, -gauge.speed, axis.limit_softness, rate)
         springy = axis.limit_compliance > 0.0
         slowest, fastest = where(springy, -below * rate, slowest), where(springy, above * rate, fastest)
     stop.slowest, stop.fastest = slowest - gauge.swing, fastest - gauge.swing

@@ -71,12 +71,18 @@ def rigid_stop(gap: Lanes, rate: float) -> Lanes:
 
 
 @kernel
-def soft_stop(gap: Lanes, speed: Lanes, softness: Lanes, rate: float) -> tuple[Lanes, Lanes]:
-    """The same where overlap follows a critically damped spring, and the share of its speed that a substep keeps."""
-    kept = softness * rate / (softness * rate + 1.0)
-    carried = where(gap > 0.0, min(speed, 0.0), speed)
-    spring = kept * kept * carried - (1.0 - kept) * (1.0 - kept) * min(gap, 0.0) * rate
-    return rigid_stop(gap, rate) + where(softness > 0.0, spring, 0.0), kept * kept
+def kept_speed(softness: Lanes, rate: float) -> Lanes:
+    """The share of its speed that a critically damped overlap keeps through a substep."""
+    root = softness * rate / (softness * rate + 1.0)
+    return root * root
+
+
+@kernel
+def soft_stop(gap: Lanes, speed: Lanes, softness: Lanes, rate: float) -> Lanes:
+    """As `rigid_stop`, where overlap follows that spring."""
+    carried, pace = where(gap > 0.0, min(speed, 0.0), speed), rate / (softness * rate + 1.0)
+    spring = kept_speed(softness, rate) * carried - min(gap, 0.0) * pace * pace / rate
+    return rigid_stop(gap, rate) + where(softness > 0.0, spring, 0.0)
 
 
 @kernel

@@ -7,8 +7,8 @@ tunnels. Its manifold is worked out again only once the shapes have moved enough
 from fx2d_sim.kernels.bodies import offset, velocity
 from fx2d_sim.kernels.bounces import aim_bounce
 from fx2d_sim.kernels.compiling import kernel, stage
-from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
-from fx2d_sim.kernels.laws import rigid_stop, soft_stop
+from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, uniform, where
+from fx2d_sim.kernels.laws import kept_speed, rigid_stop, soft_stop
 from fx2d_sim.kernels.narrow import FAR, collide, least_distance
 from fx2d_sim.kernels.state import Pair
 from fx2d_sim.kernels.tables import NONE, PLANE, TERRAIN, PairInfo
@@ -72,34 +72,53 @@ def _refresh(w: World, index: int, info: PairInfo, travel: Lanes, h: float) -> N
 
 
 @kernel
-def _aim(w: World, index: int, info: PairInfo, close: Mask, rate: float) -> None:
+def _soft_goal(gap: Lanes, speed: Lanes, softness: Lanes, creep: Lanes, deepest: Lanes, rate: float) -> Lanes:
+    # Sliding lifts a creeping point, so it may not join before it touches.
+    early = (creep > 0.0) & (gap * rate + 0.5 * speed > 0.0)
+    return max(rigid_stop(gap + deepest, rate), where(early, -FAR * rate, soft_stop(gap, speed, softness, rate)))
+
+
+@stage
+def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -> tuple[Lanes, Lanes]:
+    """Return the two points' goals."""
     pair, contact = w.pairs[index], w.contacts[index]
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
-    first, second, sliding = pair_speeds(pair, velocity(w.bodies[info.a]), velocity(w.bodies[info.b]))
-    softness, elasticity = max(a.softness, b.softness), max(a.elasticity, b.elasticity)
-    first_goal, second_goal, contact.kept = rigid_stop(pair.first_gap, rate), rigid_stop(pair.second_gap, rate), 0.0
-    contact.sliding_goal = contact.creep = 0.0
-    if anywhere(softness > 0.0):
-        first_goal, contact.kept = soft_stop(pair.first_gap, first, softness, rate)
-        second_goal, _ = soft_stop(pair.second_gap, second, softness, rate)
-        creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
-        # Sliding lifts a creeping point, so it may not join before it touches.
-        first_goal = where((creep > 0.0) & (pair.first_gap * rate + 0.5 * first > 0.0), -FAR * rate, first_goal)
-        second_goal = where((creep > 0.0) & (pair.second_gap * rate + 0.5 * second > 0.0), -FAR * rate, second_goal)
-        contact.soft_mass = max(a.soft_mass, b.soft_mass)
-        contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)
-        contact.sliding_goal = where(creep > 0.0, contact.kept * sliding, 0.0)
-        if w.shape_infos[info.shape_a].kind != PLANE:
-            deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), DEEPEST_SOFT_OVERLAP)
-            first_goal = max(rigid_stop(pair.first_gap + deepest, rate), first_goal)
-            second_goal = max(rigid_stop(pair.second_gap + deepest, rate), second_goal)
+    softness, deepest = max(a.softness, b.softness), uniform(w, FAR)
+    if w.shape_infos[info.shape_a].kind != PLANE:
+        deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), DEEPEST_SOFT_OVERLAP)
+    # A spring sized for a far lighter body would let this one sink right through.
+    bottomed = min(pair.first_gap * rate + speeds[0], pair.second_gap * rate + speeds[1]) + deepest * rate < 0.0
+    contact.kept, contact.soft_mass = kept_speed(softness, rate), where(bottomed, 0.0, max(a.soft_mass, b.soft_mass))
+    creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
+    contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)  # two points grip twice
+    contact.sliding_goal = where(creep > 0.0, contact.kept * speeds[2], 0.0)
+    return (
+        _soft_goal(pair.first_gap, speeds[0], softness, creep, deepest, rate),
+        _soft_goal(pair.second_gap, speeds[1], softness, creep, deepest, rate),
+    )
+
+
+@kernel
+def _aim(w: World, index: int, info: PairInfo, rate: float) -> bool:
+    """Say whether the contact is soft in any lane."""
+    pair, contact = w.pairs[index], w.contacts[index]
+    a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
+    first, second, sliding = speeds = pair_speeds(pair, velocity(w.bodies[info.a]), velocity(w.bodies[info.b]))
+    close, softness = contact.close > 0.0, max(a.softness, b.softness)
+    first_goal, second_goal = rigid_stop(pair.first_gap, rate), rigid_stop(pair.second_gap, rate)
+    contact.kept = contact.creep = 0.0
+    soft = anywhere(softness > 0.0)
+    if soft:
+        first_goal, second_goal = _soften(w, index, info, speeds, rate)
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
     contact.friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
 
-    aim_bounce(w, index, info, (first, second), where(close & (softness == 0.0), elasticity, 0.0), rate)
+    elasticity = where(softness == 0.0, max(a.elasticity, b.elasticity) * contact.close, 0.0)
+    aim_bounce(w, index, info, (first, second), elasticity, rate)
     contact.insists = contact.first_least + contact.second_least + contact.creep
     contact.first_goal = where(close & (pair.first_gap < 0.5 * FAR), first_goal, -FAR * rate)
     contact.second_goal = where(close & (pair.second_gap < 0.5 * FAR), second_goal, -FAR * rate)
+    return soft
 
 
 @stage
@@ -122,9 +141,8 @@ def find_contacts(w: World, h: float, rate: float, renew: bool) -> None:
             pair.force = choose(apart, (zero, zero, zero), pair.force)
             pair.bounce_stage = where(apart, 0.0, pair.bounce_stage)
         if anywhere(contact.close > 0.0):
-            _aim(w, index, info, contact.close > 0.0, rate)
             row = w.contact_rows[count]
             row.index, row.a, row.b = index, info.a, info.b
-            row.creeps, row.refreshed = anywhere(contact.creep > 0.0), refreshed
+            row.soft, row.refreshed = _aim(w, index, info, rate), refreshed
             count += 1
     w.counts[0].contacts = count

@@ -95,6 +95,7 @@ class Stop(Record):
     slowest: Lanes
     fastest: Lanes
     kept: Lanes
+    """As in `Contact`."""
     limit_gain: Lanes
     limit_impulse: Lanes
     nx: Lanes
@@ -119,6 +120,7 @@ class Contact(Record):
     creep: Lanes
     sliding_goal: Lanes
     sliding_give: Lanes
+    """A creeping contact slides at its goal less this much per unit of friction."""
     bouncing: Lanes
     first_least: Lanes
     second_least: Lanes
@@ -154,7 +156,8 @@ class Row(Record):
     b: int
     first_response: int
     path_length: int
-    creeps: int
+    soft: int
+    """Whether the contact is soft in any lane."""
     refreshed: int
     """Whether its manifold was worked out again in this substep."""
 

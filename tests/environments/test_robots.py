@@ -144,6 +144,38 @@ def test_in_the_air_motion_and_rewards_follow_mujoco(name):
             assert terms["reward_ctrl"][world] == pytest.approx(info["reward_ctrl"], rel=1e-4)
 
 
+def test_soft_masses_and_creep_are_mujocos(name):
+    """From its regulariser: (1 - impedance) / impedance times a weight, on each of a pyramid's four edges."""
+    model, scene = stock(name).model, fx2d_gym.make(name).unwrapped.scene
+    for body in map(model.body, body_names(model)):
+        geom, entity = model.geom(body.geomadr[0]), scene.get_entity(body.name)
+        friction = max(geom.friction[0], model.geom("floor").friction[0])
+        edge = 2 * friction**2 * (1 + friction**2) * body.invweight0[0] * (1 - geom.solimp[1])
+        assert (entity.soft_mass, entity.creep) == pytest.approx((4 / edge, 2 / friction**2), rel=0.005)
+    masses = [joint.spec.limit_soft_mass for joint in scene.joints.values()]
+    assert masses == pytest.approx(1 / (model.dof_invweight0[3:] * (1 - model.jnt_solimp[3:, 1])), rel=0.005)
+
+
+def test_on_the_ground_a_soft_step_follows_mujocos(name):
+    """From where random actions lead in MuJoCo, 85% of the change of velocity must be reproduced."""
+    theirs, random, steps = stock(name), np.random.default_rng(0), []
+    theirs.model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
+    while len(steps) < 1000:
+        action, state = random.uniform(-1, 1, theirs.model.nu), (theirs.data.qpos.copy(), theirs.data.qvel.copy())
+        touching = theirs.data.ncon
+        observation, _, ended, _, _ = theirs.step(action)
+        if touching:
+            steps.append((*state, action, observation))
+        if ended:
+            theirs.reset()
+    qpos, qvel, actions, expected = map(np.array, zip(*steps, strict=True))
+    envs, before = placed(name, qpos, qvel, endless=True, softness=0.02)
+    error, change = (
+        abs(values - expected)[:, theirs.model.nq - 1 :].mean() for values in (envs.step(actions)[0], before)
+    )
+    assert error < 0.15 * change
+
+
 @pytest.mark.parametrize("mode", ["position", "velocity", "effort"])
 def test_motors_and_limits_change_neither_momentum_nor_angular_momentum(name, mode):
     theirs = stock(name)

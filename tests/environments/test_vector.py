@@ -1,5 +1,6 @@
 import multiprocessing
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -75,8 +76,14 @@ def test_the_last_world_is_a_single_env_for_any_size_and_threads(count, threads)
         np.testing.assert_array_equal(observation, expected)
 
 
-def test_threads_change_no_world():
-    np.testing.assert_array_equal(*(play(gymnasium.make_vec(HOPPER, 1000, threads=threads)) for threads in (1, 2)))
+@pytest.mark.parametrize("pause", [0.0, 1e-4, 1e-3])
+def test_threads_change_no_world_whether_helpers_wait_leave_or_sleep_between_steps(pause):
+    alone, shared = (started(1000, threads=threads) for threads in (1, 2))
+    batches = actions(300, 1000)
+    expected = [alone.step(batch)[0] for batch in batches]
+    for batch, observations in zip(batches, expected, strict=True):
+        time.sleep(pause)
+        np.testing.assert_array_equal(shared.step(batch)[0], observations)
 
 
 @pytest.mark.parametrize("bad", [np.zeros((5, 2)), np.zeros(3), 0.0, np.full((5, 3), np.nan), np.full((5, 3), "a")])

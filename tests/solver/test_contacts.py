@@ -174,6 +174,26 @@ def test_a_soft_floor_stops_a_ball_like_a_critically_damped_spring():
     assert 0.25 - min(solo.pose(1)[1] for _ in run(solo, 0.5)) == pytest.approx(0.05 / math.e, rel=0.1)
 
 
+@pytest.mark.parametrize("mass", [1, 4])
+def test_a_soft_mass_sets_how_far_a_weight_sinks(mass):
+    solo = advance(world([floor("plane", softness=0.05, soft_mass=10), ball(0, 0.25, mass=mass)]), 2)
+    assert 0.25 - solo.pose(1)[1] == pytest.approx(mass * G * 0.05**2 / 10, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", sorted(set(FLOORS) - {"plane"}))
+def test_a_weight_does_not_sink_through_a_floor_sized_for_a_feather(kind):
+    solo = world([floor(kind, softness=0.05, soft_mass=0.01, creep=1), ball(0.1, 1, mass=100)])
+    assert min(solo.pose(1)[1] for _ in run(solo, 3)) > -0.2
+
+
+@pytest.mark.parametrize("creep", [0, 0.5, 2])
+def test_a_box_on_a_gentle_slope_creeps_at_a_steady_speed(creep):
+    ground = floor("plane", friction=1, softness=0.1, soft_mass=10, creep=creep)
+    solo = advance(world([ground, box(0, 0.1, height=0.2, friction=1)], gravity=(2, -G)), 3)
+    # Each corner is a damper of 2 * soft_mass / (softness * creep).
+    assert column(solo, "vx")[1] == pytest.approx(2 * 0.1 * creep / 40, rel=0.01, abs=1e-5)
+
+
 def test_a_kinematic_belt_carries_a_box():
     belt = replace(floor(friction=0.5), kind=BodyKind.KINEMATIC, gravity_scale=0, velocity=(1, 0, 0))
     solo = advance(world([belt, box(0, 0.5, friction=0.5)]), 2)

@@ -66,6 +66,11 @@ def test_a_compliant_limit_yields_by_its_compliance():
     assert axis(solo, 0, 0)["position"] == pytest.approx(0.01, rel=0.01)
 
 
+def test_a_soft_limit_yields_by_its_soft_mass():
+    solo = advance(slider(mass=2, gravity=10, upper=0, limit_softness=0.05, limit_soft_mass=5), 3)
+    assert axis(solo, 0, 0)["position"] == pytest.approx(2 * 10 * 0.05**2 / 5, rel=0.01)
+
+
 def test_a_compliant_lock_yields_by_its_compliance():
     solo = advance(slider(gravity=10, locked=True, compliance=1e-4), 5)
     assert axis(solo, 0, 0)["position"] == pytest.approx(1e-3, rel=0.01)
@@ -146,6 +151,23 @@ def test_a_spring_has_its_frequency_and_decay(hertz, ratio):
     pole = np.log(np.roots([1, -a, -b])[0]) / DT
     assert abs(pole) == pytest.approx(omega, rel=0.01)
     assert -pole.real / omega == pytest.approx(ratio, rel=0.01, abs=1e-4)
+
+
+def test_a_damped_spring_keeps_its_decay_at_half_a_radian_a_substep():
+    omega, ratio = 0.5 / DT, 0.3
+    solo, positions = slider(velocity=1, stiffness=omega**2, damping=2 * ratio * omega), []
+    for _ in range(20):
+        solo.step(DT, 1)
+        positions.append(axis(solo, 0, 0)["position"])
+    a, b = np.linalg.lstsq(np.c_[positions[1:-1], positions[:-2]], positions[2:])[0]
+    assert -np.log(np.roots([1, -a, -b])[0]).real / DT == pytest.approx(ratio * omega, rel=0.01)
+
+
+@pytest.mark.parametrize("stiffness", [3e4, 1e5, 3e5, 1e6, 1e7])
+def test_many_springs_on_one_body_gain_no_energy(stiffness):
+    spring = JointPart(WORLD, 0, axes=(AxisPart(stiffness=stiffness), FREE, FREE), frame=FrameKind.FIXED)
+    solo = world([BodyPart(velocity=(1, 0, 0))], [spring] * 100, gravity=(0, 0))
+    assert max(abs(column(solo, "vx")[0]) for _ in run(solo, 0.5)) <= 1
 
 
 def test_a_wrapping_hinge_takes_the_short_way_round():

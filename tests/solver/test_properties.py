@@ -94,7 +94,8 @@ def random_mechanism(seed, lively=False):
     if lively:
         pull = AxisPart(stiffness=500, damping=30)
         joints.append(JointPart(WORLD, 0, (1, 0.5), axes=(pull, pull, FREE), frame=FrameKind.FIXED, max_force=20))
-    return (*bodies, random_ground(rng, **rough, softness=rng.choice([0, 0.02 * lively]))), tuple(joints)
+    soft = {"softness": rng.choice([0, 0.02 * lively]), "soft_mass": 20 * (seed % 2), "creep": seed % 3}
+    return (*bodies, random_ground(rng, **rough, **soft)), tuple(joints)
 
 
 def joint_error(solo):
@@ -142,6 +143,7 @@ def test_a_world_has_the_same_bits_alone_and_beside_others_that_differ_or_diverg
         bodies = model.rows(state, "bodies")[:-2]
         bodies["vx"], bodies["vy"], bodies["spin"] = rng.normal(size=(3, 1))
         model.rows(state, "axes")["target"] *= rng.normal()
+        model.rows(state, "shapes")["softness"] *= rng.integers(2)
     model.rows(states[5], "bodies")["vx"][0] = np.nan
     together = stepped(model, states)
     for lane in 0, 6, 15:
