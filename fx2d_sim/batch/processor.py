@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fx2d_sim.batch.cache import compiled
-from fx2d_sim.kernels.machine.entries import HELPERS_BUSY, PROCESSOR_SIGNATURE, REFUSED, processor_entry
+from fx2d_sim.kernels.machine.entries import (
+    HELP,
+    HELPERS_BUSY,
+    LEAD,
+    OPEN,
+    PROCESSOR_SIGNATURE,
+    REFUSED,
+    processor_entry,
+)
 
 if TYPE_CHECKING:
     from fx2d_sim.batch.launch import Launch
@@ -59,26 +67,31 @@ class Processor:
 
     def bind(self, launch: "Launch", outputs: Any) -> Any:
         """The cheapest call that runs the launch, on this thread alone."""
-        return partial(_entry(self.width), launch.address, outputs, True)
+        return partial(_entry(self.width), launch.address, outputs, OPEN | LEAD)
 
     def run(self, launch: "Launch", outputs: Any) -> bool:
         entry = _entry(self.width)
         if self.workers == 1:
-            return bool(entry(launch.address, outputs, True))
+            return bool(entry(launch.address, outputs, OPEN | LEAD))
         workers = max(1, min(self.workers, int(launch.cost / SECONDS_WORTH_A_THREAD)))
-        began, outcome = perf_counter(), HELPERS_BUSY
-        pool = self._threads()
+        began, pool = perf_counter(), self._threads()
         self._helpers = [helper for helper in self._helpers if not helper.done()]
         waiting = min(launch.waiting_helpers, len(self._helpers))  # a fork copies the count, but no thread
+        outcome = None
         try:
+            if entry(launch.address, outputs, OPEN) == REFUSED:
+                outcome = REFUSED
+                return False
             for _ in range(workers - 1 - waiting):
                 self._helpers.append(pool.submit(self._help, entry, launch))
-            outcome = entry(launch.address, outputs, True)
+            outcome = entry(launch.address, outputs, LEAD)
         finally:
-            if outcome == HELPERS_BUSY:
+            if outcome is None:  # Ctrl-C came: a run that is open is still taken by every world
+                entry(launch.address, outputs, LEAD)
+            if outcome in (None, HELPERS_BUSY):
                 wait(self._helpers)
         launch.cost = (perf_counter() - began) * workers
-        return outcome != REFUSED
+        return True
 
     def share_out(self, work: Callable[[slice], None], count: int, most_workers: int) -> None:
         """Split other work on `count` worlds among the threads."""
@@ -96,7 +109,7 @@ class Processor:
     @staticmethod
     def _help(entry: Any, launch: "Launch") -> None:
         """Holds the launch, and so all its memory, for as long as it runs."""
-        entry(launch.address, np.empty(0, np.uint8), False)
+        entry(launch.address, np.empty(0, np.uint8), HELP)
 
     def _threads(self) -> ThreadPoolExecutor:
         if self._pool is None or self._pool_process != os.getpid():  # a fork leaves the threads behind

@@ -9,6 +9,7 @@ import torch
 
 import fx2d_gym
 from fx2d_sim.batch import gpu, processor
+from fx2d_sim.kernels.machine.entries import LEAD, OPEN
 
 # In a process of its own, because numba-cuda must be told a compute capability in place of asking a device.
 COMPILE = """
@@ -36,7 +37,7 @@ class TensorsOnTheProcessor(gpu.Gpu):
         return 1e9
 
     def _start(self, launch, outputs):
-        processor._entry(self.width)(launch.address, outputs.numpy(), True)
+        processor._entry(self.width)(launch.address, outputs.numpy(), OPEN | LEAD)
 
 
 @pytest.fixture(params=["host side", "gpu"])

@@ -4,12 +4,19 @@ Waking a thread takes as long as stepping a hundred worlds, so a helper stays a 
 run. The leader never depends on one: it does whatever they leave.
 """
 
+import os
+
+from numba import types
+
 from fx2d_sim.kernels.compiling import kernel
 from fx2d_sim.kernels.machine.addresses import claim, facts_at, peek
 from fx2d_sim.kernels.machine.codes import Job
 
-LOOKS_FOR_A_RUN, LOOKS_FOR_HELPERS = 250_000, 2_000_000
+LOOKS_FOR_A_RUN, LOOKS_FOR_HELPERS = 400, 4000
 """How often a thread reads a counter before it goes to sleep: for about 0.1 ms and 1 ms."""
+
+# Between looks, since the thread that is waited for may be queued on the same core.
+_give_way = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
 
 
 @kernel
@@ -26,6 +33,7 @@ def close_run(address: int) -> bool:
     looks = 0
     while peek(address, Job.BUSY.value) and looks < LOOKS_FOR_HELPERS:
         looks += 1
+        _give_way()
     return looks < LOOKS_FOR_HELPERS
 
 
@@ -46,6 +54,7 @@ def join_run(address: int, last_turn: int) -> tuple[int, int]:
                     leave_run(address)
                 break
             leave_run(address)
+        _give_way()
     claim(address, Job.WAITING.value, -1)
     return last_turn, seat
 

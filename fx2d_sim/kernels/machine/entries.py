@@ -6,37 +6,41 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from fx2d_sim.kernels.machine.addresses import claim, facts_at, floats_at, world_viewer
+from fx2d_sim.kernels.machine.addresses import claim, facts_at, floats_at, peek, world_viewer
 from fx2d_sim.kernels.machine.codes import Job
 from fx2d_sim.kernels.machine.crew import close_run, join_run, leave_run, open_run
 from fx2d_sim.kernels.machine.interpreter import interpret
 
+OPEN, LEAD, HELP = 1, 2, 4
+"""The duties of a call. One thread opens a run and leads it, and any number help."""
 REFUSED, DONE, HELPERS_BUSY = range(3)
 """How a leader's call ends. A run is refused, with nothing changed, if a checked input is not finite."""
-PROCESSOR_SIGNATURE = types.int64(types.int64, types.uint8[::1], types.boolean)
+PROCESSOR_SIGNATURE = types.int64(types.int64, types.uint8[::1], types.int64)
 WARP = 32
 
 
-def processor_entry(width: int) -> Callable[[int, Any, bool], int]:
+def processor_entry(width: int) -> Callable[[int, Any, int], int]:
     view = world_viewer(width, width)
 
-    def run(address: int, outputs: Any, leads: bool) -> int:
+    def run(address: int, outputs: Any, duties: int) -> int:
         job, turn, seat = facts_at(address), 0, 0
-        if leads:
+        if duties & OPEN:
             checked, finite = floats_at(job[Job.CHECKED.value]), True
             for i in range(job[Job.CHECKED_COUNT.value]):
                 finite &= abs(checked[i]) < np.float32(np.inf)
             if not finite:
                 return REFUSED
             open_run(address, np.int64(outputs.ctypes.data))
-        while True:
-            if not leads:
+        if duties == LEAD and not peek(address, Job.TURN.value) & 1:
+            return DONE  # it was never opened, or is already closed
+        while duties != OPEN:
+            if duties & HELP:
                 turn, seat = join_run(address, turn)
                 if not seat:
                     return DONE
             scratch = job[Job.SCRATCH.value] + 4 * width * seat * job[Job.SCRATCH_SLOTS.value]
             lists = job[Job.LISTS.value] + 4 * seat * job[Job.LIST_SLOTS.value]
-            world = last = 0
+            world = last = stepped = 0
             while True:
                 if world == last:
                     world = claim(address, Job.CLAIMED.value, job[Job.SHARE.value])
@@ -45,10 +49,13 @@ def processor_entry(width: int) -> Callable[[int, Any, bool], int]:
                     break
                 state = job[Job.STATE.value] + 4 * world * job[Job.STATE_SLOTS.value]
                 interpret(view(state, scratch, job[Job.MODEL.value], lists), job, job[Job.OUTPUTS.value], world)
-                world += width
-            if leads:
+                world, stepped = world + width, stepped + width
+            if duties & LEAD:
                 return DONE if close_run(address) else HELPERS_BUSY
             leave_run(address)
+            if stepped >= job[Job.WORLDS.value]:  # the leader did nothing, so it must be waiting for this core
+                break
+        return DONE
 
     return run
 
