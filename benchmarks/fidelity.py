@@ -1,7 +1,7 @@
-"""Do trained policies depend on this solver? python benchmarks/fidelity.py OUT [--tasks Hopper] [--only narrow]
+"""Do trained policies depend on this solver? python benchmarks/fidelity.py OUT [--tasks Hopper] [--only transfer]
 
-`substeps` scores each policy again at eight times the substeps. `narrow` and `wide` train with randomisation about
-MuJoCo's softness, and score in Gymnasium's own v5 environment.
+`substeps` scores each policy again at eight times the substeps. `transfer` trains with randomisation about
+MuJoCo's softness, and scores in Gymnasium's own v5 environment.
 Run it again after a kill, and it carries on.
 """
 
@@ -22,7 +22,7 @@ from fx2d_gym.training.many import run_many
 from fx2d_gym.training.seeds import TEST
 
 MUJOCO_SOFTNESS = 0.02
-NARROW = {
+MILD = {
     "softness": (0.015, 0.025),
     "mass": (0.8, 1.2),
     "friction": (0.7, 1.3),
@@ -30,7 +30,8 @@ NARROW = {
     "observation_noise": (0.0, 0.01),
     "push": (0.0, 0.5),
 }
-WIDE = NARROW | {"softness": (0.005, 0.04), "friction": (0.6, 1.3), "motor_strength": (0.7, 1.1)}
+ROUGH = MILD | {"softness": (0.008, 0.025), "observation_noise": (0.0, 0.1), "push": (0.0, 2.0)}
+"""Stock HalfCheetah's Euler steps are themselves off by about 1 rad/s a step, which a policy must put up with."""
 EPISODES, MUJOCO_EPISODES = 64, 10
 
 
@@ -58,38 +59,45 @@ def transferred(task: str, policy: Network) -> tuple[float, float]:
 
 
 class Check(NamedTuple):
-    tasks: tuple[str, ...]
-    training: dict[str, Any]
+    training: dict[str, tuple[str, dict[str, Any]]]
+    """For each task, the method and the conditions."""
     score: Callable[[str, Network], tuple[float, float]]
     columns: tuple[str, str]
 
 
-ROBOTS = ("Hopper", "Walker2d", "HalfCheetah")
 CHECKS = {
-    "substeps": Check((*ROBOTS, "Spider"), {}, finer, ("Returns", "At 8 times the substeps")),
-    "narrow": Check(ROBOTS, NARROW, transferred, ("Returns here", "In MuJoCo")),
-    "wide": Check(ROBOTS, WIDE, transferred, ("Returns here", "In MuJoCo")),
+    "substeps": Check(
+        {task: ("ars", {}) for task in ("Hopper", "Walker2d", "HalfCheetah", "Spider")},
+        finer,
+        ("Returns", "At 8 times the substeps"),
+    ),
+    "transfer": Check(
+        {"Hopper": ("ars", MILD), "Walker2d": ("ars", MILD), "HalfCheetah": ("ppo", ROUGH)},
+        transferred,
+        ("Returns here", "In MuJoCo"),
+    ),
 }
 
 
 def main(
     out: Path,
     tasks: list[str] | None = None,
-    only: Literal["substeps", "narrow", "wide"] | None = None,
-    algo: Literal["ars", "ppo", "sac"] = "ars",
+    only: Literal["substeps", "transfer"] | None = None,
+    algo: Literal["ars", "ppo", "sac"] | None = None,
     seeds: int = 5,
     workers: int | None = None,
 ) -> None:
     for name in [only] if only else CHECKS:
         check = CHECKS[name]
-        rows = [["Task", *check.columns, "Median share kept"], ["---"] * 4]
-        for task in (task for task in check.tasks if not tasks or task in tasks):
-            job = Job(Problem(task, check.training), algo)
-            jobs = {out / name / task / f"{algo}_{seed}": job.with_seed(seed) for seed in range(seeds)}
+        rows = [["Task", "Method", *check.columns, "Median share kept"], ["---"] * 5]
+        for task in (task for task in check.training if not tasks or task in tasks):
+            usual, conditions = check.training[task]
+            job = Job(Problem(task, conditions), algo or usual)
+            jobs = {out / name / task / f"{job.method}_{seed}": job.with_seed(seed) for seed in range(seeds)}
             runs = run_many(jobs, workers, progress=True).values()
             before, after = np.array([check.score(task, run.controller) for run in runs]).T
             cells = ("; ".join(f"{score:,.0f}" for score in scores) for scores in (before, after))
-            rows.append([task, *cells, f"{np.median(after / before):.0%}"])
+            rows.append([task, job.method, *cells, f"{np.median(after / before):.0%}"])
         print("".join(f"| {' | '.join(cells)} |\n" for cells in rows))
 
 
