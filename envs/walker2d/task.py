@@ -24,7 +24,7 @@ class Walker2d(Runner):
     """
 
     dt = 0.008
-    substeps = 1
+    substeps = 2
     max_episode_steps = 1000
     solved = 3000.0
 
