@@ -93,13 +93,13 @@ def prepare_contacts(w: World, h: float) -> None:
 
 
 @stage
-def sweep_contacts(w: World, unsettled: Lanes, backward: bool, with_free_bodies: bool) -> Lanes:
+def sweep_contacts(w: World, backward: bool, with_free_bodies: bool) -> Lanes:
     """Return the largest change of speed."""
     largest = zero = uniform(w, 0.0)
     count = w.counts[0].contacts
     for index in range(count):
         row = w.contact_rows[count - 1 - index if backward else index]
-        contact = w.contacts[row.index]
+        contact, unsettled = w.contacts[row.index], w.unsettled[0]
         if not ((row.path_length or with_free_bodies) and anywhere(unsettled * contact.close > 0.0)):
             continue
         speeds = pair_speeds(w.pairs[row.index], velocity(w.motions[row.a]), velocity(w.motions[row.b]))

@@ -21,6 +21,7 @@ from fx2d_sim.kernels.push_out import aim_push_out
 from fx2d_sim.kernels.reports import close_reports, open_reports
 from fx2d_sim.kernels.sleep import TIME_TO_SLEEP, count_rest, settle_islands
 from fx2d_sim.kernels.stops import prepare_stops, sweep_stops
+from fx2d_sim.kernels.vectors import vector_count, vector_of, vectors_with
 from fx2d_sim.kernels.world import World
 
 SWEEPS = 64
@@ -36,20 +37,29 @@ PUSH_OUT_INTERVAL = 0.0101
 """s: overlaps are undone this often, and at the end of every step."""
 
 
+@kernel
+def _sweep_on(w: World, tolerance: float, sweep: int, sweeps: int, vectors_left: int) -> int:
+    while sweep < sweeps and vectors_with(w.unsettled[0] > 0.0) > vectors_left:
+        change = sweep_stops(w, False)
+        change = max(change, sweep_contacts(w, False, sweep < PILE_SWEEPS))
+        w.unsettled[0] = where(change > tolerance, 1.0, 0.0)
+        sweep += 1
+    return sweep
+
+
 @stage
 def _solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float) -> None:
     """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
-    unsettled = uniform(w, 1.0)
-    change = sweep_contacts(w, unsettled, True, True)
-    moving = taut | (max(change, sweep_stops(w, unsettled, True)) > tolerance * QUIET)
+    w.unsettled[0] = 1.0
+    change = sweep_contacts(w, True, True)
+    w.unsettled[0] = where(taut | (max(change, sweep_stops(w, True)) > tolerance * QUIET), 1.0, 0.0)
     if anywhere(taut):
         correct_aim(w, taut, h)
-    for sweep in range(1, sweeps):
-        if not anywhere(moving):
-            break
-        unsettled = where(moving, 1.0, 0.0)
-        change = sweep_stops(w, unsettled, False)
-        moving = max(change, sweep_contacts(w, unsettled, False, sweep < PILE_SWEEPS)) > tolerance
+    # Most worlds settle at once and a few take long, so those go on without the rest of their block.
+    sweep = _sweep_on(w, tolerance, 1, sweeps, vector_count(w) // 2)
+    if vector_count(w) > 1:
+        for index in range(vector_count(w)):
+            _sweep_on(vector_of(w, index), tolerance, sweep, sweeps, 0)
     apply_joints(w)
 
 

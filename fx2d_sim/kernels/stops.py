@@ -86,7 +86,7 @@ def prepare_stops(w: World, h: float, rate: float) -> None:
 
 
 @stage
-def sweep_stops(w: World, unsettled: Lanes, backward: bool) -> Lanes:
+def sweep_stops(w: World, backward: bool) -> Lanes:
     """Return the largest change of speed."""
     largest, count = uniform(w, 0.0), w.counts[0].stops
     for index in range(count):
@@ -98,12 +98,12 @@ def sweep_stops(w: World, unsettled: Lanes, backward: bool) -> Lanes:
         change = uniform(w, 0.0)
         if rule.mode in (POSITION, VELOCITY):
             wanted = (stop.drive - stop.resistance * (speed - stop.mobility * stop.motor_impulse)) * stop.motor_gain
-            impulse = where(unsettled > 0.0, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
+            impulse = where(w.unsettled[0] > 0.0, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
             change, stop.motor_impulse = impulse - stop.motor_impulse, impulse
         if rule.limited:
             unlimited = speed + stop.mobility * (change - stop.limit_impulse)
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
-            more = (impulse - stop.limit_impulse) * unsettled
+            more = (impulse - stop.limit_impulse) * w.unsettled[0]
             change, stop.limit_impulse = change + more, stop.limit_impulse + more
         if anywhere(abs(change) > 0.0):
             _apply(w, row, change)

@@ -21,6 +21,8 @@ class World(Sections):
     extra: Table[Lanes] = section(Memory.STATE)
     """Whatever the owner of the state keeps after the model's slots."""
 
+    unsettled: Table[Lanes] = section(Memory.SCRATCH)
+    """One row: 1 in the worlds that are still sweeping, else 0."""
     motions: Table[scratch.Motion] = section(Memory.SCRATCH)
     loads: Table[scratch.Load] = section(Memory.SCRATCH)
     ends: Table[scratch.End] = section(Memory.SCRATCH)
