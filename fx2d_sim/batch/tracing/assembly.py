@@ -11,7 +11,7 @@ from fx2d_sim.batch.tracing.recording import PortSpec, Recording
 from fx2d_sim.kernels.machine.codes import HIT_REGISTERS, WORDS, Op
 
 _STORES = {Op.STORE, Op.STORE_WHERE}
-_BARRIERS = {None, Op.SKIP, Op.LEAVE, Op.STEP, Op.PLACE, Op.FORGET}
+_BARRIERS = {None, Op.SKIP, Op.LEAVE, Op.STEP, Op.PLACE, Op.MEASURE, Op.FORGET}
 _EFFECTS = _STORES | _BARRIERS | {Op.WRITE, Op.WRITE_FLAG}
 _READS_ANY_SLOT = _BARRIERS | {Op.GATHER, Op.DOT, Op.UNREST, Op.RAY}
 _LISTS_ITS_INPUTS = {Op.DOT, Op.DOT_SHARED, Op.RAY}

@@ -130,8 +130,8 @@ class Recording(Graph):
         self._solve(Op.PLACE, self.scope.mask or self.constant(1))
 
     def measure(self) -> None:
-        """Placing no world still works out every joint's position and speed."""
-        self._solve(Op.PLACE, self.constant(0))
+        """Work out every joint's position and speed."""
+        self._solve(Op.MEASURE, self.constant(0))
 
     def forget(self) -> None:
         self._solve(Op.FORGET, self.scope.mask or self.constant(1))

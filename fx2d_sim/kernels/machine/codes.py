@@ -65,6 +65,7 @@ class Op(IntEnum):
     STEP = auto()
     """For the time in register a, with b substeps and c sweeps."""
     PLACE = auto()
+    MEASURE = auto()
     FORGET = auto()
     UNREST = auto()
     """The sum of all bodies' speeds; huge or NaN if the solver has failed."""

@@ -9,11 +9,12 @@ from fx2d_sim.kernels.lanes import Lanes, anywhere, first_lane, floor, rounded, 
 from fx2d_sim.kernels.machine.addresses import floats_at, read_column, words_at, write_column, write_flags
 from fx2d_sim.kernels.machine.codes import WORDS, Job, Op, Port
 from fx2d_sim.kernels.machine.functions import arctan2, exp, hashed, log, tanh
-from fx2d_sim.kernels.placing import forget, place
+from fx2d_sim.kernels.placing import forget, measure, place
 from fx2d_sim.kernels.rays import cast_ray
 from fx2d_sim.kernels.records import gather
 from fx2d_sim.kernels.step import step
 from fx2d_sim.kernels.trig import sin_cos, wrap
+from fx2d_sim.kernels.vectors import vector_count, vector_of
 from fx2d_sim.kernels.world import World
 
 
@@ -24,6 +25,23 @@ def _unrest(w: World) -> Lanes:
         body = w.bodies[i]
         total += abs(body.vx) + abs(body.vy) + abs(body.spin) + (body.x + body.y + body.angle) * 0
     return total
+
+
+@kernel
+def _place(w: World, register: int) -> None:
+    """Episodes end in few lanes at a time, so this goes a vector at a time."""
+    for index in range(vector_count(w)):
+        part = vector_of(w, index)
+        if anywhere(part.registers[register] > 0):
+            place(part, part.registers[register] > 0)
+
+
+@kernel
+def _forget(w: World, register: int) -> None:
+    for index in range(vector_count(w)):
+        part = vector_of(w, index)
+        if anywhere(part.registers[register] > 0):
+            forget(part, part.registers[register] > 0)
 
 
 @kernel
@@ -130,9 +148,11 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
         elif op == Op.STEP:
             step(w, first_lane(r[a]), b + 0, c + 0)
         elif op == Op.PLACE:
-            place(w, r[a] > 0)
+            _place(w, a + 0)
+        elif op == Op.MEASURE:
+            measure(w)
         elif op == Op.FORGET:
-            forget(w, r[a] > 0)
+            _forget(w, a + 0)
         elif op == Op.UNREST:
             r[to] = _unrest(w)
         elif op == Op.RAY:
