@@ -3,6 +3,7 @@
 from math import pi
 
 from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.fetching import fetch_ahead
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.scratch import Motion
 from fx2d_sim.kernels.state import Body
@@ -160,6 +161,7 @@ def advance_bodies(w: World, h: float) -> None:
     for mover in range(len(w.movers)):
         index = w.movers[mover]
         body, pushed = w.bodies[index], w.motions[index]
+        fetch_ahead(w)
         move(body, (body.vx * h + pushed.vx, body.vy * h + pushed.vy, body.spin * h + pushed.spin))
         if w.options[0].bounded and w.body_infos[index].kind == KINEMATIC:
             # Contacts hold the dynamic bodies inside the scene, but cannot move these.

@@ -4,6 +4,7 @@ from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.bounces import finish_bounce
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, trace_path
+from fx2d_sim.kernels.fetching import fetch_ahead
 from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.manifolds import invert_manifold, needs, solve_manifold
 from fx2d_sim.kernels.pairs import pair_speeds
@@ -102,6 +103,7 @@ def sweep_contacts(w: World, backward: bool, with_free_bodies: bool) -> Lanes:
         contact, unsettled = w.contacts[row.index], w.unsettled[0]
         if not ((row.path_length or with_free_bodies) and anywhere(unsettled * contact.close > 0.0)):
             continue
+        fetch_ahead(w)
         speeds = pair_speeds(w.pairs[row.index], velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):
             speeds = minus_dots(speeds, _responses(w, row, k), w.links[w.paths[k]].residual)

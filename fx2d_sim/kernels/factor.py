@@ -11,6 +11,7 @@ So a foot meets the ground with the whole robot behind it, and a free body has a
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.frames import end_speed, joint_speed, row_mobilities
+from fx2d_sim.kernels.fetching import fetch_ahead
 from fx2d_sim.kernels.lanes import Lanes, Triple, sqrt, uniform, where
 from fx2d_sim.kernels.scratch import Block, End, Link, Motion, Row
 from fx2d_sim.kernels.triples import add, add_scaled, dot, minus_dots, minus_gram, rotate, subtract, unrotate
@@ -92,6 +93,7 @@ def factorise(w: World, loop_give: float) -> None:
     for n in range(len(w.nodes)):
         node, link = w.nodes[n], w.links[n]
         mobility = w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility, w.gauges[3 * n + 2].mobility
+        fetch_ahead(w)
         _factorise_link(link, mobility, loop_give if node.in_loop else TREE_GIVE)
         for index in range(node.first_entry, node.last_entry):
             block, later = w.blocks[index], w.links[w.entries[index].node]
@@ -137,6 +139,7 @@ def substitute_backward(w: World, n: int) -> Triple:
     """Work out node n's impulse from those of the later nodes."""
     node, link = w.nodes[n], w.links[n]
     total = link.residual
+    fetch_ahead(w)
     for index in range(node.first_entry, node.last_entry):
         block, later = w.blocks[index], w.links[w.entries[index].node].impulse
         total = add_scaled(total, block.first, later[0])
@@ -217,6 +220,7 @@ def _propagate(w: World, row: Row, copy: int) -> None:
 def pass_on(w: World, n: int) -> Triple:
     """Substitute node n's `work` forward into the later nodes', and return the change to its own residual."""
     node, link = w.nodes[n], w.links[n]
+    fetch_ahead(w)
     change, link.work = _forward(link, link.work), (0.0, 0.0, 0.0)
     for index in range(node.first_entry, node.last_entry):
         later = w.links[w.entries[index].node]

@@ -36,7 +36,7 @@ def aim_push_out(w: World, h: float) -> bool:
         needed |= anywhere(max(contact.first_goal, contact.second_goal) > 0.0)
     for index in range(w.counts[0].stops):
         row = w.stop_rows[index]
-        stop, k = w.stops[row.index], row.index % 3
+        stop, k = w.stops[row.index], row.axis
         stop.cap = stop.motor_impulse = stop.limit_impulse = 0.0
         if w.rules[row.index].limited:
             axis = w.axes[3 * w.nodes[row.index // 3].joint + k]

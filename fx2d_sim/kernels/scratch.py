@@ -156,6 +156,8 @@ class Row(Record):
     b: int
     first_response: int
     path_length: int
+    axis: int
+    """Of a stop: X, Y or ANGLE."""
     soft: int
     """Whether the contact is soft in any lane."""
     refreshed: int
@@ -167,3 +169,6 @@ class Counts(Record):
     contacts: int
     stops: int
     responses: int
+    next_fetch: int
+    last_fetch: int
+    """The slots of the next block that are still to be asked for."""

@@ -3,6 +3,7 @@
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, respond_to_torque, trace_path
+from fx2d_sim.kernels.fetching import fetch_ahead
 from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.laws import soft_give
 from fx2d_sim.kernels.scratch import Row, Stop
@@ -24,7 +25,7 @@ def stop_speed(stop: Stop, k: int, a: Triple, b: Triple) -> Lanes:
 @kernel
 def _apply(w: World, row: Row, impulse: Lanes) -> None:
     stop, a, b = w.stops[row.index], w.motions[row.a], w.motions[row.b]
-    if row.index % 3 == ANGLE:
+    if row.axis == ANGLE:
         a.spin -= a.inverse_inertia * impulse
         b.spin += b.inverse_inertia * impulse
     else:
@@ -69,7 +70,7 @@ def prepare_stops(w: World, h: float, rate: float) -> None:
                 continue
             row = w.stop_rows[counts.stops]
             counts.stops += 1
-            row.index, row.a, row.b = 3 * n + k, node.a, node.b
+            row.index, row.axis, row.a, row.b = 3 * n + k, k, node.a, node.b
             stop.mobility = _measure_mobility(w, row, n, k)
             impulse = uniform(w, 0.0)
             if driven:
@@ -92,7 +93,8 @@ def sweep_stops(w: World, backward: bool) -> Lanes:
     for index in range(count):
         row = w.stop_rows[count - 1 - index if backward else index]
         stop, rule = w.stops[row.index], w.rules[row.index]
-        speed = stop_speed(stop, row.index % 3, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
+        fetch_ahead(w)
+        speed = stop_speed(stop, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):
             speed = minus_dot(speed, w.responses[k].change, w.links[w.paths[k]].residual)
         change = uniform(w, 0.0)

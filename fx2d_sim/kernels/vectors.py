@@ -19,6 +19,11 @@ def _lanes_in_a_vector(width: int) -> int:
 
 
 @intrinsic
+def _block_width(typing_context: Any, w: Any) -> Any:
+    return types.intp(w), lambda *_: INDEX(w.width)
+
+
+@intrinsic
 def _vector_count(typing_context: Any, w: Any) -> Any:
     return types.intp(w), lambda *_: INDEX(w.width // _lanes_in_a_vector(w.width))
 
@@ -50,6 +55,7 @@ def _vectors_with(typing_context: Any, mask: Any) -> Any:
     return types.intp(mask), emit
 
 
+block_width: Callable[[World], int] = _block_width
 vector_count: Callable[[World], int] = _vector_count
 vector_of: Callable[[World, int], World] = _vector_of
 """The worlds of one vector, as a narrower block in the same memory."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from fx2d_sim.kernels.fetching import plan_fetching
 from fx2d_sim.kernels.machine.addresses import claim, facts_at, floats_at, peek, world_viewer
 from fx2d_sim.kernels.machine.codes import Job
 from fx2d_sim.kernels.machine.crew import close_run, join_run, leave_run, open_run
@@ -48,7 +49,9 @@ def processor_entry(width: int) -> Callable[[int, Any, int], int]:
                 if world >= job[Job.WORLDS.value]:
                     break
                 state = job[Job.STATE.value] + 4 * world * job[Job.STATE_SLOTS.value]
-                interpret(view(state, scratch, job[Job.MODEL.value], lists), job, job[Job.OUTPUTS.value], world)
+                w = view(state, scratch, job[Job.MODEL.value], lists)
+                plan_fetching(w, job[Job.STATE_SLOTS.value])
+                interpret(w, job, job[Job.OUTPUTS.value], world)
                 world, stepped = world + width, stepped + width
             if duties & LEAD:
                 return DONE if close_run(address) else HELPERS_BUSY
