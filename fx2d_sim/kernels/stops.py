@@ -9,6 +9,7 @@ from fx2d_sim.kernels.laws import soft_give
 from fx2d_sim.kernels.scratch import Row, Stop
 from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X
 from fx2d_sim.kernels.triples import add_scaled, clamp, minus_dot
+from fx2d_sim.kernels.vectors import block_width
 from fx2d_sim.kernels.world import World
 
 LEAST_MOBILITY = 2e-5
@@ -107,7 +108,7 @@ def sweep_stops(w: World, backward: bool) -> Lanes:
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
             more = (impulse - stop.limit_impulse) * w.unsettled[0]
             change, stop.limit_impulse = change + more, stop.limit_impulse + more
-        if anywhere(abs(change) > 0.0):
+        if block_width(w) > 1 or anywhere(abs(change) > 0.0):  # among many worlds, asking costs more than doing
             _apply(w, row, change)
             largest = max(abs(change) * stop.mobility, largest)
     return largest
