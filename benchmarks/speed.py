@@ -1,4 +1,7 @@
-"""Every speed figure in docs/speed.md, as Markdown: python benchmarks/speed.py [SECTION ...]"""
+"""Every speed figure in docs/speed.md, as Markdown: python benchmarks/speed.py [SECTION ...]
+
+`widths` and `gpu` run only when they are named.
+"""
 
 import platform
 import sys
@@ -6,14 +9,16 @@ import sys
 from environments import batches, scaling, singles
 from learning import ppo
 from operations import calls, start_up
+from processors import gpu, widths
 from scenes import growth, piles
 from timing import print_table
 
-SECTIONS = {section.__name__: section for section in (batches, singles, scaling, piles, growth, start_up, calls, ppo)}
+USUAL = {section.__name__: section for section in (batches, singles, scaling, piles, growth, start_up, calls, ppo)}
+SECTIONS = USUAL | {"widths": widths, "gpu": gpu}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):
         sys.exit(f"No such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}.")
     print(platform.machine(), platform.system(), "Python", platform.python_version())
-    for name in sys.argv[1:] or SECTIONS:
+    for name in sys.argv[1:] or USUAL:
         print_table(str(SECTIONS[name].__doc__), SECTIONS[name]())
