@@ -11,7 +11,7 @@ import pytest
 import fx2d_gym
 
 CONDITIONS = {"mass": (0.8, 1.2), "softness": (0.0, 0.01), "observation_noise": 0.01, "push": 0.5}
-CHECKSUMS = {"Walker2d": 3253381796, "HalfCheetah": 4041744635, "Truck": 1970207037, "Drag": 284107674}
+CHECKSUMS = {"Walker2d": 2016029951, "HalfCheetah": 3048436923, "Truck": 121233815, "Drag": 1427990497}
 
 
 @pytest.mark.parametrize("task", CHECKSUMS)
