@@ -24,7 +24,7 @@ class Launch:
         self.cost = 1.0
         """Seconds of work in the last run."""
         self._outputs: list[tuple[str, tuple[int, ...], np.dtype[Any], int]] = []
-        self._size = 0
+        self._size = self._process = 0
 
         columns = sum(
             math.prod(port.shape) * (ticks if port.per_tick else 1) for port in program.ports if not port.shared
@@ -66,8 +66,9 @@ class Launch:
         self._facts = device.upload(facts)
         self.address = device.address(self._facts)
 
-    @property
-    def waiting_helpers(self) -> int:
+    def waiting_helpers(self, process: int) -> int:
+        if process != self._process:  # a fork copies the counts, but no thread
+            self._process, self._facts[Job.CLAIMED : Job.PORTS] = process, 0
         return int(self._facts[Job.WAITING])
 
     def new_buffer(self) -> Any:

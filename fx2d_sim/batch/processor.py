@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -11,15 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fx2d_sim.batch.cache import compiled
-from fx2d_sim.kernels.machine.entries import (
-    HELP,
-    HELPERS_BUSY,
-    LEAD,
-    OPEN,
-    PROCESSOR_SIGNATURE,
-    REFUSED,
-    processor_entry,
-)
+from fx2d_sim.kernels.machine.entries import HELP, LEAD, OPEN, PROCESSOR_SIGNATURE, processor_entry
 
 if TYPE_CHECKING:
     from fx2d_sim.batch.launch import Launch
@@ -46,7 +38,8 @@ class Processor:
         self.scratch_worlds = self.workers * self.width
         self._pool: ThreadPoolExecutor | None = None
         self._pool_process = 0
-        self._helpers: list[Future[None]] = []
+        self._called: list[Future[None]] = []
+        """Helpers that have been sent for and have not started."""
 
     def capacity(self) -> float:
         """Bytes of memory."""
@@ -75,21 +68,14 @@ class Processor:
             return bool(entry(launch.address, outputs, OPEN | LEAD))
         workers = max(1, min(self.workers, int(launch.cost / SECONDS_WORTH_A_THREAD)))
         began, pool = perf_counter(), self._threads()
-        self._helpers = [helper for helper in self._helpers if not helper.done()]
-        waiting = min(launch.waiting_helpers, len(self._helpers))  # a fork copies the count, but no thread
-        outcome = None
+        self._called = [helper for helper in self._called if not (helper.running() or helper.done())]
+        wanted = workers - 1 - len(self._called) - launch.waiting_helpers(self._pool_process)
         try:
-            if entry(launch.address, outputs, OPEN) == REFUSED:
-                outcome = REFUSED
+            if not entry(launch.address, outputs, OPEN):
                 return False
-            for _ in range(workers - 1 - waiting):
-                self._helpers.append(pool.submit(self._help, entry, launch))
-            outcome = entry(launch.address, outputs, LEAD)
-        finally:
-            if outcome is None:  # Ctrl-C came: a run that is open is still taken by every world
-                entry(launch.address, outputs, LEAD)
-            if outcome in (None, HELPERS_BUSY):
-                wait(self._helpers)
+            self._called += [pool.submit(self._help, entry, launch) for _ in range(wanted)]
+        finally:  # even after Ctrl-C, every world takes an open run
+            entry(launch.address, outputs, LEAD)
         launch.cost = (perf_counter() - began) * workers
         return True
 
@@ -114,5 +100,5 @@ class Processor:
     def _threads(self) -> ThreadPoolExecutor:
         if self._pool is None or self._pool_process != os.getpid():  # a fork leaves the threads behind
             self._pool, self._pool_process = ThreadPoolExecutor(self.workers - 1, "fx2d"), os.getpid()
-            self._helpers = []
+            self._called = []
         return self._pool

@@ -10,8 +10,8 @@ So a foot meets the ground with the whole robot behind it, and a free body has a
 
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.compiling import kernel, stage
-from fx2d_sim.kernels.frames import end_speed, joint_speed, row_mobilities
 from fx2d_sim.kernels.fetching import fetch_ahead
+from fx2d_sim.kernels.frames import end_speed, joint_speed, row_mobilities
 from fx2d_sim.kernels.lanes import Lanes, Triple, sqrt, uniform, where
 from fx2d_sim.kernels.scratch import Block, End, Link, Motion, Row
 from fx2d_sim.kernels.triples import add, add_scaled, dot, minus_dots, minus_gram, rotate, subtract, unrotate

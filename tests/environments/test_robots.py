@@ -157,7 +157,7 @@ def test_soft_masses_and_creep_are_mujocos(name):
 
 
 def test_on_the_ground_a_soft_step_follows_mujocos(name):
-    """From where random actions lead in MuJoCo, 85% of the change of velocity must be reproduced."""
+    """From where random actions lead in MuJoCo, a step must give nine tenths of its change of velocity."""
     theirs, random, steps = stock(name), np.random.default_rng(0), []
     theirs.model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
     while len(steps) < 1000:
@@ -169,11 +169,11 @@ def test_on_the_ground_a_soft_step_follows_mujocos(name):
         if ended:
             theirs.reset()
     qpos, qvel, actions, expected = map(np.array, zip(*steps, strict=True))
-    envs, before = placed(name, qpos, qvel, endless=True, softness=0.02)
-    error, change = (
-        abs(values - expected)[:, theirs.model.nq - 1 :].mean() for values in (envs.step(actions)[0], before)
-    )
-    assert error < 0.15 * change
+    speeds, errors = np.s_[:, theirs.model.nq - 1 :], []
+    for softness in 0.02, 0.0:
+        envs, before = placed(name, qpos, qvel, endless=True, softness=softness)
+        errors.append(abs(envs.step(actions)[0] - expected)[speeds].mean())
+    assert errors[0] < min(0.1 * abs(expected - before)[speeds].mean(), 0.7 * errors[1])
 
 
 @pytest.mark.parametrize("mode", ["position", "velocity", "effort"])

@@ -86,6 +86,23 @@ def test_threads_change_no_world_whether_helpers_wait_leave_or_sleep_between_ste
         np.testing.assert_array_equal(shared.step(batch)[0], observations)
 
 
+def test_ctrl_c_while_threads_are_called_leaves_every_world_a_whole_step_on(monkeypatch):
+    alone, shared = (started(1000, threads=threads) for threads in (1, 2))
+    first, second = actions(2, 1000)
+    if shared.batch.device.workers < 2:
+        pytest.skip("needs two cores")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    shared.batch.device.close()  # so that no helper is still waiting
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ThreadPoolExecutor, "submit", interrupt)
+        shared.step(first)
+    alone.step(first)
+    np.testing.assert_array_equal(shared.step(second)[0], alone.step(second)[0])
+
+
 @pytest.mark.parametrize("bad", [np.zeros((5, 2)), np.zeros(3), 0.0, np.full((5, 3), np.nan), np.full((5, 3), "a")])
 def test_bad_actions_leave_a_batch_as_it_was(bad):
     envs = started()

@@ -12,11 +12,10 @@ from fx2d_sim.kernels.compiling import kernel
 from fx2d_sim.kernels.machine.addresses import claim, facts_at, peek
 from fx2d_sim.kernels.machine.codes import Job
 
-LOOKS_FOR_A_RUN, LOOKS_FOR_HELPERS = 400, 4000
-"""How often a thread reads a counter before it goes to sleep: for about 0.1 ms and 1 ms."""
+LOOKS = 250_000
+"""How often a thread reads a counter before it gives up its core, which takes about 0.1 ms."""
 
-# Between looks, since the thread that is waited for may be queued on the same core.
-_give_way = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
+_sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))
 
 
 @kernel
@@ -27,14 +26,14 @@ def open_run(address: int, outputs: int) -> None:
 
 
 @kernel
-def close_run(address: int) -> bool:
-    """Say whether the helpers finished in time."""
+def close_run(address: int) -> None:
+    """Wait for the helpers here, where Ctrl-C cannot free the memory that they write."""
     claim(address, Job.TURN.value, 1)
     looks = 0
-    while peek(address, Job.BUSY.value) and looks < LOOKS_FOR_HELPERS:
+    while peek(address, Job.BUSY.value):
         looks += 1
-        _give_way()
-    return looks < LOOKS_FOR_HELPERS
+        if looks > LOOKS:
+            _sleep(1)
 
 
 @kernel
@@ -42,7 +41,7 @@ def join_run(address: int, last_turn: int) -> tuple[int, int]:
     """Wait for a new run. Return its turn and a seat that is this thread's alone, or seat 0 to go home."""
     seat = 0
     claim(address, Job.WAITING.value, 1)
-    for _ in range(LOOKS_FOR_A_RUN):
+    for _ in range(LOOKS):
         turn = peek(address, Job.TURN.value)
         if turn & 1 and turn != last_turn:
             last_turn = turn
@@ -54,7 +53,6 @@ def join_run(address: int, last_turn: int) -> tuple[int, int]:
                     leave_run(address)
                 break
             leave_run(address)
-        _give_way()
     claim(address, Job.WAITING.value, -1)
     return last_turn, seat
 

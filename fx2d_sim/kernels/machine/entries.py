@@ -14,31 +14,30 @@ from fx2d_sim.kernels.machine.interpreter import interpret
 
 OPEN, LEAD, HELP = 1, 2, 4
 """The duties of a call. One thread opens a run and leads it, and any number help."""
-REFUSED, DONE, HELPERS_BUSY = range(3)
-"""How a leader's call ends. A run is refused, with nothing changed, if a checked input is not finite."""
-PROCESSOR_SIGNATURE = types.int64(types.int64, types.uint8[::1], types.int64)
+PROCESSOR_SIGNATURE = types.boolean(types.int64, types.uint8[::1], types.int64)
 WARP = 32
 
 
-def processor_entry(width: int) -> Callable[[int, Any, int], int]:
+def processor_entry(width: int) -> Callable[[int, Any, int], bool]:
     view = world_viewer(width, width)
 
-    def run(address: int, outputs: Any, duties: int) -> int:
+    def run(address: int, outputs: Any, duties: int) -> bool:
+        """False, with nothing changed, if a checked input is not finite."""
         job, turn, seat = facts_at(address), 0, 0
         if duties & OPEN:
             checked, finite = floats_at(job[Job.CHECKED.value]), True
             for i in range(job[Job.CHECKED_COUNT.value]):
                 finite &= abs(checked[i]) < np.float32(np.inf)
             if not finite:
-                return REFUSED
+                return False
             open_run(address, np.int64(outputs.ctypes.data))
         if duties == LEAD and not peek(address, Job.TURN.value) & 1:
-            return DONE  # it was never opened, or is already closed
+            return True  # it was never opened
         while duties != OPEN:
             if duties & HELP:
                 turn, seat = join_run(address, turn)
                 if not seat:
-                    return DONE
+                    break
             scratch = job[Job.SCRATCH.value] + 4 * width * seat * job[Job.SCRATCH_SLOTS.value]
             lists = job[Job.LISTS.value] + 4 * seat * job[Job.LIST_SLOTS.value]
             world = last = stepped = 0
@@ -54,11 +53,12 @@ def processor_entry(width: int) -> Callable[[int, Any, int], int]:
                 interpret(w, job, job[Job.OUTPUTS.value], world)
                 world, stepped = world + width, stepped + width
             if duties & LEAD:
-                return DONE if close_run(address) else HELPERS_BUSY
+                close_run(address)
+                break
             leave_run(address)
             if stepped >= job[Job.WORLDS.value]:  # the leader did nothing, so it must be waiting for this core
                 break
-        return DONE
+        return True
 
     return run
 
