@@ -14,6 +14,9 @@ from fx2d_gym.training.hyperparameters import CMA
 from fx2d_gym.training.learners import fitness
 from fx2d_gym.training.seeds import training_seed
 
+STALL = 60
+"""Generations in which a search gains under 2%."""
+
 
 class GainSpace:
     """Gains as one vector, in which 0 and 1 are each gain's bounds. Positive gains are on a log scale."""
@@ -41,6 +44,8 @@ class GainSearch:
         self.baseline = Baseline(problem.task, **problem.options)
         self.space = GainSpace(self.baseline.bounds)
         self.strategy = self._begin(self.space.start)
+        self.history: list[tuple[float, bool]] = []
+        """Each generation's best score, and whether all its episodes ended early."""
         self.runner = Rollout(
             problem.task,
             self.baseline,
@@ -67,9 +72,20 @@ class GainSearch:
         )
         scores = fitness(result, hyper.ignored_terms).reshape(hyper.population, -1).mean(axis=1)
         self.strategy.tell(points, list(-scores))
-        if self.strategy.stop().keys() & {"tolx", "conditioncov", "noeffectaxis", "noeffectcoord"}:
+        self.history.append((scores.max(), result.terminated.all()))
+        if self._misled():
+            self.strategy, self.history = self._begin(self.space.start), []
+        elif self.strategy.stop().keys() & {"tolx", "conditioncov", "noeffectaxis", "noeffectcoord"}:
             self.strategy = self._begin(self.strategy.mean)
         return int(result.lengths.sum())
+
+    def _misled(self) -> bool:
+        """Whether ignoring terms has led to a dead end in which every candidate falls, such as a dive for distance."""
+        if not self.hyper.ignored_terms or len(self.history) <= STALL:
+            return False
+        scores, fell = np.transpose(self.history)
+        earlier = scores[:-STALL].max()
+        return bool(scores[-STALL:].max() < earlier + 0.02 * abs(earlier) and fell[-STALL:].all())
 
     def controller(self) -> Baseline:
         return self.baseline.with_gains(self._gains(self.strategy.mean))

@@ -37,6 +37,11 @@ def test_ppo_learns_arm_and_the_tuned_pid_tracks_it():
     assert np.linalg.norm(paths["tip.target"] - paths["tip.actual"], axis=2)[:, 50:].mean() < 0.01
 
 
+def test_a_tuner_that_has_learned_to_dive_for_distance_starts_again():
+    tuned = fx2d_gym.tune("Hopper", control_mode="position", seed=3).controller
+    assert fx2d_gym.rollout("Hopper", tuned, episodes=16, control_mode="position").returns.mean() > 2000
+
+
 @pytest.mark.parametrize(("algo", "steps"), [("ars", None), ("sac", 32_000)])
 def test_the_other_agents_learn(puck, algo, steps):
     assert mean_return(puck, fx2d_gym.train(puck, algo, steps=steps).controller) > mean_return(puck, None) / 3
