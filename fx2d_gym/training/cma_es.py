@@ -72,7 +72,7 @@ class GainSearch:
         )
         scores = fitness(result, hyper.ignored_terms).reshape(hyper.population, -1).mean(axis=1)
         self.strategy.tell(points, list(-scores))
-        self.history.append((scores.max(), result.terminated.all()))
+        self.history.append((scores.max(), bool(result.terminated.all())))
         if self._misled():
             self.strategy, self.history = self._begin(self.space.start), []
         elif self.strategy.stop().keys() & {"tolx", "conditioncov", "noeffectaxis", "noeffectcoord"}:

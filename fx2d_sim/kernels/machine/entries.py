@@ -30,7 +30,7 @@ def processor_entry(width: int) -> Callable[[int, Any, int], bool]:
                 finite &= abs(checked[i]) < np.float32(np.inf)
             if not finite:
                 return False
-            open_run(address, np.int64(outputs.ctypes.data))
+            open_run(address, int(outputs.ctypes.data))
         if duties == LEAD and not peek(address, Job.TURN.value) & 1:
             return True  # it was never opened
         while duties != OPEN:

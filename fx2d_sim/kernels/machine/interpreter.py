@@ -28,20 +28,17 @@ def _unrest(w: World) -> Lanes:
 
 
 @kernel
-def _place(w: World, register: int) -> None:
+def _restart(w: World, register: int, places: bool) -> None:
     """Episodes end in few lanes at a time, so this goes a vector at a time."""
     for index in range(vector_count(w)):
         part = vector_of(w, index)
-        if anywhere(part.registers[register] > 0):
-            place(part, part.registers[register] > 0)
-
-
-@kernel
-def _forget(w: World, register: int) -> None:
-    for index in range(vector_count(w)):
-        part = vector_of(w, index)
-        if anywhere(part.registers[register] > 0):
-            forget(part, part.registers[register] > 0)
+        mask = part.registers[register] > 0
+        if not anywhere(mask):
+            continue
+        if places:
+            place(part, mask)
+        else:
+            forget(part, mask)
 
 
 @kernel
@@ -147,12 +144,10 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
                 break
         elif op == Op.STEP:
             step(w, first_lane(r[a]), b + 0, c + 0)
-        elif op == Op.PLACE:
-            _place(w, a + 0)
+        elif op in (Op.PLACE.value, Op.FORGET.value):
+            _restart(w, a + 0, op == Op.PLACE)
         elif op == Op.MEASURE:
             measure(w)
-        elif op == Op.FORGET:
-            _forget(w, a + 0)
         elif op == Op.UNREST:
             r[to] = _unrest(w)
         elif op == Op.RAY:
