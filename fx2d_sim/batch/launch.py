@@ -11,8 +11,6 @@ from fx2d_sim.batch.tracing.recording import Recording
 from fx2d_sim.batch.worlds import Worlds, ensure_room
 from fx2d_sim.kernels.machine.codes import Job, Port
 
-SHARES_PER_WORKER = 32
-
 
 class Launch:
     def __init__(self, worlds: Worlds, recording: Recording, *, ticks: int = 1, checked: str | None = None) -> None:
@@ -62,14 +60,18 @@ class Launch:
             facts[fact] = device.address(memory)
         facts[[Job.STATE_SLOTS, Job.SCRATCH_SLOTS, Job.LIST_SLOTS]] = worlds.slots, scratch_slots, list_slots
         facts[[Job.WORLDS, Job.LAST_TICK, Job.WORKERS]] = worlds.count, ticks, device.workers
-        facts[Job.SHARE] = device.width * max(1, len(worlds.state) // (SHARES_PER_WORKER * device.workers))
         self._facts = device.upload(facts)
         self.address = device.address(self._facts)
 
-    def waiting_helpers(self, process: int) -> int:
-        if process != self._process:  # a fork copies the counts, but no thread
+    def adopt(self, process: int) -> None:
+        """A fork copies the counts of helpers, but no thread."""
+        if process != self._process:
             self._process, self._facts[Job.CLAIMED : Job.PORTS] = process, 0
-        return int(self._facts[Job.WAITING])
+
+    @property
+    def helpers(self) -> int:
+        """How many have joined the open run, or are about to."""
+        return int(self._facts[Job.WAITING]) + int(self._facts[Job.SEATED])
 
     def new_buffer(self) -> Any:
         """Room for every output of a run."""

@@ -69,10 +69,11 @@ class Processor:
         workers = max(1, min(self.workers, int(launch.cost / SECONDS_WORTH_A_THREAD)))
         began, pool = perf_counter(), self._threads()
         self._called = [helper for helper in self._called if not (helper.running() or helper.done())]
-        wanted = workers - 1 - len(self._called) - launch.waiting_helpers(self._pool_process)
+        launch.adopt(self._pool_process)
         try:
             if not entry(launch.address, outputs, OPEN):
                 return False
+            wanted = workers - 1 - len(self._called) - launch.helpers
             self._called += [pool.submit(self._help, entry, launch) for _ in range(wanted)]
         finally:  # even after Ctrl-C, every world takes an open run
             entry(launch.address, outputs, LEAD)

@@ -92,8 +92,6 @@ class Job(IntEnum):
     CHECKED = auto()
     CHECKED_COUNT = auto()
     """Floats that must all be finite for the run to start."""
-    SHARE = auto()
-    """How many worlds a thread claims at a time."""
     WORKERS = auto()
     OUTPUTS = auto()
     CLAIMED = 32

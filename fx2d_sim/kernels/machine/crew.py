@@ -12,8 +12,10 @@ from fx2d_sim.kernels.compiling import kernel
 from fx2d_sim.kernels.machine.addresses import claim, facts_at, peek
 from fx2d_sim.kernels.machine.codes import Job
 
-LOOKS = 250_000
-"""How often a thread reads a counter before it gives up its core, which takes about 0.1 ms."""
+LOOKS = 1_000_000
+"""How often a thread reads a counter before it gives up its core, which takes about 0.3 ms."""
+SHARES_OF_THE_REST = 3
+"""For each worker."""
 
 _sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))
 
@@ -55,6 +57,16 @@ def join_run(address: int, last_turn: int) -> tuple[int, int]:
             leave_run(address)
     claim(address, Job.WAITING.value, -1)
     return last_turn, seat
+
+
+@kernel
+def claim_worlds(address: int, width: int) -> tuple[int, int]:
+    """Long stretches come first, for the cache, and single blocks last, so that the threads finish together."""
+    job = facts_at(address)
+    left = job[Job.WORLDS.value] - peek(address, Job.CLAIMED.value)
+    share = width * max(left // (SHARES_OF_THE_REST * job[Job.WORKERS.value] * width), 1)
+    first = claim(address, Job.CLAIMED.value, share)
+    return first, first + share
 
 
 @kernel

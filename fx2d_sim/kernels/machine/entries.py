@@ -7,9 +7,9 @@ import numpy as np
 from numba import types
 
 from fx2d_sim.kernels.fetching import plan_fetching
-from fx2d_sim.kernels.machine.addresses import claim, facts_at, floats_at, peek, world_viewer
+from fx2d_sim.kernels.machine.addresses import facts_at, floats_at, peek, world_viewer
 from fx2d_sim.kernels.machine.codes import Job
-from fx2d_sim.kernels.machine.crew import close_run, join_run, leave_run, open_run
+from fx2d_sim.kernels.machine.crew import claim_worlds, close_run, join_run, leave_run, open_run
 from fx2d_sim.kernels.machine.interpreter import interpret
 
 OPEN, LEAD, HELP = 1, 2, 4
@@ -43,8 +43,7 @@ def processor_entry(width: int) -> Callable[[int, Any, int], bool]:
             world = last = stepped = 0
             while True:
                 if world == last:
-                    world = claim(address, Job.CLAIMED.value, job[Job.SHARE.value])
-                    last = world + job[Job.SHARE.value]
+                    world, last = claim_worlds(address, width)
                 if world >= job[Job.WORLDS.value]:
                     break
                 state = job[Job.STATE.value] + 4 * world * job[Job.STATE_SLOTS.value]
