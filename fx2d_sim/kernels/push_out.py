@@ -6,7 +6,7 @@ aimed at displacements instead and swept again, with `motions` holding the displ
 
 from fx2d_sim.kernels.bodies import velocity
 from fx2d_sim.kernels.compiling import kernel, stage
-from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, where
+from fx2d_sim.kernels.lanes import Lanes, Mask, uniform, where
 from fx2d_sim.kernels.narrow import FAR
 from fx2d_sim.kernels.stops import stop_speed
 from fx2d_sim.kernels.world import World
@@ -24,16 +24,16 @@ def _least_move(gap: Lanes, rigid: Mask) -> Lanes:
 
 
 @stage
-def aim_push_out(w: World, h: float) -> bool:
-    """Say whether anything needs moving."""
-    needed = False
+def aim_push_out(w: World, h: float) -> None:
+    """Leave as unsettled the worlds in which anything needs moving."""
+    most = uniform(w, 0.0)
     for index in range(w.counts[0].contacts):
         pair, contact = w.pairs[w.contact_rows[index].index], w.contacts[w.contact_rows[index].index]
         close, rigid = contact.close > 0.0, contact.kept == 0.0
         contact.first_goal = where(close, _least_move(pair.first_gap, rigid), -FAR)
         contact.second_goal = where(close, _least_move(pair.second_gap, rigid), -FAR)
         contact.impulse, contact.friction, contact.first_least, contact.second_least = (0.0, 0.0, 0.0), 0.0, 0.0, 0.0
-        needed |= anywhere(max(contact.first_goal, contact.second_goal) > 0.0)
+        most = max(max(contact.first_goal, contact.second_goal), most)
     for index in range(w.counts[0].stops):
         row = w.stop_rows[index]
         stop, k = w.stops[row.index], row.axis
@@ -45,8 +45,5 @@ def aim_push_out(w: World, h: float) -> bool:
             rigid = (axis.limit_compliance + axis.limit_softness == 0.0) & (stop.slowest > -1e29)
             stop.slowest = _least_move(position - axis.lower, rigid)
             stop.fastest = -_least_move(axis.upper - position, rigid)
-            needed |= anywhere((stop.slowest > 0.0) | (stop.fastest < 0.0))
-    if needed:
-        for n in range(len(w.nodes)):
-            w.links[n].residual = (0.0, 0.0, 0.0)
-    return needed
+            most = max(max(stop.slowest, -stop.fastest), most)
+    w.unsettled[0] = where(most > 0.0, 1.0, 0.0)

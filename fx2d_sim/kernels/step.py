@@ -64,6 +64,17 @@ def _solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float) -> Non
 
 
 @kernel
+def _push_out(w: World, h: float, sweeps: int) -> None:
+    aim_push_out(w, h)
+    for index in range(vector_count(w)):
+        part = vector_of(w, index)
+        if anywhere(part.unsettled[0] > 0.0):
+            for n in range(len(part.nodes)):
+                part.links[n].residual = (0.0, 0.0, 0.0)
+            _solve(part, SETTLED_PUSH, sweeps, uniform(part, 0.0) > 0.0, h)
+
+
+@kernel
 def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: bool, push_out: bool) -> None:
     taut = steady_bodies(w, h)
     find_contacts(w, h, rate, renew)
@@ -81,8 +92,8 @@ def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, r
     keep_velocities(w)
     finish_joints(w, h, rate, share)
     finish_contacts(w, h, rate)
-    if push_out and aim_push_out(w, h):
-        _solve(w, SETTLED_PUSH, sweeps, uniform(w, 0.0) > 0.0, h)
+    if push_out:
+        _push_out(w, h, sweeps)
 
 
 @kernel
