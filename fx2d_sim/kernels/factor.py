@@ -31,7 +31,7 @@ def open_link(w: World, n: int) -> None:
     diagonal_a, lower_a = row_mobilities(w.ends[2 * n], a.inverse_mass, a.inverse_inertia)
     diagonal_b, lower_b = row_mobilities(w.ends[2 * n + 1], b.inverse_mass, b.inverse_inertia)
     w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility, w.gauges[3 * n + 2].mobility = add(diagonal_a, diagonal_b)
-    link.lower, link.work = add(lower_a, lower_b), (0.0, 0.0, 0.0)
+    link.lower = add(lower_a, lower_b)
 
 
 @kernel
@@ -117,15 +117,9 @@ def substitute_forward(w: World) -> None:
     """Start the residuals from the predicted motions and the gauges' goals."""
     for n in range(len(w.nodes)):
         speed = joint_speed(w, n, velocity(w.motions[w.nodes[n].a]), velocity(w.motions[w.nodes[n].b]))
-        w.links[n].residual = subtract(
-            speed, (w.gauges[3 * n].goal, w.gauges[3 * n + 1].goal, w.gauges[3 * n + 2].goal)
-        )
+        w.links[n].work = subtract(speed, (w.gauges[3 * n].goal, w.gauges[3 * n + 1].goal, w.gauges[3 * n + 2].goal))
     for n in range(len(w.nodes)):
-        node, link = w.nodes[n], w.links[n]
-        link.residual = residual = _forward(link, link.residual)
-        for index in range(node.first_entry, node.last_entry):
-            later = w.links[w.entries[index].node]
-            later.residual = _less(later.residual, w.blocks[index], residual)
+        w.links[n].residual = pass_on(w, n)
 
 
 @kernel
