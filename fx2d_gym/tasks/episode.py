@@ -73,6 +73,8 @@ class Episode:
         if action_type != "targets" and settings.get("control_mode") is None:
             settings["control_mode"] = kind.controller_mode
         self.task = _configure(kind, settings)
+        if "softness" in self.ranges and settings.get("substeps") is None:
+            self.task.substeps = self.task.soft_substeps or self.task.substeps
         self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
         limit = {None: kind.max_episode_steps, -1: COUNTABLE}.get(max_episode_steps, max_episode_steps)
         self.limit = whole_number("max_episode_steps", limit, COUNTABLE)

@@ -74,7 +74,7 @@ class Model:
         }
         shapes = len(colliders.shapes)
         self._lengths = {name: len(rows) for name, rows in (shared | owned).items()}
-        self._lengths |= dict.fromkeys(["settings", "old_bodies", "unsettled", "counts"], 1)
+        self._lengths |= dict.fromkeys(["settings", "old_bodies", "progress", "counts"], 1)
         self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands"], len(bodies))
         self._lengths |= dict.fromkeys(["joints", "links", "tree"], len(joints))
         self._lengths |= dict.fromkeys(["axes", "rules", "gauges", "stops", "stop_rows"], 3 * len(joints))

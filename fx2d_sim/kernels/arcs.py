@@ -5,10 +5,9 @@ vibration. There the aim is corrected in mid-solve, which needs no new factorisa
 """
 
 from fx2d_sim.kernels.compiling import stage
-from fx2d_sim.kernels.factor import pass_on, substitute_backward
+from fx2d_sim.kernels.factor import pass_on
 from fx2d_sim.kernels.frames import anchor_swing
 from fx2d_sim.kernels.lanes import Mask, where
-from fx2d_sim.kernels.triples import add, dot
 from fx2d_sim.kernels.world import World
 
 
@@ -16,14 +15,7 @@ from fx2d_sim.kernels.world import World
 def correct_aim(w: World, taut: Mask, h: float) -> None:
     for mover in range(len(w.movers)):
         motion = w.motions[w.movers[mover]]
-        motion.revision = motion.spin
-    for n in range(len(w.nodes) - 1, -1, -1):
-        a, b, impulse = w.motions[w.nodes[n].a], w.motions[w.nodes[n].b], substitute_backward(w, n)
-        a.revision += a.inverse_inertia * dot(w.ends[2 * n].arms, impulse)
-        b.revision += b.inverse_inertia * dot(w.ends[2 * n + 1].arms, impulse)
-    for mover in range(len(w.movers)):
-        motion = w.motions[w.movers[mover]]
-        motion.revision = where(taut, motion.revision * motion.revision - motion.whirl, 0.0)
+        motion.revision = where(taut, motion.spin * motion.spin - motion.whirl, 0.0)
     for n in range(len(w.nodes)):
         link, node = w.links[n], w.nodes[n]
         swing = anchor_swing(w, n, w.motions[node.a].revision, w.motions[node.b].revision, h)
@@ -35,4 +27,4 @@ def correct_aim(w: World, taut: Mask, h: float) -> None:
         x, y, angle = link.work
         x, y = x + swing[0] if w.rules[3 * n].locked else x, y + swing[1] if w.rules[3 * n + 1].locked else y
         link.work = x, y, angle
-        link.residual = add(link.residual, pass_on(w, n))
+        link.residual = pass_on(w, n)

@@ -11,13 +11,14 @@ So a foot meets the ground with the whole robot behind it, and a free body has a
 from fx2d_sim.kernels.bodies import push, velocity
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.fetching import fetch_ahead
-from fx2d_sim.kernels.frames import end_speed, joint_speed, row_mobilities
-from fx2d_sim.kernels.lanes import Lanes, Triple, sqrt, uniform, where
-from fx2d_sim.kernels.scratch import Block, End, Link, Motion, Row
-from fx2d_sim.kernels.triples import add, add_scaled, dot, minus_dots, minus_gram, rotate, subtract, unrotate
+from fx2d_sim.kernels.frames import end_speed, joint_speed
+from fx2d_sim.kernels.lanes import Lanes, Triple, sqrt, where
+from fx2d_sim.kernels.scratch import Block, Link, Row
+from fx2d_sim.kernels.tables import PINNED
+from fx2d_sim.kernels.triples import add, add_scaled, minus_dots, minus_gram, rotate, scale, subtract, unrotate
 from fx2d_sim.kernels.world import World
 
-LOOP_GIVE = 1e-3
+LOOP_GIVE = 5e-4
 """Rows in a closed loop may repeat each other, so each is softened by this share of its mobility."""
 TREE_GIVE = 1e-7
 FREE_SOFTNESS = 1e12
@@ -28,10 +29,11 @@ def open_link(w: World, n: int) -> None:
     """Start node n's diagonal block from its Jacobian."""
     node, link = w.nodes[n], w.links[n]
     a, b = w.motions[node.a], w.motions[node.b]
-    diagonal_a, lower_a = row_mobilities(w.ends[2 * n], a.inverse_mass, a.inverse_inertia)
-    diagonal_b, lower_b = row_mobilities(w.ends[2 * n + 1], b.inverse_mass, b.inverse_inertia)
-    w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility, w.gauges[3 * n + 2].mobility = add(diagonal_a, diagonal_b)
-    link.lower = add(lower_a, lower_b)
+    (ax, ay, _), (bx, by, _) = w.ends[2 * n].arms, w.ends[2 * n + 1].arms
+    linear, turn_a, turn_b = a.inverse_mass + b.inverse_mass, a.inverse_inertia, b.inverse_inertia
+    xa, ya, xb, yb = ax * turn_a, ay * turn_a, bx * turn_b, by * turn_b
+    w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility = linear + ax * xa + bx * xb, linear + ay * ya + by * yb
+    w.gauges[3 * n + 2].mobility, link.lower = turn_a + turn_b, (ay * xa + by * xb, xb - xa, yb - ya)
 
 
 @kernel
@@ -42,19 +44,32 @@ def close_link(w: World, n: int) -> None:
 
 
 @kernel
+def _coupling(w: World, index: int) -> tuple[Triple, Triple, Triple]:
+    coupling = w.couplings[index]
+    row, column, motion = w.ends[coupling.row_end], w.ends[coupling.column_end], w.motions[coupling.body]
+    cos, sin = unrotate(column.nx, column.ny, row.nx * motion.inverse_mass, row.ny * motion.inverse_mass)
+    (x, y, angle), (first, second, third) = column.arms, scale(row.arms, motion.inverse_inertia)
+    return (
+        (cos + x * first, sin + y * first, angle * first),
+        (x * second - sin, cos + y * second, angle * second),
+        scale(column.arms, third),
+    )
+
+
+@kernel
 def _couple(w: World, index: int) -> None:
     entry, block = w.entries[index], w.blocks[index]
-    zero = uniform(w, 0.0)
-    first = second = third = (zero, zero, zero)
-    for c in range(entry.first_coupling, entry.last_coupling):
-        coupling = w.couplings[c]
-        row, column, motion = w.ends[coupling.row_end], w.ends[coupling.column_end], w.motions[coupling.body]
-        cos, sin = unrotate(column.nx, column.ny, row.nx * motion.inverse_mass, row.ny * motion.inverse_mass)
-        arms, inverse = row.arms, motion.inverse_inertia
-        first = add_scaled((first[0] + cos, first[1] + sin, first[2]), column.arms, arms[0] * inverse)
-        second = add_scaled((second[0] - sin, second[1] + cos, second[2]), column.arms, arms[1] * inverse)
-        third = add_scaled(third, column.arms, arms[2] * inverse)
-    block.first, block.second, block.third = first, second, third
+    if entry.first_coupling == entry.last_coupling:
+        block.first = block.second = block.third = (0.0, 0.0, 0.0)
+        return
+    block.first, block.second, block.third = _coupling(w, entry.first_coupling)
+    for other in range(entry.first_coupling + 1, entry.last_coupling):
+        first, second, third = _coupling(w, other)
+        block.first, block.second, block.third = (
+            add(block.first, first),
+            add(block.second, second),
+            add(block.third, third),
+        )
 
 
 @kernel
@@ -119,38 +134,38 @@ def substitute_forward(w: World) -> None:
         speed = joint_speed(w, n, velocity(w.motions[w.nodes[n].a]), velocity(w.motions[w.nodes[n].b]))
         w.links[n].work = subtract(speed, (w.gauges[3 * n].goal, w.gauges[3 * n + 1].goal, w.gauges[3 * n + 2].goal))
     for n in range(len(w.nodes)):
-        w.links[n].residual = pass_on(w, n)
-
-
-@kernel
-def _apply_end(end: End, motion: Motion, impulse: Triple) -> None:
-    x, y = rotate(end.nx, end.ny, impulse[0], impulse[1])
-    push(motion, x, y, dot(end.arms, impulse))
+        w.links[n].residual, w.links[n].impulse = pass_on(w, n), (0.0, 0.0, 0.0)
 
 
 @kernel
 def substitute_backward(w: World, n: int) -> Triple:
-    """Work out node n's impulse from those of the later nodes."""
+    """Work out node n's part of G^-T y, which is minus its impulse, from those of the later nodes."""
     node, link = w.nodes[n], w.links[n]
     total = link.residual
     fetch_ahead(w)
     for index in range(node.first_entry, node.last_entry):
-        block, later = w.blocks[index], w.links[w.entries[index].node].impulse
-        total = add_scaled(total, block.first, later[0])
-        total = add_scaled(add_scaled(total, block.second, later[1]), block.third, later[2])
+        block, later = w.blocks[index], w.links[w.entries[index].node].recoil
+        total = add_scaled(total, block.first, -later[0])
+        total = add_scaled(add_scaled(total, block.second, -later[1]), block.third, -later[2])
     inverse, lower = link.diagonal, link.lower
-    third = -total[2] * inverse[2]
-    second = -(total[1] + lower[2] * third) * inverse[1]
-    link.impulse = impulse = -(total[0] + lower[0] * second + lower[1] * third) * inverse[0], second, third
-    return impulse
+    third = total[2] * inverse[2]
+    second = (total[1] - lower[2] * third) * inverse[1]
+    link.recoil = recoil = (total[0] - lower[0] * second - lower[1] * third) * inverse[0], second, third
+    return recoil
 
 
 @stage
 def apply_joints(w: World) -> None:
+    """Bring the motions up to date with the residuals, which leaves none."""
     for n in range(len(w.nodes) - 1, -1, -1):
-        node, impulse = w.nodes[n], substitute_backward(w, n)
-        _apply_end(w.ends[2 * n], w.motions[node.a], impulse)
-        _apply_end(w.ends[2 * n + 1], w.motions[node.b], impulse)
+        node, link, a, b = w.nodes[n], w.links[n], w.ends[2 * n], w.ends[2 * n + 1]
+        x, y, twist = recoil = substitute_backward(w, n)
+        link.impulse, link.residual = subtract(link.impulse, recoil), (0.0, 0.0, 0.0)
+        twist_a, twist_b = twist - a.arms[0] * x - a.arms[1] * y, twist + b.arms[0] * x + b.arms[1] * y
+        if node.frame != PINNED:
+            x, y = rotate(b.nx, b.ny, x, y)
+        push(w.motions[node.a], x, y, twist_a)
+        push(w.motions[node.b], -x, -y, -twist_b)
 
 
 @kernel
@@ -176,7 +191,7 @@ def _disturb(w: World, body: int, x: Lanes, y: Lanes, twist: Lanes) -> None:
         for index in range(info.first_end, info.last_end):
             end = w.body_ends[index]
             link = w.links[end >> 1]
-            link.work = add(link.work, end_speed(w.ends[end], moving))
+            link.work = add(link.work, end_speed(w, end, moving))
 
 
 @kernel

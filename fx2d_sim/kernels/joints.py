@@ -13,7 +13,7 @@ from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, negate, sqrt, uniform,
 from fx2d_sim.kernels.laws import UNCAPPED, kept_speed, motor_law, rigid_stop, soft_stop, spring_law
 from fx2d_sim.kernels.scratch import Gauge, Stop
 from fx2d_sim.kernels.state import Axis
-from fx2d_sim.kernels.tables import ANGLE, EFFORT, POSITION, VELOCITY, Node, Rule, X
+from fx2d_sim.kernels.tables import ANGLE, EFFORT, PINNED, POSITION, VELOCITY, Node, Rule, X
 from fx2d_sim.kernels.triples import add_scaled, clamp, rotate
 from fx2d_sim.kernels.world import World
 
@@ -69,7 +69,7 @@ def _drive(axis: Axis, rule: Rule, gauge: Gauge, stop: Stop, crowd: int, h: floa
     return where(swept, 0.0, drive), where(swept, 0.0, resistance)
 
 
-@stage
+@kernel
 def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> None:
     axis, rule = w.axes[3 * w.nodes[n].joint + k], w.rules[3 * n + k]
     link, gauge, stop = w.links[n], w.gauges[3 * n + k], w.stops[3 * n + k]
@@ -78,6 +78,7 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     drive, resistance = spring_law(
         axis.stiffness, axis.damping, axis.armature, axis.rest - gauge.position, gauge, crowd, h
     )
+    gauge.drag = axis.damping * h
     if k != ANGLE:  # an armature also resists the acceleration that comes from turning
         drive -= axis.armature * 2.0 * gauge.swing
     if rule.mode == EFFORT:
@@ -105,7 +106,7 @@ def _let_go(gauge: Gauge, stop: Stop, live: Mask) -> None:
 @stage
 def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
     for n in range(len(w.nodes)):
-        orient_joint(w, n, h)
+        orient_joint(w, n, h, False)
         open_link(w, n)
         if not retry:
             w.links[n].capped = 0.0
@@ -168,7 +169,7 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
             force_x, force_y, force = force_y, force, w.links[n].impulse[k] * rate
             if rule.limited:
                 axis.limit_force = stop.limit_impulse * rate + 0.0
-                force += axis.limit_force
+                force += axis.limit_force + stop.landing_impulse * rate
             if rule.mode == EFFORT:
                 axis.effort += where(live, clamp(axis.target, -axis.max_effort, axis.max_effort) * share, 0.0)
             elif rule.mode in (POSITION, VELOCITY):
@@ -185,7 +186,7 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
             a.tension += force_x * end_a.arms[1] - force_y * end_a.arms[0]
         if w.body_infos[node.b].first_end < w.body_infos[node.b].last_end:
             b.tension += force_x * end_b.arms[1] - force_y * end_b.arms[0]
-        x, y = rotate(end_b.nx, end_b.ny, force_x, force_y)
+        x, y = (force_x, force_y) if node.frame == PINNED else rotate(end_b.nx, end_b.ny, force_x, force_y)
         joint.reaction = add_scaled(joint.reaction, (x, y, force), where(live, share, 0.0))
         broken = (x * x + y * y > joint.break_force * joint.break_force) | (abs(force) > joint.break_torque)
         joint.active = where(broken, 0.0, joint.active)

@@ -103,11 +103,15 @@ def _compare(symbol: str) -> Emitter:
     return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
 
 
+def _is_arm(builder: ir.IRBuilder) -> bool:
+    return bool(builder.module.triple.startswith(("aarch64", "arm64")))
+
+
 def _pick(symbol: str, name: str) -> Emitter:
     """Each processor's one-instruction form. They differ only if b is NaN, and in the sign of a zero."""
 
     def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
-        if builder.module.triple.startswith(("aarch64", "arm64")):
+        if _is_arm(builder):
             return _llvm(name)(builder, a, b)
         return builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
 
@@ -185,10 +189,24 @@ def _where(typing_context: Any, mask: Any, yes: Any, no: Any) -> Any:
     return LanesType(mask.width)(mask, yes, no), emit
 
 
+def _halves(builder: ir.IRBuilder, values: ir.Value) -> list[ir.Value]:
+    half = values.type.count // 2
+    picks = (ir.Constant(ir.VectorType(ir.IntType(32), half), list(range(i, i + half))) for i in (0, half))
+    return [builder.shuffle_vector(values, values, lanes) for lanes in picks]
+
+
 @intrinsic
 def _anywhere(typing_context: Any, mask: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-        bits = builder.bitcast(args[0], ir.IntType(mask.width))
+        test = args[0]
+        if _is_arm(builder) and getattr(test, "opname", None) == "fcmp" and test.op in ("ogt", "olt"):
+            values, bound = test.operands
+            if getattr(bound, "opname", None) == "shufflevector":  # NEON has no quick way to gather a mask
+                while values.type.count > 4:
+                    values = _llvm("maxnum" if test.op == "ogt" else "minnum")(builder, *_halves(builder, values))
+                    bound = _halves(builder, bound)[0]
+                test = builder.fcmp_ordered(">" if test.op == "ogt" else "<", values, bound)
+        bits = builder.bitcast(test, ir.IntType(getattr(test.type, "count", 1)))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(mask), emit

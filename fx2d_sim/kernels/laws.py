@@ -5,7 +5,7 @@ be solved with the joints and no gain is unstable.
 """
 
 from fx2d_sim.kernels.compiling import kernel
-from fx2d_sim.kernels.lanes import Lanes, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, float32, uniform, where
 from fx2d_sim.kernels.scratch import Gauge
 from fx2d_sim.kernels.state import Axis
 from fx2d_sim.kernels.tables import POSITION, Rule
@@ -27,16 +27,17 @@ def spring_law(
 ) -> tuple[Lanes, Lanes]:
     """Return the drive and resistance of a spring that is `error` short of its rest position.
 
-    What a substep resolves is integrated to second order. As the spring or the damper outgrows
-    the substep, the scheme blends into backward Euler: sooner if `crowd` joints share a body,
-    since their springs add up.
+    What a substep resolves is integrated to second order, with Numerov's extra inertia to keep the
+    spring from running fast. As the spring or the damper outgrows the substep, the scheme blends
+    into backward Euler: sooner if `crowd` joints share a body, since their springs add up.
     """
     drag, spring = damping * (h * 0.5), stiffness * (h * h)
     heft = 1.0 + armature * gauge.mobility
-    inverse = 1.0 / max((spring * crowd + drag) * gauge.mobility, heft)
-    explicit = (heft * inverse) * (heft * inverse)
+    inverse = 1.0 / max(max(spring * float32(crowd / 2), drag) * gauge.mobility, heft)
+    explicit, phase = (heft * inverse) * (heft * inverse), spring * gauge.mobility * inverse
+    armature, drag = armature + spring * (explicit * (1 / 12)), drag + drag * phase * (explicit * (1 / 12))
     # A fast vibration with next to no damping of its own would gain energy from the joints' errors.
-    calming = spring * (spring * gauge.mobility * inverse) - drag
+    calming = spring * phase - drag
     drive = stiffness * h * error + (armature - drag * explicit) * gauge.speed
     return drive, armature + drag + max((drag + spring) * (1.0 - explicit), calming)
 

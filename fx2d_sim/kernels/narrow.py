@@ -65,7 +65,7 @@ def _facing_side(vertices: Table[Vertex], first: int, count: int, nx: Lanes, ny:
 @kernel
 def _two_points(normal: Triple, level: Lanes, first: tuple[Lanes, Lanes], second: tuple[Lanes, Lanes]) -> Manifold:
     """From each point's (along, gap); `level` is a's surface. Points that coincide become one."""
-    deepest, single = min(first[1], second[1]), second[0] - first[0] < 1e-5
+    deepest, single = min(first[1], second[1]), abs(second[0] - first[0]) < 1e-5
     gaps = where(single, deepest, first[1]), where(single, FAR, second[1]), deepest * 0.0
     return normal, (first[0], second[0], level + deepest * 0.5), gaps
 
@@ -75,7 +75,10 @@ def _against_plane(w: World, shape: int, nx: Lanes, ny: Lanes, level: Lanes) -> 
     info = w.shape_infos[shape]
     body, surface = w.bodies[info.body], level + w.shapes[shape].radius
     local_x, local_y = unrotate(body.cos, body.sin, nx, ny)
-    x1, y1, x2, y2 = _facing_side(w.vertices, info.first_vertex, info.vertex_count, local_x, local_y)
+    if info.vertex_count > 2:
+        x1, y1, x2, y2 = _facing_side(w.vertices, info.first_vertex, info.vertex_count, local_x, local_y)
+    else:
+        x1, y1, x2, y2 = _side(w.vertices, info.first_vertex, info.vertex_count, 0)
     height1, along1 = unrotate(local_x, local_y, x1, y1)
     height2, along2 = unrotate(local_x, local_y, x2, y2)
     normal = nx, ny, min(height1, height2) - surface
@@ -261,23 +264,27 @@ def plane_level(w: World, info: ShapeInfo, x: Lanes, y: Lanes) -> Triple:
 
 
 @kernel
-def least_distance(w: World, shape_a: int, shape_b: int) -> Lanes:
-    """A quick lower bound, from circles about the bodies' centres."""
-    info, a, b = w.shape_infos[shape_a], w.shapes[shape_a], w.shapes[shape_b]
-    if info.kind == TERRAIN:
-        return uniform(w, -FAR)
+def locate(w: World, shape_a: int, shape_b: int) -> Triple:
+    """Where shape a is: a plane's normal and level, or else its body's centre and 0."""
+    info = w.shape_infos[shape_a]
     x, y = offset(w.bodies[w.shape_infos[shape_b].body], w.bodies[info.body])
-    if info.kind == PLANE:
-        return -plane_level(w, info, x, y)[2] - b.reach - b.radius
-    return max(abs(x), abs(y)) - a.reach - a.radius - b.reach - b.radius
+    return plane_level(w, info, x, y) if info.kind == PLANE else (x, y, uniform(w, 0.0))
 
 
 @kernel
-def collide(w: World, shape_a: int, shape_b: int, travel: Lanes) -> Manifold:
+def least_distance(w: World, shape_a: int, shape_b: int, place: Triple) -> Lanes:
+    """A quick lower bound, from circles about the bodies' centres."""
+    kind, a, b = w.shape_infos[shape_a].kind, w.shapes[shape_a], w.shapes[shape_b]
+    if kind == TERRAIN:
+        return uniform(w, -FAR)
+    if kind == PLANE:
+        return -place[2] - b.reach - b.radius
+    return max(abs(place[0]), abs(place[1])) - a.reach - a.radius - b.reach - b.radius
+
+
+@kernel
+def collide(w: World, shape_a: int, shape_b: int, place: Triple, travel: Lanes) -> Manifold:
     """Shape b is a hull. `travel` is how far the two may close in a substep."""
-    a = w.shape_infos[shape_a]
-    x, y = offset(w.bodies[w.shape_infos[shape_b].body], w.bodies[a.body])
-    if a.kind != PLANE:
-        return _between_hulls(w, shape_a, shape_b, x, y, travel)
-    nx, ny, level = plane_level(w, a, x, y)
-    return _against_plane(w, shape_b, nx, ny, level)
+    if w.shape_infos[shape_a].kind == PLANE:
+        return _against_plane(w, shape_b, place[0], place[1], place[2])
+    return _between_hulls(w, shape_a, shape_b, place[0], place[1], travel)

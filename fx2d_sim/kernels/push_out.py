@@ -8,7 +8,7 @@ from fx2d_sim.kernels.bodies import velocity
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.lanes import Lanes, Mask, uniform, where
 from fx2d_sim.kernels.narrow import FAR
-from fx2d_sim.kernels.stops import stop_speed
+from fx2d_sim.kernels.stops import axis_of, stop_speed
 from fx2d_sim.kernels.world import World
 
 SLOP = 2e-4
@@ -29,7 +29,7 @@ def aim_push_out(w: World, h: float) -> None:
     most = uniform(w, 0.0)
     for index in range(w.counts[0].contacts):
         pair, contact = w.pairs[w.contact_rows[index].index], w.contacts[w.contact_rows[index].index]
-        close, rigid = contact.close > 0.0, contact.kept == 0.0
+        close, rigid = contact.close > 0.0, (contact.kept if w.contact_rows[index].soft else uniform(w, 0.0)) == 0.0
         contact.first_goal = where(close, _least_move(pair.first_gap, rigid), -FAR)
         contact.second_goal = where(close, _least_move(pair.second_gap, rigid), -FAR)
         contact.impulse, contact.friction, contact.first_least, contact.second_least = (0.0, 0.0, 0.0), 0.0, 0.0, 0.0
@@ -39,11 +39,11 @@ def aim_push_out(w: World, h: float) -> None:
         stop, k = w.stops[row.index], row.axis
         stop.cap = stop.motor_impulse = stop.limit_impulse = 0.0
         if w.rules[row.index].limited:
-            axis = w.axes[3 * w.nodes[row.index // 3].joint + k]
+            axis = axis_of(w, row)
             speed = stop_speed(stop, k, velocity(w.bodies[row.a]), velocity(w.bodies[row.b]))
             position = w.gauges[row.index].position + (speed + w.gauges[row.index].swing) * h
             rigid = (axis.limit_compliance + axis.limit_softness == 0.0) & (stop.slowest > -1e29)
             stop.slowest = _least_move(position - axis.lower, rigid)
             stop.fastest = -_least_move(axis.upper - position, rigid)
             most = max(max(stop.slowest, -stop.fastest), most)
-    w.unsettled[0] = where(most > 0.0, 1.0, 0.0)
+    w.progress[0].unsettled = where(most > 0.0, 1.0, 0.0)

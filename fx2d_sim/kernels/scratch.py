@@ -3,6 +3,24 @@
 from fx2d_sim.kernels.lanes import Lanes, Triple
 from fx2d_sim.kernels.records import Record
 
+IDLE, ENGAGED, LOADED = 0.0, 1.0, 2.0
+"""A row's part in a lane: left out of the sweeps, in them, or also rigid and under load since the last substep."""
+UNUSED, WANTED, READY = range(3)
+"""How far a block has got with a row's response."""
+
+
+class Progress(Record):
+    unsettled: Lanes
+    """1 in the worlds that are still sweeping, else 0."""
+    changing: Lanes
+    """1 in those that the present round of sweeps began with."""
+    visited: Lanes
+    """1 once this sweep has visited a row."""
+    unseen: Lanes
+    """The largest change of speed in this sweep that some row has not had the chance to answer."""
+    approach: Lanes
+    """The greatest speed with which a loaded row is still closing."""
+
 
 class Motion(Record):
     """A body as the solver sees it."""
@@ -48,6 +66,8 @@ class Gauge(Record):
     """Speed per impulse if both bodies were free."""
     goal: Lanes
     softness: Lanes
+    drag: Lanes
+    """The impulse that its damper takes from a unit of speed that lasts the whole substep."""
 
 
 class Link(Record):
@@ -56,6 +76,8 @@ class Link(Record):
     residual: Triple
     """Forward-substituted error."""
     impulse: Triple
+    recoil: Triple
+    """What the last backward substitution took from `impulse`."""
     diagonal: Triple
     """The diagonal of its block; once factorised, the inverse of the factor's."""
     lower: Triple
@@ -98,6 +120,8 @@ class Stop(Record):
     """As in `Contact`."""
     limit_gain: Lanes
     limit_impulse: Lanes
+    landing_impulse: Lanes
+    part: Lanes
     nx: Lanes
     ny: Lanes
     arm_a: Lanes
@@ -111,6 +135,9 @@ class Contact(Record):
     slack: Lanes
     """How much further the shapes may move before their manifold is worked out again."""
     close: Lanes
+    part: Lanes
+    paired: Lanes
+    """1 if its second point takes part too."""
     first_goal: Lanes
     second_goal: Lanes
     friction: Lanes
@@ -128,6 +155,11 @@ class Contact(Record):
     insists: Lanes
     """Positive if it may push although both points would meet their goals: in a bounce, or creeping."""
     impulse: Triple
+    landing_impulse: Triple
+    point: Triple
+    """The mobility of the first point, between it and the friction, and of the friction."""
+    point_inverse: Triple
+    """Its entries of `stuck_inverse` and `leverage`, were it rigid and alone."""
     diagonal: Triple
     lower: Triple
     """The mobility between its rows, laid out as in `Link`."""
@@ -156,8 +188,15 @@ class Row(Record):
     b: int
     first_response: int
     path_length: int
+    jointed: int
+    """Whether it has a path."""
+    response: int
+    second_response: int
+    """UNUSED, WANTED or READY. The second is for a contact's second point."""
     axis: int
     """Of a stop: X, Y or ANGLE."""
+    plain: int
+    """Whether the contact is rigid and inelastic in every lane. Its fields for the other cases are then left unset."""
     soft: int
     """Whether the contact is soft in any lane."""
     refreshed: int

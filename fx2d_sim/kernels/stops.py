@@ -6,7 +6,8 @@ from fx2d_sim.kernels.factor import respond, respond_to_torque, trace_path
 from fx2d_sim.kernels.fetching import fetch_ahead
 from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.laws import soft_give
-from fx2d_sim.kernels.scratch import Row, Stop
+from fx2d_sim.kernels.scratch import ENGAGED, IDLE, LOADED, READY, UNUSED, WANTED, Row, Stop
+from fx2d_sim.kernels.state import Axis
 from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X
 from fx2d_sim.kernels.triples import add_scaled, clamp, minus_dot
 from fx2d_sim.kernels.vectors import block_width
@@ -24,7 +25,7 @@ def stop_speed(stop: Stop, k: int, a: Triple, b: Triple) -> Lanes:
 
 
 @kernel
-def _apply(w: World, row: Row, impulse: Lanes) -> None:
+def _push(w: World, row: Row, impulse: Lanes) -> None:
     stop, a, b = w.stops[row.index], w.motions[row.a], w.motions[row.b]
     if row.axis == ANGLE:
         a.spin -= a.inverse_inertia * impulse
@@ -33,20 +34,15 @@ def _apply(w: World, row: Row, impulse: Lanes) -> None:
         x, y = stop.nx * impulse, stop.ny * impulse
         push(a, -x, -y, -stop.arm_a * impulse)
         push(b, x, y, stop.arm_b * impulse)
-    for k in range(row.first_response, row.first_response + row.path_length):
-        link = w.links[w.paths[k]]
-        link.residual = add_scaled(link.residual, w.responses[k].change, impulse)
 
 
 @kernel
-def _measure_mobility(w: World, row: Row, n: int, k: int) -> Lanes:
-    stop, end = w.stops[row.index], w.ends[2 * n + 1]
+def _measure_mobility(w: World, row: Row) -> Lanes:
+    stop = w.stops[row.index]
     trace_path(w, row, 1)
-    if k == ANGLE:
+    if row.axis == ANGLE:
         respond_to_torque(w, row)
     else:
-        stop.nx, stop.ny = (end.nx, end.ny) if k == X else (-end.ny, end.nx)
-        stop.arm_a, stop.arm_b = -w.ends[2 * n].arms[k], end.arms[k]
         respond(w, row, 0, stop.nx, stop.ny, stop.arm_a, stop.arm_b)
     mobility = free = w.gauges[row.index].mobility
     for index in range(row.first_response, row.first_response + row.path_length):
@@ -55,60 +51,113 @@ def _measure_mobility(w: World, row: Row, n: int, k: int) -> Lanes:
     return max(mobility, free * LEAST_MOBILITY + 1e-20)
 
 
+@kernel
+def _limit_part(w: World, axis: Axis, stop: Stop, speed: Lanes) -> Lanes:
+    force, springy = axis.limit_force, axis.limit_compliance + axis.limit_softness
+    loaded = where(springy > 0.0, 0.0, abs(force))
+    approach = where(loaded > 0.0, where(force > 0.0, -speed, speed), 0.0)
+    w.progress[0].approach = max(w.progress[0].approach, approach)
+    expected = max(abs(force), max(stop.slowest - speed, speed - stop.fastest))
+    return where(loaded > 0.0, LOADED, where(expected > 0.0, ENGAGED, IDLE))
+
+
 @stage
-def prepare_stops(w: World, h: float, rate: float) -> None:
-    """List the stops, and start each from its last force."""
-    counts = w.counts[0]
-    counts.stops = counts.responses = 0
+def list_stops(w: World) -> None:
+    count = 0
     for n in range(len(w.nodes)):
         node = w.nodes[n]
         for k in range(3):
             axis, rule, stop = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.stops[3 * n + k]
             driven = rule.mode in (POSITION, VELOCITY)
-            if driven:
-                stop.motor_impulse = 0.0
-            if not (rule.limited or (driven and anywhere(stop.cap > 0.0))):
+            if not (rule.limited or driven):
                 continue
-            row = w.stop_rows[counts.stops]
-            counts.stops += 1
-            row.index, row.axis, row.a, row.b = 3 * n + k, k, node.a, node.b
-            stop.mobility = _measure_mobility(w, row, n, k)
-            impulse = uniform(w, 0.0)
+            stop.motor_impulse = stop.limit_impulse = stop.landing_impulse = 0.0
+            part = _limit_part(w, axis, stop, w.gauges[3 * n + k].speed) if rule.limited else uniform(w, IDLE)
             if driven:
-                stop.motor_gain = 1.0 / (1.0 + stop.resistance * stop.mobility)
-                impulse = stop.motor_impulse = clamp(axis.motor_force * h, -stop.cap, stop.cap)
-            if rule.limited:
-                give = axis.limit_compliance * (rate * rate)
-                if anywhere(stop.kept > 0.0):
-                    give += soft_give(stop.kept, axis.limit_soft_mass, stop.mobility)
-                stop.limit_gain = 1.0 / (stop.mobility + give)
-                stop.limit_impulse = axis.limit_force * h
-                impulse += stop.limit_impulse
-            _apply(w, row, impulse)
+                part = max(part, where(stop.cap > 0.0, ENGAGED, IDLE))
+            wanted = anywhere(part > IDLE)
+            if not (rule.limited or wanted):
+                continue
+            row, stop.part = w.stop_rows[count], part
+            row.index, row.axis, row.a, row.b, row.response = 3 * n + k, k, node.a, node.b, WANTED if wanted else UNUSED
+            count += 1
+            if k != ANGLE:
+                end = w.ends[2 * n + 1]
+                stop.nx, stop.ny = (end.nx, end.ny) if k == X else (-end.ny, end.nx)
+                stop.arm_a, stop.arm_b = -w.ends[2 * n].arms[k], end.arms[k]
+    w.counts[0].stops = count
+
+
+@kernel
+def axis_of(w: World, row: Row) -> Axis:
+    return w.axes[3 * w.nodes[row.index // 3].joint + row.axis]
 
 
 @stage
-def sweep_stops(w: World, backward: bool) -> Lanes:
-    """Return the largest change of speed."""
-    largest, count = uniform(w, 0.0), w.counts[0].stops
+def prepare_stops(w: World, rate: float) -> None:
+    for index in range(w.counts[0].stops):
+        row = w.stop_rows[index]
+        if row.response != WANTED:
+            continue
+        axis, rule, stop = axis_of(w, row), w.rules[row.index], w.stops[row.index]
+        row.response, stop.mobility = READY, _measure_mobility(w, row)
+        if rule.mode in (POSITION, VELOCITY):
+            stop.motor_gain = 1.0 / (1.0 + stop.resistance * stop.mobility)
+        if rule.limited:
+            give = axis.limit_compliance * (rate * rate)
+            if anywhere(stop.kept > 0.0):
+                give += soft_give(stop.kept, axis.limit_soft_mass, stop.mobility)
+            stop.limit_gain = 1.0 / (stop.mobility + give)
+
+
+@stage
+def start_stops(w: World, h: float, landed: Lanes) -> None:
+    """Keep the share `landed` of each impulse so far, and go on from the last force where there was none."""
+    for index in range(w.counts[0].stops):
+        row = w.stop_rows[index]
+        if row.response != READY:
+            continue
+        axis, rule, stop = axis_of(w, row), w.rules[row.index], w.stops[row.index]
+        impulse = uniform(w, 0.0)
+        if rule.mode in (POSITION, VELOCITY):
+            impulse = stop.motor_impulse = clamp(axis.motor_force * h, -stop.cap, stop.cap)
+        if rule.limited:
+            stop.landing_impulse = stop.limit_impulse * landed
+            stop.limit_impulse = where(stop.limit_impulse == 0.0, axis.limit_force * h, 0.0)
+            impulse += stop.limit_impulse + stop.landing_impulse
+        _push(w, row, impulse)
+
+
+@kernel
+def sweep_stops(w: World, backward: bool, least_part: float) -> None:
+    progress, count = w.progress[0], w.counts[0].stops
     for index in range(count):
         row = w.stop_rows[count - 1 - index if backward else index]
+        if row.response != READY:
+            continue
         stop, rule = w.stops[row.index], w.rules[row.index]
+        active = where(stop.part >= least_part, progress.unsettled, 0.0)
+        if not anywhere(active > 0.0):
+            continue
         fetch_ahead(w)
         speed = stop_speed(stop, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
         for k in range(row.first_response, row.first_response + row.path_length):
             speed = minus_dot(speed, w.responses[k].change, w.links[w.paths[k]].residual)
         change = uniform(w, 0.0)
-        if rule.mode in (POSITION, VELOCITY):
+        if rule.mode in (POSITION, VELOCITY) and least_part < LOADED:
             wanted = (stop.drive - stop.resistance * (speed - stop.mobility * stop.motor_impulse)) * stop.motor_gain
-            impulse = where(w.unsettled[0] > 0.0, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
+            impulse = where(active > 0.0, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
             change, stop.motor_impulse = impulse - stop.motor_impulse, impulse
+            progress.visited = max(progress.visited, active)
         if rule.limited:
             unlimited = speed + stop.mobility * (change - stop.limit_impulse)
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
-            more = (impulse - stop.limit_impulse) * w.unsettled[0]
+            more = (impulse - stop.limit_impulse) * active
             change, stop.limit_impulse = change + more, stop.limit_impulse + more
         if block_width(w) > 1 or anywhere(abs(change) > 0.0):  # among many worlds, asking costs more than doing
-            _apply(w, row, change)
-            largest = max(abs(change) * stop.mobility, largest)
-    return largest
+            _push(w, row, change)
+            for k in range(row.first_response, row.first_response + row.path_length):
+                link = w.links[w.paths[k]]
+                link.residual = add_scaled(link.residual, w.responses[k].change, change)
+            progress.unseen = max(abs(change) * stop.mobility * progress.visited, progress.unseen)
+        progress.visited = max(progress.visited, active)

@@ -21,8 +21,7 @@ class World(Sections):
     extra: Table[Lanes] = section(Memory.STATE)
     """Whatever the owner of the state keeps after the model's slots."""
 
-    unsettled: Table[Lanes] = section(Memory.SCRATCH)
-    """One row: 1 in the worlds that are still sweeping, else 0."""
+    progress: Table[scratch.Progress] = section(Memory.SCRATCH)
     motions: Table[scratch.Motion] = section(Memory.SCRATCH)
     loads: Table[scratch.Load] = section(Memory.SCRATCH)
     ends: Table[scratch.End] = section(Memory.SCRATCH)

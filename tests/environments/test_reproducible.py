@@ -10,13 +10,14 @@ import pytest
 
 import fx2d_gym
 
-CONDITIONS = {"mass": (0.8, 1.2), "softness": (0.0, 0.01), "observation_noise": 0.01, "push": 0.5}
-CHECKSUMS = {"Walker2d": 2016029951, "HalfCheetah": 3048436923, "Truck": 121233815, "Drag": 1427990497}
+CONDITIONS = {"mass": (0.8, 1.2), "observation_noise": 0.01, "push": 0.5}
+SOFT = ("Walker2d", "Drag")
+CHECKSUMS = {"Walker2d": 3994449601, "HalfCheetah": 2484612834, "Truck": 576333237, "Drag": 2321867564}
 
 
 @pytest.mark.parametrize("task", CHECKSUMS)
 def test_a_long_rollout_has_the_same_bits_on_every_machine(task):
-    envs = fx2d_gym.make_vec(task, 16, **CONDITIONS)
+    envs = fx2d_gym.make_vec(task, 16, **CONDITIONS, softness=(0.0, 0.01) if task in SOFT else None)
     checksum = zlib.crc32(envs.reset(seed=0)[0])
     actions = np.random.default_rng(0).integers(-128, 129, (1000, *envs.action_space.shape)) / 128
     for action in actions:
