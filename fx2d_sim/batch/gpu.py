@@ -70,12 +70,12 @@ class Gpu(Processor):
     def address(self, array: Any) -> int:
         return int(array.data_ptr())
 
-    def run(self, launch: "Launch", outputs: Any) -> bool:
+    def run(self, launch: "Launch", outputs: Any) -> dict[str, Any] | None:
         """Queued on torch's current stream, so it is ordered with the work that makes and uses the tensors."""
         if launch.checked is not None and not torch.isfinite(launch.checked).all():
-            return False
+            return None
         self._start(launch, outputs)
-        return True
+        return launch.unpack(outputs)
 
     def close(self) -> None:
         """There are no threads to stop."""

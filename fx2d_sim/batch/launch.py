@@ -93,6 +93,6 @@ class Launch:
         """Return the outputs by name, in new memory unless a buffer is given."""
         if buffer is None:
             buffer = self.device.buffer(self._size)
-        if not self.device.run(self, buffer):
+        if (outputs := self.device.run(self, buffer)) is None:
             raise ValueError("An action is NaN or infinite. No world was stepped.")
-        return self.unpack(buffer)
+        return outputs

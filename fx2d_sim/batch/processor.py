@@ -62,23 +62,25 @@ class Processor:
         """The cheapest call that runs the launch, on this thread alone."""
         return partial(_entry(self.width), launch.address, outputs, OPEN | LEAD)
 
-    def run(self, launch: "Launch", outputs: Any) -> bool:
+    def run(self, launch: "Launch", outputs: Any) -> dict[str, Any] | None:
+        """Return the outputs by name, or None if a checked input is not finite."""
         entry = _entry(self.width)
         if self.workers == 1:
-            return bool(entry(launch.address, outputs, OPEN | LEAD))
+            return launch.unpack(outputs) if entry(launch.address, outputs, OPEN | LEAD) else None
         workers = max(1, min(self.workers, int(launch.cost / SECONDS_WORTH_A_THREAD)))
         began, pool = perf_counter(), self._threads()
         self._called = [helper for helper in self._called if not (helper.running() or helper.done())]
         launch.adopt(self._pool_process)
         try:
             if not entry(launch.address, outputs, OPEN):
-                return False
+                return None
             wanted = workers - 1 - len(self._called) - launch.helpers
             self._called += [pool.submit(self._help, entry, launch) for _ in range(wanted)]
+            named = launch.unpack(outputs)  # while the helpers are already at work
         finally:  # even after Ctrl-C, every world takes an open run
             entry(launch.address, outputs, LEAD)
         launch.cost = (perf_counter() - began) * workers
-        return True
+        return named
 
     def share_out(self, work: Callable[[slice], None], count: int, most_workers: int) -> None:
         """Split other work on `count` worlds among the threads."""

@@ -5,23 +5,14 @@ from fx2d_sim.kernels.bounces import finish_bounce
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, trace_path
 from fx2d_sim.kernels.fetching import fetch_ahead
+from fx2d_sim.kernels.goals import row_speeds
 from fx2d_sim.kernels.lanes import Lanes, Mask, Triple, anywhere, rounded, uniform, where
 from fx2d_sim.kernels.manifolds import invert_manifold, needs, solve_manifold
-from fx2d_sim.kernels.pairs import row_speeds
 from fx2d_sim.kernels.points import invert_point, solve_point
 from fx2d_sim.kernels.scratch import READY, WANTED, Row
 from fx2d_sim.kernels.stops import LEAST_MOBILITY
 from fx2d_sim.kernels.tables import DYNAMIC
-from fx2d_sim.kernels.triples import (
-    add,
-    add_scaled,
-    choose,
-    dot,
-    minus_dots,
-    minus_gram,
-    rotate,
-    scale,
-)
+from fx2d_sim.kernels.triples import add, add_scaled, choose, dot, minus_dots, minus_gram, rotate, scale
 from fx2d_sim.kernels.world import World
 
 TOUCHING_GAP = 5e-4
@@ -78,6 +69,7 @@ def _measure_mobility(w: World, row: Row, paired: bool) -> None:
 
 @stage
 def prepare_contacts(w: World) -> None:
+    """Work out the responses that are wanted."""
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
         if WANTED not in (row.response, row.second_response):
@@ -92,7 +84,7 @@ def prepare_contacts(w: World) -> None:
             _measure_mobility(w, row, False)
             continue
         row.second_response = READY
-        if row.plain:
+        if w.pair_infos[row.index].plain:
             contact = w.contacts[row.index]
             contact.first_least = contact.second_least = contact.insists = 0.0
         if row.jointed or row.refreshed or row.soft:  # else it is as it was
@@ -119,6 +111,7 @@ def start_contacts(w: World, h: float, landed: Lanes) -> None:
 
 @kernel
 def _visit(w: World, row: Row, active: Mask, paired: bool) -> None:
+    """`paired` is a constant, so one copy leaves the second point out. A lone point gets the same bits from both."""
     contact, zero = w.contacts[row.index], uniform(w, 0.0)
     speeds = row_speeds(w, row, w.motions)
     for k in range(row.first_response, row.first_response + row.path_length):
@@ -133,9 +126,8 @@ def _visit(w: World, row: Row, active: Mask, paired: bool) -> None:
         pressed = active & both & (max(max(first, second), contact.insists) > 0.0)
         impulse = choose(both, (zero, zero, zero), impulse)
         if anywhere(pressed):
-            impulse = choose(
-                pressed, solve_manifold(contact, first, second, speeds[2], old, pressed, row.soft), impulse
-            )
+            pressing = solve_manifold(contact, first, second, speeds[2], old, pressed, row.soft)
+            impulse = choose(pressed, pressing, impulse)
         elif not (row.jointed or anywhere(old[0] + old[1] + abs(old[2]) > 0.0)):
             return
     contact.impulse = impulse = choose(active, impulse, old)
@@ -168,7 +160,7 @@ def sweep_contacts(w: World, backward: bool, with_free_bodies: bool, least_part:
             continue
         contact = w.contacts[row.index]
         active = where(contact.part >= least_part, progress.unsettled, 0.0)
-        if not anywhere(active > 0.0):
+        if not (backward or anywhere(active > 0.0)):
             continue
         fetch_ahead(w)
         if row.second_response == READY and anywhere(active * contact.paired > 0.0):
@@ -193,9 +185,7 @@ def finish_contacts(w: World, h: float, rate: float) -> None:
             force = impulse[0] * rate + 0.0, impulse[1] * rate + 0.0, impulse[2] * rate + 0.0
             if row.jointed:
                 impulse = add(impulse, contact.landing_impulse)
-            pair.force, pair.impulse = (
-                force if row.plain else finish_bounce(pair, contact, force),
-                add(pair.impulse, impulse),
-            )
+            pair.force = force if w.pair_infos[row.index].plain else finish_bounce(pair, contact, force)
+            pair.impulse = add(pair.impulse, impulse)
             touching = max(touching, impulse[0] + impulse[1])
         pair.touching = max(where(touching > 0.0, contact.close, 0.0), pair.touching)

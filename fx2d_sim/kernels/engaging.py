@@ -7,20 +7,23 @@ adds any other that its result would violate.
 
 from fx2d_sim.kernels.bodies import velocity
 from fx2d_sim.kernels.compiling import kernel, stage
+from fx2d_sim.kernels.goals import row_speeds
 from fx2d_sim.kernels.lanes import Lanes, anywhere, where
-from fx2d_sim.kernels.pairs import row_speeds
 from fx2d_sim.kernels.scratch import ENGAGED, IDLE, WANTED, Contact, Row, Stop
 from fx2d_sim.kernels.stops import stop_speed
 from fx2d_sim.kernels.world import World
 
-TAKEN = 1e30
-"""Taken off the shortfall of a row that is already in the sweeps."""
+
+@kernel
+def _shortfall(missing: Lanes, taking_part: Lanes) -> Lanes:
+    """Positive only for a row that is left out, whatever its speed, so that even a diverged world stops."""
+    return min(missing, 1.0) - taking_part
 
 
 @kernel
-def _engage(w: World, row: Row, rows_of: Contact | Stop, shortfall: Lanes) -> None:
+def _engage(w: World, row: Row, inequality: Contact | Stop, shortfall: Lanes) -> None:
     joining = where(shortfall > 0.0, ENGAGED, IDLE)
-    rows_of.part, w.progress[0].unsettled = max(rows_of.part, joining), max(w.progress[0].unsettled, joining)
+    inequality.part, w.progress[0].unsettled = max(inequality.part, joining), max(w.progress[0].unsettled, joining)
     row.response = max(row.response, WANTED)
 
 
@@ -32,8 +35,8 @@ def engage_missed(w: World) -> None:
         if not row.jointed:
             continue
         contact, speeds = w.contacts[row.index], row_speeds(w, row, w.motions)
-        first = contact.first_goal - speeds[0] - contact.part * TAKEN
-        second = contact.second_goal - speeds[1] - contact.paired * TAKEN
+        first = _shortfall(contact.first_goal - speeds[0], contact.part)
+        second = _shortfall(contact.second_goal - speeds[1], contact.paired)
         if anywhere(max(first, second) > 0.0):
             _engage(w, row, contact, max(first, second))
             if row.soft:
@@ -46,6 +49,6 @@ def engage_missed(w: World) -> None:
         if w.rules[row.index].limited:
             stop = w.stops[row.index]
             speed = stop_speed(stop, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
-            shortfall = max(stop.slowest - speed, speed - stop.fastest) - stop.part * TAKEN
+            shortfall = _shortfall(max(stop.slowest - speed, speed - stop.fastest), stop.part)
             if anywhere(shortfall > 0.0):
                 _engage(w, row, stop, shortfall)

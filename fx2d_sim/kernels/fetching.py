@@ -16,7 +16,7 @@ from fx2d_sim.kernels.records import FLOAT, INDEX, INT32, Memory
 from fx2d_sim.kernels.vectors import block_width
 from fx2d_sim.kernels.world import World
 
-SLOTS_AT_A_TIME = 10
+SLOTS_AT_A_TIME = 6
 FOR_READING, INTO_SECOND_LEVEL, AS_DATA = 0, 2, 1
 
 

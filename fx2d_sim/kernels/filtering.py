@@ -26,7 +26,7 @@ def describe_pair(w: World, first: int, second: int, pair: PairInfo) -> bool:
     while start < end and w.mutes[end - 1].other != other:
         end -= 1
     pair.shape_a, pair.shape_b, pair.a, pair.b = first, second, a.body, b.body
-    pair.sensor, pair.first_mute, pair.last_mute, pair.dormant = sensor, start, end, 0
+    pair.sensor, pair.first_mute, pair.last_mute, pair.dormant, pair.plain = sensor, start, end, 0, 0
     return True
 
 

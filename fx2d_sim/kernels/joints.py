@@ -31,12 +31,14 @@ def _is_live(w: World, node: Node) -> Mask:
 @kernel
 def _lock(axis: Axis, rule: Rule, gauge: Gauge, rate: float) -> None:
     closing, gauge.softness = (axis.rest - gauge.position) * rate, 0.0
-    fastest = uniform(closing, CLOSING_SPEED)
     if rule.compliant:
         gauge.softness = axis.compliance * (rate * rate)
-        fastest += 100.0 * gauge.softness / (gauge.mobility + 1e-20)
+        fastest = CLOSING_SPEED + 100.0 * gauge.softness / (gauge.mobility + 1e-20)
+        closing = clamp(closing, -fastest, fastest)
+    else:
+        closing = min(max(closing, -CLOSING_SPEED), CLOSING_SPEED)
     # Aim at where the anchors' arcs will take them, and no energy is lost.
-    gauge.goal = clamp(closing, -fastest, fastest) - gauge.swing
+    gauge.goal = closing - gauge.swing
 
 
 @kernel

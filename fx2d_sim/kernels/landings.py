@@ -15,8 +15,8 @@ from fx2d_sim.kernels.tables import DYNAMIC
 from fx2d_sim.kernels.triples import clamp, dot, subtract
 from fx2d_sim.kernels.world import World
 
-LANDING_SPEED = 0.1
-"""m/s or rad/s: a loaded row that closes faster has just landed."""
+LANDING_SPEED = 0.25
+"""m/s or rad/s: a loaded row that closes faster has just landed. It is also this pass's tolerance."""
 
 
 @kernel

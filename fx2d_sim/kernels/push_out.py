@@ -6,15 +6,18 @@ aimed at displacements instead and swept again, with `motions` holding the displ
 
 from fx2d_sim.kernels.bodies import velocity
 from fx2d_sim.kernels.compiling import kernel, stage
-from fx2d_sim.kernels.lanes import Lanes, Mask, uniform, where
+from fx2d_sim.kernels.engaging import engage_missed
+from fx2d_sim.kernels.lanes import Lanes, Mask, anywhere, uniform, where
 from fx2d_sim.kernels.narrow import FAR
 from fx2d_sim.kernels.stops import axis_of, stop_speed
+from fx2d_sim.kernels.sweeps import finish_solving
 from fx2d_sim.kernels.world import World
 
 SLOP = 2e-4
 """Overlap that is left alone, in metres or radians, so that resting contacts stay closed."""
 SHARE = 0.8
 LONGEST_PUSH = 0.02
+SETTLED_PUSH = 5e-5
 
 
 @kernel
@@ -24,7 +27,7 @@ def _least_move(gap: Lanes, rigid: Mask) -> Lanes:
 
 
 @stage
-def aim_push_out(w: World, h: float) -> None:
+def _aim(w: World, h: float) -> None:
     """Leave as unsettled the worlds in which anything needs moving."""
     most = uniform(w, 0.0)
     for index in range(w.counts[0].contacts):
@@ -47,3 +50,11 @@ def aim_push_out(w: World, h: float) -> None:
             stop.fastest = -_least_move(axis.upper - position, rigid)
             most = max(max(stop.slowest, -stop.fastest), most)
     w.progress[0].unsettled = where(most > 0.0, 1.0, 0.0)
+
+
+@kernel
+def undo_overlaps(w: World, h: float, rate: float, sweeps: int) -> None:
+    _aim(w, h)
+    if anywhere(w.progress[0].unsettled > 0.0):
+        engage_missed(w)
+        finish_solving(w, SETTLED_PUSH, sweeps, rate)

@@ -195,8 +195,6 @@ class Row(Record):
     """UNUSED, WANTED or READY. The second is for a contact's second point."""
     axis: int
     """Of a stop: X, Y or ANGLE."""
-    plain: int
-    """Whether the contact is rigid and inelastic in every lane. Its fields for the other cases are then left unset."""
     soft: int
     """Whether the contact is soft in any lane."""
     refreshed: int

@@ -11,27 +11,27 @@ from fx2d_sim.kernels.bodies import (
 from fx2d_sim.kernels.broad import boxes_hold, empty_boxes, find_pairs
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.contacts import finish_contacts, prepare_contacts, start_contacts
-from fx2d_sim.kernels.engaging import engage_missed
 from fx2d_sim.kernels.factor import LOOP_GIVE, factorise, substitute_forward
 from fx2d_sim.kernels.frames import measure_joints
+from fx2d_sim.kernels.goals import aim_contacts
 from fx2d_sim.kernels.joints import find_overloads, finish_joints, prepare_joints
 from fx2d_sim.kernels.landings import finish_landings
-from fx2d_sim.kernels.lanes import anywhere, float32, uniform
-from fx2d_sim.kernels.pairs import aim_contacts, find_contacts
-from fx2d_sim.kernels.push_out import aim_push_out
+from fx2d_sim.kernels.lanes import float32, uniform
+from fx2d_sim.kernels.pairs import find_contacts
+from fx2d_sim.kernels.push_out import undo_overlaps
 from fx2d_sim.kernels.reports import close_reports, open_reports
 from fx2d_sim.kernels.sleep import TIME_TO_SLEEP, count_rest, settle_islands
 from fx2d_sim.kernels.stops import list_stops, prepare_stops, start_stops
-from fx2d_sim.kernels.sweeps import finish_solving, solve
+from fx2d_sim.kernels.sweeps import solve
 from fx2d_sim.kernels.world import World
 
 SWEEPS = 64
 """The most sweeps over the stops and the contacts on mechanisms."""
 SETTLED_SPEED = 0.02
-SETTLED_PUSH = 5e-5
-"""A world stops sweeping once no row changes by more: in m/s or rad/s, and while pushing out in m or rad."""
+SETTLED_ACCELERATION = 4.0
+"""A world stops sweeping once no row changes by more than this speed, or than this acceleration gives in a substep."""
 PUSH_OUT_INTERVAL = 0.0101
-"""s: overlaps are undone this often, and at the end of every step."""
+"""s: overlaps are undone this often but at most in every third substep, and at the end of every step."""
 
 
 @kernel
@@ -52,16 +52,13 @@ def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, r
         start_stops(w, h, landed)
         start_contacts(w, h, landed)
         substitute_forward(w)
-        solve(w, SETTLED_SPEED, sweeps, taut, h, rate)
+        solve(w, max(SETTLED_SPEED, SETTLED_ACCELERATION * h), sweeps, taut, h, rate)
         retry = again = find_overloads(w, h)
     keep_velocities(w)
     finish_joints(w, h, rate, share)
     finish_contacts(w, h, rate)
     if push_out:
-        aim_push_out(w, h)
-        if anywhere(w.progress[0].unsettled > 0.0):
-            engage_missed(w)
-            finish_solving(w, SETTLED_PUSH, sweeps, rate)
+        undo_overlaps(w, h, rate, sweeps)
 
 
 @kernel

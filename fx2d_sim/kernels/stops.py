@@ -137,7 +137,7 @@ def sweep_stops(w: World, backward: bool, least_part: float) -> None:
             continue
         stop, rule = w.stops[row.index], w.rules[row.index]
         active = where(stop.part >= least_part, progress.unsettled, 0.0)
-        if not anywhere(active > 0.0):
+        if not (backward or anywhere(active > 0.0)):
             continue
         fetch_ahead(w)
         speed = stop_speed(stop, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))

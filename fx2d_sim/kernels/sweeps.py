@@ -57,6 +57,7 @@ def settle(w: World, tolerance: float, least_part: float, sweeps: int) -> None:
 
 @stage
 def finish_solving(w: World, tolerance: float, sweeps: int, rate: float) -> None:
+    """Settle, and again for as long as that violates a row that was left out."""
     while anywhere(_unsettled(w)):
         if len(w.nodes):
             prepare_stops(w, rate)

@@ -132,3 +132,5 @@ class PairInfo(Record):
     first_mute: int
     last_mute: int
     dormant: int
+    plain: int
+    """Whether it is rigid and inelastic in every lane. If so, its `Contact` has no use for the other cases' fields."""

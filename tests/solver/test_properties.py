@@ -145,6 +145,7 @@ def test_a_world_has_the_same_bits_alone_and_beside_others_that_differ_or_diverg
         model.rows(state, "axes")["target"] *= rng.normal()
         model.rows(state, "shapes")["softness"] *= rng.integers(2)
     model.rows(states[5], "bodies")["vx"][0] = np.nan
+    model.rows(states[7], "bodies")["vy"][0], model.rows(states[8], "bodies")["spin"][0] = -np.inf, 1e37
     together = stepped(model, states)
     for lane in 0, 6, 15:
         assert stepped(model, states[[lane]]).tobytes() == together[lane].tobytes()
