@@ -74,9 +74,10 @@ class Page:
 
     def facts(self) -> str:
         task = self.env.task
+        finer = f"; {task.fine_substeps} with `softness`, or in position or velocity mode" if task.fine_substeps else ""
         rows = [
             ("Make", f'`gymnasium.make("fx2d_gym:Fx2D/{self.name}-v0")`'),
-            ("Step", f"{task.dt:g} s, in {self.env.substeps} substep{'s' * (self.env.substeps > 1)}"),
+            ("Step", f"{task.dt:g} s, in {self.env.substeps} substep{'s' * (self.env.substeps > 1)}{finer}"),
             *((f"`{name}`", f"{span(bounds)}, drawn for each episode") for name, bounds in task.ranges.items()),
             ("Source", f"[envs/{self.slug}](../../envs/{self.slug})"),
         ]

@@ -73,12 +73,13 @@ class Episode:
         if action_type != "targets" and settings.get("control_mode") is None:
             settings["control_mode"] = kind.controller_mode
         self.task = _configure(kind, settings)
-        if "softness" in self.ranges and settings.get("substeps") is None:
-            self.task.substeps = self.task.soft_substeps or self.task.substeps
-        self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
         limit = {None: kind.max_episode_steps, -1: COUNTABLE}.get(max_episode_steps, max_episode_steps)
         self.limit = whole_number("max_episode_steps", limit, COUNTABLE)
         self.stage = Stage(self.task, draggable=draggable)
+        sprung = "softness" in self.ranges or any(mode != "effort" for mode in self.task.modes.values())
+        if sprung and settings.get("substeps") is None:
+            self.task.substeps = self.task.fine_substeps or self.task.substeps
+        self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
         self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
         self.slots = Slots(self.stage.model.slots)
         self.slots.reserve("random.seed", (2,))

@@ -48,8 +48,8 @@ class Task:
     dt: float = 0.02
     substeps: int | None = None
     """None takes the engine's default for `dt`."""
-    soft_substeps: int | None = None
-    """Replaces that default when `softness` is given, for a task whose substeps are too long to follow it."""
+    fine_substeps: int | None = None
+    """Replaces `substeps` with `softness`, or with a motor that is not in effort mode. Both add quick springs."""
     max_episode_steps: int = 500
     solved: float | None = None
     ends_in_success: bool = False

@@ -198,9 +198,10 @@ def test_motors_and_limits_change_neither_momentum_nor_angular_momentum(name, mo
     np.testing.assert_allclose(envs.evaluate(momenta), before, atol=1e-3)
 
 
-def test_softness_gets_substeps_that_resolve_it_unless_told_otherwise(name):
+def test_softness_and_servos_get_substeps_that_resolve_them_unless_told_otherwise(name):
     def substeps(**options):
         return fx2d_gym.make(name, **options).unwrapped.substeps
 
-    assert fx2d_gym.find_task(name).dt / substeps(softness=0.02) <= 0.008
+    for options in {"softness": 0.02}, {"control_mode": "position"}, {"control_mode": "velocity"}:
+        assert fx2d_gym.find_task(name).dt / substeps(**options) <= 0.008
     assert (substeps(), substeps(softness=0.02, substeps=5)) == (fx2d_gym.find_task(name).substeps, 5)
