@@ -74,8 +74,9 @@ def prepare_contacts(w: World) -> None:
         row = w.contact_rows[index]
         if WANTED not in (row.response, row.second_response):
             continue
+        contact = w.contacts[row.index]
         if row.response == WANTED:
-            w.contacts[row.index].impulse = w.contacts[row.index].landing_impulse = (0.0, 0.0, 0.0)
+            contact.impulse = contact.landing_impulse = contact.given_impulse = (0.0, 0.0, 0.0)
             trace_path(w, row, 3)
         row.response = READY
         if row.jointed:
@@ -85,7 +86,6 @@ def prepare_contacts(w: World) -> None:
             continue
         row.second_response = READY
         if w.pair_infos[row.index].plain:
-            contact = w.contacts[row.index]
             contact.first_least = contact.second_least = contact.insists = 0.0
         if row.jointed or row.refreshed or row.soft:  # else it is as it was
             _measure_mobility(w, row, True)
@@ -181,7 +181,7 @@ def finish_contacts(w: World, h: float, rate: float) -> None:
         pair.second_gap += second * (contact.close * h)
         touching = TOUCHING_GAP - min(pair.first_gap, pair.second_gap)
         if row.response == READY:
-            impulse = contact.impulse
+            impulse = add(contact.given_impulse, contact.impulse) if row.jointed else contact.impulse
             force = impulse[0] * rate + 0.0, impulse[1] * rate + 0.0, impulse[2] * rate + 0.0
             if row.jointed:
                 impulse = add(impulse, contact.landing_impulse)

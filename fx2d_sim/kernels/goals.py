@@ -4,7 +4,7 @@ from fx2d_sim.kernels.bodies import velocity
 from fx2d_sim.kernels.bounces import aim_bounce
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, uniform, where
-from fx2d_sim.kernels.laws import kept_speed, rigid_stop, soft_stop
+from fx2d_sim.kernels.laws import DISTANT_SPEED, kept_speed, rigid_stop, soft_stop
 from fx2d_sim.kernels.narrow import FAR
 from fx2d_sim.kernels.records import Table
 from fx2d_sim.kernels.scratch import ENGAGED, IDLE, LOADED, WANTED, Motion, Row
@@ -58,6 +58,13 @@ def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -
 
 
 @kernel
+def _defer(goal: Lanes, excused: Lanes, rate: float) -> tuple[Lanes, Lanes]:
+    """Return a point's goals among the forces and among the arrivals."""
+    distant = (goal < -DISTANT_SPEED) & (excused <= 0.0)
+    return where(distant, -FAR * rate, goal), where(distant, goal, -FAR * rate)
+
+
+@kernel
 def _cast_parts(w: World, row: Row, speeds: Triple, plain: bool) -> None:
     """A contact that gives way or bounces needs both its points, and has no landing to finish."""
     pair, contact, zero = w.pairs[row.index], w.contacts[row.index], uniform(w, 0.0)
@@ -97,6 +104,9 @@ def _aim(w: World, row: Row, info: PairInfo, rate: float, plain: bool) -> None:
     contact.first_goal = where(close, first_goal, -FAR * rate)
     contact.second_goal = where(close, second_goal, -FAR * rate)
     if row.jointed:
+        yielding = uniform(w, 0.0) if plain else contact.kept + contact.bouncing
+        contact.first_goal, contact.first_arrival = _defer(contact.first_goal, pair.force[0] + yielding, rate)
+        contact.second_goal, contact.second_arrival = _defer(contact.second_goal, pair.force[1] + yielding, rate)
         _cast_parts(w, row, speeds, plain)
     else:
         contact.part = contact.paired = contact.close

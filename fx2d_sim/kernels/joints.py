@@ -170,7 +170,7 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
             axis, rule, stop = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.stops[3 * n + k]
             force_x, force_y, force = force_y, force, w.links[n].impulse[k] * rate
             if rule.limited:
-                axis.limit_force = stop.limit_impulse * rate + 0.0
+                axis.limit_force = (stop.given_impulse + stop.limit_impulse) * rate + 0.0
                 force += axis.limit_force + stop.landing_impulse * rate
             if rule.mode == EFFORT:
                 axis.effort += where(live, clamp(axis.target, -axis.max_effort, axis.max_effort) * share, 0.0)

@@ -17,6 +17,8 @@ RIGID = 1e5
 UNCAPPED = 1e30
 SERVO_SPEED = 20.0
 """How fast a rigid servo closes on its target, in rad/s or m/s."""
+DISTANT_SPEED = 0.1
+"""m/s or rad/s: an unloaded, rigid stop is distant if it takes more to reach it in a substep."""
 SOFT_GIVE = 0.11
 """The mobility of a soft stop that has no mass of its own, as a share of its row's."""
 

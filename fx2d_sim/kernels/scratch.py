@@ -20,6 +20,8 @@ class Progress(Record):
     """The largest change of speed in this sweep that some row has not had the chance to answer."""
     approach: Lanes
     """The greatest speed with which a loaded row is still closing."""
+    arriving: Lanes
+    """Positive if the motions would take a distant row past its stop."""
 
 
 class Motion(Record):
@@ -121,7 +123,10 @@ class Stop(Record):
     limit_gain: Lanes
     limit_impulse: Lanes
     landing_impulse: Lanes
+    given_impulse: Lanes
     part: Lanes
+    distant: Lanes
+    """1 while its limits wait for `arrivals`."""
     nx: Lanes
     ny: Lanes
     arm_a: Lanes
@@ -140,6 +145,9 @@ class Contact(Record):
     """1 if its second point takes part too."""
     first_goal: Lanes
     second_goal: Lanes
+    first_arrival: Lanes
+    second_arrival: Lanes
+    """The goals of points that wait for `arrivals`."""
     friction: Lanes
     kept: Lanes
     """The share of its speed that a soft contact keeps in a substep; 0 if it is rigid."""
@@ -156,6 +164,8 @@ class Contact(Record):
     """Positive if it may push although both points would meet their goals: in a bounce, or creeping."""
     impulse: Triple
     landing_impulse: Triple
+    given_impulse: Triple
+    """What it gave before the arrivals, and cannot take back."""
     point: Triple
     """The mobility of the first point, between it and the friction, and of the friction."""
     point_inverse: Triple

@@ -5,7 +5,7 @@ from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.factor import respond, respond_to_torque, trace_path
 from fx2d_sim.kernels.fetching import fetch_ahead
 from fx2d_sim.kernels.lanes import Lanes, Triple, anywhere, uniform, where
-from fx2d_sim.kernels.laws import soft_give
+from fx2d_sim.kernels.laws import DISTANT_SPEED, soft_give
 from fx2d_sim.kernels.scratch import ENGAGED, IDLE, LOADED, READY, UNUSED, WANTED, Row, Stop
 from fx2d_sim.kernels.state import Axis
 from fx2d_sim.kernels.tables import ANGLE, POSITION, VELOCITY, X
@@ -57,7 +57,9 @@ def _limit_part(w: World, axis: Axis, stop: Stop, speed: Lanes) -> Lanes:
     loaded = where(springy > 0.0, 0.0, abs(force))
     approach = where(loaded > 0.0, where(force > 0.0, -speed, speed), 0.0)
     w.progress[0].approach = max(w.progress[0].approach, approach)
-    expected = max(abs(force), max(stop.slowest - speed, speed - stop.fastest))
+    distant = (min(-stop.slowest, stop.fastest) > DISTANT_SPEED) & (abs(force) + springy == 0.0)
+    expected = where(distant, 0.0, max(abs(force), max(stop.slowest - speed, speed - stop.fastest)))
+    stop.distant = where(distant, 1.0, 0.0)
     return where(loaded > 0.0, LOADED, where(expected > 0.0, ENGAGED, IDLE))
 
 
@@ -71,7 +73,7 @@ def list_stops(w: World) -> None:
             driven = rule.mode in (POSITION, VELOCITY)
             if not (rule.limited or driven):
                 continue
-            stop.motor_impulse = stop.limit_impulse = stop.landing_impulse = 0.0
+            stop.motor_impulse = stop.limit_impulse = stop.landing_impulse = stop.given_impulse = 0.0
             part = _limit_part(w, axis, stop, w.gauges[3 * n + k].speed) if rule.limited else uniform(w, IDLE)
             if driven:
                 part = max(part, where(stop.cap > 0.0, ENGAGED, IDLE))
@@ -152,7 +154,7 @@ def sweep_stops(w: World, backward: bool, least_part: float) -> None:
         if rule.limited:
             unlimited = speed + stop.mobility * (change - stop.limit_impulse)
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
-            more = (impulse - stop.limit_impulse) * active
+            more = (impulse - stop.limit_impulse) * max(active - stop.distant, 0.0)
             change, stop.limit_impulse = change + more, stop.limit_impulse + more
         if block_width(w) > 1 or anywhere(abs(change) > 0.0):  # among many worlds, asking costs more than doing
             _push(w, row, change)

@@ -4,6 +4,7 @@ Most worlds settle at once and a few take long, so those go on without the rest 
 """
 
 from fx2d_sim.kernels.arcs import correct_aim
+from fx2d_sim.kernels.arrivals import admit_arrivals
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.contacts import prepare_contacts, sweep_contacts
 from fx2d_sim.kernels.engaging import engage_missed
@@ -88,4 +89,6 @@ def solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float, rate: f
         if anywhere(taut):
             correct_aim(w, taut, h)
             w.progress[0].unsettled = where(taut, 1.0, w.progress[0].unsettled)
+        finish_solving(w, tolerance, sweeps, rate)
+        admit_arrivals(w)
     finish_solving(w, tolerance, sweeps, rate)

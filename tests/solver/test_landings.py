@@ -47,6 +47,17 @@ def test_a_foot_borrows_no_grip_from_its_landing():
     assert abs(np.mean(errors)) < 0.1 * (push - friction * G) * H
 
 
+def test_the_ground_carries_a_foot_until_it_is_snatched_up():
+    """A body in free flight reaches the end of its strut, and takes the foot along."""
+    speed, errors = 4.0, []
+    for moment in MOMENTS:
+        strut = JointPart(1, 2, (0, 1), axes=(LOCKED, AxisPart(upper=speed * moment - G * moment**2 / 2), LOCKED))
+        bodies = [fixture(plane()), ball(0, 0.25), BodyPart((0, 1.25, 0), (0, speed + G * H / 2, 0))]
+        solo = stepped(world(bodies, [strut]))
+        errors.append(column(solo, "vy")[1:].sum() - (speed - G * END - G * (END - moment)))
+    assert abs(np.mean(errors)) < 0.1 * G * H
+
+
 def test_the_reported_impulses_add_up_to_the_change_of_momentum():
     strut = JointPart(1, 2, (0, 1), axes=(LOCKED, AxisPart(stiffness=200, damping=20), LOCKED))
     bodies = [fixture(plane()), ball(0, 0.4, velocity=(0, -4, 0)), BodyPart((0, 1.4, 0), (0, -4, 0))]
