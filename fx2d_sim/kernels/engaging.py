@@ -1,14 +1,14 @@
 """Which rows on a mechanism the sweeps take up.
 
 Few of the limits and close pairs act at any time, and a row's response costs far more than a look
-at its speed. So a solve starts with the rows that were loaded or are heading for their stops, and
-adds any other that its result would violate.
+at its speed. So a solve starts with the rows that were loaded or are at their stops, and adds
+any other that its result would violate.
 """
 
 from fx2d_sim.kernels.bodies import velocity
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.goals import row_speeds
-from fx2d_sim.kernels.lanes import Lanes, anywhere, uniform, where
+from fx2d_sim.kernels.lanes import Lanes, anywhere, where
 from fx2d_sim.kernels.scratch import ENGAGED, IDLE, WANTED, Contact, Row, Stop
 from fx2d_sim.kernels.stops import stop_speed
 from fx2d_sim.kernels.world import World
@@ -30,13 +30,11 @@ def _engage(w: World, row: Row, inequality: Contact | Stop, shortfall: Lanes) ->
 @stage
 def engage_missed(w: World) -> None:
     """The motions must be up to date. A world that gains a row is unsettled again."""
-    arriving = uniform(w, 0.0)
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
         if not row.jointed:
             continue
         contact, speeds = w.contacts[row.index], row_speeds(w, row, w.motions)
-        arriving = max(max(contact.first_arrival - speeds[0], contact.second_arrival - speeds[1]), arriving)
         first = _shortfall(contact.first_goal - speeds[0], contact.part)
         second = _shortfall(contact.second_goal - speeds[1], contact.paired)
         if anywhere(max(first, second) > 0.0):
@@ -51,11 +49,7 @@ def engage_missed(w: World) -> None:
         if w.rules[row.index].limited:
             stop = w.stops[row.index]
             speed = stop_speed(stop, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
-            missing = max(stop.slowest - speed, speed - stop.fastest)
-            arriving, shortfall = (
-                max(min(missing, stop.distant), arriving),
-                _shortfall(missing, stop.part + stop.distant),
-            )
+            shortfall = _shortfall(max(stop.slowest - speed, speed - stop.fastest), stop.limiting)
             if anywhere(shortfall > 0.0):
+                stop.limiting = where(shortfall > 0.0, ENGAGED, stop.limiting)
                 _engage(w, row, stop, shortfall)
-    w.progress[0].arriving = arriving

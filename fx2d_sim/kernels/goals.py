@@ -58,20 +58,16 @@ def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -
 
 
 @kernel
-def _defer(goal: Lanes, excused: Lanes, rate: float) -> tuple[Lanes, Lanes]:
-    """Return a point's goals among the forces and among the arrivals."""
-    distant = (goal < -DISTANT_SPEED) & (excused <= 0.0)
-    return where(distant, -FAR * rate, goal), where(distant, goal, -FAR * rate)
-
-
-@kernel
 def _cast_parts(w: World, row: Row, speeds: Triple, plain: bool) -> None:
     """A contact that gives way or bounces needs both its points, and has no landing to finish."""
     pair, contact, zero = w.pairs[row.index], w.contacts[row.index], uniform(w, 0.0)
     first, second = pair.force[0] > 0.0, pair.force[1] > 0.0
     approach = -min(where(first, speeds[0], zero), where(second, speeds[1], zero))
-    paired = max(where(second, 1.0, zero), where(speeds[1] < contact.second_goal, 1.0, zero))
-    part = where(pair.force[0] + pair.force[1] > 0.0, LOADED, where(speeds[0] < contact.first_goal, ENGAGED, paired))
+    near = zero - DISTANT_SPEED, zero - DISTANT_SPEED, zero
+    if not plain:
+        near = choose(contact.kept > 0.0, speeds, near)
+    paired = max(where(second, 1.0, zero), where(near[1] < contact.second_goal, 1.0, zero))
+    part = where(pair.force[0] + pair.force[1] > 0.0, LOADED, where(near[0] < contact.first_goal, ENGAGED, paired))
     if not plain:
         creeping = (contact.creep > 0.0) & (max(contact.first_goal, contact.second_goal) > -FAR)
         yielding = creeping | (contact.bouncing > 0.0) | (contact.kept * part > 0.0)
@@ -104,9 +100,6 @@ def _aim(w: World, row: Row, info: PairInfo, rate: float, plain: bool) -> None:
     contact.first_goal = where(close, first_goal, -FAR * rate)
     contact.second_goal = where(close, second_goal, -FAR * rate)
     if row.jointed:
-        yielding = uniform(w, 0.0) if plain else contact.kept + contact.bouncing
-        contact.first_goal, contact.first_arrival = _defer(contact.first_goal, pair.force[0] + yielding, rate)
-        contact.second_goal, contact.second_arrival = _defer(contact.second_goal, pair.force[1] + yielding, rate)
         _cast_parts(w, row, speeds, plain)
     else:
         contact.part = contact.paired = contact.close

@@ -18,7 +18,7 @@ UNCAPPED = 1e30
 SERVO_SPEED = 20.0
 """How fast a rigid servo closes on its target, in rad/s or m/s."""
 DISTANT_SPEED = 0.1
-"""m/s or rad/s: an unloaded, rigid stop is distant if it takes more to reach it in a substep."""
+"""m/s or rad/s: a rigid stop is distant if it takes more than this to reach it in a substep."""
 SOFT_GIVE = 0.11
 """The mobility of a soft stop that has no mass of its own, as a share of its row's."""
 

@@ -40,7 +40,7 @@ def _aim(w: World, h: float) -> None:
     for index in range(w.counts[0].stops):
         row = w.stop_rows[index]
         stop, k = w.stops[row.index], row.axis
-        stop.cap = stop.motor_impulse = stop.limit_impulse = stop.distant = 0.0
+        stop.cap = stop.motor_impulse = stop.limit_impulse = 0.0
         if w.rules[row.index].limited:
             axis = axis_of(w, row)
             speed = stop_speed(stop, k, velocity(w.bodies[row.a]), velocity(w.bodies[row.b]))

@@ -20,8 +20,6 @@ class Progress(Record):
     """The largest change of speed in this sweep that some row has not had the chance to answer."""
     approach: Lanes
     """The greatest speed with which a loaded row is still closing."""
-    arriving: Lanes
-    """Positive if the motions would take a distant row past its stop."""
 
 
 class Motion(Record):
@@ -125,8 +123,8 @@ class Stop(Record):
     landing_impulse: Lanes
     given_impulse: Lanes
     part: Lanes
-    distant: Lanes
-    """1 while its limits wait for `arrivals`."""
+    limiting: Lanes
+    """Positive if its limits take part, and not only its motor."""
     nx: Lanes
     ny: Lanes
     arm_a: Lanes
@@ -145,9 +143,6 @@ class Contact(Record):
     """1 if its second point takes part too."""
     first_goal: Lanes
     second_goal: Lanes
-    first_arrival: Lanes
-    second_arrival: Lanes
-    """The goals of points that wait for `arrivals`."""
     friction: Lanes
     kept: Lanes
     """The share of its speed that a soft contact keeps in a substep; 0 if it is rigid."""
@@ -165,7 +160,7 @@ class Contact(Record):
     impulse: Triple
     landing_impulse: Triple
     given_impulse: Triple
-    """What it gave before the arrivals, and cannot take back."""
+    """What it gave before another row arrived, and cannot take back."""
     point: Triple
     """The mobility of the first point, between it and the friction, and of the friction."""
     point_inverse: Triple

@@ -57,9 +57,8 @@ def _limit_part(w: World, axis: Axis, stop: Stop, speed: Lanes) -> Lanes:
     loaded = where(springy > 0.0, 0.0, abs(force))
     approach = where(loaded > 0.0, where(force > 0.0, -speed, speed), 0.0)
     w.progress[0].approach = max(w.progress[0].approach, approach)
-    distant = (min(-stop.slowest, stop.fastest) > DISTANT_SPEED) & (abs(force) + springy == 0.0)
-    expected = where(distant, 0.0, max(abs(force), max(stop.slowest - speed, speed - stop.fastest)))
-    stop.distant = where(distant, 1.0, 0.0)
+    near = DISTANT_SPEED + max(stop.slowest, -stop.fastest)
+    expected = where(springy > 0.0, max(abs(force), max(stop.slowest - speed, speed - stop.fastest)), near)
     return where(loaded > 0.0, LOADED, where(expected > 0.0, ENGAGED, IDLE))
 
 
@@ -75,6 +74,7 @@ def list_stops(w: World) -> None:
                 continue
             stop.motor_impulse = stop.limit_impulse = stop.landing_impulse = stop.given_impulse = 0.0
             part = _limit_part(w, axis, stop, w.gauges[3 * n + k].speed) if rule.limited else uniform(w, IDLE)
+            stop.limiting = part
             if driven:
                 part = max(part, where(stop.cap > 0.0, ENGAGED, IDLE))
             wanted = anywhere(part > IDLE)
@@ -154,7 +154,7 @@ def sweep_stops(w: World, backward: bool, least_part: float) -> None:
         if rule.limited:
             unlimited = speed + stop.mobility * (change - stop.limit_impulse)
             impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
-            more = (impulse - stop.limit_impulse) * max(active - stop.distant, 0.0)
+            more = (impulse - stop.limit_impulse) * min(active, stop.limiting)
             change, stop.limit_impulse = change + more, stop.limit_impulse + more
         if block_width(w) > 1 or anywhere(abs(change) > 0.0):  # among many worlds, asking costs more than doing
             _push(w, row, change)

@@ -4,7 +4,7 @@ Most worlds settle at once and a few take long, so those go on without the rest 
 """
 
 from fx2d_sim.kernels.arcs import correct_aim
-from fx2d_sim.kernels.arrivals import admit_arrivals
+from fx2d_sim.kernels.arrivals import set_aside_loads
 from fx2d_sim.kernels.compiling import kernel, stage
 from fx2d_sim.kernels.contacts import prepare_contacts, sweep_contacts
 from fx2d_sim.kernels.engaging import engage_missed
@@ -85,10 +85,12 @@ def solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float, rate: f
     _sweep(w, True, True, ENGAGED, tolerance * QUIET)
     if len(w.nodes):
         apply_joints(w)
-        engage_missed(w)
         if anywhere(taut):
             correct_aim(w, taut, h)
             w.progress[0].unsettled = where(taut, 1.0, w.progress[0].unsettled)
-        finish_solving(w, tolerance, sweeps, rate)
-        admit_arrivals(w)
+        if anywhere(_unsettled(w)):
+            settle(w, tolerance, ENGAGED, sweeps)
+            apply_joints(w)
+        engage_missed(w)
+        set_aside_loads(w)
     finish_solving(w, tolerance, sweeps, rate)
