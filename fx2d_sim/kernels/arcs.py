@@ -1,21 +1,30 @@
 """Joints aim at where their anchors' arcs will take them, which depends on the spins being solved for.
 
 The last substep's spins are a good guess, except under tension, where they would feed the links'
-vibration. There the aim is corrected in mid-solve, which needs no new factorisation.
+vibration faster than their dampers drain it. There the aim is corrected in mid-solve, which needs no new factorisation.
 """
 
 from fx2d_sim.kernels.compiling import stage
-from fx2d_sim.kernels.factor import pass_on
+from fx2d_sim.kernels.factor import pass_on, substitute_backward, twists
 from fx2d_sim.kernels.frames import anchor_swing
 from fx2d_sim.kernels.lanes import Mask, where
+from fx2d_sim.kernels.triples import add
 from fx2d_sim.kernels.world import World
 
 
 @stage
 def correct_aim(w: World, taut: Mask, h: float) -> None:
     for mover in range(len(w.movers)):
+        w.motions[w.movers[mover]].revision = 0.0
+    for n in range(len(w.nodes) - 1, -1, -1):
+        a, b = w.motions[w.nodes[n].a], w.motions[w.nodes[n].b]
+        twist_a, twist_b = twists(w, n, substitute_backward(w, n))
+        a.revision += a.inverse_inertia * twist_a
+        b.revision -= b.inverse_inertia * twist_b
+    for mover in range(len(w.movers)):
         motion = w.motions[w.movers[mover]]
-        motion.revision = where(taut, motion.spin * motion.spin - motion.whirl, 0.0)
+        spin = motion.spin + motion.revision
+        motion.revision = where(taut, spin * spin - motion.whirl, 0.0)
     for n in range(len(w.nodes)):
         link, node = w.links[n], w.nodes[n]
         swing = anchor_swing(w, n, w.motions[node.a].revision, w.motions[node.b].revision, h)
@@ -27,4 +36,4 @@ def correct_aim(w: World, taut: Mask, h: float) -> None:
         x, y, angle = link.work
         x, y = x + swing[0] if w.rules[3 * n].locked else x, y + swing[1] if w.rules[3 * n + 1].locked else y
         link.work = x, y, angle
-        link.residual = pass_on(w, n)
+        link.residual = add(link.residual, pass_on(w, n))

@@ -15,7 +15,7 @@ from fx2d_sim.kernels.world import World
 STEADINESS = 2.0
 """A taut link may vibrate through 1/sqrt(STEADINESS) radians of phase in a substep."""
 TAUT = 0.02
-"""A link whose tension makes it vibrate through sqrt(TAUT) radians of phase in a substep is taut."""
+"""An undamped link whose tension makes it vibrate through sqrt(TAUT) radians of phase in a substep is taut."""
 
 
 @kernel
@@ -61,9 +61,11 @@ def load_bodies(w: World, h: float) -> None:
         load.twist = body.torque * h
         decay = body.damping * h
         load.kept = 1.0 / (1.0 + decay * (1.0 + decay * 0.5))
-        load.geared_inertia = body.inertia
+        load.geared_inertia, drag = body.inertia, uniform(w, 1e30)
         for row in range(w.body_infos[index].first_end, w.body_infos[index].last_end):
-            load.geared_inertia += w.axes[3 * w.nodes[w.body_ends[row] >> 1].joint + ANGLE].armature
+            hinge = w.axes[3 * w.nodes[w.body_ends[row] >> 1].joint + ANGLE]
+            load.geared_inertia, drag = load.geared_inertia + hinge.armature, min(drag, hinge.damping * h)
+        load.taut_from = TAUT * load.geared_inertia + drag
 
 
 @stage
@@ -82,7 +84,7 @@ def steady_bodies(w: World, h: float) -> Mask:
             continue
         stiffening, inertia = body.tension * (h * h), w.loads[index].geared_inertia
         extra = max(stiffening * STEADINESS - inertia, 0.0)
-        taut = taut | (stiffening > TAUT * inertia)
+        taut = taut | (stiffening > w.loads[index].taut_from)
         if anywhere(extra + body.extra_inertia > 0.0):
             inverse = 1.0 / (body.inertia + extra)
             body.spin *= where(extra > body.extra_inertia, (body.inertia + body.extra_inertia) * inverse, 1.0)

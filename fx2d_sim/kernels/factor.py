@@ -154,14 +154,21 @@ def substitute_backward(w: World, n: int) -> Triple:
     return recoil
 
 
+@kernel
+def twists(w: World, n: int, recoil: Triple) -> tuple[Lanes, Lanes]:
+    """How a recoil turns body a, and how it turns body b the other way."""
+    (x, y, twist), a, b = recoil, w.ends[2 * n].arms, w.ends[2 * n + 1].arms
+    return twist - a[0] * x - a[1] * y, twist + b[0] * x + b[1] * y
+
+
 @stage
 def apply_joints(w: World) -> None:
     """Bring the motions up to date with the residuals, which leaves none."""
     for n in range(len(w.nodes) - 1, -1, -1):
-        node, link, a, b = w.nodes[n], w.links[n], w.ends[2 * n], w.ends[2 * n + 1]
-        x, y, twist = recoil = substitute_backward(w, n)
+        node, link, b = w.nodes[n], w.links[n], w.ends[2 * n + 1]
+        x, y, _ = recoil = substitute_backward(w, n)
         link.impulse, link.residual = subtract(link.impulse, recoil), (0.0, 0.0, 0.0)
-        twist_a, twist_b = twist - a.arms[0] * x - a.arms[1] * y, twist + b.arms[0] * x + b.arms[1] * y
+        twist_a, twist_b = twists(w, n, recoil)
         if node.frame != PINNED:
             x, y = rotate(b.nx, b.ny, x, y)
         push(w.motions[node.a], x, y, twist_a)

@@ -45,6 +45,8 @@ class Load(Record):
     kept: Lanes
     geared_inertia: Lanes
     """With the armatures of its hinges."""
+    taut_from: Lanes
+    """The stiffening at which it is taut. A vibration gains less than that, so dampers on all its hinges put it off."""
 
 
 class End(Record):

@@ -84,13 +84,12 @@ def solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float, rate: f
     w.progress[0].unsettled = 1.0
     _sweep(w, True, True, ENGAGED, tolerance * QUIET)
     if len(w.nodes):
-        apply_joints(w)
         if anywhere(taut):
             correct_aim(w, taut, h)
             w.progress[0].unsettled = where(taut, 1.0, w.progress[0].unsettled)
         if anywhere(_unsettled(w)):
             settle(w, tolerance, ENGAGED, sweeps)
-            apply_joints(w)
+        apply_joints(w)
         engage_missed(w)
         set_aside_loads(w)
     finish_solving(w, tolerance, sweeps, rate)

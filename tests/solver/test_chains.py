@@ -61,9 +61,9 @@ def test_random_trees_converge_to_mujoco(seed):
     assert errors[2] < 5e-3
 
 
-def energy_history(links, tip_mass, seconds, length=0.5):
+def energy_history(links, tip_mass, seconds, length=0.5, damping=0.0):
     """Energy as a share of what the chain gives up by hanging straight down, and the widest gap."""
-    solo = world(*chain(links, tip_mass, length=length))
+    solo = world(*chain(links, tip_mass, AxisPart(damping=damping), length))
     scale = G * np.sum(column(solo, "mass") * column(solo, "x"))
     shares, gaps = np.array([(energy(solo) / scale, widest_gap(solo)) for _ in run(solo, seconds)]).T
     return shares, gaps.max()
@@ -84,6 +84,13 @@ def test_a_heavy_tip_stays_joined_and_gains_no_energy(tip_mass, length):
     shares, gap = energy_history(10, tip_mass, 20, length)
     assert gap < 1e-3
     assert shares.max() < 0.02
+
+
+@pytest.mark.parametrize("damping", [0.03, 0.3, 3])
+def test_dampers_keep_a_taut_chain_from_regaining_energy(damping):
+    shares, gap = energy_history(10, 100, 20, 0.2, damping)
+    assert gap < 1e-3
+    assert (shares - np.minimum.accumulate(shares)).max() < 0.02
 
 
 @pytest.mark.parametrize("origin", [(0.0, 0.0), (10_000.1234, -9_999.777)])
