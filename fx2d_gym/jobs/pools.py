@@ -1,6 +1,7 @@
 """Run calls in parallel, one core each, and hand back each result as soon as it is ready."""
 
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -13,7 +14,9 @@ def run_locally(calls: Sequence[Callable[[], T]], workers: int | None = None) ->
     from joblib import Parallel, cpu_count, delayed, parallel_config
 
     count = max(min(workers or cpu_count(), len(calls)), 1)
-    with parallel_config("loky", inner_max_num_threads=1):
+    with parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
+        # loky takes a late import of torch for a leak, and replaces that worker between two calls.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         parallel = Parallel(count, return_as="generator_unordered", batch_size=1, idle_worker_timeout=10)
         yield from parallel(delayed(call)() for call in calls)
 
