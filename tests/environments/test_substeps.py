@@ -1,4 +1,4 @@
-"""The default substeps of the contact-free servo tasks are enough."""
+"""The default substeps are enough."""
 
 import numpy as np
 import pytest
@@ -17,3 +17,14 @@ def test_a_second_of_random_actions_stays_near_the_converged_motion(name, streng
         for substeps in (None, 128)
     )
     assert np.median(abs(fx2d_gym.wrap(default - converged)).max((1, 2))) < 0.05
+
+
+@pytest.mark.parametrize("name", ["Hopper", "Walker2d", "HalfCheetah", "Spider"])
+def test_the_stored_legged_agent_solves_its_task_and_not_the_solver(name):
+    kind, policy = fx2d_gym.find_task(name), fx2d_gym.reference_policy(name)
+    default, fine = (
+        fx2d_gym.rollout(name, policy, 16, seed=1000, substeps=substeps).returns.mean()
+        for substeps in (kind.substeps, 8 * kind.substeps)
+    )
+    assert default > kind.solved
+    assert fine > 0.9 * default
