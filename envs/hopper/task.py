@@ -25,6 +25,7 @@ class Hopper(Runner):
 
     dt = 0.008
     substeps = 1
+    fine_substeps = 4
     max_episode_steps = 1000
     solved = 3000.0
 

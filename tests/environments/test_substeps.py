@@ -19,12 +19,15 @@ def test_a_second_of_random_actions_stays_near_the_converged_motion(name, streng
     assert np.median(abs(fx2d_gym.wrap(default - converged)).max((1, 2))) < 0.05
 
 
+@pytest.mark.parametrize("mode", ["position", "velocity", "effort"])
 @pytest.mark.parametrize("name", ["Hopper", "Walker2d", "HalfCheetah", "Spider"])
-def test_the_stored_legged_agent_solves_its_task_and_not_the_solver(name):
-    kind, policy = fx2d_gym.find_task(name), fx2d_gym.reference_policy(name)
+def test_the_stored_legged_agent_solves_its_task_and_not_the_solver(name, mode):
+    kind, policy = fx2d_gym.find_task(name), fx2d_gym.reference_policy(name, mode)
+    usual = fx2d_gym.make(name, control_mode=mode).unwrapped.substeps
     default, fine = (
-        fx2d_gym.rollout(name, policy, 16, seed=1000, substeps=substeps).returns.mean()
-        for substeps in (kind.substeps, 8 * kind.substeps)
+        fx2d_gym.rollout(name, policy, 16, seed=1000, control_mode=mode, substeps=substeps).returns.mean()
+        for substeps in (usual, 8 * usual)
     )
-    assert default > kind.solved
     assert fine > 0.9 * default
+    if mode == kind.control_mode:
+        assert default > kind.solved
