@@ -63,6 +63,7 @@ def _cast_parts(w: World, row: Row, speeds: Triple, plain: bool) -> None:
     pair, contact, zero = w.pairs[row.index], w.contacts[row.index], uniform(w, 0.0)
     first, second = pair.force[0] > 0.0, pair.force[1] > 0.0
     approach = -min(where(first, speeds[0], zero), where(second, speeds[1], zero))
+    # A rigid point starts in the solve only if it is at its stop, and a soft one if it is heading there.
     near = zero - DISTANT_SPEED, zero - DISTANT_SPEED, zero
     if not plain:
         near = choose(contact.kept > 0.0, speeds, near)

@@ -46,7 +46,7 @@ class Load(Record):
     geared_inertia: Lanes
     """With the armatures of its hinges."""
     taut_from: Lanes
-    """The stiffening at which it is taut. A vibration gains less than that, so dampers on all its hinges put it off."""
+    """The stiffening above which it is taut: higher if all its hinges have dampers, which drain its vibration."""
 
 
 class End(Record):
