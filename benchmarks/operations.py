@@ -49,7 +49,7 @@ def calls() -> Iterator[Row]:
     envs.reset(seed=0)
     env.reset(seed=0)
     state, actions = envs.get_state(), np.zeros((100, 3), np.float32)
-    plain, recording = (
+    plain, tape = (
         fx2d_gym.Rollout("Hopper", actions, WORLDS, record=names) for names in ((), ("observation", "reward"))
     )
 
@@ -77,7 +77,7 @@ def calls() -> Iterator[Row]:
         "4,096 Hoppers: `get_state`": envs.get_state,
         "4,096 Hoppers: `set_state`": lambda: envs.set_state(state),
         "4,096 Hoppers: a rollout of 100 steps": plain.run,
-        "4,096 Hoppers: the same with observations and rewards kept": recording.run,
+        "4,096 Hoppers: the same with observations and rewards kept": tape.run,
         "One Hopper: `get_state`": env.unwrapped.get_state,
         "One Hopper: `render`": env.render,
         "212 bodies: `step`": lambda: scene.step(0.01),

@@ -11,7 +11,7 @@ from environments import our_batch
 from timing import Row, per_second, race, times
 
 import fx2d_gym
-from fx2d_sim.batch import processor
+from fx2d_sim.runtime import processor
 
 GPU_WORLDS = 65_536
 STEPS_AT_A_TIME = 20

@@ -11,24 +11,24 @@ from fx2d_gym.registry import task_names as task_names
 
 if TYPE_CHECKING:
     from fx2d_gym.rollouts.policy import Policy as Policy
-    from fx2d_gym.tasks.named import Named as Named
-    from fx2d_gym.tasks.named import Value as Value
-    from fx2d_gym.tasks.storage import Memory as Memory
-    from fx2d_gym.tasks.task import Range as Range
-    from fx2d_gym.tasks.task import Task as Task
-    from fx2d_gym.tasks.world import World as World
+    from fx2d_gym.task.named import Named as Named
+    from fx2d_gym.task.named import Value as Value
+    from fx2d_gym.task.storage import Memory as Memory
+    from fx2d_gym.task.task import Range as Range
+    from fx2d_gym.task.task import Task as Task
+    from fx2d_gym.task.world import World as World
 
 # Each is imported at its first use, so that nobody waits for torch or numba without needing it.
 _EXPORTS = {
     "env": ("Env", "restore"),
     "vector": ("VectorEnv",),
     "state": ("State",),
-    "tasks.task": ("Camera", "Gain", "Marker", "Range", "Task", "scene_task"),
-    "tasks.named": ("Named", "Value"),
-    "tasks.helpers": ("closeness", "wrap"),
-    "tasks.storage": ("Memory",),
-    "tasks.world": ("World",),
-    "tasks.starter": ("new_task",),
+    "task.task": ("Camera", "Gain", "Marker", "Range", "Task", "scene_task"),
+    "task.named": ("Named", "Value"),
+    "task.helpers": ("closeness", "wrap"),
+    "task.storage": ("Memory",),
+    "task.world": ("World",),
+    "task.starter": ("new_task",),
     "rollouts.policy": ("Policy", "controller"),
     "rollouts.predictor": ("Predictor",),
     "rollouts.runner": ("Rollout", "rollout"),

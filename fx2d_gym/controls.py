@@ -9,17 +9,17 @@ from gymnasium.spaces import Box
 
 from fx2d_gym.registry import TaskLike, TaskReference
 from fx2d_gym.state import State
-from fx2d_gym.tasks.batch import Batch
-from fx2d_gym.tasks.task import Task
-from fx2d_gym.tasks.world import Access, World
+from fx2d_gym.task.batch import Batch
+from fx2d_gym.task.task import Task
+from fx2d_gym.task.world import Access, World
 from fx2d_gym.viewing import display
-from fx2d_sim.batch.launch import Launch
+from fx2d_sim.runtime.launch import Launch
 
 RENDER_MODES = ["human", "rgb_array"]
 _PICKLED_PRIVATE = ("_np_random", "_np_random_seed", "_seeds", "_options")
 
 
-class Controls:
+class EnvBase:
     batch: Batch
 
     def _open(self, task: TaskLike, count: int, options: dict[str, Any], **arguments: Any) -> Batch:
@@ -65,11 +65,11 @@ class Controls:
     def evaluate(self, expression: Callable[[World], Any]) -> Any:
         """Work out a value, or a dict of them, from every world as it is now."""
         self._require_episode()
-        recording = self.batch.episode.record()
-        result = self.batch.episode.world(recording, "evaluate").call(expression)
+        tape = self.batch.episode.record()
+        result = self.batch.episode.world(tape, "evaluate").call(expression)
         for name, value in (result if isinstance(result, Mapping) else {"": result}).items():
-            recording.output(name, value)
-        outputs = Launch(self.batch.worlds, recording).run()
+            tape.output(name, value)
+        outputs = Launch(self.batch.worlds, tape).run()
         return outputs if isinstance(result, Mapping) else outputs[""]
 
     def modify(self, change: Callable[..., None], **arrays: Any) -> Any:
@@ -78,15 +78,15 @@ class Controls:
         Each array has a row per world. Warm starts and the joints' PID integrals are cleared.
         """
         self._require_episode()
-        episode, recording = self.batch.episode, self.batch.episode.record()
+        episode, tape = self.batch.episode, self.batch.episode.record()
         rows = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
         if wrong := [name for name, array in rows.items() if array.shape[:1] != (self.batch.count,)]:
             raise ValueError(f"{wrong[0]} needs a row for each of the {self.batch.count} worlds")
-        inputs = {name: recording.input(name, array.shape[1:]) for name, array in rows.items()}
-        recording.forget()
-        episode.world(recording, "modify", Access.PLACE).call(change, **inputs)
-        recording.output("observation", episode.sense(recording)[0])
-        launch = Launch(self.batch.worlds, recording)
+        inputs = {name: tape.input(name, array.shape[1:]) for name, array in rows.items()}
+        tape.forget()
+        episode.world(tape, "modify", Access.PLACE).call(change, **inputs)
+        tape.output("observation", episode.sense(tape)[0])
+        launch = Launch(self.batch.worlds, tape)
         for name, array in rows.items():
             launch.inputs[name][:] = self.batch.device.upload(array)
         observations = launch.run()["observation"]

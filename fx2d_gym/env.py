@@ -8,20 +8,20 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from numpy.typing import NDArray
 
-from fx2d_gym.controls import RENDER_MODES, Controls
+from fx2d_gym.controls import RENDER_MODES, EnvBase
 from fx2d_gym.registry import TaskLike
 from fx2d_gym.state import State
-from fx2d_gym.tasks.world import World
-from fx2d_sim.batch.launch import Launch
-from fx2d_sim.batch.solo import Solo
+from fx2d_gym.task.world import World
+from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.runtime.single_world import SingleWorld
 
 if TYPE_CHECKING:
-    from fx2d_sim.handles.scene import Scene
+    from fx2d_sim.scene.scene import Scene
 
 Array = NDArray[Any]
 
 
-class Env(Controls, gymnasium.Env[Array, Array]):
+class Env(EnvBase, gymnasium.Env[Array, Array]):
     """It never truncates by itself: `gymnasium.make` adds the TimeLimit."""
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012 (Gymnasium's convention)
@@ -32,17 +32,17 @@ class Env(Controls, gymnasium.Env[Array, Array]):
         batch = self._open(task, 1, {"draggable": render_mode == "human", **options}, render_mode=render_mode)
         self.render_mode, self.metadata = render_mode, self._metadata()
         self.observation_space, self.action_space = self._spaces()
-        if batch.episode.stage.lowered.mouse_joints:
+        if batch.episode.task_model.lowered.mouse_joints:
             self._display.scene = lambda: self.scene
         self._scene: Scene | None = None
 
-        episode, recording = batch.episode, batch.episode.record()
-        step = episode.advance(recording, recording.input("action", (len(self.action_names),)))
-        observation, sound = episode.sense(recording)
-        outcome = episode.judge(recording, step, sound)
-        recording.output("observation", observation)
-        recording.output("numbers", [*outcome.terms.values(), outcome.diverged, outcome.terminated, outcome.reward])
-        launch = Launch(batch.worlds, recording, checked="action")
+        episode, tape = batch.episode, batch.episode.record()
+        step = episode.advance(tape, tape.input("action", (len(self.action_names),)))
+        observation, sound = episode.sense(tape)
+        outcome = episode.judge(tape, step, sound)
+        tape.output("observation", observation)
+        tape.output("numbers", [*outcome.terms.values(), outcome.diverged, outcome.terminated, outcome.reward])
+        launch = Launch(batch.worlds, tape, checked="action")
         self._action, self._shape = launch.inputs["action"][0], self.action_space.shape
         self._step, outputs = launch.bind()
         self._observation, self._numbers = outputs["observation"][0], outputs["numbers"][0]
@@ -91,11 +91,13 @@ class Env(Controls, gymnasium.Env[Array, Array]):
     @property
     def scene(self) -> "Scene":
         """Live handles on this world's bodies and joints."""
-        from fx2d_sim.handles.scene import Scene
+        from fx2d_sim.scene.scene import Scene
 
         if self._scene is None:
-            stage = self.batch.episode.stage
-            self._scene = Scene.view(stage.lowered, Solo(stage.model, self.batch.worlds.state.reshape(-1)))
+            task_model = self.batch.episode.task_model
+            self._scene = Scene.view(
+                task_model.lowered, SingleWorld(task_model.model, self.batch.worlds.state.reshape(-1))
+            )
         return self._scene
 
     def get_state(self) -> State:

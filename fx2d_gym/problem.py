@@ -9,7 +9,7 @@ import numpy as np
 
 from fx2d_gym.registry import TaskLike, TaskReference, make_vec
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.tasks.task import Task
+from fx2d_gym.task.task import Task
 
 # The options that give an action its meaning. A policy needs the same ones wherever it runs.
 ACTION_OPTIONS = ("control_mode", "action_type", "residual_scale", "controller_gains")

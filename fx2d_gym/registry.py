@@ -15,7 +15,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 if TYPE_CHECKING:
-    from fx2d_gym.tasks.task import Task
+    from fx2d_gym.task.task import Task
 
 TaskLike: TypeAlias = "str | PathLike[str] | type[Task] | TaskReference"
 
@@ -68,7 +68,7 @@ def register_tasks() -> None:
 
 def find_task(task: TaskLike) -> "type[Task]":
     """The class for a short name, a full id, or a folder that holds a task.py."""
-    from fx2d_gym.tasks.task import Task
+    from fx2d_gym.task.task import Task
 
     if isinstance(task, TaskReference):
         return task.kind
@@ -91,7 +91,7 @@ def find_task(task: TaskLike) -> "type[Task]":
 
 @cache
 def _load_file(file: Path, source: bytes) -> "type[Task]":
-    from fx2d_gym.tasks.task import Task, remakers
+    from fx2d_gym.task.task import Task, remakers
 
     module = ModuleType(f"fx2d_task_{sha256(bytes(file) + source).hexdigest()[:12]}")
     module.__file__ = str(file)
@@ -116,7 +116,7 @@ class TaskReference:
         return self
 
     def __getstate__(self) -> Any:
-        from fx2d_gym.tasks.task import remakers
+        from fx2d_gym.task.task import remakers
 
         return remakers.get(self.kind) or partial(find_task, self.kind)
 

@@ -9,13 +9,13 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv as BaseVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from fx2d_gym.controls import Controls
+from fx2d_gym.controls import EnvBase
 from fx2d_gym.env import checked_actions
 from fx2d_gym.registry import TaskLike
 from fx2d_gym.vector import stepping
 
 
-class VecEnv(Controls, BaseVecEnv):
+class VecEnv(EnvBase, BaseVecEnv):
     """It is its own Monitor: an episode's last info has `episode`, so it needs no VecMonitor."""
 
     def __init__(self, task: TaskLike, n_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from fx2d_gym.controls import RENDER_MODES, Controls
+from fx2d_gym.controls import RENDER_MODES, EnvBase
 from fx2d_gym.env import checked_actions
 from fx2d_gym.registry import TaskLike
-from fx2d_gym.tasks.batch import Batch
-from fx2d_sim.batch.launch import Launch
+from fx2d_gym.task.batch import Batch
+from fx2d_sim.runtime.launch import Launch
 
 if TYPE_CHECKING:
     from fx2d_gym.viewing.frames import Pixels
@@ -19,32 +19,32 @@ if TYPE_CHECKING:
 
 def stepping(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> Launch:
     """One step of every world, with its resets. With `pixels`, an observation is the row that it is drawn from."""
-    episode, recording = batch.episode, batch.episode.record()
-    waiting = recording.lift(False)
+    episode, tape = batch.episode, batch.episode.record()
+    waiting = tape.lift(False)
     if mode is AutoresetMode.NEXT_STEP:
-        waiting = (recording.load(episode.slots["episode.terminated"]) > 0) | episode.out_of_time(recording)
-    step = episode.advance(recording, recording.input("action", (len(batch.action_names),)))
+        waiting = (tape.load(episode.slots["episode.terminated"]) > 0) | episode.out_of_time(tape)
+    step = episode.advance(tape, tape.input("action", (len(batch.action_names),)))
     if mode is AutoresetMode.NEXT_STEP:  # those lanes took the step with the rest, and now lose it
-        with recording.when(waiting):
-            episode.begin(recording)
-    observation, sound = episode.sense(recording)
-    outcome = episode.judge(recording, step, sound, ~waiting)
-    recording.output("reward", outcome.reward)
+        with tape.when(waiting):
+            episode.begin(tape)
+    observation, sound = episode.sense(tape)
+    outcome = episode.judge(tape, step, sound, ~waiting)
+    tape.output("reward", outcome.reward)
     for name, term in outcome.terms.items():
-        recording.output(f"reward_{name}", term)
+        tape.output(f"reward_{name}", term)
     for name in ("terminated", "truncated", "diverged"):
-        recording.flag(name, getattr(outcome, name))
+        tape.flag(name, getattr(outcome, name))
     if mode is AutoresetMode.SAME_STEP:
         waiting = outcome.terminated | outcome.truncated
-        recording.flag("ended", waiting)
-        recording.output("final", pixels.artist.row(recording) if pixels else observation)
-        recording.output("totals", recording.load([episode.slots["episode.return"], episode.slots["episode.steps"]]))
-        with recording.when(waiting):
-            episode.begin(recording)
-        observation = episode.sense(recording)[0]
-    recording.flag("continues", ~waiting)
-    recording.output("observation", pixels.artist.row(recording) if pixels else observation)
-    return Launch(batch.worlds, recording, checked="action")
+        tape.flag("ended", waiting)
+        tape.output("final", pixels.artist.row(tape) if pixels else observation)
+        tape.output("totals", tape.load([episode.slots["episode.return"], episode.slots["episode.steps"]]))
+        with tape.when(waiting):
+            episode.begin(tape)
+        observation = episode.sense(tape)[0]
+    tape.flag("continues", ~waiting)
+    tape.output("observation", pixels.artist.row(tape) if pixels else observation)
+    return Launch(batch.worlds, tape, checked="action")
 
 
 def _mode(given: AutoresetMode | str) -> AutoresetMode:
@@ -55,7 +55,7 @@ def _mode(given: AutoresetMode | str) -> AutoresetMode:
     return mode
 
 
-class VectorEnv(Controls, gymnasium.vector.VectorEnv[Any, Any, Any]):
+class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[Any, Any, Any]):
     metadata = {"render_modes": RENDER_MODES, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (as in Env)
 
     def __init__(

@@ -1,8 +1,7 @@
 """A 2D rigid-body engine: scenes, bodies, joints, constraints and motors."""
 
-from fx2d_sim.description.parts import ControlMode
-from fx2d_sim.description.values import SceneError
-from fx2d_sim.handles.constraints import (
+from fx2d_sim.render.camera import Camera
+from fx2d_sim.scene.constraints import (
     AnchorConstraint,
     AngleLockConstraint,
     AngularLimitConstraint,
@@ -10,10 +9,10 @@ from fx2d_sim.handles.constraints import (
     MotionAlongAxisConstraint,
     SeparationConstraint,
 )
-from fx2d_sim.handles.contacts import Contact
-from fx2d_sim.handles.entity import Entity
-from fx2d_sim.handles.joint import Joint
-from fx2d_sim.handles.joint_types import (
+from fx2d_sim.scene.contacts import Contact
+from fx2d_sim.scene.entity import Entity
+from fx2d_sim.scene.joint import Joint
+from fx2d_sim.scene.joint_types import (
     BallJoint,
     DistanceJoint,
     GenericJoint,
@@ -24,11 +23,12 @@ from fx2d_sim.handles.joint_types import (
     WeldJoint,
     WheelJoint,
 )
-from fx2d_sim.handles.member import HandleError
-from fx2d_sim.handles.mouse import MouseJoint
-from fx2d_sim.handles.queries import RayHit
-from fx2d_sim.handles.scene import Scene, load_scene, parse_scene
-from fx2d_sim.render.camera import Camera
+from fx2d_sim.scene.member import HandleError
+from fx2d_sim.scene.mouse import MouseJoint
+from fx2d_sim.scene.queries import RayHit
+from fx2d_sim.scene.scene import Scene, load_scene, parse_scene
+from fx2d_sim.spec.parts import ControlMode
+from fx2d_sim.spec.values import SceneError
 
 __all__ = [
     "AnchorConstraint",

@@ -13,7 +13,7 @@ from fx2d_gym.problem import Problem, plain
 from fx2d_gym.registry import find_task
 from fx2d_gym.rollouts.policy import Policy, controller
 from fx2d_gym.rollouts.predictor import Predictor
-from fx2d_gym.tasks.task import Gain
+from fx2d_gym.task.task import Gain
 
 GAINS_FILE = "gains.json"
 FEEDBACK_BOUND = 5.0

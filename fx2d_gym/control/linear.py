@@ -13,7 +13,7 @@ from fx2d_gym.problem import Problem
 from fx2d_gym.registry import make_vec
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.state import State
-from fx2d_gym.tasks.helpers import wrap
+from fx2d_gym.task.helpers import wrap
 
 # Large, because the state is float32. Central differences keep the error near NUDGE² all the same.
 NUDGE = 1e-2

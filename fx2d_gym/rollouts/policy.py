@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_gym.registry import TaskLike, find_task
-from fx2d_gym.tasks.actuation import controller_action, gain_values
-from fx2d_gym.tasks.episode import Episode
-from fx2d_gym.tasks.named import Named, Value, unknown
-from fx2d_gym.tasks.storage import Memory, Slots
-from fx2d_gym.tasks.task import Task
-from fx2d_sim.batch.launch import Launch
-from fx2d_sim.batch.tracing.errors import TraceError
+from fx2d_gym.task.actuation import controller_action, gain_values
+from fx2d_gym.task.episode import Episode
+from fx2d_gym.task.named import Named, Value, unknown
+from fx2d_gym.task.storage import Memory, Slots
+from fx2d_gym.task.task import Task
+from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.trace.errors import TraceError
 
 
 class Policy:
@@ -64,15 +64,15 @@ class RecordedPolicy:
         self._shapes = {name: np.shape(value) for name, value in policy.parameters.items()}
 
     def act(self, observation: Value, first: Value) -> Value:
-        recording, count = observation.recording, len(self._episode.actuation.layout.names)
+        tape, count = observation.tape, len(self._episode.actuation.layout.names)
         parameters = {
-            name: recording.load(self._slots.reserve(f"parameters.{name}", shape))
+            name: tape.load(self._slots.reserve(f"parameters.{name}", shape))
             if name in self._varying
-            else recording.input(f"parameters.{name}", shape, shared=True)
+            else tape.input(f"parameters.{name}", shape, shared=True)
             for name, shape in self._shapes.items()
         }
-        seen, memory = self._episode.observations.split(observation), Memory(recording, self._slots, "memory.", first)
-        action = recording.lift(self.policy.function(seen, Named("parameter", parameters), memory)).ravel()
+        seen, memory = self._episode.observations.split(observation), Memory(tape, self._slots, "memory.", first)
+        action = tape.lift(self.policy.function(seen, Named("parameter", parameters), memory)).ravel()
         if len(action) != count:
             raise TraceError(f"This must return {count} actions, not {len(action)}.", self.policy.function)
         return np.clip(action, -1, 1)

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from fx2d_gym.registry import TaskLike
 from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, named_controller, options_for
-from fx2d_gym.tasks.batch import Batch
-from fx2d_gym.tasks.storage import Slots
-from fx2d_sim.batch.launch import Launch
-from fx2d_sim.batch.model import Model
-from fx2d_sim.batch.processor import Processor
-from fx2d_sim.batch.tracing.recording import Recording
-from fx2d_sim.batch.worlds import Worlds
-from fx2d_sim.description.parts import Blueprint
+from fx2d_gym.task.batch import Batch
+from fx2d_gym.task.storage import Slots
+from fx2d_sim.model.model import Model
+from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.runtime.processor import Processor
+from fx2d_sim.runtime.worlds import Worlds
+from fx2d_sim.spec.parts import Blueprint
+from fx2d_sim.trace.tape import Tape
 
 
 class Predictor:
@@ -43,11 +43,11 @@ class Predictor:
 
     def _prepare(self, count: int) -> None:
         empty = Model(Blueprint())
-        slots, recording = Slots(empty.slots), Recording(empty.slots)
+        slots, tape = Slots(empty.slots), Tape(empty.slots)
         self._recorded = RecordedPolicy(self.policy, self._episode, slots)
-        first = (recording.input("start", ()) > 0) | (recording.load(slots.reserve("started")) == 0)
-        observation = recording.input("observation", (len(self._episode.observations.names),))
-        recording.output("action", self._recorded.act(observation, first))
-        recording.store(slots["started"], 1.0)
+        first = (tape.input("start", ()) > 0) | (tape.load(slots.reserve("started")) == 0)
+        observation = tape.input("observation", (len(self._episode.observations.names),))
+        tape.output("action", self._recorded.act(observation, first))
+        tape.store(slots["started"], 1.0)
         worlds = Worlds(empty, count, np.zeros(slots.end, np.float32), Processor(count, 1))
-        self._launch = Launch(worlds, recording)
+        self._launch = Launch(worlds, tape)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.tasks.named import Value, unknown
-from fx2d_gym.tasks.world import World
+from fx2d_gym.task.named import Value, unknown
+from fx2d_gym.task.world import World
 
 if TYPE_CHECKING:
     from fx2d_gym.viewing.animation import Animation
@@ -63,14 +63,14 @@ class RolloutResult:
 
 
 def _tracking(world: World) -> dict[str, Value]:
-    pairs = world.stage.task.tracking(world).items()
+    pairs = world.task_model.task.tracking(world).items()
     return {
         f"{name}.{role}": value for name, pair in pairs for role, value in zip(("target", "actual"), pair, strict=True)
     }
 
 
 def _poses(world: World) -> Value:
-    return [(body.x, body.y, body.angle) for body in map(world.body, world.stage.lowered.bodies)]
+    return [(body.x, body.y, body.angle) for body in map(world.body, world.task_model.lowered.bodies)]
 
 
 _SIGNALS: dict[str, Callable[[World], Value]] = {

@@ -12,13 +12,13 @@ from fx2d_gym.registry import TaskLike
 from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, named_controller, options_for
 from fx2d_gym.rollouts.results import MOMENTS, Recipe, RolloutResult, Wanted, requests, signals
 from fx2d_gym.state import State
-from fx2d_gym.tasks.batch import Batch
-from fx2d_gym.tasks.episode import whole_number
-from fx2d_gym.tasks.named import Value
-from fx2d_gym.tasks.randomness import COUNTABLE
-from fx2d_gym.tasks.world import Access
-from fx2d_sim.batch.launch import Launch
-from fx2d_sim.batch.tracing.recording import Recording
+from fx2d_gym.task.batch import Batch
+from fx2d_gym.task.episode import whole_number
+from fx2d_gym.task.named import Value
+from fx2d_gym.task.randomness import COUNTABLE
+from fx2d_gym.task.world import Access
+from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.trace.tape import Tape
 
 SECONDS_BETWEEN_SIGNALS = 0.1
 """Python can notice Ctrl-C only between calls to the machine."""
@@ -59,9 +59,9 @@ class Rollout:
             steps = self._sequences.shape[-2] if steps is None else steps
         self.steps = whole_number("steps", batch.episode.limit if steps is None else steps, COUNTABLE)
         self._recipe = Recipe(type(self.task), policy, options | {"steps": self.steps}, 0, None, None, None)
-        recording = self._record_tick(record)
+        tape = self._record_tick(record)
         checked = None if self._function is None and self._sequences is None else "action"
-        self._ticking = Launch(batch.worlds, recording, ticks=self.steps, checked=checked)
+        self._ticking = Launch(batch.worlds, tape, ticks=self.steps, checked=checked)
 
     def run(
         self,
@@ -116,18 +116,18 @@ class Rollout:
             self.batch.snapshots.put(self._state_before_start)
             self._state_before_start = None
 
-    def _record_tick(self, record: Wanted) -> Recording:
-        episode, recording, asked = self.batch.episode, self.batch.episode.record(), requests(record)
+    def _record_tick(self, record: Wanted) -> Tape:
+        episode, tape, asked = self.batch.episode, self.batch.episode.record(), requests(record)
         slots = episode.slots
-        live = recording.load(slots.reserve("rollout.live")) > 0
-        recording.leave_unless(live)
-        observation = recording.load(slots.reserve("rollout.observation", (len(self.observation_names),)))
-        action = self._action(recording, observation, recording.load(slots.reserve("totals.steps")) == 0)
-        step = episode.advance(recording, action)
-        following, sound = episode.sense(recording)
-        outcome = episode.judge(recording, step, sound, live)
-        recording.store(slots["rollout.observation"], following)
-        recording.store(slots["rollout.live"], live & ~(outcome.terminated | outcome.truncated))
+        live = tape.load(slots.reserve("rollout.live")) > 0
+        tape.leave_unless(live)
+        observation = tape.load(slots.reserve("rollout.observation", (len(self.observation_names),)))
+        action = self._action(tape, observation, tape.load(slots.reserve("totals.steps")) == 0)
+        step = episode.advance(tape, action)
+        following, sound = episode.sense(tape)
+        outcome = episode.judge(tape, step, sound, live)
+        tape.store(slots["rollout.observation"], following)
+        tape.store(slots["rollout.live"], live & ~(outcome.terminated | outcome.truncated))
 
         sums = {"steps": live, "return": outcome.reward, "terminated": outcome.terminated, "diverged": outcome.diverged}
         sums |= {f"terms.{name}": term for name, term in outcome.terms.items()}
@@ -136,28 +136,28 @@ class Rollout:
             sums["observation_squared"] = sums["observation"] ** 2
         for name, value in sums.items():
             total = slots.reserve(f"totals.{name}", value.shape)
-            recording.store(total, recording.load(total) + value)
-        world = episode.world(recording, "record", Access.READ, step)
+            tape.store(total, tape.load(total) + value)
+        world = episode.world(tape, "record", Access.READ, step)
         at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": outcome.reward}
         for name, value in signals(asked, world, at_hand).items():
             shown = live if name == "observation" else live & ~outcome.diverged
-            recording.output(name, np.where(shown, value, 0.0), per_tick=True)
+            tape.output(name, np.where(shown, value, 0.0), per_tick=True)
         # A block runs until its last episode ends. A robot left to thrash on the ground would cost the most sweeps.
-        with recording.when(outcome.terminated):
-            recording.store(self._of_every_body("asleep"), 1.0)
+        with tape.when(outcome.terminated):
+            tape.store(self._of_every_body("asleep"), 1.0)
             for speed in "vx", "vy", "spin":
-                recording.store(self._of_every_body(speed), 0.0)
-        return recording
+                tape.store(self._of_every_body(speed), 0.0)
+        return tape
 
     def _of_every_body(self, field: str) -> Any:
-        return self.batch.episode.stage.slots("bodies", range(len(self.task.blueprint.bodies)), field)
+        return self.batch.episode.task_model.slots("bodies", range(len(self.task.blueprint.bodies)), field)
 
-    def _action(self, recording: Recording, observation: Value, first: Value) -> Value:
+    def _action(self, tape: Tape, observation: Value, first: Value) -> Value:
         if self._policy:
             return self._policy.act(observation, first)
         if self._function is None and self._sequences is None:
-            return recording.lift(np.zeros(len(self.action_names)))
-        return recording.input("action", (len(self.action_names),), per_tick=self._function is None)
+            return tape.lift(np.zeros(len(self.action_names)))
+        return tape.input("action", (len(self.action_names),), per_tick=self._function is None)
 
     @cached_property
     def _beginning(self) -> Launch:
@@ -168,15 +168,15 @@ class Rollout:
         return self._starting(begin=False)
 
     def _starting(self, *, begin: bool) -> Launch:
-        episode, recording = self.batch.episode, self.batch.episode.record()
-        recording.store(self._of_every_body("asleep"), 0.0)
+        episode, tape = self.batch.episode, self.batch.episode.record()
+        tape.store(self._of_every_body("asleep"), 0.0)
         if begin:
-            episode.begin(recording)
-        recording.store(episode.slots["rollout.observation"], episode.sense(recording)[0])
-        recording.store(episode.slots["rollout.live"], 1.0)
+            episode.begin(tape)
+        tape.store(episode.slots["rollout.observation"], episode.sense(tape)[0])
+        tape.store(episode.slots["rollout.live"], 1.0)
         for name in episode.slots.under("totals."):
-            recording.store(episode.slots[f"totals.{name}"], 0.0)
-        return Launch(self.batch.worlds, recording)
+            tape.store(episode.slots[f"totals.{name}"], 0.0)
+        return Launch(self.batch.worlds, tape)
 
     def _load_sequences(self, actions: Any) -> None:
         actions, target = self.batch.device.upload(actions), self._ticking.inputs["action"]

@@ -9,7 +9,7 @@ import numpy as np
 from fx2d_gym.control import Baseline
 from fx2d_gym.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
-from fx2d_gym.tasks.task import Gain
+from fx2d_gym.task.task import Gain
 from fx2d_gym.training.hyperparameters import CMA
 from fx2d_gym.training.learners import fitness
 from fx2d_gym.training.seeds import training_seed

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.tasks.episode import Episode
-from fx2d_gym.tasks.named import Value
-from fx2d_gym.tasks.task import Marker
-from fx2d_gym.tasks.world import Access, World
-from fx2d_sim.batch.tracing.recording import Recording
-from fx2d_sim.description.geometry import Geometry
+from fx2d_gym.task.episode import Episode
+from fx2d_gym.task.named import Value
+from fx2d_gym.task.task import Marker
+from fx2d_gym.task.world import Access, World
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import HULL, LINE, shaded
+from fx2d_sim.spec.geometry import Geometry
+from fx2d_sim.trace.tape import Tape
 
 RAY, RAY_HIT = (220, 38, 38, 70), (220, 38, 38, 230)
 AGENT_MARKER = 14
@@ -33,7 +33,7 @@ class TaskArtist:
     def __init__(self, episode: Episode, *, overlay: bool = False, for_agent: bool = False) -> None:
         """An agent that sees pictures has no rays, and needs goals that cover a pixel or two."""
         self._episode, self._shows_rays = episode, not for_agent
-        model, spec = episode.stage.model, episode.stage.lowered.spec
+        model, spec = episode.task_model.model, episode.task_model.lowered.spec
         self.drawing = Drawing(model, spec.entities, model.blueprint.joints, spec.scene.background, overlay=overlay)
         marks, column = self.drawing.marks, len(self.drawing.slots)
         for item, numbers in self._additions(episode.record()):
@@ -47,14 +47,14 @@ class TaskArtist:
                 marks.add(HULL, points, frame=column, radius=radius, border=shaded(item.color, 0.75, 255), **style)
             column += len(numbers)
 
-    def row(self, recording: Recording) -> Value:
+    def row(self, tape: Tape) -> Value:
         """The numbers that place the drawing's marks, for the world as it is at this point of the program."""
-        added = [number for _, numbers in self._additions(recording) for number in numbers]
-        return recording.lift([*recording.load(self.drawing.slots), *added])
+        added = [number for _, numbers in self._additions(tape) for number in numbers]
+        return tape.lift([*tape.load(self.drawing.slots), *added])
 
-    def _additions(self, recording: Recording) -> list[tuple[Marker | None, list[Any]]]:
+    def _additions(self, tape: Tape) -> list[tuple[Marker | None, list[Any]]]:
         episode = self._episode
-        world = _Watched(episode.stage, episode.slots, recording, "observe", Access.READ)
+        world = _Watched(episode.task_model, episode.slots, tape, "observe", Access.READ)
         world._rays = []
         if self._shows_rays:
             world.call(episode.task.observe)

@@ -6,10 +6,10 @@ from functools import partial
 from math import inf, isfinite, pi
 from typing import Any
 
-from fx2d_sim.description.links import AXIS_NAMES
-from fx2d_sim.description.parts import ControlMode
-from fx2d_sim.handles.motor import TurningMotor
-from fx2d_sim.handles.scene import Scene
+from fx2d_sim.scene.motor import TurningMotor
+from fx2d_sim.scene.scene import Scene
+from fx2d_sim.spec.links import AXIS_NAMES
+from fx2d_sim.spec.parts import ControlMode
 
 UNBOUNDED_TRAVEL, UNBOUNDED_SPEED, UNBOUNDED_EFFORT = 2.0, 10.0, 10.0
 """The reach of a dial where the scene sets no limit."""

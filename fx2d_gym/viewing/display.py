@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from fx2d_gym.extras import require
-from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.task.batch import Batch
 from fx2d_sim.render.camera import as_size
 
 if TYPE_CHECKING:
     from fx2d_gym.viewing.frames import Frames, Pixels
     from fx2d_gym.viewing.human import Screen
-    from fx2d_sim.handles.scene import Scene
+    from fx2d_sim.scene.scene import Scene
 
 OPTIONS = ("render_size", "render_overlay", "pixels")
 MOST_TILED = 16

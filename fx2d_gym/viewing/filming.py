@@ -8,14 +8,14 @@ from fx2d_gym.registry import TaskLike
 from fx2d_gym.rollouts.policy import options_for
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.task.batch import Batch
 from fx2d_gym.viewing.animation import Animation
 from fx2d_gym.viewing.artist import TaskArtist
 from fx2d_gym.viewing.policies import check_fit, find_policy
-from fx2d_sim.handles.scene import Scene
 from fx2d_sim.render.camera import Camera, Size, as_size
 from fx2d_sim.render.marks import Picture
-from fx2d_sim.render.scenes import SceneArtist, framing
+from fx2d_sim.scene.artist import SceneArtist, framing
+from fx2d_sim.scene.scene import Scene
 
 SCENE_DT, SCENE_SECONDS, LONGEST_FILM = 0.01, 5.0, 3600.0
 RUN_ARGUMENTS = ("seed", "parameters", "per_world", "start", "steps")
@@ -64,7 +64,7 @@ def film_episode(
     )
     if seconds:
         settings["steps"] = min(max(round(seconds / dt), 1), settings.get("steps") or batch.episode.limit)
-    result = rollout(task, policy, 1, record={"row": lambda world: artist.row(world.recording)}, **settings)
+    result = rollout(task, policy, 1, record={"row": lambda world: artist.row(world.tape)}, **settings)
     rows, size = batch.device.download(result.trajectories["row"][0]), size or camera.fitting_size()
     steps = max(int(result.lengths[0]) - int(result.diverged[0]), 1)
     return Animation(lambda step: artist.drawing.draw(rows[step][None], camera, size, dt)[0], steps, dt), result

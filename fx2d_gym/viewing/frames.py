@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.task.batch import Batch
 from fx2d_gym.viewing.artist import TaskArtist
-from fx2d_sim.batch.launch import Launch
-from fx2d_sim.batch.processor import Processor
-from fx2d_sim.batch.worlds import ensure_room
 from fx2d_sim.render.camera import USUAL_PIXELS, Size, as_size
 from fx2d_sim.render.marks import Picture
+from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.runtime.processor import Processor
+from fx2d_sim.runtime.worlds import ensure_room
 
 BATCH_PIXELS, FEWEST_PIXELS = 1920 * 1080, 32 * 24
 """By default the frames of a whole batch share the first, and each has at least the second."""
@@ -53,9 +53,9 @@ class Frames:
 
     @cached_property
     def _reading(self) -> Launch:
-        recording = self.batch.episode.record()
-        recording.output("row", self.artist.row(recording))
-        return Launch(self.batch.worlds, recording)
+        tape = self.batch.episode.record()
+        tape.output("row", self.artist.row(tape))
+        return Launch(self.batch.worlds, tape)
 
 
 class Pixels(Frames):

@@ -8,8 +8,8 @@ from fx2d_gym.viewing.display import MOST_TILED
 from fx2d_gym.viewing.frames import Frames, tiled
 from fx2d_gym.viewing.viewpoint import Viewpoint
 from fx2d_gym.viewing.window import NoDisplayError, Window, closes, pointer
-from fx2d_sim.handles.scene import Scene
 from fx2d_sim.render.camera import Size
+from fx2d_sim.scene.scene import Scene
 
 SHORTEST_FRAME = 1 / 70
 TILED_PIXELS = 1024 * 768

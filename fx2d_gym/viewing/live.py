@@ -15,19 +15,19 @@ from fx2d_gym.env import Env
 from fx2d_gym.registry import TaskLike
 from fx2d_gym.rollouts.policy import Policy, options_for
 from fx2d_gym.rollouts.predictor import Predictor
-from fx2d_gym.tasks.named import unknown
+from fx2d_gym.task.named import unknown
 from fx2d_gym.viewing.dials import Dial, gain_dials, motors_of, reading, target_dial
 from fx2d_gym.viewing.filming import SCENE_DT
 from fx2d_gym.viewing.frames import Frames
 from fx2d_gym.viewing.policies import check_fit, find_policy
 from fx2d_gym.viewing.viewpoint import Viewpoint
-from fx2d_sim.batch.launch import Launch
-from fx2d_sim.description.parts import Vector
-from fx2d_sim.handles.scene import Scene, load_scene
 from fx2d_sim.render.camera import Camera, Size
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import Picture
-from fx2d_sim.render.scenes import SceneArtist, framing
+from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.scene.artist import SceneArtist, framing
+from fx2d_sim.scene.scene import Scene, load_scene
+from fx2d_sim.spec.parts import Vector
 
 PLOTTED_SECONDS = 6.0
 LONGEST_CATCH_UP = 0.1
@@ -172,11 +172,11 @@ class LiveTask(Live):
         return frames.artist.drawing, frames.rows()
 
     def _record_tracking(self) -> Launch:
-        episode, recording = self.env.batch.episode, self.env.batch.episode.record()
-        for name, pair in episode.world(recording, "record").call(episode.task.tracking).items():
-            target, actual = (recording.lift(part).ravel() for part in pair)
-            recording.output(name, [target + 0 * actual, actual])
-        return Launch(self.env.batch.worlds, recording)
+        episode, tape = self.env.batch.episode, self.env.batch.episode.record()
+        for name, pair in episode.world(tape, "record").call(episode.task.tracking).items():
+            target, actual = (tape.lift(part).ravel() for part in pair)
+            tape.output(name, [target + 0 * actual, actual])
+        return Launch(self.env.batch.worlds, tape)
 
     def _action_dial(self, i: int, name: str) -> Dial:
         task = self.env.task

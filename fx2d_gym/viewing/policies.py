@@ -7,7 +7,7 @@ from typing import Any
 from fx2d_gym.control.baseline import GAINS_FILE, Baseline
 from fx2d_gym.policies.network import POLICY_FILE, load_policy
 from fx2d_gym.registry import TaskLike
-from fx2d_gym.tasks.batch import Batch
+from fx2d_gym.task.batch import Batch
 from fx2d_gym.training.references import reference_baseline, reference_policy
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_sim.description.parts import Vector
-from fx2d_sim.handles.scene import Scene
 from fx2d_sim.render.camera import Camera, Size
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import Picture
+from fx2d_sim.scene.scene import Scene
+from fx2d_sim.spec.parts import Vector
 
 LAG_KEPT = 0.8
 MOST_ZOOM = 64.0

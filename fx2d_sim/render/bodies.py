@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from fx2d_sim.description.entities import EntitySpec, Visual
-from fx2d_sim.description.geometry import Geometry
-from fx2d_sim.description.parts import BodyKind, Pose
-from fx2d_sim.description.planar import rotated
 from fx2d_sim.render.images import read_texture
 from fx2d_sim.render.marks import GROUND, HULL, NONE, Colour, Marks, shaded
+from fx2d_sim.spec.entities import EntitySpec, Visual
+from fx2d_sim.spec.geometry import Geometry
+from fx2d_sim.spec.parts import BodyKind, Pose
+from fx2d_sim.spec.planar import rotated
 
 MOVING = (52, 120, 198, 255), (230, 126, 34, 255), (38, 166, 154, 255), (149, 108, 196, 255), (226, 178, 52, 255)
 FIXED, SENSOR = (213, 219, 227, 255), (46, 160, 67, 50)

@@ -5,7 +5,7 @@ from math import inf, isfinite
 from numbers import Integral
 from typing import Any
 
-from fx2d_sim.description.parts import Vector
+from fx2d_sim.spec.parts import Vector
 
 Size = tuple[int, int]
 """Width and height in pixels."""

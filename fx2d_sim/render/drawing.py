@@ -10,11 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_sim.batch.model import Model
-from fx2d_sim.batch.solo import Solo
-from fx2d_sim.description.entities import EntitySpec
-from fx2d_sim.description.parts import BodyKind, JointPart, ShapeKind
-from fx2d_sim.description.values import suggestion
+from fx2d_sim.model.model import Model
 from fx2d_sim.render import joints
 from fx2d_sim.render.bodies import BodyStylist, Shape, shapes_of
 from fx2d_sim.render.camera import Camera, Size
@@ -22,6 +18,10 @@ from fx2d_sim.render.images import backdrop
 from fx2d_sim.render.marks import GRID, NONE, Colour, Marks, Picture
 from fx2d_sim.render.overlay import overlay_marks
 from fx2d_sim.render.painter import paint
+from fx2d_sim.runtime.single_world import SingleWorld
+from fx2d_sim.spec.entities import EntitySpec
+from fx2d_sim.spec.parts import BodyKind, JointPart, ShapeKind
+from fx2d_sim.spec.values import suggestion
 
 GRID_LINE = (120, 135, 160, 34)
 
@@ -67,7 +67,7 @@ class Drawing:
             paint(images, self._grid, rows, centres, scale, under)
         paint(images, self.marks, rows, centres, scale, None if gridded else under)
         for i in range(len(rows) if self.overlay else 0):
-            arrows = overlay_marks(Solo(self.model, rows[i]), dt, 0.1 * (size[0] * size[1]) ** 0.5 / scale)
+            arrows = overlay_marks(SingleWorld(self.model, rows[i]), dt, 0.1 * (size[0] * size[1]) ** 0.5 / scale)
             paint(images[i : i + 1], arrows, rows[i : i + 1], centres[i : i + 1], scale)
         return images
 

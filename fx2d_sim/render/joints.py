@@ -3,9 +3,9 @@
 from math import copysign, inf, isfinite
 from typing import NamedTuple
 
-from fx2d_sim.description.parts import WORLD, FrameKind, JointPart
-from fx2d_sim.description.planar import dot
 from fx2d_sim.render.marks import HULL, LINE, SPRING, Marks
+from fx2d_sim.spec.parts import WORLD, FrameKind, JointPart
+from fx2d_sim.spec.planar import dot
 
 INK, STEEL, WHITE, BAND = (57, 66, 78, 255), (160, 169, 181, 255), (255, 255, 255, 255), (214, 51, 108, 255)
 WIRE = (92, 102, 117, 255)

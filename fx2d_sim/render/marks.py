@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_sim.description.parts import Vector
+from fx2d_sim.spec.parts import Vector
 
 Colour = tuple[int, int, int, int]
 Picture = NDArray[np.uint8]

@@ -5,27 +5,27 @@ from math import copysign, cos, dist, pi, sin, tanh
 
 import numpy as np
 
-from fx2d_sim.batch.parameters import HUGE
-from fx2d_sim.batch.solo import Solo
-from fx2d_sim.description.parts import BodyKind, FrameKind, Vector
-from fx2d_sim.description.planar import rotated, to_world
-from fx2d_sim.kernels.tables import ANGLE
+from fx2d_sim.kernels.data.tables import ANGLE
+from fx2d_sim.model.parameters import HUGE
 from fx2d_sim.render.marks import HULL, Colour, Marks
+from fx2d_sim.runtime.single_world import SingleWorld
+from fx2d_sim.spec.parts import BodyKind, FrameKind, Vector
+from fx2d_sim.spec.planar import rotated, to_world
 
 CONTACT, EFFORT, SATURATED = (220, 38, 38, 255), (22, 140, 70, 255), (147, 51, 234, 255)
 USUAL_GRAVITY = 9.81
 
 
-def overlay_marks(solo: Solo, dt: float, reach: float) -> Marks:
+def overlay_marks(world: SingleWorld, dt: float, reach: float) -> Marks:
     """`reach`, in metres, is the length of the arrow for a motor at its cap, or for the weight of all that moves.
 
     Lengths go as the square root of the force, so that small ones show.
     Where `dt` is 0, for unknown, it is that of the sum of all contact forces.
     """
-    marks, blueprint = Marks(), solo.model.blueprint
+    marks, blueprint = Marks(), world.model.blueprint
     moving = [body.kind is BodyKind.DYNAMIC for body in blueprint.bodies]
-    weight = USUAL_GRAVITY * float(solo.rows("bodies")["mass"][:-1][moving].sum()) or 1.0
-    contacts = solo.contacts()
+    weight = USUAL_GRAVITY * float(world.rows("bodies")["mass"][:-1][moving].sum()) or 1.0
+    contacts = world.contacts()
     full = weight * dt or sum(sum(contact.normal_impulses) for contact in contacts) or 1.0
     for contact in contacts:
         # The force on whichever body is above, so that the arrow stands on the surface.
@@ -35,13 +35,13 @@ def overlay_marks(solo: Solo, dt: float, reach: float) -> Marks:
             length = reach * min(max(impulse / full, 0.0) ** 0.5, 3.0)
             _arrow(marks, [(x, y), (x + length * (nx - grip * ny), y + length * (ny + grip * nx))], CONTACT, reach)
             marks.add(HULL, [(x, y)], fill=CONTACT, least_radius=3.5)
-    joints, axes = solo.rows("joints"), solo.rows("axes")
+    joints, axes = world.rows("joints"), world.rows("axes")
     for row in np.flatnonzero(axes["effort"]).tolist():
         joint, axis = divmod(row, 3)
         part, effort, cap = blueprint.joints[joint], float(axes["effort"][row]), float(axes["max_effort"][row])
         share = effort / cap if 0 < cap < HUGE / 2 else 0.9 * tanh(effort / weight)
         share = copysign(abs(share) ** 0.5, share)
-        a, b = (solo.pose(body % len(solo.rows("bodies"))) for body in (part.a, part.b))
+        a, b = (world.pose(body % len(world.rows("bodies"))) for body in (part.a, part.b))
         x, y = to_world(b, (float(joints["anchor_bx"][joint]), float(joints["anchor_by"][joint])))
         if axis == ANGLE:
             turns = np.linspace(pi / 2, pi / 2 + 1.5 * pi * share, 24)

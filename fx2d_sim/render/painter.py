@@ -11,10 +11,10 @@ import numpy as np
 from numba import float32, float64, uint8
 from numpy.typing import NDArray
 
-from fx2d_sim.batch.cache import compiled
-from fx2d_sim.description.parts import MAX_VERTICES
 from fx2d_sim.render.marks import GRID, GROUND, HULL, LINE, MARK, NONE, Marks, Picture
 from fx2d_sim.render.raster import FARTHEST, INVERSE, X, Y, clamp, draw_grid, fill_ground, fill_hull, inlined, routine
+from fx2d_sim.runtime.cache import compiled
+from fx2d_sim.spec.parts import MAX_VERTICES
 
 STROKES_ACROSS = sqrt(800 * 600)
 THINNEST = 0.35

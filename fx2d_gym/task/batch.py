@@ -1,0 +1,96 @@
+"""Many worlds of one task: what environments and rollouts have in common."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from fx2d_gym.registry import TaskLike, find_task
+from fx2d_gym.task.conditions import parse_range
+from fx2d_gym.task.episode import OBSERVATION_LIMIT, Episode
+from fx2d_gym.task.randomness import consecutive_seeds, seed_words
+from fx2d_gym.task.snapshots import Snapshots
+from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.runtime.worlds import Worlds, ensure_room, open_device
+
+
+class Batch:
+    def __init__(
+        self, task: TaskLike, count: int, *, threads: int | None = None, device: str = "cpu", **options: Any
+    ) -> None:
+        self.episode = episode = Episode(find_task(task), **options)
+        model = episode.task_model.model
+        self.device, self.count = open_device(device, model, count, threads), int(count)
+        ensure_room(self.device, 4 * self.count * model.slots, f"{count:,} worlds")
+        first, measuring = Worlds(model, 1, model.initial, self.device), episode.record()
+        measuring.measure()
+        Launch(first, measuring).run()
+        episode.survey(self.count, first.read(slice(None))[0])
+        self.observation_names, self.action_names = episode.observations.names, episode.actuation.layout.names
+        self.started = False
+        """Whether every world has a seed and an episode."""
+
+    @cached_property
+    def worlds(self) -> Worlds:
+        """Made at first use, after which no more slots may be reserved."""
+        episode = self.episode
+        worlds = Worlds(episode.task_model.model, self.count, episode.initial_state(), self.device)
+        for name, ends in episode.conditions.ranges.items():
+            worlds.write(episode.slots[f"ranges.{name}"], ends)
+        return worlds
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.episode, self.worlds)
+
+    @cached_property
+    def resetting(self) -> Launch:
+        """Starts an episode in each world of the input `mask`, and observes them all."""
+        tape = self.episode.record()
+        with tape.when(tape.input("mask", ())):
+            self.episode.begin(tape)
+        tape.output("observation", self.episode.sense(tape)[0])
+        return Launch(self.worlds, tape)
+
+    def spaces(self) -> tuple[Any, Any]:
+        observations = spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (len(self.observation_names),), np.float32)
+        return observations, spaces.Box(-1, 1, (len(self.action_names),), np.float32)
+
+    def seed(self, seeds: Any, mask: Any = True) -> None:
+        """An int gives world i `seed + i`. A world whose seed is None, or that is masked out, keeps its stream."""
+        if isinstance(seeds, int | np.integer):
+            seeds = consecutive_seeds(int(seeds), self.count)
+        if np.shape(seeds) != (self.count,):
+            raise ValueError(f"seed must be a whole number or a list of {self.count}, one per world, not {seeds!r:.60}")
+        if not isinstance(seeds, np.ndarray):
+            mask = mask & np.array([seed is not None for seed in seeds])
+            seeds = np.array([0 if seed is None else seed for seed in seeds], object)
+        slots = [*self.episode.slots["random.seed"], self.episode.slots["random.episode"]]
+        streams = np.zeros((self.count, 3), np.float32)
+        streams[:, :2] = seed_words(seeds)
+        if not np.all(mask):
+            streams = np.where(np.reshape(mask, (-1, 1)), streams, self.worlds.read(slots))
+        self.worlds.write(slots, streams)
+
+    def reset(self, seeds: Any = None, mask: Any = None) -> Any:
+        if not self.started:
+            self.seed(np.random.default_rng().integers(2**48, size=self.count))
+            mask = None
+        if seeds is not None:
+            self.seed(seeds, True if mask is None else mask)
+        self.resetting.inputs["mask"][:] = 1 if mask is None else self.device.upload(mask)
+        self.started = True
+        return self.resetting.run()["observation"]
+
+    def set_ranges(self, ranges: Mapping[str, Any]) -> None:
+        conditions = self.episode.conditions
+        if absent := [name for name in ranges if name not in conditions.ranges]:
+            raise ValueError(f"Only an option given when the environment was made can change, and {absent[0]} was not")
+        parsed = {name: parse_range(name, given, self.count) for name, given in ranges.items()}
+        for name, longest in conditions.longest.items():
+            if name in parsed and parsed[name].max() > longest:
+                raise ValueError(f"{name} cannot pass {longest}, the most given when the environment was made")
+        for name, ends in parsed.items():
+            self.worlds.write(self.episode.slots[f"ranges.{name}"], ends)

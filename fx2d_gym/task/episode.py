@@ -1,0 +1,210 @@
+"""The parts of an episode, written once. Environments and rollouts record them in the order that they need."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_gym.task.actuation import Actuation, command_of
+from fx2d_gym.task.conditions import NAMES, Conditions
+from fx2d_gym.task.named import Layout, Value, by_name, unknown
+from fx2d_gym.task.randomness import COUNTABLE
+from fx2d_gym.task.storage import Memory, Slots
+from fx2d_gym.task.task import Task
+from fx2d_gym.task.task_model import TaskModel
+from fx2d_gym.task.world import Access, Step, World
+from fx2d_sim.kernels.solver.step import SWEEPS
+from fx2d_sim.runtime.single_world import default_substeps
+from fx2d_sim.spec.parts import BodyKind
+from fx2d_sim.trace.errors import TraceError
+from fx2d_sim.trace.tape import Tape
+
+OBSERVATION_LIMIT = 1e6
+"""A world has diverged once the sizes of its observations, its speeds or its reward add up to this."""
+MOST_SUBSTEPS = 10_000
+_MOTION = ("x", "y", "angle", "x_low", "y_low", "angle_low", "turns", "cos", "sin", "vx", "vy", "spin")
+_OPTIONS = ("action_type", "residual_scale", "controller_gains", "draggable")
+
+
+class Outcome(NamedTuple):
+    reward: Value
+    terms: dict[str, Value]
+    terminated: Value
+    truncated: Value
+    diverged: Value
+
+
+def _configure(kind: type[Task], settings: Mapping[str, Any]) -> Task:
+    task = kind()
+    attributes = [name for name in dir(kind) if not name.startswith("_") and not callable(getattr(kind, name))]
+    for name, value in settings.items():
+        if name not in attributes:
+            raise unknown(f"{kind.__name__} option", name, {*attributes, *NAMES, *_OPTIONS, *kind.ranges})
+        if value is not None:
+            setattr(task, name, value)
+    if not (isinstance(task.dt, int | float) and 0 < task.dt < math.inf):
+        raise ValueError(f"dt must be a positive number of seconds, not {task.dt!r}")
+    task.substeps = default_substeps(task.dt) if task.substeps is None else task.substeps
+    return task
+
+
+def whole_number(name: str, value: Any, most: int) -> int:
+    if not (isinstance(value, int | np.integer) and 1 <= value <= most):
+        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
+    return int(value)
+
+
+class Episode:
+    def __init__(
+        self,
+        kind: type[Task],
+        *,
+        action_type: str = "targets",
+        residual_scale: float = 0.5,
+        controller_gains: Mapping[str, Any] | None = None,
+        max_episode_steps: int | None = None,
+        draggable: bool = False,
+        **settings: Any,
+    ) -> None:
+        given = {name: settings.pop(name, None) for name in (*kind.ranges, *NAMES)}
+        self.ranges = {**kind.ranges, **{name: ends for name, ends in given.items() if ends is not None}}
+        if action_type != "targets" and settings.get("control_mode") is None:
+            settings["control_mode"] = kind.controller_mode
+        self.task = _configure(kind, settings)
+        limit = {None: kind.max_episode_steps, -1: COUNTABLE}.get(max_episode_steps, max_episode_steps)
+        self.limit = whole_number("max_episode_steps", limit, COUNTABLE)
+        self.task_model = TaskModel(self.task, draggable=draggable)
+        sprung = "softness" in self.ranges or any(mode != "effort" for mode in self.task.modes.values())
+        if sprung and settings.get("substeps") is None:
+            self.task.substeps = self.task.fine_substeps or self.task.substeps
+        self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
+        self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
+        self.slots = Slots(self.task_model.model.slots)
+        self.slots.reserve("random.seed", (2,))
+        for name in ("random.episode", "episode.steps", "episode.return", "episode.terminated"):
+            self.slots.reserve(name)
+
+    def survey(self, count: int, measured: NDArray[np.float32]) -> None:
+        """Run every hook, to find its mistakes, the state that it needs and the state that it changes."""
+        self.conditions = Conditions(self.ranges, count)
+        for name in self.conditions.ranges:
+            self.slots.reserve(f"ranges.{name}", (2,))
+        self._measured, self._restored = measured, self._moving_slots()
+        earlier, tape = self._rehearse(), self._rehearse()
+        pairs = enumerate(zip(earlier.outline(), tape.outline(), strict=False))
+        if (difference := next((i for i, (first, second) in pairs if first != second), None)) is not None:
+            raise TraceError(
+                "This gave different numbers in two calls. It is called only to be recorded, so draw from "
+                "world.uniform or world.normal and not np.random, and count in world.vars.",
+                [hook for start, hook in tape.calls if start <= difference][-1],
+            )
+        self.saved = tuple(self.slots)
+        kept = {*self.slots["random.seed"].tolist(), int(self.slots["random.episode"])}
+        self._restored = sorted({*self._restored, *tape.written} - kept)
+
+    def initial_state(self) -> NDArray[np.float32]:
+        return np.pad(self._measured, (0, self.slots.end - len(self._measured)))
+
+    def record(self) -> Tape:
+        return Tape(self.task_model.model.slots)
+
+    def world(self, tape: Tape, purpose: str, access: Access = Access.READ, step: Step | None = None) -> World:
+        return World(self.task_model, self.slots, tape, purpose, access, step)
+
+    def begin(self, tape: Tape) -> None:
+        """Start the next episode. Whatever an episode can change goes back to the scene file's value first."""
+        seed, number = (tape.load(self.slots[name]) for name in ("random.seed", "random.episode"))
+        rolls_over = number >= COUNTABLE - 1
+        tape.store(self.slots["random.seed"][1], seed[1] + rolls_over)
+        tape.store(self.slots["random.episode"], np.where(rolls_over, 0.0, number + 1))
+        tape.forget()
+        tape.store(self._restored, self.initial_state()[self._restored])
+        tape.store([self.slots[f"episode.{name}"] for name in ("steps", "return", "terminated")], 0.0)
+        world = self.world(tape, "reset", Access.PLACE)
+        self.conditions.draw(world)
+        world.call(self.task.reset)
+        self.conditions.apply(world)
+        if "observation_delay" in self.conditions.ranges:
+            self.conditions.remember(world, "observation_delay", self._observe(tape), fill=True)
+
+    def sense(self, tape: Tape) -> tuple[Value, Value]:
+        """The observation, and whether it is sound. This changes nothing, so it may be repeated."""
+        world = self.world(tape, "noise")
+        present = self._observe(tape)
+        observation = self.conditions.noisy(world, self.conditions.delayed(world, "observation_delay", present))
+        sound = np.sum(abs(observation)) < OBSERVATION_LIMIT
+        return np.where(sound, observation, 0.0), sound
+
+    def advance(self, tape: Tape, action: Value) -> Step:
+        task, conditions, world = self.task, self.conditions, self.world(tape, "step", Access.WRITE)
+        action = np.clip(action, -1, 1)
+        if self.actuation.kind != "targets":
+            memory = Memory(tape, self.slots, "controller.", world.steps == 0)
+            action = self.actuation.resolve(action, self.observations.split(self.sense(tape)[0]), memory)
+        if "observation_delay" in conditions.ranges:
+            conditions.remember(world, "observation_delay", self._observe(tape))
+        step = Step(conditions.delayed(world, "action_delay", action), tape.load(self.task_model.coordinates))
+        conditions.remember(world, "action_delay", action)
+        self._call(tape, "act", Access.WRITE, step, command_of(task, step.action))
+        self._call(tape, "before_step", Access.WRITE, step)
+        conditions.push(world)
+        tape.step(task.dt, self.substeps, SWEEPS)
+        tape.store(self.slots["episode.steps"], world.steps + 1)
+        self._call(tape, "after_step", Access.WRITE, step)
+        return step
+
+    def judge(self, tape: Tape, step: Step, sound: Value, counts: Value = True) -> Outcome:
+        """Score the step just taken. Where it does not count, there is no reward and no flag."""
+        task, counts = self.task, tape.lift(counts)
+        terms = by_name(self._call(tape, "reward", Access.READ, step), task.reward, "task")
+        terms = {name: self._scalar(tape, term, task.reward, repr(name)) for name, term in terms.items()}
+        ends = self._call(tape, "terminated", Access.READ, step)
+        ends = self._scalar(tape, ends, task.terminated, "The result")
+        reward = sum(terms.values())
+        healthy = sound & (tape.unrest() + abs(reward) + abs(np.sum(step.action)) < OBSERVATION_LIMIT)
+        paid, diverged = counts & healthy, counts & ~healthy
+        terminated = diverged | (counts & ends)
+        truncated = counts & self.out_of_time(tape)
+        reward, total = np.where(paid, reward, 0.0), self.slots["episode.return"]
+        tape.store(total, tape.load(total) + reward)
+        tape.store(self.slots["episode.terminated"], terminated)
+        terms = {name: np.where(paid, term, 0.0) for name, term in terms.items()}
+        return Outcome(reward, terms, terminated, truncated, diverged)
+
+    def out_of_time(self, tape: Tape) -> Value:
+        return tape.load(self.slots["episode.steps"]) >= self.limit
+
+    def _rehearse(self) -> Tape:
+        tape = self.record()
+        with tape.when(tape.input("starts", ())):
+            self.begin(tape)
+        self.sense(tape)
+        step = self.advance(tape, tape.input("action", (len(self.actuation.layout.names),)))
+        self.term_names = tuple(self.judge(tape, step, self.sense(tape)[1]).terms)
+        tape.scope.open = False
+        return tape
+
+    def _observe(self, tape: Tape) -> Value:
+        named = by_name(self._call(tape, "observe"), self.task.observe, "observation")
+        values = {name: tape.lift(value) for name, value in named.items()}
+        self.observations = Layout("observation", {name: value.shape for name, value in values.items()})
+        return np.concatenate([value.ravel() for value in values.values()])
+
+    def _call(self, tape: Tape, hook: str, access: Access = Access.READ, step: Step | None = None, *args: Any) -> Any:
+        return self.world(tape, hook, access, step).call(getattr(self.task, hook), *args)
+
+    @staticmethod
+    def _scalar(tape: Tape, value: Any, hook: Callable[..., Any], what: str) -> Value:
+        if value is None or (value := tape.lift(value)).size != 1:
+            raise TraceError(f"{what} must be one number. Reduce a vector with np.sum, np.mean or np.any.", hook)
+        return value.reshape(())
+
+    def _moving_slots(self) -> list[int]:
+        task_model, blueprint = self.task_model, self.task.blueprint
+        moving = [i for i, body in enumerate(blueprint.bodies) if body.kind is not BodyKind.STATIC]
+        fragile = [i for i, joint in enumerate(blueprint.joints) if min(joint.break_force, joint.break_torque) < np.inf]
+        groups = [task_model.slots("bodies", moving, field) for field in _MOTION]
+        groups += [task_model.slots("axes", range(3 * len(blueprint.joints)), field) for field in ("position", "speed")]
+        return [int(slot) for slot in np.concatenate([*groups, task_model.slots("joints", fragile, "active")])]

@@ -1,0 +1,63 @@
+"""Values that task code reaches by name."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fx2d_sim.spec.values import suggestion
+from fx2d_sim.trace.errors import TraceError
+
+Value: TypeAlias = Any
+"""A number or a small array that may differ from world to world."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> TraceError:
+    choices = list(known)
+    return TraceError(f"There is no {kind} {name!r}; " + (suggestion(name, choices) if choices else "there are none"))
+
+
+class Named:
+    """Read as `seen.angle` or `seen["angle"]`, or all in a row as `seen.vector`."""
+
+    def __init__(self, kind: str, values: Mapping[str, Value]) -> None:
+        self._kind, self._values = kind, values
+
+    @property
+    def vector(self) -> Value:
+        return np.concatenate([np.ravel(value) for value in self._values.values()])
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self._values:
+            raise unknown(self._kind, name, self._values)
+        return self._values[name]
+
+    def __getattr__(self, name: str) -> Value:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+
+class Layout:
+    """Where named scalars and arrays lie in a flat vector."""
+
+    def __init__(self, kind: str, shapes: Mapping[str, tuple[int, ...]]) -> None:
+        self.kind, self.shapes = kind, dict(shapes)
+        self.names = tuple(
+            "_".join(map(str, (name, *index))) for name, shape in shapes.items() for index in np.ndindex(shape)
+        )
+
+    def split(self, vector: Value) -> Named:
+        ends = np.cumsum([int(np.prod(shape)) for shape in self.shapes.values()]).tolist()
+        parts = zip(self.shapes.items(), [0, *ends], ends, strict=False)
+        return Named(self.kind, {name: vector[start:end].reshape(shape) for (name, shape), start, end in parts})
+
+
+def by_name(result: Any, hook: Callable[..., Any], default_name: str) -> dict[str, Any]:
+    """A hook returns a dict, or one bare value."""
+    if result is None or (isinstance(result, Mapping) and not result):
+        raise TraceError(f"This must return its values by name, such as {{{default_name!r}: ...}}.", hook)
+    return dict(result) if isinstance(result, Mapping) else {default_name: result}

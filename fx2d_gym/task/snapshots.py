@@ -1,0 +1,79 @@
+"""Between a `State`, which has names, and a batch's slots, which have numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fx2d_gym.state import State
+from fx2d_gym.task.episode import Episode
+from fx2d_sim.kernels.data.world import World
+from fx2d_sim.runtime.worlds import Worlds
+from fx2d_sim.spec.links import AXIS_NAMES
+from fx2d_sim.spec.values import WORLD_NAME
+
+_NUMBERED = ("shapes", "vertices", "heights", "pairs")
+_SOLVER = ("settings", "bodies", "joints", "axes", *_NUMBERED)
+
+
+def _owner(name: str) -> str:
+    """The solver may gain or lose a field between releases. Everything else must match."""
+    return name.rpartition(".")[0] if name.startswith(_SOLVER) else name
+
+
+class Snapshots:
+    def __init__(self, episode: Episode, worlds: Worlds) -> None:
+        self._episode, self._worlds, self._task = episode, worlds, type(episode.task).__name__
+        slots = dict(self._named_slots())
+        numbers = list(slots.values())
+        self.names = tuple(slots)
+        self._slots = slice(len(numbers)) if numbers == list(range(len(numbers))) else numbers  # a slice copies faster
+
+    def take(self) -> State:
+        return State(self._task, self.names, self._worlds.read(self._slots))
+
+    def put(self, state: State) -> None:
+        """One world's state goes to every world."""
+        if not isinstance(state, State):
+            raise TypeError(f"Expected a State from get_state(), not {type(state).__name__}")
+        if state.task != self._task:
+            raise ValueError(f"This state belongs to {state.task}, not to {self._task}")
+        values, count = np.asarray(state.values, np.float32), self._worlds.count
+        if values.shape not in [(*worlds, len(state.names)) for worlds in ((), (1,), (count,))]:
+            raise ValueError(f"A state for 1 or {count} worlds is needed, and these values have shape {values.shape}")
+        if state.names is not self.names and tuple(state.names) != self.names:
+            values = self._rearranged(state.names, values)
+        model = self._worlds.model
+        pairs, room = values[..., self.names.index("settings.pair_count")], len(model.rows(model.initial, "pairs"))
+        if not np.all((pairs <= room) & (pairs >= len(model.fixed_pairs))):
+            raise ValueError("This state is damaged: its number of contact pairs does not fit the scene")
+        self._worlds.write(self._slots, values.ravel() if values.size == len(self.names) else values)
+
+    def _rearranged(self, names: tuple[str, ...], values: np.ndarray) -> np.ndarray:
+        if differences := sorted(set(map(_owner, names)) ^ set(map(_owner, self.names))):
+            raise ValueError(
+                f"This state comes from another scene or other options: only one of the two has {differences[0]}"
+            )
+        column = {name: i for i, name in enumerate(names)}
+        arranged = np.tile(self._episode.initial_state()[self._slots], (*values.shape[:-1], 1))
+        known = [i for i, name in enumerate(self.names) if name in column]
+        arranged[..., known] = values[..., [column[self.names[i]] for i in known]]
+        return arranged
+
+    def _named_slots(self) -> Iterator[tuple[str, int]]:
+        lowered, model = self._episode.task_model.lowered, self._worlds.model
+        joints = [*lowered.joints, *range(len(lowered.spec.constraints))]  # a mouse joint is the viewer's, and left out
+        rows = {"settings": ["settings"], "bodies": [f"bodies.{name}" for name in (*lowered.bodies, WORLD_NAME)]}
+        rows["joints"] = [f"joints.{name}" for name in joints]
+        rows["axes"] = [f"axes.{name}.{axis}" for name in joints for axis in AXIS_NAMES]
+        rows |= {name: [f"{name}.{i}" for i in range(len(model.rows(model.initial, name)))] for name in _NUMBERED}
+        for section, owners in rows.items():
+            dtype = World.sections[section].dtype
+            fields = [_item(name, index) for name in dtype.names or () for index in np.ndindex(dtype[name].shape)]
+            names = (f"{owner}.{field}" for owner in owners for field in fields or ["value"])
+            yield from ((name, slot) for slot, name in enumerate(names, model.slot(section, 0)))
+        for name in self._episode.saved:
+            yield from ((_item(name, index), int(slot)) for index, slot in np.ndenumerate(self._episode.slots[name]))
+
+
+def _item(name: str, index: tuple[int, ...]) -> str:
+    return name + "".join(f"[{i}]" for i in index)

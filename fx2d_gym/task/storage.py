@@ -1,0 +1,80 @@
+"""State that lies after the solver's: the episode's clock, a task's variables, a controller's memory."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_gym.task.named import Value, unknown
+from fx2d_sim.trace.errors import TraceError
+from fx2d_sim.trace.tape import Tape
+
+
+class Slots(dict[str, NDArray[np.intp]]):
+    """The slot numbers of each named value, in its shape."""
+
+    def __init__(self, start: int) -> None:
+        self.end = start
+
+    def reserve(self, name: str, shape: tuple[int, ...] = ()) -> NDArray[np.intp]:
+        if name not in self:
+            self[name] = self.end + np.arange(int(np.prod(shape))).reshape(shape)
+            self.end += self[name].size
+        return self[name]
+
+    def under(self, prefix: str) -> list[str]:
+        return [name.removeprefix(prefix) for name in self if name.startswith(prefix)]
+
+
+class Variables:
+    """`world.vars.goal = ...` in `reset` makes a value that each world keeps."""
+
+    _world: Any
+    _prefix: str
+
+    def __init__(self, world: Any, prefix: str) -> None:
+        vars(self).update(_world=world, _prefix=prefix)
+
+    def __getitem__(self, name: str) -> Value:
+        slots = self._world.slots
+        if self._prefix + name not in slots:
+            raise unknown(f"world.{self._prefix[:-1]} entry, made in reset, called", name, slots.under(self._prefix))
+        return self._world.tape.load(slots[self._prefix + name])
+
+    def __setitem__(self, name: str, value: Value) -> None:
+        world, value = self._world, self._world.tape.lift(value)
+        if self._prefix + name not in world.slots and not world.placing:
+            raise TraceError(f"Give world.{self._prefix}{name} its first value in `reset`.")
+        world.write(world.slots.reserve(self._prefix + name, value.shape), value)
+
+    __getattr__, __setattr__ = __getitem__, __setitem__
+
+
+class Memory:
+    """What a controller remembers from step to step."""
+
+    def __init__(self, tape: Tape, slots: Slots, prefix: str, first: Value) -> None:
+        self._recording, self._slots, self._prefix, self._first = tape, slots, prefix, first
+        self._values: dict[str, Value] = {}
+
+    def get(self, name: str, initial: Value = 0.0) -> Value:
+        """The value from the step before, or `initial`, which also sets the shape, at an episode's first step."""
+        if name not in self._values:
+            initial = self._recording.lift(initial)
+            slots = self._slots.reserve(self._prefix + name, initial.shape)
+            self[name] = np.where(self._first, initial, self._recording.load(slots))
+        return self._values[name]
+
+    def __getitem__(self, name: str) -> Value:
+        return self.get(name)
+
+    def __setitem__(self, name: str, value: Value) -> None:
+        value = self._recording.lift(value)
+        slots = self._slots.reserve(self._prefix + name, value.shape)
+        if value.ndim and value.shape != slots.shape:
+            raise TraceError(
+                f"memory[{name!r}] has shape {slots.shape}, and this value {value.shape}. "
+                f"Read it first as memory.get({name!r}, np.zeros({value.shape}))."
+            )
+        self._recording.store(slots, value)
+        self._values[name] = self._recording.load(slots)

@@ -1,0 +1,123 @@
+"""A task's scene, with its motors in the chosen control modes, ready for the solver."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_gym.task.named import unknown
+from fx2d_gym.task.task import Range, Task
+from fx2d_sim.model.model import Model
+from fx2d_sim.spec.files import read_spec
+from fx2d_sim.spec.links import AXIS_NAMES
+from fx2d_sim.spec.lowering import Lowered, lower
+from fx2d_sim.spec.parts import BodyKind, ControlMode
+
+
+@lru_cache(32)
+def _load(path: Path, version: tuple[int, int], draggable: bool) -> Lowered:
+    return lower(read_spec(path), draggable=draggable)
+
+
+class TaskModel:
+    def __init__(self, task: Task, *, draggable: bool = False) -> None:
+        path = task.scene_path().resolve()
+        self.task, self.lowered = task, _load(path, (path.stat().st_mtime_ns, path.stat().st_size), draggable)
+        task.modes = self._choose_modes()
+        task.blueprint = self._blueprint_in_modes()
+        task.action_ranges = dict(task.actions({name: self._range(name) for name in task.modes}))
+        self._check_action_ranges()
+
+        self.model = Model(task.blueprint)
+        self.motor_rows = [self.axis_row(name) for name in task.modes]
+        self.effort_rows = [self.axis_row(name) for name, mode in task.modes.items() if mode == "effort"]
+        kinds = {name: task.blueprint.bodies[index].kind for name, index in self.lowered.bodies.items()}
+        self.dynamic_bodies = [name for name, kind in kinds.items() if kind is BodyKind.DYNAMIC]
+        self.followers = set(
+            self.model.shared_rows("tree")["child"][: self.model.shared_rows("options")["tree_length"][0]]
+        )
+        """The bodies whose pose `place` works out from their joints."""
+        fields = [[self.slots("bodies", range(len(kinds)), axis + part) for part in ("", "_low")] for axis in "xy"]
+        self.coordinates = np.moveaxis(np.array(fields), -1, 0)
+        """Slots by body, axis, and high or low part."""
+
+    def slots(self, section: str, rows: Any, field: str | None = None) -> NDArray[np.intp]:
+        slots = [self.model.slot(section, row, field) for row in np.ravel(rows).tolist()]
+        return np.array(slots, np.intp).reshape(np.shape(rows))
+
+    def body_index(self, name: str) -> int:
+        if name not in self.lowered.bodies:
+            raise unknown("body", name, self.lowered.bodies)
+        return self.lowered.bodies[name]
+
+    def axis_row(self, name: str, axis: str | None = None) -> int:
+        """The row in the solver's table of axes."""
+        lowered = self.lowered
+        if axis is None and name in lowered.axes:
+            return 3 * lowered.axes[name].joint + lowered.axes[name].axis
+        if name not in lowered.joints:
+            raise unknown("joint", name, {*lowered.joints, *lowered.axes})
+        if axis is not None and axis not in AXIS_NAMES:
+            raise unknown("axis", axis, AXIS_NAMES)
+        free = [i for i, part in enumerate(lowered.blueprint.joints[lowered.joints[name]].axes) if not part.locked]
+        return 3 * lowered.joints[name] + (AXIS_NAMES.index(axis) if axis else min(free, default=0))
+
+    def _choose_modes(self) -> dict[str, str]:
+        task, axes = self.task, self.lowered.axes
+        motors = [name for name, axis in axes.items() if axis.drive.driven] if task.motors is None else task.motors
+        if strangers := [name for name in motors if name not in axes]:
+            raise unknown("joint that can have a motor called", strangers[0], axes)
+        modes: dict[str, Any] = {name: axes[name].drive.control_mode for name in motors}
+        for choice in (type(task).control_mode, task.control_mode):
+            if isinstance(choice, Mapping):
+                if strangers := [name for name in choice if name not in modes]:
+                    raise unknown("motor", strangers[0], modes)
+                modes |= choice
+            elif choice is not None:
+                modes = dict.fromkeys(modes, self._allowed(choice))
+        return {name: self._allowed(mode) for name, mode in modes.items()}
+
+    def _allowed(self, mode: Any) -> str:
+        name = mode.value if isinstance(mode, ControlMode) else mode
+        if name not in self.task.control_modes:
+            raise unknown(f"{type(self.task).__name__} control mode", name, self.task.control_modes)
+        return str(name)
+
+    def _blueprint_in_modes(self) -> Any:
+        joints: list[Any] = list(self.lowered.blueprint.joints)
+        for name, mode in self.task.modes.items():
+            joint, axis, _ = self.lowered.axes[name]
+            parts = list(joints[joint].axes)
+            if parts[axis].mode is ControlMode.POSITION and mode == "velocity" and parts[axis].pid[2] > 0:
+                # A position loop's D is the gain on speed. Kept as D, it would act as added inertia.
+                parts[axis] = replace(parts[axis], pid=(parts[axis].pid[2], 0.0, 0.0))
+            if parts[axis].mode is not ControlMode(mode):
+                parts[axis] = replace(parts[axis], mode=ControlMode(mode), target=0.0)
+            joints[joint] = replace(joints[joint], axes=tuple(parts))
+        return replace(self.lowered.blueprint, joints=tuple(joints))
+
+    def _range(self, name: str) -> Range:
+        joint, axis, drive = self.lowered.axes[name]
+        part = self.task.blueprint.joints[joint].axes[axis]
+        if part.mode is ControlMode.POSITION:
+            return (-math.pi, math.pi) if part.wraps else (part.lower, part.upper)
+        cap = drive.max_effort if part.mode is ControlMode.EFFORT else drive.max_speed or math.inf
+        return -cap, cap
+
+    def _check_action_ranges(self) -> None:
+        task, keys = self.task, {"position": "limits", "velocity": "a `max_speed`", "effort": "a `max_effort`"}
+        if not task.action_ranges:
+            raise ValueError(f"{type(task).__name__} has no actions. Give a joint in its scene a `control_mode`.")
+        for name, (low, high) in task.action_ranges.items():
+            if not -math.inf < low < high < math.inf:
+                advice = (
+                    f"Give the joint {keys[task.modes[name]]} in the scene, or set" if name in task.modes else "Set"
+                )
+                raise ValueError(
+                    f"The action {name!r} has the range ({low}, {high}). {advice} a finite one in `actions`."
+                )

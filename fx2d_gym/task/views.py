@@ -1,0 +1,249 @@
+"""Bodies, joints and terrain as task code sees them."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fx2d_gym.task.named import Value, unknown
+from fx2d_sim.spec.parts import ShapeKind
+from fx2d_sim.trace.errors import TraceError
+
+if TYPE_CHECKING:
+    from fx2d_gym.task.world import World
+
+
+class View:
+    """Refuses a misspelt attribute, which would otherwise be set and never read."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        known = (known for known in dir(self) if not known.startswith("_"))
+        raise unknown(f"{type(self).__name__.lower()} attribute", name, known)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            attribute = getattr(type(self), name, None)
+            if attribute is None:
+                self.__getattr__(name)
+            if getattr(attribute, "fset", None) is None:
+                raise TraceError(f"`{name}` can be read but not set.")
+        super().__setattr__(name, value)
+
+
+def _field(name: str, *, writable: bool = True) -> Any:
+    def write(self: Any, value: Value) -> None:
+        self._write(name, value)
+
+    return property(lambda self: self._read(name), write if writable else None)
+
+
+def _pair(first: str, second: str) -> Any:
+    def write(self: Any, value: Value) -> None:
+        pair = self._world.pair(value)
+        self._write(first, pair[0])
+        self._write(second, pair[1])
+
+    return property(lambda self: np.stack([self._read(first), self._read(second)]), write)
+
+
+class Body(View):
+    """Positions are of the centre of mass. `angle` never wraps."""
+
+    _POSE, _VELOCITY = ("x", "y", "angle", "cos", "sin", "turns"), ("vx", "vy", "spin")
+
+    def __init__(self, world: "World", name: str) -> None:
+        self._world, self._name, self._index = world, name, world.task_model.body_index(name)
+
+    x, y, vx, vy, spin = map(_field, ("x", "y", "vx", "vy", "spin"))
+    mass, inertia, gravity_scale, damping = map(_field, ("mass", "inertia", "gravity_scale", "damping"))
+    cos, sin = _field("cos", writable=False), _field("sin", writable=False)
+    position, velocity = _pair("x", "y"), _pair("vx", "vy")
+
+    @property
+    def angle(self) -> Value:
+        return self._read("angle") + 2 * np.pi * self._read("turns")
+
+    @angle.setter
+    def angle(self, value: Value) -> None:
+        value = self._world.tape.lift(value)
+        for name, part in {"angle": value, "turns": 0.0, "cos": np.cos(value), "sin": np.sin(value)}.items():
+            self._write(name, part)
+
+    @property
+    def friction(self) -> Value:
+        """Reads the first shape's dynamic friction, and sets both kinds on every shape."""
+        return self._world.tape.load(self._shape_slots("dynamic_friction")[0])
+
+    @friction.setter
+    def friction(self, value: Value) -> None:
+        self._world.write(self._shape_slots("static_friction") + self._shape_slots("dynamic_friction"), value)
+
+    @property
+    def displacement(self) -> Value:
+        """How far the last step moved the body, exact even far from the origin."""
+        moved = self._world.tape.load(self._world.task_model.coordinates[self._index])
+        return np.sum(moved - self._world.last_step("displacement").coordinates[self._index], axis=1)
+
+    def point(self, local: Value) -> Value:
+        return self.position + self._turned(local)
+
+    def point_velocity(self, local: Value) -> Value:
+        x, y = self._turned(local)
+        return self.velocity + self.spin * np.stack([-y, x])
+
+    def local(self, point: Value) -> Value:
+        """A point of the world in the body's frame."""
+        x, y = self._world.pair(point) - self.position
+        return np.stack([self.cos * x + self.sin * y, self.cos * y - self.sin * x])
+
+    def push(self, force: Value = (0.0, 0.0), torque: Value = 0.0) -> None:
+        """Add a force at the centre of mass, and a torque, for the whole next step."""
+        for name, value in zip(("force_x", "force_y", "torque"), (*self._world.pair(force), torque), strict=True):
+            self._write(name, self._read(name) + value)
+
+    def touching(self, other: str | None = None) -> Value:
+        """Whether it touched the other body, or any, during the last step."""
+        return np.any(self._world.tape.load(self._pair_slots(other, "touching")) > 0)
+
+    def contact_force(self, other: str | None = None) -> Value:
+        """Along the contact normals, averaged over the last step."""
+        impulses = self._pair_slots(other, "impulse")
+        return np.sum(self._world.tape.load([impulses, impulses + 1])) / self._world.dt
+
+    def _turned(self, local: Value) -> Value:
+        x, y = self._world.pair(local)
+        return np.stack([self.cos * x - self.sin * y, self.sin * x + self.cos * y])
+
+    def _read(self, field: str) -> Value:
+        if field in self._POSE + self._VELOCITY:
+            self._world.settle(unless_only=self._name)
+        return self._world.tape.load(self._world.task_model.model.slot("bodies", self._index, field))
+
+    def _write(self, field: str, value: Value) -> None:
+        task_model = self._world.task_model
+        if field in self._POSE or (field in self._VELOCITY and self._world.placing):
+            self._world.unsettle(self._name)
+            if self._index in task_model.followers:
+                raise TraceError(
+                    f"{self._name!r} follows its joints. Set their position and speed, "
+                    "or move the first body of the mechanism."
+                )
+        self._world.write(task_model.model.slot("bodies", self._index, field), value)
+        if field in ("x", "y", "angle"):
+            self._world.write(task_model.model.slot("bodies", self._index, f"{field}_low"), 0.0)
+
+    def _shape_slots(self, field: str) -> list[int]:
+        model = self._world.task_model.model
+        slots = [model.slot("shapes", i, field) for i, body in enumerate(model.shape_body) if body == self._index]
+        if not slots:
+            raise TraceError(f"{self._name!r} has no collision shape.")
+        return slots
+
+    def _pair_slots(self, other: str | None, field: str) -> Any:
+        task_model = self._world.task_model
+        if task_model.model.broad_phase:
+            raise TraceError("This scene has too many pairs of shapes to report contacts. Use collision masks.")
+        wanted = {self._index} if other is None else {self._index, task_model.body_index(other)}
+        pairs = [{task_model.model.shape_body[shape] for shape in pair[:2]} for pair in task_model.model.fixed_pairs]
+        return np.array(
+            [task_model.model.slot("pairs", i, field) for i, pair in enumerate(pairs) if wanted <= pair], int
+        )
+
+
+class Joint(View):
+    """One axis of a joint, or several side by side as vectors."""
+
+    def __init__(self, world: "World", rows: Any) -> None:
+        self._world, self._rows = world, np.asarray(rows, int)
+
+    position, speed, max_effort, p, i, d = map(_field, ("position", "speed", "max_effort", "p", "i", "d"))
+    stiffness, damping, rest, lower, upper = map(_field, ("stiffness", "damping", "rest", "lower", "upper"))
+    effort = _field("effort", writable=False)
+
+    @property
+    def target(self) -> Value:
+        return self._read("target")
+
+    @target.setter
+    def target(self, value: Value) -> None:
+        self._write("target", value)
+        task_model = self._world.task_model
+        if "drawn.motor_strength" in self._world.slots:  # a weak motor also falls short of a commanded effort
+            for row, strength in zip(task_model.motor_rows, self._world.drawn.motor_strength, strict=True):
+                if row in self._rows and row in task_model.effort_rows:
+                    motor = Joint(self._world, row)
+                    motor._write("target", motor.target * strength)
+
+    @property
+    def effort_share(self) -> Value:
+        """The applied effort as a share of the cap, from -1 to 1."""
+        cap = self.max_effort
+        return np.where(cap > 0, self.effort / cap, 0.0)
+
+    @property
+    def reaction(self) -> Value:
+        """Force and torque on the child, averaged over the last step."""
+        return self._world.tape.load(self._joint_slots("reaction")[..., None] + np.arange(3))
+
+    @property
+    def active(self) -> Value:
+        """False once it has broken."""
+        return self._world.tape.load(self._joint_slots("active")) > 0
+
+    @property
+    def anchor(self) -> Value:
+        """The anchor on the parent, which is a target joint's target."""
+        return self._world.tape.load(self._joint_slots("anchor_ax", "anchor_ay"))
+
+    @anchor.setter
+    def anchor(self, value: Value) -> None:
+        self._world.write(self._joint_slots("anchor_ax", "anchor_ay"), value)
+        self._world.write(self._joint_slots("anchor_ax_low", "anchor_ay_low"), 0.0)
+
+    def _joint_slots(self, *fields: str) -> Any:
+        slots = [self._world.task_model.slots("joints", self._rows // 3, field) for field in fields]
+        return np.stack(slots, -1) if len(fields) > 1 else slots[0]
+
+    def _read(self, field: str) -> Value:
+        return self._world.tape.load(self._world.task_model.slots("axes", self._rows, field))
+
+    def _write(self, field: str, value: Value) -> None:
+        if field in ("position", "speed"):
+            self._world.unsettle("")
+        self._world.write(self._world.task_model.slots("axes", self._rows, field), value)
+
+
+class Terrain(View):
+    """Heights are in the frame of the body, which must not be turned."""
+
+    def __init__(self, world: "World", name: str) -> None:
+        index = world.task_model.body_index(name)
+        part = world.task_model.model.blueprint.bodies[index]
+        numbers = [i for i, shape in enumerate(part.shapes) if shape.kind is ShapeKind.TERRAIN]
+        if not numbers:
+            raise TraceError(f"{name!r} has no `terrain` geometry.")
+        self._world, self._floor = world, part.pose[1]
+        self._x = part.pose[0] + np.array(part.shapes[numbers[0]].vertices)[:, 0]
+        self._slots = world.task_model.slots("heights", world.task_model.model.height_rows(index, numbers[0]))
+
+    @property
+    def x(self) -> Any:
+        return self._x.copy()
+
+    @property
+    def heights(self) -> Value:
+        return self._world.tape.load(self._slots)
+
+    @heights.setter
+    def heights(self, value: Value) -> None:
+        self._world.require_placing()
+        self._world.write(self._slots, value)
+
+    def height_at(self, x: Value) -> Value:
+        """The world's y of the surface."""
+        tape, last = self._world.tape, len(self._x) - 1
+        place = np.clip((tape.lift(x) - self._x[0]) / (self._x[1] - self._x[0]), 0, last)
+        cell = np.minimum(np.floor(place), last - 1)
+        left, right = (tape.gather(cell + slot) for slot in self._slots[:2])
+        return self._floor + left + (right - left) * (place - cell)

@@ -1,1 +1,0 @@
-"""From a blueprint to tables, and from tables to running worlds."""

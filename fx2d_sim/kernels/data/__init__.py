@@ -1,0 +1,1 @@
+"""The layout of the model, the state and the scratch memory."""

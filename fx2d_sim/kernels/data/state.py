@@ -1,0 +1,138 @@
+"""What each world owns. Every parameter is here too, so any of them may differ between worlds."""
+
+from fx2d_sim.kernels.simd.lanes import Lanes, Triple
+from fx2d_sim.kernels.simd.records import Record
+
+
+class Settings(Record):
+    gravity_x: Lanes
+    gravity_y: Lanes
+    width: Lanes
+    height: Lanes
+    pair_count: Lanes
+    """How many rows of `pairs` are in use."""
+    substeps_left: Lanes
+    """Non-zero after a step that stopped early because `pairs` was too short."""
+
+
+class Body(Record):
+    # A coordinate is its high part plus its low part, so that small steps survive far from the
+    # origin. The whole angle is angle + angle_low + 2π turns.
+    x: Lanes
+    y: Lanes
+    angle: Lanes
+    x_low: Lanes
+    y_low: Lanes
+    angle_low: Lanes
+    turns: Lanes
+    cos: Lanes
+    sin: Lanes
+    vx: Lanes
+    vy: Lanes
+    spin: Lanes
+    tension: Lanes
+    extra_inertia: Lanes
+    force_x: Lanes
+    force_y: Lanes
+    torque: Lanes
+    """The force and torque last for the whole next step, which then clears them."""
+    mass: Lanes
+    inertia: Lanes
+    gravity_scale: Lanes
+    damping: Lanes
+    rest_time: Lanes
+    """Set it to 0 to wake the body and all that it touches."""
+    asleep: Lanes
+
+
+class Joint(Record):
+    active: Lanes
+    """1 or 0. Breaking clears it."""
+    anchor_ax: Lanes
+    anchor_ay: Lanes
+    anchor_bx: Lanes
+    anchor_by: Lanes
+    anchor_ax_low: Lanes
+    anchor_ay_low: Lanes
+    """Low parts of anchor a in the world's axes, for an anchor on the world far from the origin."""
+    direction_x: Lanes
+    direction_y: Lanes
+    reference_angle: Lanes
+    reference_turns: Lanes
+    reaction: Triple
+    """Force in the world's axes and torque about the anchor, on b, averaged over the last step."""
+    max_force: Lanes
+    break_force: Lanes
+    break_torque: Lanes
+
+
+class Axis(Record):
+    position: Lanes
+    speed: Lanes
+    """Written by `measure` and by every step; read by `place` and the snaps."""
+    effort: Lanes
+    """What the motor applied, averaged over the last step."""
+    target: Lanes
+    max_effort: Lanes
+    integral: Lanes
+    motor_force: Lanes
+    limit_force: Lanes
+    p: Lanes
+    i: Lanes
+    d: Lanes
+    lower: Lanes
+    upper: Lanes
+    limit_compliance: Lanes
+    limit_softness: Lanes
+    limit_soft_mass: Lanes
+    stiffness: Lanes
+    damping: Lanes
+    armature: Lanes
+    rest: Lanes
+    compliance: Lanes
+
+
+class Shape(Record):
+    radius: Lanes
+    reach: Lanes
+    """No vertex lies further than this from the body's centre."""
+    elasticity: Lanes
+    static_friction: Lanes
+    dynamic_friction: Lanes
+    softness: Lanes
+    soft_mass: Lanes
+    creep: Lanes
+
+
+class Vertex(Record):
+    x: Lanes
+    y: Lanes
+    nx: Lanes
+    ny: Lanes
+    """The outward normal of the side that starts here."""
+
+
+class Pair(Record):
+    """Two shapes that may touch. Triples hold: first point, second point, friction."""
+
+    shape_a: Lanes
+    shape_b: Lanes
+    """Only ever compared, never used as an index, so a foreign state cannot reach other memory."""
+    force: Triple
+    bounce_stage: Lanes
+    bounce_share: Lanes
+    first_rebound: Lanes
+    second_rebound: Lanes
+    """The impulses that a bounce in progress will give back."""
+    touching: Lanes
+    """1 if they touched or overlapped at any time in the last step."""
+    impulse: Triple
+    """Summed over the last step, on b: along the normal twice, then along (-ny, nx)."""
+    nx: Lanes
+    ny: Lanes
+    """The normal, from a to b."""
+    arm_a: Triple
+    arm_b: Triple
+    """Moment arms about each body's centre, which say where the points are."""
+    first_gap: Lanes
+    second_gap: Lanes

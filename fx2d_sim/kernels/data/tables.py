@@ -1,0 +1,136 @@
+"""The integers that all worlds of a model share: what is joined to what, and in which order to solve it."""
+
+from fx2d_sim.kernels.simd.records import Record
+from fx2d_sim.spec.parts import BodyKind, FrameKind, ShapeKind
+
+STATIC, KINEMATIC, DYNAMIC = map(int, BodyKind)
+HULL, PLANE, TERRAIN = map(int, ShapeKind)
+TURNING, FIXED, DISTANCE = map(int, FrameKind)
+PINNED = len(FrameKind)
+"""A frame whose anchors are held together needs no axes of its own: the world's are cheaper and more exact."""
+NO_MOTOR, POSITION, VELOCITY, EFFORT = range(4)
+X, Y, ANGLE = range(3)
+NONE = -1
+
+
+class Options(Record):
+    broad_phase: int
+    sleeping: int
+    bounded: int
+    has_loops: int
+    tree_length: int
+
+
+class BodyInfo(Record):
+    kind: int
+    first_end: int
+    last_end: int
+    """Its run of `body_ends`; empty unless it is dynamic."""
+    first_node: int
+    """The first of its joints to be eliminated, or the number of joints if it has none."""
+    first_mute: int
+    last_mute: int
+
+
+class Node(Record):
+    """A joint, in elimination order. Node n has ends 2n (on a) and 2n + 1 (on b), and rules 3n to 3n + 2."""
+
+    joint: int
+    a: int
+    b: int
+    frame: int
+    parent: int
+    """In the elimination tree; the number of joints for a root."""
+    first_entry: int
+    last_entry: int
+    first_update: int
+    last_update: int
+    in_loop: int
+    in_tree: int
+    keeps_awake: int
+
+
+class Rule(Record):
+    locked: int
+    compliant: int
+    limited: int
+    mode: int
+    wraps: int
+
+
+class Entry(Record):
+    """A 3x3 block below the diagonal of the joint matrix."""
+
+    node: int
+    first_coupling: int
+    last_coupling: int
+
+
+class Coupling(Record):
+    """Two joints' ends on one body."""
+
+    row_end: int
+    column_end: int
+    body: int
+
+
+class Update(Record):
+    """One multiply-subtract of blocks in the factorisation."""
+
+    target: int
+    left: int
+    right: int
+
+
+class Branch(Record):
+    """A joint of the spanning forest. Parents come before their children."""
+
+    node: int
+    parent: int
+    child: int
+
+
+class ShapeInfo(Record):
+    body: int
+    kind: int
+    source: int
+    """Its row of `shapes`: its own index, except for the further pieces of a terrain."""
+    first_vertex: int
+    vertex_count: int
+    before: int
+    after: int
+    """A chain segment's neighbouring vertices, or NONE."""
+    leads: int
+    """Higher leads: a plane, a terrain or a chain segment is always shape a of its pair."""
+    has_area: int
+    is_centre: int
+    """A body's centre, which meets only the walls of a bounded scene."""
+    sensor: int
+    category: int
+    mask: int
+    group: int
+    first_height: int
+    height_count: int
+    piece: int
+    span: int
+    """A shape meets `span` terrain segments at once, piece k being the one whose index is k modulo that."""
+
+
+class Mute(Record):
+    """A body that this one passes through: always, or while a joint is active."""
+
+    other: int
+    joint: int
+
+
+class PairInfo(Record):
+    shape_a: int
+    shape_b: int
+    a: int
+    b: int
+    sensor: int
+    first_mute: int
+    last_mute: int
+    dormant: int
+    plain: int
+    """Whether it is rigid and inelastic in every lane. If so, its `Contact` has no use for the other cases' fields."""

@@ -1,0 +1,64 @@
+"""Every table that a kernel can reach, and the memory it lies in."""
+
+from fx2d_sim.kernels.data import scratch, state, tables
+from fx2d_sim.kernels.simd.lanes import Lanes
+from fx2d_sim.kernels.simd.records import Memory, Sections, Table, section
+
+
+class World(Sections):
+    """A block of worlds, one to a lane."""
+
+    memory: Table[Lanes] = section(Memory.STATE)
+    """The whole state, by slot number."""
+    settings: Table[state.Settings] = section(Memory.STATE)
+    bodies: Table[state.Body] = section(Memory.STATE)
+    joints: Table[state.Joint] = section(Memory.STATE)
+    axes: Table[state.Axis] = section(Memory.STATE)
+    shapes: Table[state.Shape] = section(Memory.STATE)
+    vertices: Table[state.Vertex] = section(Memory.STATE)
+    heights: Table[Lanes] = section(Memory.STATE)
+    pairs: Table[state.Pair] = section(Memory.STATE)
+    extra: Table[Lanes] = section(Memory.STATE)
+    """Whatever the owner of the state keeps after the model's slots."""
+
+    progress: Table[scratch.Progress] = section(Memory.SCRATCH)
+    motions: Table[scratch.Motion] = section(Memory.SCRATCH)
+    loads: Table[scratch.Load] = section(Memory.SCRATCH)
+    ends: Table[scratch.End] = section(Memory.SCRATCH)
+    gauges: Table[scratch.Gauge] = section(Memory.SCRATCH)
+    links: Table[scratch.Link] = section(Memory.SCRATCH)
+    blocks: Table[scratch.Block] = section(Memory.SCRATCH)
+    stops: Table[scratch.Stop] = section(Memory.SCRATCH)
+    contacts: Table[scratch.Contact] = section(Memory.SCRATCH)
+    corners: Table[state.Vertex] = section(Memory.SCRATCH)
+    probe: Table[state.Vertex] = section(Memory.SCRATCH)
+    boxes: Table[scratch.Box] = section(Memory.SCRATCH)
+    old_bodies: Table[state.Body] = section(Memory.SCRATCH)
+    old_pairs: Table[state.Pair] = section(Memory.SCRATCH)
+    responses: Table[scratch.Response] = section(Memory.SCRATCH)
+    registers: Table[Lanes] = section(Memory.SCRATCH)
+    """Whatever the caller keeps after the solver's scratch."""
+
+    options: Table[tables.Options] = section(Memory.MODEL)
+    body_infos: Table[tables.BodyInfo] = section(Memory.MODEL)
+    movers: Table[int] = section(Memory.MODEL)
+    body_ends: Table[int] = section(Memory.MODEL)
+    nodes: Table[tables.Node] = section(Memory.MODEL)
+    rules: Table[tables.Rule] = section(Memory.MODEL)
+    entries: Table[tables.Entry] = section(Memory.MODEL)
+    couplings: Table[tables.Coupling] = section(Memory.MODEL)
+    updates: Table[tables.Update] = section(Memory.MODEL)
+    tree: Table[tables.Branch] = section(Memory.MODEL)
+    shape_infos: Table[tables.ShapeInfo] = section(Memory.MODEL)
+    mutes: Table[tables.Mute] = section(Memory.MODEL)
+    fixed_pairs: Table[tables.PairInfo] = section(Memory.MODEL)
+
+    counts: Table[scratch.Counts] = section(Memory.LISTS)
+    pair_infos: Table[tables.PairInfo] = section(Memory.LISTS)
+    contact_rows: Table[scratch.Row] = section(Memory.LISTS)
+    stop_rows: Table[scratch.Row] = section(Memory.LISTS)
+    cells: Table[int] = section(Memory.LISTS)
+    next_in_cell: Table[int] = section(Memory.LISTS)
+    neighbours: Table[int] = section(Memory.LISTS)
+    islands: Table[int] = section(Memory.LISTS)
+    paths: Table[int] = section(Memory.LISTS)

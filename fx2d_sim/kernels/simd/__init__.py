@@ -1,0 +1,1 @@
+"""Lanes, records and compiling: the only code that touches numba's internals."""

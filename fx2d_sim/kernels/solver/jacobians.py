@@ -1,0 +1,113 @@
+"""A joint's geometry: where b's frame is in a's, and how that changes as the bodies move."""
+
+from math import tau
+
+from fx2d_sim.kernels.data.state import Body, Joint
+from fx2d_sim.kernels.data.tables import DISTANCE, PINNED, TURNING
+from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.simd.compiling import kernel, stage
+from fx2d_sim.kernels.simd.lanes import Lanes, Triple, float32, sqrt, where
+from fx2d_sim.kernels.simd.trig import wrap
+from fx2d_sim.kernels.simd.triples import rotate, unrotate
+from fx2d_sim.kernels.solver.integration import offset, velocity
+
+
+@kernel
+def end_speed(w: World, index: int, moving: Triple) -> Triple:
+    """What the motion of an end's body adds to the speed of each axis."""
+    end, sign, (along, across, spin) = w.ends[index], float32(2 * (index & 1) - 1), moving
+    if w.nodes[index >> 1].frame == PINNED:
+        along, across = along * sign, across * sign
+    else:
+        along, across = unrotate(end.nx, end.ny, along, across)
+    return along + end.arms[0] * spin, across + end.arms[1] * spin, sign * spin
+
+
+@kernel
+def joint_speed(w: World, n: int, a: Triple, b: Triple) -> Triple:
+    x, y, arms_a, arms_b = b[0] - a[0], b[1] - a[1], w.ends[2 * n].arms, w.ends[2 * n + 1].arms
+    if w.nodes[n].frame != PINNED:
+        x, y = unrotate(w.ends[2 * n + 1].nx, w.ends[2 * n + 1].ny, x, y)
+    return x + arms_a[0] * a[2] + arms_b[0] * b[2], y + arms_a[1] * a[2] + arms_b[1] * b[2], b[2] - a[2]
+
+
+@kernel
+def anchor_swing(w: World, n: int, whirl_a: Lanes, whirl_b: Lanes, h: float) -> tuple[Lanes, Lanes]:
+    a, b, half = w.ends[2 * n].arms, w.ends[2 * n + 1].arms, h * 0.5
+    return (whirl_a * a[1] + whirl_b * b[1]) * -half, (whirl_a * a[0] + whirl_b * b[0]) * half
+
+
+@stage
+def _turn_frame(w: World, n: int, h: float) -> None:
+    """From the world's axes to those of a joint that is not pinned."""
+    node, along, across = w.nodes[n], w.gauges[3 * n], w.gauges[3 * n + 1]
+    joint, a, b = w.joints[node.joint], w.bodies[node.a], w.bodies[node.b]
+    end_a, end_b = w.ends[2 * n], w.ends[2 * n + 1]
+    x, y, nx, ny = along.position, across.position, joint.direction_x, joint.direction_y
+    (ax, ay), (bx, by) = _anchors(joint, a, b)
+    if node.frame == TURNING:
+        nx, ny = rotate(a.cos, a.sin, nx, ny)
+        ax, ay = offset(a, b)
+        ax, ay = ax + bx, ay + by
+    elif node.frame == DISTANCE:
+        length = sqrt(x * x + y * y)
+        nx, ny = where(length > 1e-9, x / length, nx), where(length > 1e-9, y / length, ny)
+    end_a.nx, end_a.ny, end_b.nx, end_b.ny = -nx, -ny, nx, ny
+    along.position, across.position = unrotate(nx, ny, x, y)
+    ax, ay = unrotate(nx, ny, ax, ay)
+    bx, by = unrotate(nx, ny, bx, by)
+    end_a.arms, end_b.arms = (ay, -ax, -1.0), (-by, bx, 1.0)
+    along.speed, across.speed, _ = joint_speed(w, n, velocity(a), velocity(b))
+    along.swing, across.swing = anchor_swing(w, n, w.motions[node.a].whirl, w.motions[node.b].whirl, h)
+    if node.frame == TURNING:
+        along.swing += a.spin * h * across.speed
+        across.swing -= a.spin * h * along.speed
+    elif node.frame == DISTANCE:
+        along.swing += across.speed * across.speed / max(along.position, 1e-3) * (h * 0.5)
+
+
+@kernel
+def _anchors(joint: Joint, a: Body, b: Body) -> tuple[tuple[Lanes, Lanes], tuple[Lanes, Lanes]]:
+    on_a = rotate(a.cos, a.sin, joint.anchor_ax, joint.anchor_ay)
+    return on_a, rotate(b.cos, b.sin, joint.anchor_bx, joint.anchor_by)
+
+
+@kernel
+def orient_joint(w: World, n: int, h: float, surveying: bool) -> None:
+    """Write node n's Jacobian and gauges. Of a pin's x and y, a solve needs the swing, and a survey the speed."""
+    node, along, across, turn = w.nodes[n], w.gauges[3 * n], w.gauges[3 * n + 1], w.gauges[3 * n + 2]
+    joint, a, b = w.joints[node.joint], w.bodies[node.a], w.bodies[node.b]
+    angle = (b.angle - a.angle - joint.reference_angle) + (b.angle_low - a.angle_low)
+    turn.position, turn.speed = angle + (b.turns - a.turns - joint.reference_turns) * tau, b.spin - a.spin
+    turn.swing = 0.0
+    (ax, ay), (bx, by) = _anchors(joint, a, b)
+    # Large terms cancel first, so that a joint far from the origin is as exact as one near it.
+    along.position = x = ((b.x - a.x) - ax + bx) + (b.x_low - a.x_low - joint.anchor_ax_low)
+    across.position = y = ((b.y - a.y) - ay + by) + (b.y_low - a.y_low - joint.anchor_ay_low)
+    if node.frame != PINNED:
+        _turn_frame(w, n, h)
+        return
+    # Both bodies are pushed at one point, which conserves angular momentum.
+    end_a, end_b = w.ends[2 * n], w.ends[2 * n + 1]
+    end_a.arms, end_b.arms = (ay + y, -ax - x, -1.0), (-by, bx, 1.0)
+    end_a.nx, end_a.ny, end_b.nx, end_b.ny = -1.0, 0.0, 1.0, 0.0
+    if surveying:
+        along.speed, across.speed, _ = joint_speed(w, n, velocity(a), velocity(b))
+    else:
+        along.swing, across.swing = anchor_swing(w, n, w.motions[node.a].whirl, w.motions[node.b].whirl, h)
+
+
+@stage
+def survey_joint(w: World, n: int) -> None:
+    """For the callers outside a substep, which have no use for the swing."""
+    orient_joint(w, n, float32(0), True)
+
+
+@stage
+def measure_joints(w: World) -> None:
+    for n in range(len(w.nodes)):
+        survey_joint(w, n)
+        for k in range(3):
+            axis, gauge = w.axes[3 * w.nodes[n].joint + k], w.gauges[3 * n + k]
+            axis.position = wrap(gauge.position) if w.rules[3 * n + k].wraps else gauge.position
+            axis.speed = gauge.speed

@@ -1,0 +1,161 @@
+"""Run a program on one block of worlds."""
+
+from typing import Any
+
+from numba import njit
+
+from fx2d_sim.kernels.collision.rays import cast_ray
+from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.simd.addresses import floats_at, read_column, words_at, write_column, write_flags
+from fx2d_sim.kernels.simd.compiling import kernel
+from fx2d_sim.kernels.simd.elementary import arctan2, exp, hashed, log, tanh
+from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, floor, rounded, sqrt, uniform, where
+from fx2d_sim.kernels.simd.records import gather
+from fx2d_sim.kernels.simd.trig import sin_cos, wrap
+from fx2d_sim.kernels.simd.vectors import vector_count, vector_of
+from fx2d_sim.kernels.solver.reset import forget, measure, place
+from fx2d_sim.kernels.solver.step import step
+from fx2d_sim.kernels.vm.operations import WORDS, Job, Op, Port
+
+
+@kernel
+def _unrest(w: World) -> Lanes:
+    total = w.settings[0].substeps_left * 1e30
+    for i in range(len(w.bodies)):
+        body = w.bodies[i]
+        total += abs(body.vx) + abs(body.vy) + abs(body.spin) + (body.x + body.y + body.angle) * 0
+    return total
+
+
+@kernel
+def _restart(w: World, register: int, places: bool) -> None:
+    """Episodes end in few lanes at a time, so this goes a vector at a time."""
+    for index in range(vector_count(w)):
+        part = vector_of(w, index)
+        mask = part.registers[register] > 0
+        if not anywhere(mask):
+            continue
+        if places:
+            place(part, mask)
+        else:
+            forget(part, mask)
+
+
+@kernel
+def _row(job: Any, port: int, outputs: int, world: int, tick: int) -> tuple[int, int]:
+    """The address of a world's row in a port, and the distance to the next world's."""
+    at = Job.PORTS.value + port * Port.SIZE.value
+    stride = job[at + Port.WORLD_STRIDE.value]
+    start = job[at + Port.ADDRESS.value] + job[at + Port.IS_OUTPUT.value] * outputs
+    return start + world * stride + tick * job[at + Port.TICK_STRIDE.value], stride
+
+
+# Inlined before typing: as a function of its own, the whole solver would be optimised once more.
+@njit(inline="always")
+def interpret(w: World, job: Any, outputs: int, world: int) -> None:
+    """`world` numbers the block's first lane, and `outputs` is the address of the output buffer."""
+    code, r, memory = words_at(job[Job.CODE.value]), w.registers, w.memory
+    tick, at = job[Job.FIRST_TICK.value], 0
+    while True:
+        op, to, a, b, c = code[at], code[at + 1], code[at + 2], code[at + 3], code[at + 4]
+        at += WORDS
+        if op == Op.ADD:
+            r[to] = r[a] + r[b]
+        elif op == Op.SUBTRACT:
+            r[to] = r[a] - r[b]
+        elif op == Op.MULTIPLY:
+            r[to] = r[a] * r[b]
+        elif op == Op.DIVIDE:
+            r[to] = r[a] / r[b]
+        elif op == Op.MULTIPLY_ADD:
+            r[to] = rounded(r[a] * r[b]) + r[c]
+        elif op == Op.ADD_SIZE:
+            r[to] = r[a] + abs(r[b])
+        elif op == Op.MINIMUM:  # unlike `min`, keeps a NaN on every processor
+            r[to] = where(r[b] < r[a], r[b], r[a])
+        elif op == Op.MAXIMUM:
+            r[to] = where(r[b] > r[a], r[b], r[a])
+        elif op == Op.CLIP:
+            raised = where(r[b] > r[a], r[b], r[a])
+            r[to] = where(r[c] < raised, r[c], raised)
+        elif op == Op.LESS:
+            r[to] = where(r[a] < r[b], 1.0, 0.0)
+        elif op == Op.LESS_EQUAL:
+            r[to] = where(r[a] <= r[b], 1.0, 0.0)
+        elif op == Op.EQUAL:
+            r[to] = where(r[a] == r[b], 1.0, 0.0)
+        elif op == Op.WHERE:
+            r[to] = where(r[a] == 0, r[c], r[b])
+        elif op == Op.ABSOLUTE:
+            r[to] = abs(r[a])
+        elif op == Op.FLOOR:
+            r[to] = floor(r[a])
+        elif op == Op.SQRT:
+            r[to] = sqrt(r[a])
+        elif op == Op.SIN:
+            r[to] = sin_cos(r[a], uniform(w, 0.0))[0]
+        elif op == Op.COS:
+            r[to] = sin_cos(r[a], uniform(w, 0.0))[1]
+        elif op == Op.WRAP:
+            r[to] = wrap(r[a])
+        elif op == Op.EXP:
+            r[to] = exp(r[a])
+        elif op == Op.LOG:
+            r[to] = log(r[a])
+        elif op == Op.TANH:
+            r[to] = tanh(r[a])
+        elif op == Op.ARCTAN2:
+            r[to] = arctan2(r[a], r[b])
+        elif op == Op.HASH:
+            r[to] = hashed(r[a], r[b], r[c])
+        elif op == Op.LOAD:
+            r[to] = memory[a]
+        elif op == Op.GATHER:
+            r[to] = gather(memory, r[a])
+        elif op == Op.STORE:
+            memory[b] = r[a]
+        elif op == Op.STORE_WHERE:
+            memory[c] = where(r[b] == 0, memory[c], r[a])
+        elif op == Op.READ:
+            source, source_stride = _row(job, a, outputs, world, tick)
+            r[to] = read_column(w, source + 4 * b, source_stride)
+        elif op == Op.READ_SHARED:
+            r[to] = floats_at(_row(job, a, outputs, world, tick)[0])[b]
+        elif op == Op.WRITE:
+            target, target_stride = _row(job, b, outputs, world, tick)
+            write_column(r[a], target + 4 * c, target_stride)
+        elif op == Op.WRITE_FLAG:
+            write_flags(r[a] > 0, _row(job, b, outputs, world, tick)[0])
+        elif op == Op.DOT:
+            total = uniform(w, 0.0)
+            for i in range(code[a]):
+                total += memory[b + i] * r[code[a + 1 + i]]
+            r[to] = total
+        elif op == Op.DOT_SHARED:
+            shared_total, weights = uniform(w, 0.0), floats_at(_row(job, b, outputs, world, tick)[0] + 4 * c)
+            for j in range(code[a]):
+                shared_total += weights[j] * r[code[a + 1 + j]]
+            r[to] = shared_total
+        elif op == Op.SKIP:
+            if not anywhere(r[a] > 0):
+                at = b
+        elif op == Op.LEAVE:
+            if not anywhere(r[a] > 0):
+                break
+        elif op == Op.STEP:
+            step(w, first_lane(r[a]), b + 0, c + 0)
+        elif op in (Op.PLACE.value, Op.FORGET.value):
+            _restart(w, a + 0, op == Op.PLACE)
+        elif op == Op.MEASURE:
+            measure(w)
+        elif op == Op.UNREST:
+            r[to] = _unrest(w)
+        elif op == Op.RAY:
+            x, y, dx, dy, reach = r[code[a + 1]], r[code[a + 2]], r[code[a + 3]], r[code[a + 4]], r[code[a + 5]]
+            r[to], r[0], r[1], r[2] = cast_ray(w, x, y, dx, dy, reach, b + 0)
+        elif op == Op.HIT:
+            r[to] = r[a]
+        else:
+            tick, at = tick + 1, 0
+            if tick >= job[Job.LAST_TICK.value]:
+                break

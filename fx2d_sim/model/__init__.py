@@ -1,0 +1,1 @@
+"""From a spec's parts to the tables that the kernels read."""

@@ -1,0 +1,66 @@
+"""Carrying a running world over to the model of an edited scene."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_sim.kernels.data.tables import STATIC
+from fx2d_sim.model.model import Model, State
+from fx2d_sim.model.parameters import as_grid, slots_of
+
+BODY_MEMORY = "x y angle x_low y_low angle_low turns vx vy spin tension extra_inertia force_x force_y torque rest_time"
+AXIS_MEMORY = "effort integral motor_force limit_force"
+
+
+def _indices(mapping: Mapping[int, int]) -> NDArray[np.intp]:
+    return np.array([np.fromiter(side, np.intp) for side in (mapping, mapping.values())])
+
+
+def _shape_map(model: Model, old: Model, bodies: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The new index of each old shape, or -1. A body's shapes carry over if it has as many as before."""
+    new_body = np.full(len(old.first_shape), -1)
+    new_body[bodies[1]], new_body[-1] = bodies[0], len(model.first_shape) - 1
+    owners, old_owners = (each.shared_rows("shape_infos")["body"].astype(np.intp) for each in (model, old))
+    counts = np.bincount(owners, minlength=len(model.first_shape))
+    old_counts = np.bincount(old_owners, minlength=len(old.first_shape))
+    by_body, old_by_body = np.argsort(owners, kind="stable"), np.argsort(old_owners, kind="stable")
+    owner = old_owners[old_by_body]
+    kept = (new_body[owner] >= 0) & (counts[new_body[owner]] == old_counts[owner])
+    ordinal = np.arange(len(owner)) - (np.cumsum(old_counts) - old_counts)[owner]
+    shapes = np.full(len(owner), -1)
+    shapes[old_by_body[kept]] = by_body[((np.cumsum(counts) - counts)[new_body[owner]] + ordinal)[kept]]
+    return shapes
+
+
+def _inherit_pairs(model: Model, state: State, old: Model, old_state: State, bodies: NDArray[np.intp]) -> None:
+    shapes = _shape_map(model, old, bodies)
+    pairs = old.pairs_in_use(old_state)
+    a, b = shapes[pairs["shape_a"].astype(np.intp)], shapes[pairs["shape_b"].astype(np.intp)]
+    keys = np.minimum(a, b) * len(model.shape_body) + np.maximum(a, b)
+    order = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]
+    kept = model.rows(state, "pairs")[: len(order)]
+    as_grid(kept)[:] = as_grid(pairs).take(order, axis=0)
+    kept["shape_a"], kept["shape_b"] = a[order], b[order]
+    model.rows(state, "settings")["pair_count"] = len(order)
+
+
+def inherit_state(
+    model: Model, state: State, old: Model, old_state: State, body_map: Mapping[int, int], joint_map: Mapping[int, int]
+) -> None:
+    bodies, joints = _indices(body_map), _indices(joint_map)
+    axes = (3 * joints[:, :, None] + np.arange(3)).reshape(2, -1)
+    sleeping = model.shared_rows("options")["sleeping"][0]
+    for section, fields, (now, before) in (
+        ("bodies", BODY_MEMORY + " asleep" if sleeping else BODY_MEMORY, bodies),
+        ("joints", "reaction", joints),
+        ("axes", AXIS_MEMORY, axes),
+    ):
+        rows, old_rows = model.rows(state, section), old.rows(old_state, section)
+        slots = slots_of(rows.dtype, fields)
+        as_grid(rows)[now[:, None], slots] = as_grid(old_rows).take(before, axis=0)[:, slots]
+    static = model.shared_rows("body_infos")["kind"] == STATIC
+    for field in "vx", "vy", "spin":
+        model.rows(state, "bodies")[field][static] = 0.0
+    if model.broad_phase:
+        _inherit_pairs(model, state, old, old_state, bodies)

@@ -1,0 +1,257 @@
+"""A blueprint as the kernels want it: shared integer tables, and one world's starting state."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from copy import copy
+from itertools import chain
+from types import SimpleNamespace
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_sim.kernels.collision.filtering import describe_pair
+from fx2d_sim.kernels.collision.narrow_phase import SEAMS
+from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, STATIC, BodyInfo, PairInfo, Rule
+from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.simd.records import Memory, field_slot
+from fx2d_sim.model import parameters
+from fx2d_sim.model.colliders import list_colliders
+from fx2d_sim.model.elimination import factor_pattern
+from fx2d_sim.model.linkage import link_rank, span_joints
+from fx2d_sim.spec.parts import MAX_VERTICES, WORLD, Blueprint, BodyKind, BodyPart, JointPart
+
+State = NDArray[np.float32]
+
+MOST_FIXED_PAIRS = 160
+MOST_PAIRS_TRIED = 20_000
+"""Past either of these, a model uses the broad phase."""
+PAIRS_PER_SHAPE = 8
+MOST_JOINTS_ON_A_BODY = 200
+"""The joints of one dynamic body are all coupled, so their cost grows as the cube of their number."""
+
+
+def _runs(owners: list[int], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each of `count` bodies' rows begin and end, in a table that is sorted by body."""
+    lengths = np.bincount(np.array(owners, int), minlength=count)
+    ends = lengths.cumsum()
+    return ends - lengths, ends
+
+
+class Model:
+    """The last body is the world's own. `blueprint` is not updated by `write_body` and `write_joint`."""
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        *,
+        broad_phase: bool | None = None,
+        sleeping: bool = False,
+        pair_capacity: int | None = None,
+    ) -> None:
+        self.blueprint = blueprint
+        bodies, joints = (*blueprint.bodies, BodyPart(kind=BodyKind.STATIC)), blueprint.joints
+        kinds = np.fromiter([body.kind for body in bodies], int)
+        self._dynamic: list[bool] = (kinds == DYNAMIC).tolist()
+        self._sides = [(joint.a % len(bodies), joint.b % len(bodies)) for joint in joints]
+        self._ranks = [link_rank(joint) for joint in joints]
+        colliders = list_colliders(blueprint)
+        self.first_shape = colliders.first_shape
+        self.shape_body: list[int] = colliders.infos["body"].tolist()
+
+        shared = self._describe_joints(kinds)
+        shared["shape_infos"] = colliders.infos
+        fixed = None if broad_phase or sleeping else self._list_fixed_pairs(shared, forced=broad_phase is False)
+        self.broad_phase = fixed is None
+        shared["fixed_pairs"] = fixed or []
+        shared["options"] = [(self.broad_phase, sleeping, blueprint.size is not None, 0, 0)]
+        self.fixed_pairs: list[tuple[int, int]] = [pair[:2] for pair in shared["fixed_pairs"]]
+
+        owned: dict[str, Any] = {
+            "shapes": colliders.shapes,
+            "vertices": colliders.vertices,
+            "heights": colliders.heights,
+        }
+        shapes = len(colliders.shapes)
+        self._lengths = {name: len(rows) for name, rows in (shared | owned).items()}
+        self._lengths |= dict.fromkeys(["settings", "old_bodies", "progress", "counts"], 1)
+        self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands"], len(bodies))
+        self._lengths |= dict.fromkeys(["joints", "links", "tree"], len(joints))
+        self._lengths |= dict.fromkeys(["axes", "rules", "gauges", "stops", "stop_rows"], 3 * len(joints))
+        self._lengths |= dict.fromkeys(["boxes", "next_in_cell"], shapes * self.broad_phase)
+        self._lengths |= {
+            "ends": 2 * len(joints),
+            "blocks": len(shared["entries"]),
+            "corners": SEAMS + 2 * MAX_VERTICES,
+            "probe": MAX_VERTICES,
+            "neighbours": 2 * shapes,
+            "cells": max(64, 1 << (2 * shapes).bit_length()) * self.broad_phase,
+        }
+        self._lay_out(len(fixed) if fixed is not None else pair_capacity or PAIRS_PER_SHAPE * shapes)
+
+        for name, rows in shared.items():
+            self.shared_rows(name)[:] = rows
+        self.initial: State = np.zeros(self.slots, np.float32)
+        for name, rows in owned.items():
+            self.rows(self.initial, name)[:] = rows
+        settings, pairs = self.rows(self.initial, "settings"), self.rows(self.initial, "pairs")
+        settings[0] = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), 0)
+        if self.fixed_pairs:
+            pairs["shape_a"], pairs["shape_b"] = zip(*self.fixed_pairs, strict=True)
+        parameters.write_motions(self.rows(self.initial, "bodies"), bodies)
+        parameters.write_bodies(self.rows(self.initial, "bodies"), bodies)
+        self._write_joints(self.initial, slice(None), joints)
+        self._write_linkage()
+
+    def _describe_joints(self, kinds: NDArray[Any]) -> dict[str, Any]:
+        joints = self.blueprint.joints
+        ends: dict[int, list[int]] = defaultdict(list)
+        apart = [(a, b, NONE) for a, b in self.blueprint.apart]
+        for index, (joint, sides) in enumerate(zip(joints, self._sides, strict=True)):
+            if sides[0] == sides[1]:
+                raise ValueError(f"joint {index} joins a body to itself")
+            for side, body in enumerate(sides):
+                if self._dynamic[body]:
+                    ends[body].append(2 * index + side)
+            if not (joint.collide or WORLD in (joint.a, joint.b)):
+                apart.append((*sides, index))
+        mutes = sorted(chain(apart, [(b, a, index) for a, b, index in apart]))
+        if (most := max(map(len, ends.values()), default=0)) > MOST_JOINTS_ON_A_BODY:
+            raise ValueError(f"a moving body has {most} joints, and the limit is {MOST_JOINTS_ON_A_BODY}")
+
+        jointed = sorted(ends)
+        pattern = factor_pattern(len(joints), [ends[body] for body in jointed])
+        self._node_of = np.array(pattern.node_of, int)
+        runs = [sorted(2 * pattern.node_of[end >> 1] + (end & 1) for end in ends[body]) for body in jointed]
+        infos = np.zeros(len(kinds), BodyInfo.dtype)
+        infos["kind"], infos["first_node"] = kinds, len(joints)
+        infos["first_node"][jointed] = [run[0] >> 1 for run in runs]
+        infos["first_end"], infos["last_end"] = _runs([body for body in jointed for _ in ends[body]], len(kinds))
+        infos["first_mute"], infos["last_mute"] = _runs([body for body, _, _ in mutes], len(kinds))
+        self._path_lengths: list[int] = np.array(pattern.path_lengths)[infos["first_node"]].tolist()
+        entry_at, update_at = pattern.entry_starts, pattern.update_starts
+        return {
+            "body_infos": infos,
+            "movers": np.flatnonzero(kinds != STATIC),
+            "body_ends": list(chain(*runs)),
+            "mutes": [mute[1:] for mute in mutes],
+            "nodes": [
+                (j, *self._sides[j], 0, pattern.parents[n], *entry_at[n : n + 2], *update_at[n : n + 2], 0, 0, 0)
+                for n, j in enumerate(pattern.order)
+            ],
+            "entries": pattern.entries,
+            "couplings": [(row, column, jointed[body]) for row, column, body in pattern.couplings],
+            "updates": pattern.updates,
+        }
+
+    def _list_fixed_pairs(self, shared: dict[str, Any], forced: bool) -> list[tuple[int, ...]] | None:
+        shapes = len(self.shape_body)
+        if shapes * (shapes - 1) // 2 > MOST_PAIRS_TRIED and not forced:
+            return None
+        view: Any = SimpleNamespace()
+        for name in "shape_infos", "body_infos", "mutes":
+            record = World.sections[name].dtype
+            fields, rows = record.names or (), np.array(shared[name], record).tolist()
+            setattr(view, name, [SimpleNamespace(**dict(zip(fields, row, strict=True))) for row in rows])
+        lasting = [joint.active and parameters.is_unbreakable(joint) for joint in self.blueprint.joints]
+        pair: Any = SimpleNamespace()
+        pairs = [
+            tuple(getattr(pair, name) for name in PairInfo.dtype.names or ())
+            for first in range(shapes)
+            for second in range(first + 1, shapes)
+            if describe_pair(view, first, second, pair)
+            and not any(
+                mute.joint == NONE or lasting[mute.joint] for mute in view.mutes[pair.first_mute : pair.last_mute]
+            )
+        ]
+        return pairs if forced or len(pairs) <= MOST_FIXED_PAIRS else None
+
+    def _lay_out(self, pairs: int) -> None:
+        """Give every section its place, and start the tables with them."""
+        path = [self._path_lengths[body] for body in self.shape_body]
+        contact_paths = sum(path[a] + path[b] for a, b in self.fixed_pairs)
+        if self.broad_phase:
+            contact_paths = pairs * 2 * max(path, default=0)
+        responses = 3 * (contact_paths + sum(self._path_lengths[a] + self._path_lengths[b] for a, b in self._sides))
+        self._lengths = self._lengths | dict.fromkeys(["pairs", "contacts", "contact_rows"], pairs)
+        self._lengths |= {"pair_infos": pairs + 1, "old_pairs": pairs * self.broad_phase}
+        self._lengths |= {"responses": responses, "paths": responses}
+        used = dict.fromkeys(Memory, 0) | {Memory.MODEL: 2 * len(World.sections)}
+        self._starts = {}
+        for name, section in World.sections.items():
+            self._starts[name] = used[section.memory]
+            used[section.memory] += self._lengths.get(name, 0) * section.row_slots
+        if max(used.values()) >= 2**31:
+            raise ValueError("the scene is too large: it needs more than 8 GB for one world")
+        self.slots, self.scratch_slots, self.list_slots = used[Memory.STATE], used[Memory.SCRATCH], used[Memory.LISTS]
+        self.tables: NDArray[np.int32] = np.zeros(used[Memory.MODEL], np.int32)
+        lengths = self._lengths | {"memory": self.slots}
+        self.tables[: 2 * len(World.sections)] = [
+            number for name in World.sections for number in (self._starts[name], lengths.get(name, 0))
+        ]
+
+    def with_pair_capacity(self, pairs: int) -> Self:
+        """The same broad-phase model with a longer list of pairs, which ends the state."""
+        grown, header = copy(self), 2 * len(World.sections)
+        grown._ranks = list(self._ranks)
+        grown._lay_out(pairs)
+        grown.tables[header:] = self.tables[header:]
+        grown.initial = np.pad(self.initial, (0, grown.slots - self.slots))
+        return grown
+
+    def slot(self, section: str, row: int, field: str | None = None) -> int:
+        described = World.sections[section]
+        within = field_slot(described.dtype, field) if field else 0
+        return self._starts[section] + row * described.row_slots + within
+
+    def rows(self, memory: NDArray[Any], section: str) -> NDArray[Any]:
+        """View a section of one world's state, or of whichever memory the section lies in."""
+        described, first = World.sections[section], self._starts[section]
+        return np.frombuffer(memory[first : first + self._lengths[section] * described.row_slots], described.dtype)
+
+    def shared_rows(self, section: str) -> NDArray[Any]:
+        return self.rows(self.tables, section)
+
+    def pairs_in_use(self, state: State) -> NDArray[Any]:
+        return self.rows(state, "pairs")[: int(state[self.slot("settings", 0, "pair_count")])]
+
+    def height_rows(self, body: int, shape_number: int) -> range:
+        info = self.shared_rows("shape_infos")[self.first_shape[body] + shape_number]
+        return range(info["first_height"], info["first_height"] + info["height_count"])
+
+    def rule(self, joint: int, axis: int) -> np.void:
+        return cast(np.void, self.shared_rows("rules")[3 * self._node_of[joint] + axis])
+
+    def in_loop(self, joint: int) -> bool:
+        return bool(self.shared_rows("nodes")["in_loop"][self._node_of[joint]])
+
+    def write_body(self, state: State, index: int, part: BodyPart) -> None:
+        """Change a body's mass, inertia, gravity scale and damping."""
+        parameters.write_bodies(self.rows(state, "bodies")[index : index + 1], [part])
+
+    def write_joint(self, state: State, index: int, part: JointPart) -> None:
+        """Change anything of a joint but its bodies and `collide`."""
+        self._write_joints(state, slice(index, index + 1), [part])
+        if link_rank(part) != self._ranks[index]:
+            self._ranks[index] = link_rank(part)
+            self._write_linkage()
+
+    def _write_joints(self, state: State, which: slice, parts: Sequence[JointPart]) -> None:
+        if not parts:
+            return
+        parameters.write_joints(self.rows(state, "joints")[which], parts)
+        axes = [axis for part in parts for axis in part.axes]
+        rules, nodes = np.array(list(map(parameters.rule_of, axes)), Rule.dtype), self._node_of[which]
+        parameters.write_axes(self.rows(state, "axes").reshape(-1, 3)[which].reshape(-1), axes, rules)
+        self.shared_rows("rules").reshape(-1, 3)[nodes] = rules.reshape(-1, 3)
+        self.shared_rows("nodes")["frame"][nodes] = list(map(parameters.frame_of, parts))
+        self.shared_rows("nodes")["keeps_awake"][nodes] = list(map(parameters.keeps_awake, parts))
+
+    def _write_linkage(self) -> None:
+        branches, in_loop = span_joints(self._sides, self._ranks, self._dynamic)
+        nodes, options = self.shared_rows("nodes"), self.shared_rows("options")
+        nodes["in_loop"] = nodes["in_tree"] = 0
+        nodes["in_loop"][self._node_of[list(in_loop)]] = 1
+        nodes["in_tree"][self._node_of[[joint for joint, _, _ in branches]]] = 1
+        self.shared_rows("tree")[: len(branches)] = [(self._node_of[joint], *bodies) for joint, *bodies in branches]
+        options["has_loops"], options["tree_length"] = bool(in_loop), len(branches)

@@ -1,0 +1,1 @@
+"""Running worlds: one or many, on threads or CUDA, with the compile cache."""

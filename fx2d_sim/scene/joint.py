@@ -1,0 +1,134 @@
+"""What every named joint can do."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fx2d_sim.scene.entity import Entity
+from fx2d_sim.scene.link import LinkHandle, name_ends
+from fx2d_sim.scene.member import UNBUILT
+from fx2d_sim.scene.motor import Motor, SlidingMotor, TurningMotor
+from fx2d_sim.spec.joints import JOINT_TYPES, JointSpec, RevoluteSpec
+from fx2d_sim.spec.links import ANGLE, Link, X, Y
+from fx2d_sim.spec.parts import JointPart, Vector
+from fx2d_sim.spec.values import SceneError
+
+if TYPE_CHECKING:
+    from fx2d_sim.scene.registry import Registry
+
+
+class Joint(LinkHandle[JointSpec], Motor):
+    """Takes the keys of its type in the scene format. None stands for the world as parent or child."""
+
+    classes: ClassVar[dict[str, type["Joint"]]] = {}
+    type_name: ClassVar[str]
+    _registry: "Registry | None" = None
+
+    def __init_subclass__(cls, type_name: str | None = None) -> None:
+        if type_name:
+            cls.type_name, Joint.classes[type_name] = type_name, cls
+            cls._expose(JOINT_TYPES[type_name])
+
+    def __init__(self, name: str, parent: Entity | None, child: Entity | None, **keys: Any) -> None:
+        spec = JOINT_TYPES[self.type_name].of({**keys, "type": self.type_name, **name_ends(parent, child)})
+        self._start(name, parent, child, spec)
+
+    def _start(self, name: str, parent: Entity | None, child: Entity | None, spec: JointSpec) -> None:
+        Motor.__init__(self, self, spec.main_axis)
+        self._motors: list[Motor] = [self]
+        if spec.type == "generic":
+            self._motors += SlidingMotor(self, X), SlidingMotor(self, Y), TurningMotor(self, ANGLE)
+        self._snaps: list[tuple[int, bool, float]] = []
+        """Asked for before it was in a scene."""
+        super()._start(name, parent, child, spec)
+
+    def is_revolute(self) -> bool:
+        return isinstance(self.spec, RevoluteSpec)
+
+    def is_prismatic(self) -> bool:
+        return self.spec.type == "prismatic"
+
+    def set_revolute(self, **keys: Any) -> None:
+        """Like the next three, makes this a new, passive joint of that type at the same anchor."""
+        self._become("revolute", keys)
+
+    def set_ball(self, **keys: Any) -> None:
+        self._become("ball", keys)
+
+    def set_fixed(self, **keys: Any) -> None:
+        self._become("weld", keys)
+
+    def set_prismatic(self, axis: Vector = (1.0, 0.0), **keys: Any) -> None:
+        self._become("prismatic", {"axis": axis, **keys})
+
+    def set_connected(self, parent: Entity | None) -> None:
+        """Hang the child from another parent, or from the world, where the child's anchor now is."""
+        self._check_editable()
+        names = name_ends(parent, self._ends[1])
+        if parent and self._simulation and parent._simulation is not self._simulation:
+            raise SceneError(f"'{parent.name}' is not in this joint's scene; add it first", "parent")
+        unknown = dict.fromkeys(self._measured_keys - {"child_anchor"} | {"anchor"})
+        spec, old_ends = self._current().edited(**names, **unknown), self._ends
+        spec.settled(parent.pose if parent else (0.0, 0.0, 0.0), self._poses()[1])  # Raises for a rod of no length.
+        self._ends = parent, old_ends[1]
+        if self._simulation:
+            self._simulation.rewire(self, old_ends)
+        self._adopt(spec)
+
+    def clear_connected(self) -> None:
+        self.set_connected(None)
+
+    def _become(self, type_name: str, keys: dict[str, Any]) -> None:
+        self._check_editable()
+        old = self._current()
+        kept = {key: getattr(old, key) for key in Link.model_fields}
+        given_anchor = keys.keys() & {"anchor", "world_anchor"}
+        kept["anchor"], kept["child_anchor"] = None, None if given_anchor else old.child_anchor
+        self._adopt(JOINT_TYPES[type_name].of({**kept, **keys, "type": type_name, **name_ends(*self._ends)}))
+        self.__class__ = self.classes[type_name]
+        self._axis, self._targets, self._mode = self._spec.main_axis, [0.0, 0.0, 0.0], None
+        self._brief_motors()
+
+    def _accept(self, spec: JointSpec) -> None:
+        if self._registry and not self._registry._name_constraints(self, self._name, spec):
+            raise SceneError(f"joint '{self._name}' would own a constraint whose name is taken; delete that one first")
+
+    def _adopt(self, spec: JointSpec, still_measured: Any = (), mend: bool = False) -> None:
+        super()._adopt(spec, still_measured, mend)
+        self._brief_motors()
+
+    def _current(self) -> JointSpec:
+        for motor in self._motors:
+            if motor._tuned:
+                assert motor._axis is not None
+                self._spec, self._part = self._spec.with_drive(motor._axis, **motor._tuned), None
+                motor._tuned.clear()
+        return self._spec
+
+    def _brief_motors(self) -> None:
+        drives = self._current().drives()
+        for motor in self._motors:
+            if motor._axis not in drives:
+                motor._follow(None, UNBUILT)
+            else:
+                motor._follow(drives[motor._axis], self._axis_row(motor._axis))
+
+    def _axis_row(self, axis: int) -> int:
+        return UNBUILT if self._index == UNBUILT else self._simulation.world.model.slot("axes", 3 * self._index + axis)
+
+    def _bind(self, index: int, part: JointPart) -> None:
+        super()._bind(index, part)
+        self._brief_motors()
+
+    def _snap(self, axis: int, position: bool, value: float) -> None:
+        if not self._simulation:
+            self._snaps.append((axis, position, value))
+            return
+        world = self._running().world
+        self._notice_break()
+        if self._live:
+            (world.snap_position if position else world.snap_speed)(self._index, axis, value)
+            self._simulation.wake_ends(self._ends)
+
+    def _leave(self) -> None:
+        super()._leave()
+        self._registry = None
+        self._brief_motors()

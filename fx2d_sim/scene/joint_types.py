@@ -1,0 +1,182 @@
+"""The joint types' constructors and the few methods that are each one's own."""
+
+from math import dist, inf, pi
+from typing import Any, cast
+
+from fx2d_sim.kernels.data import state
+from fx2d_sim.scene.entity import Entity
+from fx2d_sim.scene.joint import Joint
+from fx2d_sim.scene.member import UNBUILT, Key, as_point, offsets
+from fx2d_sim.scene.motor import POSITION, SlidingMotor, TurningMotor
+from fx2d_sim.spec.joints import JointSpec
+from fx2d_sim.spec.links import X
+from fx2d_sim.spec.parts import Vector
+
+TARGET_X, TARGET_Y, TARGET_X_LOW, TARGET_Y_LOW = offsets(
+    state.Joint, "anchor_ax", "anchor_ay", "anchor_ax_low", "anchor_ay_low"
+)
+
+
+class RevoluteJoint(Joint, TurningMotor, type_name="revolute"):
+    """A hinge at `anchor`, in the parent's frame."""
+
+    multi_turn = Key[bool]()
+
+    def __init__(
+        self,
+        name: str,
+        parent: Entity | None,
+        child: Entity | None,
+        anchor: Vector = (0.0, 0.0),
+        angle_min: float = -pi,
+        angle_max: float = pi,
+        **keys: Any,
+    ) -> None:
+        super().__init__(name, parent, child, anchor=anchor, angle_min=angle_min, angle_max=angle_max, **keys)
+
+
+class BallJoint(RevoluteJoint, type_name="ball"):
+    """In the plane a ball joint is a hinge."""
+
+
+class PrismaticJoint(Joint, SlidingMotor, type_name="prismatic"):
+    """A slider along `axis`, in the parent's frame. It reads 0 where it was made."""
+
+    def __init__(
+        self,
+        name: str,
+        parent: Entity | None,
+        child: Entity | None,
+        axis: Vector = (1.0, 0.0),
+        position_min: float = -inf,
+        position_max: float = inf,
+        **keys: Any,
+    ) -> None:
+        super().__init__(name, parent, child, axis=axis, position_min=position_min, position_max=position_max, **keys)
+
+
+class WeldJoint(Joint, type_name="weld"):
+    """Holds the bodies as they stand."""
+
+    def __init__(
+        self, name: str, parent: Entity | None, child: Entity | None, anchor: Vector | None = None, **keys: Any
+    ) -> None:
+        super().__init__(name, parent, child, anchor=anchor, **keys)
+
+
+class WheelJoint(Joint, TurningMotor, type_name="wheel"):
+    """A hinge on a sprung slide along `axis`. The motor turns the wheel, and the limits are the slide's."""
+
+    frequency = Key[float]()
+    damping_ratio = Key[float]()
+    multi_turn = Key[bool]()
+
+    def __init__(
+        self,
+        name: str,
+        parent: Entity | None,
+        child: Entity | None,
+        anchor: Vector | None = None,
+        axis: Vector = (0.0, 1.0),
+        **keys: Any,
+    ) -> None:
+        super().__init__(name, parent, child, anchor=anchor, axis=axis, **keys)
+
+    def get_travel(self) -> float:
+        """How far the wheel has slid along the axis."""
+        return self._running().floats[self._axis_row(X) + POSITION]
+
+
+class SpanJoint(Joint):
+    length = Key[float]()
+
+    def __init__(
+        self,
+        name: str,
+        parent: Entity | None,
+        child: Entity | None,
+        anchor: Vector = (0.0, 0.0),
+        child_anchor: Vector = (0.0, 0.0),
+        length: float | None = None,
+        **keys: Any,
+    ) -> None:
+        super().__init__(name, parent, child, anchor=anchor, child_anchor=child_anchor, length=length, **keys)
+
+    def get_distance(self) -> float:
+        """How far apart the anchors now are."""
+        return dist(*self.get_anchors())
+
+
+class DistanceJoint(SpanJoint, type_name="distance"):
+    """A rod between two anchors, or with `rope=True` a rope."""
+
+    rope = Key[bool]()
+
+
+class SpringJoint(SpanJoint, type_name="spring"):
+    frequency = Key[float]()
+    damping_ratio = Key[float]()
+
+
+class TargetJoint(Joint, type_name="target"):
+    """Pulls a point of `body` towards a point of the world, by a damped spring whose force is capped."""
+
+    max_force = Key[float]()
+    frequency = Key[float]()
+    damping_ratio = Key[float]()
+    _new_target: Vector | None = None
+
+    def __init__(
+        self,
+        name: str,
+        body: Entity,
+        target: Vector | None = None,
+        local_anchor: Vector = (0.0, 0.0),
+        max_force: float = 1000.0,
+        frequency: float = 5.0,
+        damping_ratio: float = 0.7,
+        **keys: Any,
+    ) -> None:
+        spring = {"max_force": max_force, "frequency": frequency, "damping_ratio": damping_ratio}
+        super().__init__(name, None, body, target=target, local_anchor=local_anchor, **spring, **keys)
+
+    def get_target(self) -> Vector:  # type: ignore[override]
+        anchor = self.spec.anchor
+        assert anchor
+        if not (self._simulation and self._simulation.borrowed):
+            return anchor
+        f, slot = self._simulation.floats, self._slot
+        return f[slot + TARGET_X] + f[slot + TARGET_X_LOW], f[slot + TARGET_Y] + f[slot + TARGET_Y_LOW]
+
+    def set_target(self, target: Vector) -> None:
+        self._check_alive()
+        x, y = self._new_target = as_point(target, "target")
+        if (slot := self._slot) != UNBUILT:
+            f = self._simulation.floats
+            f[slot + TARGET_X], f[slot + TARGET_Y] = x, y
+            f[slot + TARGET_X_LOW], f[slot + TARGET_Y_LOW] = x - f[slot + TARGET_X], y - f[slot + TARGET_Y]
+
+    target = property(get_target, set_target)
+
+    def _current(self) -> JointSpec:
+        if self._new_target:
+            self._spec, self._part = self._spec.model_copy(update={"anchor": self._new_target}), None
+            self._measured_keys.discard("anchor")
+            self._new_target = None
+        return super()._current()
+
+
+class GenericJoint(Joint, type_name="generic"):
+    """Each of `x`, `y` and `angle` is "locked", "free", or a dict of limits, spring and motor."""
+
+    @property
+    def x(self) -> SlidingMotor:
+        return cast(SlidingMotor, self._motors[1])
+
+    @property
+    def y(self) -> SlidingMotor:
+        return cast(SlidingMotor, self._motors[2])
+
+    @property
+    def angle(self) -> TurningMotor:
+        return cast(TurningMotor, self._motors[3])

@@ -1,0 +1,184 @@
+"""What the handles of joints and direct constraints share."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+from fx2d_sim.kernels.data.state import Joint
+from fx2d_sim.scene.entity import Entity
+from fx2d_sim.scene.member import UNBUILT, Key, Member, offsets
+from fx2d_sim.spec.links import End, Link
+from fx2d_sim.spec.parts import JointPart, Pose, Vector
+from fx2d_sim.spec.planar import ORIGIN, to_world
+from fx2d_sim.spec.values import WORLD_NAME, SceneError
+
+SpecType = TypeVar("SpecType", bound=Link)
+ACTIVE, REACTION = offsets(Joint, "active", "reaction")
+ANCHOR_KEYS = frozenset(("anchor", "child_anchor", "world_anchor"))
+
+
+def name_ends(parent: Entity | None, child: Entity | None) -> dict[str, str]:
+    """None stands for the world."""
+    for key, entity in (("parent", parent), ("child", child)):
+        if entity is not None and not isinstance(entity, Entity):
+            raise SceneError(f"should be an Entity, or None for the world; got {entity!r:.60}", key)
+    return {"parent": parent.name if parent else WORLD_NAME, "child": child.name if child else WORLD_NAME}
+
+
+class LinkHandle(Member, Generic[SpecType]):
+    entities_collide = Key[bool]()
+    compliance = Key[float]()
+    break_force = Key[float]()
+    break_torque = Key[float]()
+
+    def _start(self, name: str, parent: Entity | None, child: Entity | None, spec: SpecType) -> None:
+        Member.__init__(self, name)
+        self._ends = parent, child
+        self._broken = self._live = False
+        self._measured_keys: set[str] = set()
+        """The keys that came from where the bodies stood, not from the user."""
+        self._adopt(spec)
+
+    @classmethod
+    def _expose(cls, spec_type: type[Link]) -> None:
+        """Make every key an attribute, so that assigning to one is never a silent no-op."""
+        for name in spec_type.model_fields.keys() - {"parent", "child"}:
+            if not hasattr(cls, name):
+                setattr(cls, name, Key(name))
+
+    @classmethod
+    def _wrap(cls, name: str, parent: Entity | None, child: Entity | None, spec: SpecType) -> Any:
+        handle = cls.__new__(cls)
+        handle._start(name, parent, child, spec)
+        return handle
+
+    @property
+    def spec(self) -> SpecType:
+        """Its description, with anchors, length and reference angle filled in."""
+        self._check_alive()
+        return self._current()
+
+    def configure(self, **keys: Any) -> None:
+        """Change any of its keys of the scene format, live or not."""
+        self._check_editable()
+        spec = self._current()
+        keys = {spec.spellings.get(key, key): value for key, value in keys.items()}
+        for key in keys.keys() & {"type", "parent", "child", "name"}:
+            raise SceneError("cannot be configured; use set_connected or set_prismatic, or make a new one", key)
+        moved = self._measured_keys & ANCHOR_KEYS if keys.keys() & ANCHOR_KEYS else ()
+        self._adopt(spec.edited(**dict.fromkeys(moved) | keys), self._measured_keys - keys.keys())
+
+    def get_entity1(self) -> Entity | None:
+        """The parent. None is the world."""
+        self._check_alive()
+        return self._ends[0]
+
+    def get_entity2(self) -> Entity | None:
+        self._check_alive()
+        return self._ends[1]
+
+    def get_anchors(self) -> tuple[Vector, Vector]:
+        """Where the parent's anchor and the child's now are in the world."""
+        spec, (parent, child) = self.spec, self._poses()
+        assert spec.anchor and spec.child_anchor
+        return to_world(parent, spec.anchor), to_world(child, spec.child_anchor)
+
+    def set_anchor(self, anchor: Vector) -> None:
+        self.configure(anchor=anchor)
+
+    def set_compliance(self, compliance: float) -> None:
+        self.configure(compliance=compliance)
+
+    def get_reaction_force(self) -> Vector:
+        """On the child, in the world's axes, averaged over the last step."""
+        floats = self._running().floats
+        return floats[self._slot + REACTION], floats[self._slot + REACTION + 1]
+
+    def get_reaction_torque(self) -> float:
+        return self._running().floats[self._slot + REACTION + 2]
+
+    @property
+    def broken(self) -> bool:
+        self._check_alive()
+        self._notice_break()
+        return self._broken
+
+    @property
+    def active(self) -> bool:
+        """False once deactivated or broken."""
+        return not self.broken and self._spec.active
+
+    def deactivate(self) -> None:
+        self.configure(active=False)
+
+    def activate(self) -> None:
+        """Join the bodies again. What was measured from them at creation is measured anew."""
+        self._check_editable()
+        if not self.active:
+            spec = self._current().edited(active=True, **dict.fromkeys(self._measured_keys))
+            self._adopt(spec, mend=True)
+
+    def _read(self, key: str) -> Any:
+        return getattr(self.spec, key)
+
+    def _current(self) -> SpecType:
+        return self._spec
+
+    def _poses(self) -> tuple[Pose, Pose]:
+        parent, child = (entity.pose if entity else ORIGIN for entity in self._ends)
+        return parent, child
+
+    def _adopt(self, spec: SpecType, still_measured: Any = (), mend: bool = False) -> None:
+        poses = self._poses()
+        settled = spec.settled(*poses)
+        measured = {key for key, value in spec.__dict__.items() if value is None and settled.__dict__[key] is not None}
+        self._accept(settled)
+        self._notice_break()
+        self._spec: SpecType = settled
+        self._part: JointPart | None = None
+        self._measured_keys = {*still_measured, *measured} - ({"anchor"} if spec.world_anchor else set())
+        if measured or not still_measured:
+            self._measured_at = poses
+        if mend:
+            self._broken = self._live = False
+        if self._simulation:
+            self._simulation.link_changed(self)
+
+    def _accept(self, spec: SpecType) -> None:
+        """The last chance to refuse a new description."""
+
+    def _notice_break(self) -> None:
+        if self._live and self._slot != UNBUILT and not self._simulation.floats[self._slot + ACTIVE]:
+            self._broken, self._live, self._part = True, False, None
+
+    def _rewind(self) -> None:
+        """The bodies are back where they started: be whole, and fit them there."""
+        self._broken, self._live, self._part = False, False, None
+        if self._measured_at != self._poses():
+            with suppress(SceneError):  # A rod whose ends start at one point keeps its length.
+                self._adopt(self._current().edited(**dict.fromkeys(self._measured_keys)))
+
+    def _lowered(self, row_of: Callable[[Entity], int] = attrgetter("_index")) -> JointPart:
+        self._notice_break()
+        spec = self._current()
+        a, b = (End(row_of(body), body._part, body._spec.enabled) if body else End() for body in self._ends)
+        part = self._part or spec.part(a, b)
+        if (part.a, part.b) != (a.number, b.number) or (self._broken and part.active):
+            part = replace(part, a=a.number, b=b.number, active=part.active and not self._broken)
+        self._part = part
+        return part
+
+    def _bind(self, index: int, part: JointPart) -> None:
+        """`part` has been written to row `index`."""
+        self._index, self._slot = index, self._simulation.world.model.slot("joints", index)
+        self._live, self._collides = part.active, part.collide
+
+    def _snapshot(self) -> SpecType:
+        return self.spec.model_copy(update={**name_ends(*self._ends), "active": self.active})
+
+    def _leave(self) -> None:
+        self._notice_break()
+        self._part = None
+        super()._leave()

@@ -1,0 +1,92 @@
+"""What every handle shares: its place in a simulation, and checked arguments."""
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from fx2d_sim.kernels.simd.records import Record
+from fx2d_sim.spec.values import LARGEST, Checker, Name, Number, Point, Triple
+
+if TYPE_CHECKING:
+    from fx2d_sim.scene.simulation import Simulation
+
+Value = TypeVar("Value")
+UNBUILT = -1
+
+as_name, as_number, as_point, as_triple = Checker(Name), Checker(Number), Checker(Point), Checker(Triple)
+
+
+def finite(value: Any, key: str) -> float:
+    return value if type(value) is float and -LARGEST <= value <= LARGEST else as_number(value, key)
+
+
+def offsets(record: type[Record], *fields: str) -> list[int]:
+    """Where fields lie within a row, in slots."""
+    return [record.dtype.fields[field][1] // 4 for field in fields]  # type: ignore[index]
+
+
+class HandleError(RuntimeError):
+    """A handle cannot do this now: it was deleted, is in no scene yet, or belongs to an environment."""
+
+
+class Key(Generic[Value]):
+    """An attribute that reads and edits the scene-file key of the same name."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, handle: Any, owner: type) -> Value:
+        return self if handle is None else handle._read(self.name)  # type: ignore[return-value]
+
+    def __set__(self, handle: Any, value: Value) -> None:
+        handle.configure(**{self.name: value})
+
+
+class Member:
+    def __init__(self, name: str) -> None:
+        self._name: str = as_name(name, "name")
+        self._deleted = False
+        self._simulation: Simulation = None  # type: ignore[assignment]
+        self._index = self._slot = UNBUILT
+        """Its row in the tables as last built, and the row's first slot."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._name!r}{', deleted' if self._deleted else ''}>"
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def get_name(self) -> str:
+        return self._name
+
+    def exists(self) -> bool:
+        """Whether it is in a scene. Never raises."""
+        return self._simulation is not None
+
+    def _check_alive(self) -> None:
+        if self._deleted:
+            raise HandleError(f"{type(self).__name__} '{self._name}' was deleted from its scene")
+
+    def _check_editable(self) -> None:
+        self._check_alive()
+        if self._simulation:
+            self._simulation.check_owned(f"Reconfiguring '{self._name}'")
+
+    def _running(self) -> "Simulation":
+        """Its simulation, with every edit applied."""
+        simulation = self._simulation
+        if simulation is None:
+            self._check_alive()
+            raise HandleError(f"{type(self).__name__} '{self._name}' is in no scene yet; add it to one first")
+        if simulation.pending:
+            simulation.catch_up()
+        return simulation
+
+    def _enter(self, simulation: "Simulation") -> None:
+        self._simulation, self._deleted = simulation, False
+
+    def _leave(self) -> None:
+        self._simulation, self._deleted = None, True  # type: ignore[assignment]
+        self._index = self._slot = UNBUILT

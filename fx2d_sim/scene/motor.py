@@ -1,0 +1,237 @@
+"""The motor of one axis: targets, modes, gains and the effort cap."""
+
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from fx2d_sim.kernels.data.state import Axis
+from fx2d_sim.model.parameters import HUGE
+from fx2d_sim.scene.member import UNBUILT, HandleError, finite, offsets
+from fx2d_sim.spec.joints import TRAVEL
+from fx2d_sim.spec.links import AXIS_NAMES, Drive
+from fx2d_sim.spec.parts import ControlMode
+from fx2d_sim.spec.values import LARGEST, Amount, Cap, Checker, Mode
+
+if TYPE_CHECKING:
+    from fx2d_sim.scene.joint import Joint
+
+Gains = tuple[float, float, float]
+POSITION, SPEED, EFFORT, TARGET, MAX_EFFORT = offsets(Axis, "position", "speed", "effort", "target", "max_effort")
+INTEGRAL, P, I, D = offsets(Axis, "integral", "p", "i", "d")  # noqa: E741
+MODES = (ControlMode.POSITION, ControlMode.VELOCITY, ControlMode.EFFORT)
+BY_POSITION, BY_VELOCITY, BY_EFFORT = range(3)
+
+_gains, _cap, _amount, _mode, _flag = map(Checker, (tuple[Cap, Amount, Amount], Cap, Amount, Mode, bool))
+
+
+class Motor:
+    """Each mode has its own target, and only the current mode's drives the axis."""
+
+    def __init__(self, joint: "Joint", axis: int | None) -> None:
+        self._joint, self._axis = joint, axis
+        self._targets = [0.0, 0.0, 0.0]
+        self._instant = True
+        self._tuned: dict[str, Any] = {}
+        """Keys that went straight to the state, and are not in the joint's description yet."""
+        self._row = UNBUILT
+        self._mode: ControlMode | None = None
+        self._driving: int | None = None
+        """The mode whose target can go straight to the state."""
+
+    @property
+    def enabled(self) -> bool:
+        """Switches the motor alone; the joint still holds."""
+        return self._drive().enabled
+
+    @enabled.setter
+    def enabled(self, enabled: bool) -> None:
+        self._edit(enabled=enabled)
+
+    def get_control_mode(self) -> ControlMode:
+        return self._drive().control_mode
+
+    def set_control_mode(self, mode: ControlMode | str) -> None:
+        """A switch clears the PID's state."""
+        mode, drive = _mode(mode, "control_mode"), self._drive()
+        if mode is not drive.control_mode:
+            self._edit(control_mode=mode, target=None if drive.target is None else self._targets[MODES.index(mode)])
+
+    def get_target(self) -> float | None:
+        """The current mode's target. None while the axis is passive."""
+        target = self._setting("target")
+        return None if target is None else self._stored(TARGET, target)
+
+    def get_pid(self) -> Gains:
+        p, i, d = self._setting("pid")
+        return self._stored(P, p), self._stored(I, i), self._stored(D, d)
+
+    def set_pid(self, gains: Gains) -> None:
+        """Clears the PID's state, unlike the setters of single gains."""
+        self._set_gains(gains)
+        self._write(INTEGRAL, 0.0)
+
+    def set_p(self, p: float) -> None:
+        _, i, d = self.get_pid()
+        self._set_gains((p, i, d))
+
+    def set_i(self, i: float) -> None:
+        p, _, d = self.get_pid()
+        self._set_gains((p, i, d))
+
+    def set_d(self, d: float) -> None:
+        p, i, _ = self.get_pid()
+        self._set_gains((p, i, d))
+
+    def get_max_effort(self) -> float:
+        return self._stored(MAX_EFFORT, self._setting("max_effort"))
+
+    def set_max_effort(self, max_effort: float) -> None:
+        self._tune("max_effort", cap := _cap(max_effort, "max_effort"))
+        self._write(MAX_EFFORT, min(cap, HUGE))
+
+    def get_instant(self) -> bool:
+        self._joint._check_alive()
+        return self._instant
+
+    def set_instant(self, instant: bool) -> None:
+        self._joint._check_alive()
+        self._instant = _flag(instant, "instant")
+
+    def get_effort(self) -> float:
+        """What the motor applied, averaged over the last step."""
+        return self._measurement(EFFORT)
+
+    def set_effort(self, effort: float) -> None:
+        self._aim(BY_EFFORT, effort, False)
+
+    def set_limit(self, lower: float, upper: float, compliance: float = 0.0) -> None:
+        keys = self._drive().limit_keys or TRAVEL.limit_keys
+        assert keys
+        self._edit(**{keys[0]: lower, keys[1]: upper}, limit_compliance=compliance)
+
+    def set_motor(self, target_velocity: float, max_effort: float) -> None:
+        """Reach this speed as fast as `max_effort` allows."""
+        target, cap = finite(target_velocity, "target"), _cap(max_effort, "max_effort")
+        self._drive_without_tuning(BY_VELOCITY, target, inf)
+        self.set_max_effort(cap)
+
+    def set_position_motor(self, target: float, compliance: float = 0.0) -> None:
+        """Hold this position like a spring of stiffness 1 / compliance, within the effort cap."""
+        compliance = _amount(compliance, "compliance")
+        self._drive_without_tuning(BY_POSITION, finite(target, "target"), 1 / compliance if compliance else inf)
+
+    def _drive_without_tuning(self, mode: int, target: float, p: float) -> None:
+        if mode != self._driving:
+            self._edit(control_mode=MODES[mode], target=target)
+        self._aim(mode, target, False)
+        self.set_pid((p, 0.0, 0.0))
+
+    def _setting(self, key: str) -> Any:
+        return self._tuned[key] if key in self._tuned else getattr(self._drive(), key)
+
+    def _drive(self) -> Drive:
+        """As last described: `_setting` has the keys that were tuned since."""
+        self._joint._check_alive()
+        drive = self._joint._spec.drives().get(-1 if self._axis is None else self._axis)
+        if drive is None:
+            where = "" if self._axis is None else f" on its locked {AXIS_NAMES[self._axis]} axis"
+            hint = "; use its x, y or angle" if self._axis is None and self._joint.spec.type == "generic" else ""
+            raise HandleError(f"the {self._joint.spec.type} joint '{self._joint.name}' has no motor{where}{hint}")
+        return drive
+
+    def _edit(self, **keys: Any) -> None:
+        self._drive()
+        assert self._axis is not None
+        self._joint._check_editable()
+        self._joint._adopt(self._joint.spec.with_drive(self._axis, **keys), self._joint._measured_keys)
+
+    def _follow(self, drive: Drive | None, row: int) -> None:
+        """Take note of the joint's latest description and row."""
+        self._row, self._driving = UNBUILT if drive is None else row, None
+        if drive is None:
+            return
+        if drive.control_mode is not self._mode:
+            self._mode = drive.control_mode
+            self._write(INTEGRAL, 0.0)
+        if drive.target is not None:
+            mode = MODES.index(drive.control_mode)
+            self._targets[mode] = drive.target
+            self._driving = None if row == UNBUILT else mode
+
+    def _tune(self, key: str, value: Any) -> None:
+        if self._row == UNBUILT:
+            self._drive()
+        self._tuned[key] = value
+
+    def _set_gains(self, gains: Gains) -> None:
+        self._tune("pid", gains := _gains(gains, "pid"))
+        if (row := self._row) != UNBUILT:
+            floats = self._joint._simulation.floats
+            floats[row + P], floats[row + I], floats[row + D] = min(gains[0], HUGE), gains[1], gains[2]
+
+    def _write(self, field: int, value: float) -> None:
+        if self._row != UNBUILT:
+            self._joint._simulation.floats[self._row + field] = value
+
+    def _stored(self, field: int, described: float) -> float:
+        """An environment writes targets and gains behind the description's back."""
+        simulation = self._joint._simulation
+        if not (simulation and simulation.borrowed):
+            return described
+        value = simulation.floats[self._row + field]
+        return inf if value > LARGEST else value
+
+    def _measurement(self, field: int) -> float:
+        floats = self._joint._running().floats
+        if self._row == UNBUILT:
+            self._drive()
+        return floats[self._row + field]
+
+    def _aim(self, mode: int, target: float, instant: bool | None) -> None:
+        target, simulation = finite(target, "target"), self._joint._simulation
+        drive = None if mode == self._driving else self._drive()
+        if drive and drive.target is None:
+            self._joint._check_editable()
+        if self._instant if instant is None else instant:
+            assert self._axis is not None
+            self._joint._snap(self._axis, mode == BY_POSITION, target)
+        self._targets[mode] = target
+        if drive is None:
+            simulation.floats[self._row + TARGET] = self._tuned["target"] = target
+        elif drive.target is None or drive.control_mode is MODES[mode]:
+            self._edit(target=self._targets[MODES.index(drive.control_mode)])
+
+
+class TurningMotor(Motor):
+    def get_theta(self) -> float:
+        return self._measurement(POSITION)
+
+    def get_omega(self) -> float:
+        return self._measurement(SPEED)
+
+    def set_theta(self, theta: float, instant: bool | None = None) -> None:
+        self._aim(BY_POSITION, theta, instant)
+
+    def set_omega(self, omega: float, instant: bool | None = None) -> None:
+        self._aim(BY_VELOCITY, omega, instant)
+
+    set_torque = Motor.set_effort
+    get_max_torque = Motor.get_max_effort
+    set_max_torque = Motor.set_max_effort
+
+
+class SlidingMotor(Motor):
+    def get_position(self) -> float:
+        return self._measurement(POSITION)
+
+    def get_velocity(self) -> float:
+        return self._measurement(SPEED)
+
+    def set_position(self, position: float, instant: bool | None = None) -> None:
+        self._aim(BY_POSITION, position, instant)
+
+    def set_velocity(self, velocity: float, instant: bool | None = None) -> None:
+        self._aim(BY_VELOCITY, velocity, instant)
+
+    set_force = Motor.set_effort
+    get_max_force = Motor.get_max_effort
+    set_max_force = Motor.set_max_effort

@@ -1,0 +1,198 @@
+"""A scene's entities, joints and constraints, by name."""
+
+from collections.abc import Mapping
+from itertools import permutations
+from types import MappingProxyType
+from typing import Any
+
+from fx2d_sim.scene.constraints import Constraint, JointConstraint
+from fx2d_sim.scene.entity import Entity
+from fx2d_sim.scene.joint import Joint
+from fx2d_sim.scene.link import LinkHandle
+from fx2d_sim.scene.member import Member, as_name
+from fx2d_sim.scene.simulation import Simulation
+from fx2d_sim.spec.joints import JointSpec
+from fx2d_sim.spec.scene import check_entity_name
+from fx2d_sim.spec.values import SceneError, suggestion
+
+
+class Registry:
+    """`get_*` gives None for an unknown name. `add_*`, `delete_*` and `rename_*` do all or nothing, and say which."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._entities: dict[str, Entity] = {}
+        self._joints: dict[str, Joint] = {}
+        self._constraints: dict[str, Constraint | JointConstraint] = {}
+        self._owned: dict[Joint, dict[str, JointConstraint]] = {}
+
+    @property
+    def entities(self) -> Mapping[str, Entity]:
+        return MappingProxyType(self._entities)
+
+    @property
+    def joints(self) -> Mapping[str, Joint]:
+        return MappingProxyType(self._joints)
+
+    @property
+    def constraints(self) -> Mapping[str, Constraint | JointConstraint]:
+        return MappingProxyType(self._constraints)
+
+    def get_entity(self, name: str) -> Entity | None:
+        return self._entities.get(name)
+
+    def get_joint(self, name: str) -> Any:
+        """The joint, as its own class, or None."""
+        return self._joints.get(name)
+
+    def get_constraint(self, name: str) -> Any:
+        return self._constraints.get(name)
+
+    def entity_exists(self, name: str) -> bool:
+        return name in self._entities
+
+    def joint_exists(self, name: str) -> bool:
+        return name in self._joints
+
+    def constraint_exists(self, name: str) -> bool:
+        return name in self._constraints
+
+    def entity_count(self) -> int:
+        return len(self._entities)
+
+    def joint_count(self) -> int:
+        return len(self._joints)
+
+    def constraint_count(self) -> int:
+        return len(self._constraints)
+
+    def add_entity(self, entity: Entity) -> bool:
+        """False if the name is taken, or the entity is in a scene already."""
+        if not self._may_add(entity, Entity, self._entities):
+            return False
+        check_entity_name(entity.name)
+        self._entities[entity.name] = entity
+        self._simulation.add_entity(entity)
+        return True
+
+    def add_joint(self, joint: Joint) -> bool:
+        """False if its name or that of one of its constraints is taken, or a body is not in this scene."""
+        if not (self._may_add(joint, Joint, self._joints) and self._name_constraints(joint, joint.name, joint._spec)):
+            return False
+        self._joints[joint.name], joint._registry = joint, self
+        self._simulation.add_link(joint)
+        while joint._snaps:
+            joint._snap(*joint._snaps.pop(0))
+        return True
+
+    def add_constraint(self, constraint: Constraint) -> bool:
+        if not self._may_add(constraint, Constraint, self._constraints):
+            return False
+        self._constraints[constraint.name] = constraint
+        self._simulation.add_link(constraint)
+        return True
+
+    def delete_entity(self, name: str) -> bool:
+        """Deletes its joints and constraints too."""
+        self._simulation.check_owned("Deleting an entity")
+        entity = self._entities.pop(name, None)
+        if entity is None:
+            return False
+        for link in list(self._simulation.entities[entity]):
+            self._delete_link(link)
+        self._simulation.delete_entity(entity)
+        return True
+
+    def delete_joint(self, name: str) -> bool:
+        self._simulation.check_owned("Deleting a joint")
+        return name in self._joints and self._delete_link(self._joints[name])
+
+    def delete_constraint(self, name: str) -> bool:
+        """False for a joint's own constraint, which goes only with its joint."""
+        self._simulation.check_owned("Deleting a constraint")
+        constraint = self._constraints.get(name)
+        return isinstance(constraint, Constraint) and self._delete_link(constraint)
+
+    def rename_entity(self, name: str, new_name: str) -> bool:
+        """Its joints and constraints keep their names."""
+        check_entity_name(new_name)
+        return self._may_rename(self._entities, name, new_name) and _rename(self._entities, name, new_name)
+
+    def rename_joint(self, name: str, new_name: str) -> bool:
+        """Its own constraints follow."""
+        return (
+            self._may_rename(self._joints, name, new_name)
+            and self._name_constraints(self._joints[name], new_name, self._joints[name].spec)
+            and _rename(self._joints, name, new_name)
+        )
+
+    def disable_collision(self, first: Entity | str, second: Entity | str) -> None:
+        """Let two bodies pass through each other."""
+        for a, b in permutations(self._pair(first, second)):
+            self._simulation.apart.setdefault(a, set()).add(b)
+
+    def enable_collision(self, first: Entity | str, second: Entity | str) -> None:
+        """Undo `disable_collision`. Joints, groups and masks still have their say."""
+        for a, b in permutations(self._pair(first, second)):
+            self._simulation.apart.get(a, set()).discard(b)
+
+    def _pair(self, first: Entity | str, second: Entity | str) -> tuple[Entity, Entity]:
+        self._simulation.check_owned("Switching collisions")
+        a, b = self._member(first), self._member(second)
+        if a is b:
+            raise SceneError(f"a pair needs two entities; got '{a.name}' twice")
+        self._simulation.outdate(a, b)
+        return a, b
+
+    def _member(self, entity: Entity | str) -> Entity:
+        found = self._entities.get(entity) if isinstance(entity, str) else entity
+        if found not in self._simulation.entities:
+            raise SceneError(f"this scene has no entity {entity!r}; {suggestion(entity, self._entities)}")
+        return found
+
+    def _may_add(self, member: Member, kind: type[Member], named: Mapping[str, Member]) -> bool:
+        self._simulation.check_owned(f"Adding a new {kind.__name__}")
+        if member is None:
+            return False
+        if not isinstance(member, kind):
+            raise TypeError(f"expected {kind.__name__}, got {member!r:.60}")
+        ends = member._ends if isinstance(member, LinkHandle) else ()
+        at_home = all(end is None or end._simulation is self._simulation for end in ends)
+        return at_home and not member.exists() and member.name not in named
+
+    def _may_rename(self, named: Mapping[str, Member], name: str, new_name: str) -> bool:
+        self._simulation.check_owned("Renaming")
+        return as_name(new_name, "new_name") not in named and name in named
+
+    def _name_constraints(self, joint: Joint, name: str, spec: JointSpec | None) -> bool:
+        """Register the constraints that `spec` is made of in place of the joint's old ones, if their names are free."""
+        old = self._owned.get(joint, {})
+        wanted = dict(spec.constraint_names(name)) if spec else {}
+        if any(name in self._constraints and name not in old for name in wanted):
+            return False
+        surviving = {constraint._own: constraint for constraint in old.values()}
+        for old_name, constraint in old.items():
+            del self._constraints[old_name]
+            constraint._leave()
+        self._owned[joint] = {}
+        for new_name, own in wanted.items():
+            constraint = surviving.get(own) or JointConstraint(new_name, joint, own)
+            constraint._name = new_name
+            constraint._enter(self._simulation)
+            self._owned[joint][new_name] = self._constraints[new_name] = constraint
+        return True
+
+    def _delete_link(self, link: LinkHandle[Any]) -> bool:
+        if isinstance(link, Constraint):
+            del self._constraints[link.name]
+        elif isinstance(link, Joint) and link._registry:
+            self._name_constraints(link, link.name, None)
+            del self._joints[link.name], self._owned[link]
+        self._simulation.delete_link(link)
+        return True
+
+
+def _rename(named: dict[str, Any], name: str, new_name: str) -> bool:
+    named[new_name] = named.pop(name)
+    named[new_name]._name = new_name
+    return True

@@ -1,0 +1,155 @@
+"""One world that can be stepped, asked, edited and saved."""
+
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+from fx2d_sim.runtime.single_world import SingleWorld
+from fx2d_sim.scene.constraints import Constraint
+from fx2d_sim.scene.entity import Entity
+from fx2d_sim.scene.joint import Joint
+from fx2d_sim.scene.member import Key, as_point
+from fx2d_sim.scene.mouse import MouseJoint
+from fx2d_sim.scene.queries import Queries
+from fx2d_sim.scene.simulation import Simulation
+from fx2d_sim.spec.files import format_spec, parse_spec, read_spec, write_spec
+from fx2d_sim.spec.lowering import Lowered
+from fx2d_sim.spec.parts import Vector
+from fx2d_sim.spec.scene import SceneSettings, SceneSpec
+
+if TYPE_CHECKING:
+    from fx2d_sim.render.camera import Camera, Size
+    from fx2d_sim.render.marks import Picture
+    from fx2d_sim.scene.artist import SceneArtist
+
+
+class Scene(Queries):
+    """Takes the keys of a scene file's `scene` block."""
+
+    size = Key[Vector | None]()
+    gravity = Key[Vector]()
+    sleeping = Key[bool]()
+    substeps = Key[int | None]()
+    mouse_drag = Key[bool]()
+    background = Key[Any]()
+
+    def __init__(self, size: Vector | None = None, **keys: Any) -> None:
+        super().__init__(Simulation(SceneSettings.of({"size": size, **keys})))
+        self._mouse = MouseJoint(self._simulation)
+
+    @classmethod
+    def from_spec(cls, spec: SceneSpec, **settings: Any) -> Self:
+        """`settings` override those of the description's `scene` block."""
+        scene = cls(**spec.scene.__dict__ | settings)
+        find = scene.get_entity
+        for name, entity in spec.entities.items():
+            scene.add_entity(Entity(name, entity))
+        for name, joint in spec.joints.items():
+            scene.add_joint(Joint.classes[joint.type]._wrap(name, find(joint.parent), find(joint.child), joint))
+        for link in spec.constraints:
+            kind = Constraint.classes[link.type]
+            scene.add_constraint(kind._wrap(link.registered_name, find(link.parent), find(link.child), link))
+        for pair in spec.no_collision:
+            scene.disable_collision(*pair)
+        return scene
+
+    @classmethod
+    def view(cls, lowered: Lowered, world: SingleWorld) -> Self:
+        """Live handles on a world that someone else owns and steps, built from `lowered` with any motor settings."""
+        scene = cls.from_spec(lowered.spec)
+        for name, index in lowered.joints.items():
+            for motor in scene._joints[name]._motors:
+                axis = None if motor._axis is None else world.model.blueprint.joints[index].axes[motor._axis]
+                if axis and axis.mode:
+                    motor._edit(control_mode=axis.mode, target=axis.target, enabled=True)
+        scene._simulation.borrow(world)
+        scene._mouse._reserved = lowered.mouse_joints
+        return scene
+
+    def __repr__(self) -> str:
+        return f"<Scene of {self.entity_count()} entities and {self.joint_count()} joints at {self.time:g} s>"
+
+    def step(self, dt: float) -> None:
+        self._simulation.step(dt)
+
+    @property
+    def time(self) -> float:
+        """Seconds stepped since it was made or reset."""
+        return self._simulation.time
+
+    def reset(self) -> None:
+        """Return every body to the pose and velocity that it was added with.
+
+        Releases the mouse joint, mends broken joints, and clears PID states, forces and contacts.
+        Edits, targets and gains stay.
+        """
+        self._simulation.check_owned("Resetting the scene alone")
+        self._mouse.release()
+        self._simulation.restart()
+
+    def configure(self, **keys: Any) -> None:
+        if keys.keys() - {"mouse_drag", "background"}:
+            self._simulation.check_owned("Changing the settings")
+        self._simulation.configure(self._simulation.settings.edited(**keys))
+        if self._mouse._follows_pointer and not self.mouse_drag:
+            self._mouse.release()
+
+    def mouse_joint(self) -> MouseJoint:
+        return self._mouse
+
+    def enable_mouse_drag(self, enabled: bool = True) -> None:
+        self.mouse_drag = enabled
+
+    def set_pointer(self, position: Vector, pressed: bool) -> None:
+        """Report where the pointer is in the world, and whether its left button is down."""
+        self._mouse._point(
+            as_point(position, "position"), bool(pressed), self.entity_at_point if self.mouse_drag else None
+        )
+
+    def describe(self) -> SceneSpec:
+        """The scene as it now stands, as plain data."""
+        simulation, apart = self._simulation, self._simulation.apart
+        order = {entity: number for number, entity in enumerate(simulation.entities)}
+        named = [link for link in simulation.links if isinstance(link, Joint) and link._registry]
+        return SceneSpec.of(
+            {
+                "scene": simulation.settings,
+                "entities": {entity.name: entity._snapshot() for entity in order},
+                "joints": {joint.name: joint._snapshot() for joint in named},
+                "constraints": [link._snapshot() for link in simulation.links if isinstance(link, Constraint)],
+                "no_collision": sorted((a.name, b.name) for a in apart for b in apart[a] if order[a] < order[b]),
+            }
+        )
+
+    def to_yaml(self) -> str:
+        return format_spec(self.describe())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_spec(self.describe(), path)
+
+    def render(self, size: "Size | None" = None, camera: "Camera | None" = None, overlay: bool = False) -> "Picture":
+        """An RGB array. `overlay` adds contact forces and motor efforts."""
+        return self._artist.picture(size, camera, overlay)
+
+    def _repr_png_(self) -> bytes:
+        from fx2d_sim.render.images import to_png
+
+        return to_png(self.render())
+
+    @cached_property
+    def _artist(self) -> "SceneArtist":
+        from fx2d_sim.scene.artist import SceneArtist
+
+        return SceneArtist(self)
+
+    def _read(self, key: str) -> Any:
+        return getattr(self._simulation.settings, key)
+
+
+def load_scene(path: str | PathLike[str], **settings: Any) -> Scene:
+    """Read a scene file. `settings` override its `scene` block, as in `sleeping=False`."""
+    return Scene.from_spec(read_spec(path), **settings)
+
+
+def parse_scene(text: str, **settings: Any) -> Scene:
+    return Scene.from_spec(parse_spec(text), **settings)

@@ -1,0 +1,237 @@
+"""Keeps one running world in step with its handles, rebuilding the tables as late as it can."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from fx2d_sim.model.model import Model
+from fx2d_sim.runtime.single_world import SingleWorld, default_substeps
+from fx2d_sim.scene.contacts import ContactTable
+from fx2d_sim.scene.entity import Entity
+from fx2d_sim.scene.link import LinkHandle
+from fx2d_sim.scene.member import UNBUILT, HandleError, as_number
+from fx2d_sim.spec.parts import Blueprint, BodyKind, BodyPart
+from fx2d_sim.spec.scene import MAX_SUBSTEPS, SceneSettings
+from fx2d_sim.spec.values import SceneError
+
+SHORTEST_STEP = 1e-9
+
+
+class Simulation:
+    """Until a rebuild, members keep reading and writing their rows of the old tables, which the new ones inherit."""
+
+    world: SingleWorld
+    floats: Any
+    """The state as a memoryview, whose items are the quickest to reach from Python."""
+    table: ContactTable
+
+    def __init__(self, settings: SceneSettings) -> None:
+        self.settings = settings
+        self.entities: dict[Entity, dict[LinkHandle[Any], None]] = {}
+        """Each with its links."""
+        self.apart: dict[Entity, set[Entity]] = {}
+        self.links: dict[LinkHandle[Any], None] = {}
+        self.mouse_spring: LinkHandle[Any] | None = None
+        self.borrowed = False
+        """An environment owns the state and steps it."""
+        self.outdated = self.pending = True
+        """The tables need rebuilding; they need that or measuring."""
+        self.time = 0.0
+        self.latest: ContactTable | None = None
+        self.earlier: ContactTable | None = None
+        """The tables on which the last step ran, and the step before it."""
+        self._built = False
+        self._dt: float | None = None
+        self._to_wake: list[Entity | None] = []
+        self._wake_around: set[int] = set()
+        self._wake_all = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"floats": None, "_dt": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"floats": state["world"].state.data if state["_built"] else None}
+
+    def check_owned(self, action: str) -> None:
+        if self.borrowed:
+            raise HandleError(
+                f"{action} is not possible in an environment's scene. Edit its scene file, "
+                "or work on a copy: Scene.from_spec(env.unwrapped.scene.describe())"
+            )
+
+    def step(self, dt: float) -> None:
+        if type(dt) is not float or dt != self._dt:
+            dt = self._choose_step(dt)
+        if self.pending:
+            self.catch_up()
+        if latest := self.latest:
+            latest.keep()
+        world = self.world
+        world.step(dt, self._substeps)
+        if world.state is not self.table.state:
+            self._bind(world)
+        self.earlier, self.latest = latest, self.table
+        self.time += dt
+
+    def _choose_step(self, dt: float) -> float:
+        self.check_owned("Stepping")
+        dt = as_number(dt, "dt")
+        if dt < SHORTEST_STEP:
+            raise SceneError(f"should be at least {SHORTEST_STEP:g} seconds; got {dt:g}", "dt")
+        substeps = self.settings.substeps or default_substeps(dt)
+        if substeps > MAX_SUBSTEPS:
+            raise SceneError(f"{dt:g} seconds need more than {MAX_SUBSTEPS:,} substeps; take shorter steps", "dt")
+        self._dt, self._substeps = dt, substeps
+        return dt
+
+    def configure(self, settings: SceneSettings) -> None:
+        old, self.settings, self._dt = self.settings, settings, None
+        if (old.size, old.sleeping) != (settings.size, settings.sleeping):
+            self.outdate()
+        if old.gravity != settings.gravity and self._built:
+            row = self.world.rows("settings")
+            row["gravity_x"], row["gravity_y"] = settings.gravity
+        if (old.size, old.gravity) != (settings.size, settings.gravity):
+            self._wake_all = self.pending = True
+
+    def outdate(self, *disturbed: Entity | None) -> None:
+        self.outdated = self.pending = True
+        self._to_wake += disturbed
+
+    def add_entity(self, entity: Entity) -> None:
+        self.entities[entity] = {}
+        entity._enter(self)
+        self._disturb_neighbours(entity)
+        self.outdate()
+
+    def delete_entity(self, entity: Entity) -> None:
+        self._disturb_neighbours(entity)
+        del self.entities[entity]
+        for other in self.apart.pop(entity, ()):
+            self.apart[other].discard(entity)
+        entity._leave()
+        self.outdate()
+
+    def add_link(self, link: LinkHandle[Any]) -> None:
+        self.links[link] = link._part = None
+        link._enter(self)
+        self.rewire(link, ())
+
+    def delete_link(self, link: LinkHandle[Any]) -> None:
+        del self.links[link]
+        link._leave()
+        self.rewire(link, link._ends)
+
+    def rewire(self, link: LinkHandle[Any], old_ends: Iterable[Entity | None]) -> None:
+        for entity in filter(None, old_ends):
+            del self.entities[entity][link]
+        for entity in filter(None, link._ends if link in self.links else ()):
+            self.entities[entity][link] = None
+        self.outdate(*old_ends, *link._ends)
+
+    def wake_ends(self, ends: Iterable[Entity | None]) -> None:
+        for entity in ends:
+            if entity and entity._simulation is self and entity._part.kind is BodyKind.DYNAMIC:
+                entity.wake()
+
+    def _disturb_neighbours(self, entity: Entity) -> None:
+        """What rests on a body must not sleep through its moving or vanishing."""
+        if entity._part.kind is not BodyKind.DYNAMIC:
+            self._wake_all = True
+        elif entity._index != UNBUILT:
+            self._wake_around.add(entity._index)
+
+    def moved(self, entity: Entity | None = None) -> None:
+        """A velocity was written, or the pose of `entity`."""
+        if self.borrowed:
+            self.world.measure()
+            return
+        if entity:
+            self._disturb_neighbours(entity)
+        self.pending = True
+
+    def body_changed(self, entity: Entity, before: BodyPart) -> None:
+        after = entity._part
+        if self.mouse_spring in self.entities[entity] and not entity.is_dynamic:
+            self.delete_link(self.mouse_spring)
+        self._disturb_neighbours(entity)
+        tunable = {key: getattr(after, key) for key in ("inertia", "gravity_scale", "damping")}
+        # Without shapes, a part does not show whether its body was disabled, which idles the joints.
+        if self.outdated or replace(before, **tunable) != after or not after.shapes:
+            for link in self.entities[entity]:
+                link._part = None
+            self.outdate(entity, *(end for link in self.entities[entity] for end in link._ends))
+        else:
+            self.world.model.write_body(self.world.state, entity._index, after)
+            entity._write_waiting()
+
+    def link_changed(self, link: LinkHandle[Any]) -> None:
+        if self.outdated or (part := link._lowered()).collide != link._collides:
+            self.outdate(*link._ends)
+            return
+        self.world.model.write_joint(self.world.state, link._index, part)
+        link._bind(link._index, part)
+        self.wake_ends(link._ends)
+        self.pending = True
+
+    def restart(self) -> None:
+        for entity in self.entities:
+            entity._index = entity._slot = UNBUILT
+            entity._waiting.clear()
+        self.outdate()
+        self._wake_around.clear()
+        for link in self.links:
+            link._index = link._slot = UNBUILT
+            link._rewind()
+        self.time, self.latest, self.earlier = 0.0, None, None
+
+    def catch_up(self) -> None:
+        if self._built and self.settings.sleeping:
+            if self._wake_all:
+                self.world.wake()
+            elif self._wake_around:
+                self.table.wake_around(list(self._wake_around))
+        if self.outdated:
+            self._rebuild()
+        self.wake_ends(self._to_wake)
+        self._to_wake, self._wake_around, self._wake_all = [], set(), False
+        self.world.measure()
+        self.pending = False
+
+    def _rebuild(self) -> None:
+        """Changes nothing if the model refuses the scene."""
+        body_map = {new: entity._index for new, entity in enumerate(self.entities) if entity._index != UNBUILT}
+        joint_map = {new: link._index for new, link in enumerate(self.links) if link._index != UNBUILT}
+        rows = {entity: row for row, entity in enumerate(self.entities)}
+        blueprint = Blueprint(
+            bodies=tuple(entity._part for entity in rows),
+            joints=tuple(link._lowered(rows.__getitem__) for link in self.links),
+            gravity=self.settings.gravity,
+            size=self.settings.size,
+            apart=frozenset((rows[a], rows[b]) for a in self.apart for b in self.apart[a] if rows[a] < rows[b]),
+        )
+        world = SingleWorld(Model(blueprint, broad_phase=True, sleeping=self.settings.sleeping))
+        if body_map:
+            world.inherit(self.world, body_map, joint_map)
+        self._bind(world)
+        for index, (link, part) in enumerate(zip(self.links, blueprint.joints, strict=True)):
+            link._bind(index, part)
+        self.outdated = False
+        for entity in self.entities:
+            if entity._waiting:
+                entity._write_waiting()
+
+    def _bind(self, world: SingleWorld) -> None:
+        self.world, self.floats, self._built = world, world.state.data, True
+        self.table = ContactTable(world, list(self.entities))
+        first, second = world.model.slot("bodies", 0), world.model.slot("bodies", 1)
+        for index, entity in enumerate(self.entities):
+            entity._index, entity._slot = index, first + index * (second - first)
+
+    def borrow(self, world: SingleWorld) -> None:
+        """Run on an environment's tables, whose first rows are this simulation's members."""
+        self._bind(world)
+        for index, link in enumerate(self.links):
+            link._bind(index, world.model.blueprint.joints[index])
+        self.borrowed, self.latest = True, self.table
+        self.outdated = self.pending = False

@@ -1,0 +1,269 @@
+"""The joint types, each a preset of the one generic joint."""
+
+from collections.abc import Iterator
+from math import dist, inf, pi
+from typing import Any, ClassVar, NamedTuple, Self
+
+from pydantic import model_validator
+
+from fx2d_sim.spec.links import ANGLE, AXIS_NAMES, AxisRule, Drive, End, Link, X, spring_rates
+from fx2d_sim.spec.parts import FREE, AxisPart, FrameKind, Pose
+from fx2d_sim.spec.planar import to_world
+from fx2d_sim.spec.values import (
+    WORLD_NAME,
+    Amount,
+    Cap,
+    Direction,
+    Limit,
+    Name,
+    Number,
+    Point,
+    Positive,
+    SceneError,
+    in_order,
+)
+
+UNLIMITED_WITHIN = 1e-3
+
+
+class OwnConstraint(NamedTuple):
+    """One of the constraints that a joint is made of, and the keys that tune it."""
+
+    label: str
+    compliance_key: str
+    limit_keys: tuple[str, str] | None = None
+    block: str | None = None
+    """The generic joint's axis that holds those keys."""
+
+
+ANCHOR = OwnConstraint("Anchor", "compliance")
+ALONG_AXIS = OwnConstraint("MotionAlongAxis", "compliance")
+ANGLE_LOCK = OwnConstraint("AngleLock", "angular_compliance")
+TRAVEL = OwnConstraint("LinearLmt", "limit_compliance", ("position_min", "position_max"))
+
+
+class JointSpec(Link):
+    main_axis: ClassVar[int | None] = None
+
+    def drives(self) -> dict[int, Drive]:
+        """The axes that can have a motor."""
+        return {self.main_axis: self} if self.main_axis is not None and isinstance(self, Drive) else {}
+
+    def with_drive(self, axis: int, **changes: Any) -> Self:
+        return self.edited(**changes)
+
+    def own_constraints(self) -> tuple[OwnConstraint, ...]:
+        return ()
+
+    def constraint_names(self, name: str) -> Iterator[tuple[str, OwnConstraint]]:
+        labels: list[str] = []
+        for own in self.own_constraints():
+            repeats = labels.count(own.label)
+            labels.append(own.label)
+            yield f"{name}_{own.label}" + (f"_{repeats}" if repeats else ""), own
+
+
+class AngledSpec(JointSpec):
+    reference_angle: Number | None = None
+
+    def _measured(self, parent: Pose, child: Pose) -> dict[str, Any]:
+        angle = child[2] - parent[2] if self.reference_angle is None else self.reference_angle
+        return super()._measured(parent, child) | {"reference_angle": angle}
+
+
+class AlignedSpec(AngledSpec):
+    """May lock the angle."""
+
+    angular_compliance: Amount | None = None
+    """None follows `compliance`."""
+
+    def _angle_lock(self, rest: float = 0.0) -> AxisPart:
+        compliance = self.compliance if self.angular_compliance is None else self.angular_compliance
+        return AxisPart(locked=True, compliance=compliance, rest=rest)
+
+
+class RevoluteSpec(Drive, AngledSpec):
+    main_axis: ClassVar = ANGLE
+    limit_keys: ClassVar = ("angle_min", "angle_max")
+    anchor: Point | None = (0.0, 0.0)
+    reference_angle: Number | None = 0.0
+    angle_min: Limit = -pi
+    angle_max: Limit = pi
+    multi_turn: bool = False
+
+    def own_constraints(self) -> tuple[OwnConstraint, ...]:
+        return ANCHOR, OwnConstraint("AngleLmt", "limit_compliance", self.limit_keys)
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        unlimited = max(abs(self.angle_min + pi), abs(self.angle_max - pi)) <= UNLIMITED_WITHIN
+        turn = self.free_axis((-inf, inf) if unlimited else None, may_wrap=not self.multi_turn)
+        return {"axes": (self._lock(), self._lock(), turn), "reference_angle": self.reference_angle}
+
+
+class BallSpec(RevoluteSpec):
+    """In the plane a ball joint is a hinge."""
+
+
+class PrismaticSpec(Drive, AlignedSpec):
+    main_axis: ClassVar = X
+    limit_keys: ClassVar = TRAVEL.limit_keys
+    axis: Direction = (1.0, 0.0)
+    position_min: Limit = -inf
+    position_max: Limit = inf
+
+    def own_constraints(self) -> tuple[OwnConstraint, ...]:
+        return ALONG_AXIS, TRAVEL, ANGLE_LOCK
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        axes = self.free_axis(), self._lock(), self._angle_lock()
+        return {"axes": axes, "direction": self.axis, "reference_angle": self.reference_angle}
+
+
+class WeldSpec(AlignedSpec):
+    def own_constraints(self) -> tuple[OwnConstraint, ...]:
+        return ANCHOR, ANGLE_LOCK
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        return {"axes": (self._lock(), self._lock(), self._angle_lock()), "reference_angle": self.reference_angle}
+
+
+class WheelSpec(Drive, AngledSpec):
+    """The child turns, driven or not, on a sprung slide. The limits are those of the slide."""
+
+    main_axis: ClassVar = ANGLE
+    axis: Direction = (0.0, 1.0)
+    position_min: Limit = -inf
+    position_max: Limit = inf
+    frequency: Amount = 4.0
+    damping_ratio: Amount = 0.7
+    suspension_stiffness: Amount | None = None
+    suspension_damping: Amount | None = None
+    """These two override the rates that frequency and damping ratio give."""
+    multi_turn: bool = False
+
+    @model_validator(mode="after")
+    def _travel_is_in_order(self) -> Self:
+        in_order(self.position_min, self.position_max, "position_min", "position_max")
+        return self
+
+    def own_constraints(self) -> tuple[OwnConstraint, ...]:
+        return ALONG_AXIS, TRAVEL
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        rates = spring_rates(self.frequency, self.damping_ratio, a, b)
+        slide = AxisPart(
+            lower=self.position_min,
+            upper=self.position_max,
+            limit_compliance=self.limit_compliance,
+            limit_softness=self.limit_softness,
+            limit_soft_mass=self.limit_soft_mass,
+            stiffness=rates["stiffness"] if self.suspension_stiffness is None else self.suspension_stiffness,
+            damping=rates["damping"] if self.suspension_damping is None else self.suspension_damping,
+        )
+        axes = slide, self._lock(), self.free_axis(may_wrap=not self.multi_turn)
+        return {"axes": axes, "direction": self.axis, "reference_angle": self.reference_angle}
+
+
+class SpanSpec(JointSpec):
+    """Acts along the line between two separate anchors."""
+
+    anchor: Point | None = (0.0, 0.0)
+    child_anchor: Point | None = (0.0, 0.0)
+    length: Amount | None = None
+
+    def _measured(self, parent: Pose, child: Pose) -> dict[str, Any]:
+        keys = super()._measured(parent, child)
+        span = dist(to_world(parent, keys["anchor"]), to_world(child, keys["child_anchor"]))
+        return keys | {"length": span if self.length is None else self.length}
+
+
+class DistanceSpec(SpanSpec):
+    rope: bool = False
+    """A rope only pulls."""
+
+    def _measured(self, parent: Pose, child: Pose) -> dict[str, Any]:
+        keys = super()._measured(parent, child)
+        if keys["length"] < 1e-6:
+            raise SceneError("is zero; move the anchors apart, or use a 'ball' joint", "length")
+        return keys
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        assert self.length is not None
+        span = AxisPart(upper=self.length, limit_compliance=self.compliance) if self.rope else self._lock(self.length)
+        return {"axes": (span, FREE, FREE), "frame": FrameKind.DISTANCE}
+
+
+class SpringSpec(SpanSpec):
+    frequency: Positive = 4.0
+    damping_ratio: Amount = 0.5
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        assert self.length is not None
+        span = AxisPart(rest=self.length, **spring_rates(self.frequency, self.damping_ratio, a, b))
+        return {"axes": (span, FREE, FREE), "frame": FrameKind.DISTANCE}
+
+
+class TargetSpec(JointSpec):
+    """Pulls `child_anchor` towards `anchor`, the target: a point of the world."""
+
+    spellings: ClassVar = {"target": "anchor", "local_anchor": "child_anchor"}
+    parent: Name = WORLD_NAME
+    child_anchor: Point | None = (0.0, 0.0)
+    max_force: Cap = 1000.0
+    frequency: Positive = 5.0
+    damping_ratio: Amount = 0.7
+
+    @model_validator(mode="after")
+    def _pulls_from_the_world(self) -> Self:
+        if self.parent != WORLD_NAME:
+            raise SceneError("a target joint has only a child; remove this key, or use a 'spring'", "parent")
+        return self
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        pull = AxisPart(**spring_rates(self.frequency, self.damping_ratio, a, b))
+        return {"axes": (pull, pull, FREE), "frame": FrameKind.FIXED, "max_force": self.max_force, "keeps_awake": True}
+
+
+class GenericSpec(AlignedSpec):
+    axis: Direction = (1.0, 0.0)
+    """The direction of x. y is a quarter turn anticlockwise from it."""
+    axis_is_local: bool = True
+    x: AxisRule = AxisRule(locked=True)
+    y: AxisRule = AxisRule(locked=True)
+    angle: AxisRule = AxisRule()
+    multi_turn: bool = False
+
+    def drives(self) -> dict[int, Drive]:
+        return {axis: rule for axis, rule in enumerate((self.x, self.y, self.angle)) if not rule.locked}
+
+    def with_drive(self, axis: int, **changes: Any) -> Self:
+        return self.edited(**{AXIS_NAMES[axis]: getattr(self, AXIS_NAMES[axis]).edited(**changes)})
+
+    def own_constraints(self) -> tuple[OwnConstraint, ...]:
+        locks = ((), (ALONG_AXIS,), (ANCHOR,))[self.x.locked + self.y.locked]
+        limits = [
+            OwnConstraint("AngleLmt" if axis == ANGLE else "LinearLmt", "limit_compliance", ("min", "max"), block)
+            for axis, block in enumerate(AXIS_NAMES)
+            if getattr(self, block).limits != (-inf, inf)
+        ]
+        return (*locks, *limits, *([ANGLE_LOCK] if self.angle.locked else []))
+
+    def _preset(self, a: End, b: End) -> dict[str, Any]:
+        x, y = (self._lock(rule.rest) if rule.locked else rule.free_axis() for rule in (self.x, self.y))
+        turn = self.angle
+        angle = self._angle_lock(turn.rest) if turn.locked else turn.free_axis(may_wrap=not self.multi_turn)
+        frame = FrameKind.TURNING if self.axis_is_local else FrameKind.FIXED
+        return {"axes": (x, y, angle), "direction": self.axis, "frame": frame, "reference_angle": self.reference_angle}
+
+
+JOINT_TYPES: dict[str, type[JointSpec]] = {
+    "revolute": RevoluteSpec,
+    "prismatic": PrismaticSpec,
+    "ball": BallSpec,
+    "weld": WeldSpec,
+    "wheel": WheelSpec,
+    "distance": DistanceSpec,
+    "spring": SpringSpec,
+    "target": TargetSpec,
+    "generic": GenericSpec,
+}

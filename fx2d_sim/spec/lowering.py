@@ -1,0 +1,57 @@
+"""From a description to the solver's parts, keeping track of where each name went."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fx2d_sim.spec.joints import TargetSpec
+from fx2d_sim.spec.links import AXIS_NAMES, Drive, End, Link
+from fx2d_sim.spec.parts import Blueprint, BodyKind
+from fx2d_sim.spec.scene import SceneSpec
+from fx2d_sim.spec.values import WORLD_NAME
+
+
+class DrivenAxis(NamedTuple):
+    """An axis that can have a motor. `blueprint.joints[joint].axes[axis]` has its limits as the solver sees them."""
+
+    joint: int
+    axis: int
+    drive: Drive
+
+
+@dataclass(frozen=True, slots=True)
+class Lowered:
+    spec: SceneSpec
+    blueprint: Blueprint
+    """Its joints are the named joints, then the direct constraints, then the mouse joints."""
+    bodies: dict[str, int]
+    joints: dict[str, int]
+    axes: dict[str, DrivenAxis]
+    """By joint name; a generic joint has `name.x`, `name.y` and `name.angle`, where they are not locked."""
+    mouse_joints: dict[str, int]
+    """By the name of the body that each can drag."""
+
+
+def lower(spec: SceneSpec, *, draggable: bool = False) -> Lowered:
+    """`draggable` reserves an idle mouse joint on each dynamic body, for a world that cannot be rebuilt."""
+    bodies = {name: number for number, name in enumerate(spec.entities)}
+    ends = {name: End(bodies[name], entity.part(), entity.enabled) for name, entity in spec.entities.items()}
+    links: list[Link] = [*spec.joints.values(), *spec.constraints]
+    dragged = [name for name, end in ends.items() if draggable and end.body.kind is BodyKind.DYNAMIC]
+    mouse_joints = {name: number for number, name in enumerate(dragged, len(links))}
+    links += [TargetSpec(type="target", child=name, active=False) for name in dragged]
+    body_parts = tuple(end.body for end in ends.values())
+    ends[WORLD_NAME] = End()
+    blueprint = Blueprint(
+        bodies=body_parts,
+        joints=tuple(link.settled(*spec.poses_of(link)).part(ends[link.parent], ends[link.child]) for link in links),
+        gravity=spec.scene.gravity,
+        size=spec.scene.size,
+        apart=frozenset((min(bodies[a], bodies[b]), max(bodies[a], bodies[b])) for a, b in spec.no_collision),
+    )
+    joints = {name: number for number, name in enumerate(spec.joints)}
+    axes = {
+        name if axis == joint.main_axis else f"{name}.{AXIS_NAMES[axis]}": DrivenAxis(joints[name], axis, drive)
+        for name, joint in spec.joints.items()
+        for axis, drive in joint.drives().items()
+    }
+    return Lowered(spec, blueprint, bodies, joints, axes, mouse_joints)

@@ -1,0 +1,34 @@
+"""Points and poses in double precision."""
+
+from collections.abc import Sequence
+from math import cos, sin
+
+from fx2d_sim.spec.parts import Pose, Vector
+
+ORIGIN: Pose = (0.0, 0.0, 0.0)
+
+
+def rotated(vector: Vector, angle: float) -> Vector:
+    c, s = cos(angle), sin(angle)
+    return c * vector[0] - s * vector[1], s * vector[0] + c * vector[1]
+
+
+def to_world(pose: Pose, point: Vector) -> Vector:
+    x, y = rotated(point, pose[2])
+    return pose[0] + x, pose[1] + y
+
+
+def to_local(pose: Pose, point: Vector) -> Vector:
+    return rotated((point[0] - pose[0], point[1] - pose[1]), -pose[2])
+
+
+def sides(ring: Sequence[Vector]) -> list[tuple[Vector, Vector]]:
+    return list(zip(ring, [*ring[1:], ring[0]], strict=True))
+
+
+def cross(a: Vector, b: Vector) -> float:
+    return a[0] * b[1] - a[1] * b[0]
+
+
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1]

@@ -1,0 +1,100 @@
+"""From a recording to the machine's code: drop what is not needed, fuse pairs, and share registers."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fx2d_sim.kernels.vm.operations import HIT_REGISTERS, WORDS, Op
+from fx2d_sim.trace.graph import Node
+from fx2d_sim.trace.tape import PortSpec, Tape
+
+_STORES = {Op.STORE, Op.STORE_WHERE}
+_BARRIERS = {None, Op.SKIP, Op.LEAVE, Op.STEP, Op.PLACE, Op.MEASURE, Op.FORGET}
+_EFFECTS = _STORES | _BARRIERS | {Op.WRITE, Op.WRITE_FLAG}
+_READS_ANY_SLOT = _BARRIERS | {Op.GATHER, Op.DOT, Op.UNREST, Op.RAY}
+_LISTS_ITS_INPUTS = {Op.DOT, Op.DOT_SHARED, Op.RAY}
+_FUSED_WITH_ADD = {Op.MULTIPLY: Op.MULTIPLY_ADD, Op.ABSOLUTE: Op.ADD_SIZE}
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    code: NDArray[np.int32]
+    registers: NDArray[np.float32]
+    """What the registers hold at the start. Those with constants are never written."""
+    ports: tuple[PortSpec, ...]
+
+
+def assemble(tape: Tape) -> Program:
+    tape.scope.open = False
+    nodes = _fuse(_needed(tape.nodes))
+    register, initial = _allocate(nodes)
+    instructions = [node for node in nodes if node.op is not None]
+    lists_start = (len(instructions) + 1) * WORDS
+    code: list[int] = []
+    lists: list[int] = []
+    skips: dict[Node, int] = {}
+    for node in nodes:
+        if node.op is None:
+            code[skips[node.inputs[0]]] = len(code)
+            continue
+        operands = [] if node.op is Op.HIT else [register[source] for source in node.inputs]
+        if node.op in _LISTS_ITS_INPUTS:
+            operands, lists = [lists_start + len(lists)], [*lists, len(operands), *operands]
+        if node.op is Op.SKIP:
+            skips[node] = len(code) + 3
+        code += [node.op, register.get(node, 0), *operands, *node.numbers, 0, 0, 0][:WORDS]
+    code += [Op.STOP] * WORDS + lists
+    return Program(np.array(code, np.int32), np.array(initial, np.float32), tuple(tape.ports))
+
+
+def _needed(nodes: list[Node]) -> list[Node]:
+    """Drop values that nothing uses, and stores that are overwritten before anything reads them."""
+    kept, used, overwritten = [], set[Node](), set[int]()
+    for node in reversed(nodes):
+        if node.op not in _EFFECTS and node not in used:
+            continue
+        if node.op in _STORES:
+            if node.numbers[0] in overwritten:
+                continue
+            overwritten.add(node.numbers[0])
+        elif node.op is Op.LOAD:
+            overwritten.discard(node.numbers[0])
+        elif node.op in _READS_ANY_SLOT:
+            overwritten.clear()
+        kept.append(node)
+        used.update(node.inputs)
+    return kept[::-1]
+
+
+def _fuse(nodes: list[Node]) -> list[Node]:
+    """Let a sum compute a product or a size that nothing else uses. The bits stay the same."""
+    uses = Counter(source for node in nodes for source in node.inputs)
+    absorbed = set()
+    for node in nodes:
+        if node.op is Op.ADD:
+            for other, term in (node.inputs, node.inputs[::-1]):
+                if term.op in _FUSED_WITH_ADD and uses[term] == 1:
+                    node.op = _FUSED_WITH_ADD[term.op]
+                    node.inputs = (*term.inputs, other) if term.op is Op.MULTIPLY else (other, *term.inputs)
+                    absorbed.add(term)
+                    break
+    return [node for node in nodes if node not in absorbed]
+
+
+def _allocate(nodes: list[Node]) -> tuple[dict[Node, int], list[float]]:
+    last_use = {source: node for node in nodes for source in node.inputs}
+    constants = {node: node.constant for node in last_use if node.constant is not None}
+    register = {node: number for number, node in enumerate(constants, HIT_REGISTERS)}
+    initial = [0.0] * HIT_REGISTERS + list(constants.values())
+    free: list[int] = []
+    for node in nodes:
+        finished = [source for source in dict.fromkeys(node.inputs) if last_use[source] is node]
+        free += [register[source] for source in finished if source.constant is None and source.op not in _EFFECTS]
+        if node.op not in _EFFECTS:
+            if not free:
+                free.append(len(initial))
+                initial.append(0.0)
+            register[node] = free.pop()
+    return register, initial
