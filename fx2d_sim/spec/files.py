@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from fx2d_sim.spec.atomic import write_atomically
 from fx2d_sim.spec.document import MAX_BYTES, Document
 from fx2d_sim.spec.scene import FORMAT_VERSION, SceneSpec
 from fx2d_sim.spec.values import SceneError
@@ -38,7 +39,4 @@ def format_spec(spec: SceneSpec, folder: Path | None = None) -> str:
 
 def write_spec(spec: SceneSpec, path: str | PathLike[str]) -> None:
     """An existing file is replaced whole or not at all."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.draft")
-    draft.write_text(format_spec(spec, Path(path).parent), encoding="utf-8")
-    draft.replace(target)
+    write_atomically(Path(path), format_spec(spec, Path(path).parent))
