@@ -1,4 +1,4 @@
-"""Stepping environments with random actions, resets included, beside EnvPool and Gymnasium."""
+"""Stepping environments with random actions, resets included, against EnvPool and Gymnasium."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,14 +13,14 @@ import fx2d_gym
 
 THREADS = 2
 BATCHES = [
-    ("Hopper", "Hopper-v5", 4096, "100x"),
-    ("Reacher", "Reacher-v5", 4096, "100x"),
-    ("Walker2d", "Walker2d-v5", 4096, "60x"),
-    ("HalfCheetah", "HalfCheetah-v5", 4096, "25x"),
-    ("Pendulum", "Pendulum-v1", 4096, "20x"),
-    ("Hopper", "Hopper-v5", 16, "20x"),
-    ("Truck", "BipedalWalker-v3", 1024, "15x"),
-    ("Spider", "BipedalWalker-v3", 1024, "15x"),
+    ("Hopper", "Hopper-v5", 4096),
+    ("Reacher", "Reacher-v5", 4096),
+    ("Walker2d", "Walker2d-v5", 4096),
+    ("HalfCheetah", "HalfCheetah-v5", 4096),
+    ("Pendulum", "Pendulum-v1", 4096),
+    ("Hopper", "Hopper-v5", 16),
+    ("Truck", "BipedalWalker-v3", 1024),
+    ("Spider", "BipedalWalker-v3", 1024),
 ]
 
 
@@ -39,22 +39,20 @@ def their_batch(name: str, worlds: int) -> Callable[[], Any]:
     return random_actions((worlds, *envs.action_space.shape), envs.step, float(envs.action_space.high[0]))
 
 
-def compare(what: str, ours: Callable[[], Any], theirs: Callable[[], Any], worlds: int, target: str) -> Row:
+def compare(what: str, ours: Callable[[], Any], theirs: Callable[[], Any], worlds: int) -> Row:
     our_rate, their_rate = race(ours, theirs)
-    return Row(
-        what, per_second(worlds * our_rate), per_second(worlds * their_rate), times(our_rate / their_rate), target
-    )
+    return Row(what, per_second(worlds * our_rate), per_second(worlds * their_rate), times(our_rate / their_rate))
 
 
 def batches() -> Iterator[Row]:
-    """`make_vec(...).step` beside EnvPool, two threads each"""
-    for task, peer, worlds, target in BATCHES:
-        what = f"{task}, {worlds:,} worlds; {peer}"
-        yield compare(what, our_batch(task, worlds), their_batch(peer, worlds), worlds, target)
+    """`make_vec(...).step` against EnvPool, with two threads each"""
+    for task, peer, worlds in BATCHES:
+        what = f"{task}, {worlds:,} worlds vs {peer}"
+        yield compare(what, our_batch(task, worlds), their_batch(peer, worlds), worlds)
     with TemporaryDirectory() as folder:
         fx2d_gym.new_task(Path(folder, "untuned"))
         ours = our_batch(Path(folder, "untuned"), 4096)
-    yield compare("The task of `fx2d new`, 4,096 worlds; Reacher-v5", ours, their_batch("Reacher-v5", 4096), 4096, "")
+    yield compare("The task of `fx2d new`, 4,096 worlds vs Reacher-v5", ours, their_batch("Reacher-v5", 4096), 4096)
 
 
 def single_step(env: Any) -> Callable[[], Any]:
@@ -68,21 +66,21 @@ def single_step(env: Any) -> Callable[[], Any]:
 
 
 def singles() -> Iterator[Row]:
-    """One environment through `gymnasium.make`, beside Gymnasium's own"""
-    for task, peer, target in ("Hopper", "Hopper-v5", "8x"), ("Pendulum", "Pendulum-v1", "1.5x"):
+    """One environment from `gymnasium.make`, against Gymnasium's own"""
+    for task, peer in ("Hopper", "Hopper-v5"), ("Pendulum", "Pendulum-v1"):
         ours, theirs = gymnasium.make(f"Fx2D/{task}-v0"), gymnasium.make(peer)
-        yield compare(f"{task}; {peer}", single_step(ours), single_step(theirs), 1, target)
+        yield compare(f"{task} vs {peer}", single_step(ours), single_step(theirs), 1)
 
 
 def scaling() -> Iterator[Row]:
-    """Hopper beside itself"""
+    """How threads, batch size and options change Hopper's rate"""
     usual = our_batch("Hopper", 4096)
-    yield compare("Two threads; one", usual, our_batch("Hopper", 4096, threads=1), 4096, "1.8x")
+    yield compare("Two threads vs one", usual, our_batch("Hopper", 4096, threads=1), 4096)
     large, small = (
         worlds * calls for worlds, calls in zip((65_536, 4096), race(our_batch("Hopper", 65_536), usual), strict=True)
     )
-    yield Row("65,536 worlds; 4,096", per_second(large), per_second(small), times(large / small), "0.9x")
+    yield Row("65,536 worlds vs 4,096", per_second(large), per_second(small), times(large / small))
     spread = dict.fromkeys(["mass", "friction", "motor_strength"], (0.8, 1.2))
     varied = our_batch("Hopper", 4096, **spread, observation_noise=0.01, action_delay=(0, 2), push=0.5)
-    yield compare("Randomised, noisy, delayed and pushed; plain", varied, usual, 4096, "")
-    yield compare("Position mode; effort mode", our_batch("Hopper", 4096, control_mode="position"), usual, 4096, "")
+    yield compare("Randomised, noisy, delayed and pushed vs plain", varied, usual, 4096)
+    yield compare("Position mode vs effort mode", our_batch("Hopper", 4096, control_mode="position"), usual, 4096)

@@ -77,7 +77,7 @@ def ppo() -> Iterator[Row]:
     rounds = [(ppo_rate(fx2d_gym.sb3.VecEnv("Hopper", WORLDS)), ppo_rate(Idle("Hopper", WORLDS))) for _ in range(3)]
     ours, idle = map(median, zip(*rounds, strict=True))
     yield Row(
-        "1,024 worlds; an environment that does nothing", per_second(ours), per_second(idle), times(ours / idle), "0.9x"
+        "1,024 worlds vs an environment that does nothing", per_second(ours), per_second(idle), times(ours / idle)
     )
 
     ours = median(map(our_time_to_goal, range(SEEDS)))
@@ -85,5 +85,5 @@ def ppo() -> Iterator[Row]:
     theirs = median(their_time_to_goal(seed, limit) for seed in range(SEEDS))
     over = "" if theirs < np.inf else "over "
     theirs = min(theirs, limit) if over else theirs
-    what = f"Time to a return of {GOAL:,}, median of {SEEDS} seeds; Hopper-v5 with RL Zoo's settings"
-    yield Row(what, duration(ours), over + duration(theirs), over + times(theirs / ours), "5x")
+    what = f"Time to a return of {GOAL:,}, median of {SEEDS} seeds vs Hopper-v5 with RL Zoo's settings"
+    yield Row(what, duration(ours), over + duration(theirs), over + times(theirs / ours))

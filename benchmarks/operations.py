@@ -23,10 +23,10 @@ WORLDS = 4096
 def start_up() -> Iterator[Row]:
     """A new process, from import to the first step of a Hopper"""
     with TemporaryDirectory() as cache:
-        for what, target in ("Cold cache", "30 s"), ("Warm cache", "1.5 s"):
+        for what in "Cold cache", "Warm cache":
             began, variables = perf_counter(), os.environ | {"FX2D_CACHE_DIR": cache}
             subprocess.run([sys.executable, "-c", FIRST_STEP], env=variables, check=True, capture_output=True)
-            yield Row(what, duration(perf_counter() - began), target=target)
+            yield Row(what, duration(perf_counter() - began))
 
 
 def traced_growth(worlds: int) -> int:
@@ -43,7 +43,7 @@ def calls() -> Iterator[Row]:
     """Other calls"""
     traced_growth(16)
     size = (traced_growth(2 * WORLDS) - traced_growth(WORLDS)) / WORLDS
-    yield Row("Memory for each Hopper of a batch", f"{size / 1e3:.1f} KB", target="8 KB")
+    yield Row("Memory for each Hopper of a batch", f"{size / 1e3:.1f} KB")
 
     envs, env = fx2d_gym.make_vec("Hopper", WORLDS).unwrapped, fx2d_gym.make("Hopper", render_mode="rgb_array")
     envs.reset(seed=0)

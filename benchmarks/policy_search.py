@@ -10,7 +10,7 @@ import typer
 
 import fx2d_gym
 
-# Task -> the return to reach, and the seconds allowed.
+# Task -> the return to reach, and the seconds after which a run is stopped.
 GOALS = {"Hopper": (3000.0, 10.0), "Walker2d": (4000.0, 60.0)}
 
 

@@ -1,4 +1,4 @@
-"""The choices that depend on the hardware: how many worlds make a block, and the GPU beside MJX."""
+"""The choices that depend on the hardware: how many worlds make a block, and the GPU against MJX."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -19,14 +19,16 @@ STEPS_AT_A_TIME = 20
 
 
 def widths() -> Iterator[Row]:
-    """Other block widths beside the one in use, on 4,096 worlds and one thread"""
+    """Other block widths against the one in use, on 4,096 worlds and one thread"""
     for task in "Hopper", "Walker2d":
         usual = our_batch(task, 4096, threads=1)
         for width in sorted({4, 8, 16, 32} - {processor.WIDTH}):
             with patch.object(processor, "WIDTH", width):
                 other = our_batch(task, 4096, threads=1)
             ours, theirs = (4096 * calls for calls in race(other, usual))
-            yield Row(f"{task}, {width}; {processor.WIDTH}", per_second(ours), per_second(theirs), times(ours / theirs))
+            yield Row(
+                f"{task}, {width} vs {processor.WIDTH}", per_second(ours), per_second(theirs), times(ours / theirs)
+            )
 
 
 def our_steps(worlds: int) -> Callable[[], Any]:
@@ -65,7 +67,7 @@ def mjx_steps(worlds: int) -> Callable[[], Any]:
 
 
 def gpu() -> Iterator[Row]:
-    """`make_vec(..., device="cuda").step` beside MJX"""
-    for worlds, target in (4096, ""), (GPU_WORLDS, "10x, and 100M/s"):
+    """`make_vec(..., device="cuda").step` against MJX"""
+    for worlds in 4096, GPU_WORLDS:
         ours, theirs = (worlds * STEPS_AT_A_TIME * calls for calls in race(our_steps(worlds), mjx_steps(worlds)))
-        yield Row(f"Hopper, {worlds:,} worlds", per_second(ours), per_second(theirs), times(ours / theirs), target)
+        yield Row(f"Hopper, {worlds:,} worlds", per_second(ours), per_second(theirs), times(ours / theirs))

@@ -25,7 +25,16 @@ def main(
     out: Path, tasks: list[str] | None = None, seeds: int = 4, workers: int | None = None, ray: str | None = None
 ) -> None:
     plans = {out / name: Plan(name, seeds=seeds) for name in tasks or fx2d_gym.task_names()}
-    header = ["Task", "Zero", "Classical", "Spent a seed", "Agent", "Spent a seed", "P(agent does better)", "Winner"]
+    header = [
+        "Task",
+        "Zero actions",
+        "Classical",
+        "Cost per seed",
+        "Agent",
+        "Cost per seed",
+        "P(agent does better)",
+        "Winner",
+    ]
     rows = [header, ["---"] * len(header), *map(row, carry_out(plans, workers, ray, progress=True))]
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
     (out / "table.md").write_text(table)

@@ -1,4 +1,4 @@
-"""`Scene.step` beside pymunk, and how it grows with a scene's size."""
+"""`Scene.step` against pymunk, and how it grows with a scene's size."""
 
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -76,13 +76,14 @@ def cheapest_match(rows: int, sinkage: float) -> tuple[int, int, Pile]:
 
 
 def piles() -> Iterator[Row]:
-    """`Scene.step(0.01)` on a pyramid of boxes, beside pymunk at its quickest settings for the same sinkage"""
+    """`Scene.step(0.01)` on a pyramid of boxes, against pymunk"""
     for rows in PYRAMID_ROWS:
         sinkage, _ = settle(ours := our_pile(rows))
         substeps, iterations, theirs = cheapest_match(rows, max(sinkage, ALLOWED_SINKAGE))
         our_rate, their_rate = race(ours[0], theirs[0])
-        what = f"{len(pyramid(rows)):,} boxes, {sinkage * 1e3:.2f} mm; {substeps} substeps of {iterations} iterations"
-        yield Row(what, duration(1 / our_rate), duration(1 / their_rate), times(our_rate / their_rate), "2x")
+        pile = f"{len(pyramid(rows)):,} boxes, {sinkage * 1e3:.2f} mm of sinkage"
+        what = f"{pile} vs {substeps} substeps of {iterations} iterations"
+        yield Row(what, duration(1 / our_rate), duration(1 / their_rate), times(our_rate / their_rate))
 
 
 def hanging_chain(links: int) -> Callable[[], None]:
@@ -113,13 +114,13 @@ def costs(build: Callable[[], Callable[[], None]]) -> tuple[float, float, float]
 
 
 def growth() -> Iterator[Row]:
-    """A scene beside one a tenth its size"""
+    """A large scene against one a tenth its size"""
     for what, large, small in (
-        ("2,080 boxes; 210", lambda: our_pile(64)[0], lambda: our_pile(20)[0]),
-        ("1,000 links; 100", lambda: hanging_chain(1000), lambda: hanging_chain(100)),
+        ("2,080 boxes vs 210", lambda: our_pile(64)[0], lambda: our_pile(20)[0]),
+        ("1,000 links vs 100", lambda: hanging_chain(1000), lambda: hanging_chain(100)),
     ):
         shown = duration, duration, lambda size: f"{size / 1e6:.1f} MB"
         for name, show, more, less in zip(
             ("building", "a step", "memory"), shown, costs(large), costs(small), strict=True
         ):
-            yield Row(f"{what}: {name}", show(more), show(less), times(more / less), "at most 15x")
+            yield Row(f"{what}: {name}", show(more), show(less), times(more / less))

@@ -9,6 +9,7 @@ import numpy as np
 
 ROUNDS = 5
 ROUND_SECONDS = 0.4
+HEADER = "Case", "Fx2D", "Compared with", "Ratio"
 
 
 class Row(NamedTuple):
@@ -16,7 +17,6 @@ class Row(NamedTuple):
     ours: str
     peer: str = ""
     ratio: str = ""
-    target: str = ""
 
 
 def rate(call: Callable[[], Any], seconds: float = ROUND_SECONDS) -> float:
@@ -59,6 +59,10 @@ def times(ratio: float) -> str:
 
 
 def print_table(title: str, rows: Iterable[Row]) -> None:
-    print(f"\n### {title}\n\n| | Fx2D | Peer | Ratio | Target |\n| --- | ---: | ---: | ---: | ---: |", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    """Print each row as soon as it is measured. The first row decides whether there are columns for a peer."""
+    print(f"\n### {title}\n", flush=True)
+    for index, row in enumerate(rows):
+        cells = [cell for cell in row if cell]
+        if index == 0:
+            print(f"| {' | '.join(HEADER[: len(cells)])} |\n| --- |{' ---: |' * (len(cells) - 1)}")
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -23,7 +23,7 @@ GROUPS = {
     "Legged": ("Hopper", "Walker2d", "HalfCheetah", "Spider"),
 }
 NOTICE = "<!-- Built by docs/make_task_pages.py. Edit the task's docstring, not this file. -->"
-METHOD = f"Scores are mean returns over {EPISODES} episodes that neither tuning nor training saw, from one seed."
+METHOD = f"Scores are mean returns over {EPISODES} unseen test episodes, for one training seed."
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -81,7 +81,7 @@ class Page:
             *((f"`{name}`", f"{span(bounds)}, drawn for each episode") for name, bounds in task.ranges.items()),
             ("Source", f"[envs/{self.slug}](../../envs/{self.slug})"),
         ]
-        return table(("", ""), rows)
+        return table(("Setting", "Value"), rows)
 
     def actions(self) -> str:
         modes = self.kind.control_modes
@@ -139,8 +139,8 @@ class Page:
             f"The task is solved at a mean return of {self.kind.solved:,g}.",
             self.scores(),
             f"Baseline: {one_line(self.kind.control.__doc__ or '')}",
-            f"{METHOD} ± is the standard deviation over episodes. `fx2d reference {self.name}` makes them, and the "
-            f"gains and policies in [configs/{self.slug}](../../configs/{self.slug}).",
+            f"{METHOD} ± is the standard deviation over episodes. `fx2d reference {self.name}` computes these "
+            f"scores, and writes the gains and policies in [configs/{self.slug}](../../configs/{self.slug}).",
         ]
         return "\n\n".join(blocks) + "\n"
 
@@ -157,7 +157,8 @@ def index(pages: dict[str, Page]) -> str:
         NOTICE,
         "# Tasks",
         'Make a task with `gymnasium.make("fx2d_gym:Fx2D/<Task>-v0")`. The tables give each task\'s default control '
-        f"mode, and its own page gives the rest. The baseline is a tuned classical controller. {METHOD}",
+        "mode, and its own page gives the other modes. Solved is the reward threshold, as a mean return. "
+        f"The baseline is a tuned classical controller, and the agent is a trained policy. {METHOD}",
     ]
     for group, names in GROUPS.items():
         pictures = (f'<img src="images/{pages[name].slug}.png" alt="{name}" height="120">' for name in names)
