@@ -16,7 +16,7 @@ import typer
 
 import fx2d_gym
 from fx2d_gym.policies import Network
-from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.training.job import Job
 from fx2d_gym.training.many import run_many
 from fx2d_gym.training.seeds import TEST

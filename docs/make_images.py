@@ -7,7 +7,7 @@ from PIL import Image
 
 import fx2d_gym
 from fx2d_gym import Animation, animate, side_by_side
-from fx2d_gym.registry import find_task
+from fx2d_gym.task.lookup import find_task
 from fx2d_sim.render.marks import Picture
 from fx2d_sim.render.overlay import CONTACT
 

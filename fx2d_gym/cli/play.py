@@ -24,7 +24,7 @@ def command(
     options: shared.Options = None,
 ) -> None:
     """Watch a task or a scene in real time, and disturb it with the mouse."""
-    from fx2d_gym.viewing.animation import video_path
+    from fx2d_gym.rollouts.animation import video_path
     from fx2d_gym.viewing.live import is_scene_file
     from fx2d_sim import load_scene
 

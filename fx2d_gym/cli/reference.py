@@ -21,7 +21,7 @@ def command(
     Only what is missing or out of date is made again.
     """
     require("train", "Making reference results")
-    from fx2d_gym.problem import Problem
+    from fx2d_gym.rollouts.problem import Problem
     from fx2d_gym.training import references
     from fx2d_gym.training.many import run_many
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 import fx2d_gym
 from fx2d_gym.cli import shared
 
@@ -15,7 +17,13 @@ def command(
     tensorboard: shared.TensorBoard = False,
 ) -> None:
     """Train an agent, and save its best policy."""
-    arguments = {"steps": steps, "seconds": seconds, "seed": seed, "threads": threads, "tensorboard": tensorboard}
+    arguments: dict[str, Any] = {
+        "steps": steps,
+        "seconds": seconds,
+        "seed": seed,
+        "threads": threads,
+        "tensorboard": tensorboard,
+    }
     with shared.on_interrupt(f"The best policy so far, if any, is in {out}"):
         run = fx2d_gym.train(
             task, algo, out=out, progress=True, **arguments | shared.environment_options(options, mode)

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,10 +18,16 @@ def command(
     tensorboard: shared.TensorBoard = False,
 ) -> None:
     """Tune the gains of the task's classical controller with CMA-ES."""
-    arguments = {"steps": steps, "seconds": seconds, "seed": seed, "threads": threads, "tensorboard": tensorboard}
+    arguments: dict[str, Any] = {
+        "steps": steps,
+        "seconds": seconds,
+        "seed": seed,
+        "threads": threads,
+        "tensorboard": tensorboard,
+    }
     with shared.on_interrupt(f"The best gains so far, if any, are in {out}"):
         run = fx2d_gym.tune(task, out=out, progress=True, **arguments | shared.environment_options(options, mode))
-    baseline = run.controller
+    baseline = cast(fx2d_gym.Baseline, run.controller)
     rows = [
         (name, _numbers(baseline.parameters[name]), f"{_numbers(gain.low)} to {_numbers(gain.high)}")
         for name, gain in baseline.bounds.items()

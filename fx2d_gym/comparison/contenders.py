@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.policies import Network
+from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.sb3_import import import_or_wrap
-from fx2d_gym.problem import ACTION_OPTIONS, Problem
-from fx2d_gym.rollouts.policy import Policy
+from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
 from fx2d_gym.training import Run
 
 PID, ZERO, PLANNER = "pid", "zero", "mpc"

@@ -1,14 +1,12 @@
 """The report's plots. Each function returns panels, which the page lays out to fit the screen."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -17,13 +15,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from fx2d_gym.comparison.contenders import PID, ZERO
+from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.scoring import play, signal, tracked_names
+from fx2d_gym.rollouts.animation import side_by_side
+from fx2d_gym.rollouts.filming import film_episode
+from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.training.seeds import TEST
-from fx2d_gym.viewing.animation import side_by_side
-from fx2d_gym.viewing.filming import animate
-
-if TYPE_CHECKING:
-    from fx2d_gym.comparison.result import Comparison
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PID_COLOR, ZERO_COLOR, OTHER_COLORS = "#d55e00", "#8a929c", ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -67,25 +64,25 @@ def data_uri(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def colors(comparison: Comparison) -> dict[str, str]:
+def colors(comparison: Measurements) -> dict[str, str]:
     fixed, others = {PID: PID_COLOR, ZERO: ZERO_COLOR}, cycle(OTHER_COLORS)
     return {name: fixed.get(name) or next(others) for name in comparison.contenders}
 
 
-def animations(comparison: Comparison) -> list[Panel]:
+def animations(comparison: Measurements) -> list[Panel]:
     """One picture for all contenders, since a browser would not keep separate ones in step."""
     films = {}
     for name, each in comparison.contenders.items():
         if name != ZERO:
             controller = each.typical[:1] if isinstance(each.typical, np.ndarray) else each.typical
             size = each.problem.task_class.camera.fitting_size(FILM_PIXELS)
-            films[name] = animate(
-                each.problem.task, controller, seconds=FILM_SECONDS, size=size, seed=TEST, **each.problem.options
+            films[name], _ = film_episode(
+                rollout, each.problem.task, controller, FILM_SECONDS, size, seed=TEST, **each.problem.options
             )
     return [Panel(", ".join(films), side_by_side(films, 2 if len(films) == 4 else None).data_uri())]
 
 
-def distributions(comparison: Comparison) -> list[Panel]:
+def distributions(comparison: Measurements) -> list[Panel]:
     panels: list[Panel] = []
     color, returns = colors(comparison), comparison.returns
     with _panel(panels, "Share of episodes with at least this return", "return", "share") as axes:
@@ -102,7 +99,7 @@ def distributions(comparison: Comparison) -> list[Panel]:
     return panels
 
 
-def responses(comparison: Comparison) -> list[Panel]:
+def responses(comparison: Measurements) -> list[Panel]:
     """The first test episode, under each contender's typical controller."""
     panels: list[Panel] = []
     color = colors(comparison)
@@ -131,7 +128,7 @@ def responses(comparison: Comparison) -> list[Panel]:
     return panels
 
 
-def learning_curves(comparison: Comparison) -> list[Panel]:
+def learning_curves(comparison: Measurements) -> list[Panel]:
     panels: list[Panel] = []
     color = colors(comparison)
     for cost, unit in {"steps": "steps", "cpu_seconds": "CPU seconds"}.items():
@@ -146,7 +143,7 @@ def learning_curves(comparison: Comparison) -> list[Panel]:
     return panels
 
 
-def robustness_curves(comparison: Comparison) -> list[Panel]:
+def robustness_curves(comparison: Measurements) -> list[Panel]:
     panels: list[Panel] = []
     color = colors(comparison)
     for condition, sweep in comparison.robustness.items():

@@ -12,15 +12,16 @@ from fx2d_gym.comparison.result import OUTPUTS, Comparison
 from fx2d_gym.comparison.scoring import score
 from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.control.mpc import plan_episodes
-from fx2d_gym.jobs.bars import progress_bars
-from fx2d_gym.jobs.folders import claim
-from fx2d_gym.problem import Problem, plain
-from fx2d_gym.registry import find_task
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.task.lookup import find_task
 from fx2d_gym.training import Run
+from fx2d_gym.training.folders import claim
 from fx2d_gym.training.job import TUNER, Job, agent_method
 from fx2d_gym.training.many import run_many
+from fx2d_gym.training.progress import progress_bars
 from fx2d_gym.training.recipes import load_recipe
 from fx2d_gym.training.seeds import TEST
+from fx2d_gym.versioned_json import plain
 
 MOST_SEEDS, MOST_EPISODES = 100, 10_000
 AGENT_DESCRIPTIONS = {

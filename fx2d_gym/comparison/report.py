@@ -1,22 +1,18 @@
 """report.html: one file, with no script and nothing to fetch."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Callable
 from importlib.resources import files
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
 from fx2d_gym.comparison import figures, metrics, robustness, wording
 from fx2d_gym.comparison.contenders import PID
-from fx2d_gym.jobs.folders import versions
+from fx2d_gym.comparison.measurements import Measurements
+from fx2d_gym.training.folders import versions
 from fx2d_gym.training.job import VALIDATION_EPISODES
-
-if TYPE_CHECKING:
-    from fx2d_gym.comparison.result import Comparison
 
 
 class Section(NamedTuple):
@@ -24,7 +20,7 @@ class Section(NamedTuple):
 
     title: str
     caption: str
-    panels: Callable[[Comparison], list[figures.Panel]]
+    panels: Callable[[Measurements], list[figures.Panel]]
 
 
 SECTIONS = [
@@ -53,7 +49,7 @@ SECTIONS = [
 ]
 
 
-def render(comparison: Comparison) -> str:
+def render(comparison: Measurements) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     tuned = comparison.contenders[PID].typical.parameters

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.comparison.contenders import PLANNER, Contender
-from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.training.recipes import load_recipe
 from fx2d_gym.training.seeds import TEST

@@ -6,7 +6,7 @@ import numpy as np
 
 from fx2d_gym.comparison import metrics
 from fx2d_gym.comparison.contenders import Contender
-from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.training.seeds import TEST
 

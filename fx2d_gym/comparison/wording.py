@@ -1,16 +1,12 @@
 """The sentences and the table that the terminal and the report share."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fx2d_gym.comparison.contenders import PID, ZERO
+from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate
-
-if TYPE_CHECKING:
-    from fx2d_gym.comparison.result import Comparison
 
 ABSENT = "–"
 # A learning curve that gains this share of its height over doing nothing in its last quarter has not levelled off.
@@ -80,13 +76,13 @@ def evidence(contest: Contest) -> str:
     )
 
 
-def scope(comparison: Comparison) -> str:
+def scope(comparison: Measurements) -> str:
     seeds, episodes = comparison.returns[PID].shape
     text = f"{seeds} seed{'s' * (seeds > 1)} a side, each scored on the same {episodes} unseen episodes."
     return text + " --seeds 10 gives a firmer answer." * (seeds < 10)
 
 
-def cautions(comparison: Comparison) -> list[str]:
+def cautions(comparison: Measurements) -> list[str]:
     """What a reviewer would want to know before trusting the verdict."""
     pid, agent = comparison.contenders[PID], comparison.contenders[comparison.agent]
     notes = []
@@ -112,7 +108,7 @@ def cautions(comparison: Comparison) -> list[str]:
     return notes
 
 
-def table(comparison: Comparison) -> list[Row]:
+def table(comparison: Measurements) -> list[Row]:
     """Metrics down, contenders across."""
     names, estimates = list(comparison.contenders), comparison.estimates.values()
     rows = [

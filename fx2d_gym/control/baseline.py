@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from fx2d_gym.jobs.files import read_json, write_json
-from fx2d_gym.problem import Problem, plain
-from fx2d_gym.registry import find_task
-from fx2d_gym.rollouts.policy import Policy, controller
-from fx2d_gym.rollouts.predictor import Predictor
+from fx2d_gym.policies.policy import Policy, controller
+from fx2d_gym.policies.predictor import Predictor
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.task.lookup import find_task
 from fx2d_gym.task.task import Gain
+from fx2d_gym.versioned_json import plain, read_json, write_json
 
 GAINS_FILE = "gains.json"
 FEEDBACK_BOUND = 5.0

@@ -3,14 +3,13 @@
 A block with state keeps it in `memory` under `name`. On real arrays, a dict will do for `memory`.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from fx2d_gym import Memory, Task, Value
+from fx2d_gym.task.named import Value
+from fx2d_gym.task.storage import Memory
+from fx2d_gym.task.task import Task
 
 
 def low_pass(memory: Memory, name: str, dt: float, signal: Value, time_constant: Value) -> Value:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from fx2d_gym.api.make import make_vec
+from fx2d_gym.api.state import State
 from fx2d_gym.extras import require
 from fx2d_gym.policies import Network
-from fx2d_gym.problem import Problem
-from fx2d_gym.registry import make_vec
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.state import State
 from fx2d_gym.task.helpers import wrap
 
 # Large, because the state is float32. Central differences keep the error near NUDGE² all the same.

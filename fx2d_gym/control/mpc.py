@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.registry import make_vec
+from fx2d_gym.api.make import make_vec
 from fx2d_gym.rollouts.runner import Rollout
 
 

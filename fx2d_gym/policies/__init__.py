@@ -1,4 +1,4 @@
-"""Trained policies: a file format that needs no torch and runs no code, and imports from Stable-Baselines3."""
+"""Policies that run inside a compiled rollout: traced functions, networks, and imports from Stable-Baselines3."""
 
 from fx2d_gym.policies.network import Network, load_policy
 from fx2d_gym.policies.sb3_import import from_sb3, load_sb3

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.jobs.files import from_json, to_json, write_atomically
-from fx2d_gym.rollouts.policy import Policy
+from fx2d_gym.policies.policy import Policy
+from fx2d_gym.versioned_json import from_json, to_json
+from fx2d_sim.spec.atomic import write_atomically
 
 POLICY_FILE = "policy.npz"
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0.0)}

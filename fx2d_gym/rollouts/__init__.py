@@ -1,1 +1,1 @@
-"""Whole episodes inside the compiled loop."""
+"""Whole episodes inside the compiled loop, their results and their animations."""

@@ -7,16 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from fx2d_gym.env import checked_actions
-from fx2d_gym.registry import TaskLike
-from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, named_controller, options_for
-from fx2d_gym.rollouts.results import MOMENTS, Recipe, RolloutResult, Wanted, requests, signals
-from fx2d_gym.state import State
-from fx2d_gym.task.batch import Batch
+from fx2d_gym.api.batch import Batch
+from fx2d_gym.api.env_base import checked_actions
+from fx2d_gym.api.state import State
+from fx2d_gym.policies.policy import Policy, RecordedPolicy, named_controller, options_for
+from fx2d_gym.rollouts.replay import Replay
+from fx2d_gym.rollouts.results import RolloutResult
+from fx2d_gym.rollouts.signals import MOMENTS, Wanted, requests, signals
+from fx2d_gym.task.access import Access
 from fx2d_gym.task.episode import whole_number
+from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.randomness import COUNTABLE
-from fx2d_gym.task.world import Access
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.trace.tape import Tape
 
@@ -58,7 +60,7 @@ class Rollout:
                 raise ValueError("Action sequences must have the shape [steps, actions] or [episodes, steps, actions]")
             steps = self._sequences.shape[-2] if steps is None else steps
         self.steps = whole_number("steps", batch.episode.limit if steps is None else steps, COUNTABLE)
-        self._recipe = Recipe(type(self.task), policy, options | {"steps": self.steps}, 0, None, None, None)
+        self._replay = Replay(rollout, type(self.task), policy, options | {"steps": self.steps}, 0, None, None, None)
         tape = self._record_tick(record)
         checked = None if self._function is None and self._sequences is None else "action"
         self._ticking = Launch(batch.worlds, tape, ticks=self.steps, checked=checked)
@@ -95,11 +97,11 @@ class Rollout:
             self._run_compiled(buffer)
         else:
             actions = self._run_stepwise(buffer)
-        policy = self._recipe.policy if actions is None else actions
-        recipe = self._recipe._replace(
+        policy = self._replay.policy if actions is None else actions
+        replay = self._replay._replace(
             policy=policy, seed=seed, parameters=parameters, per_world=per_world, start=start
         )
-        return self._result(launch.unpack(buffer), recipe)
+        return self._result(launch.unpack(buffer), replay)
 
     def close(self) -> None:
         self.batch.device.close()
@@ -117,7 +119,7 @@ class Rollout:
             self._state_before_start = None
 
     def _record_tick(self, record: Wanted) -> Tape:
-        episode, tape, asked = self.batch.episode, self.batch.episode.record(), requests(record)
+        episode, tape, asked = self.batch.episode, self.batch.episode.record(), requests(self.task, record)
         slots = episode.slots
         live = tape.load(slots.reserve("rollout.live")) > 0
         tape.leave_unless(live)
@@ -139,7 +141,7 @@ class Rollout:
             tape.store(total, tape.load(total) + value)
         world = episode.world(tape, "record", Access.READ, step)
         at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": outcome.reward}
-        for name, value in signals(asked, world, at_hand).items():
+        for name, value in signals(self.task, asked, world, at_hand).items():
             shown = live if name == "observation" else live & ~outcome.diverged
             tape.output(name, np.where(shown, value, 0.0), per_tick=True)
         # A block runs until its last episode ends. A robot left to thrash on the ground would cost the most sweeps.
@@ -211,7 +213,7 @@ class Rollout:
                 break
         return kept
 
-    def _result(self, trajectories: dict[str, Any], recipe: Recipe) -> RolloutResult:
+    def _result(self, trajectories: dict[str, Any], replay: Replay) -> RolloutResult:
         slots, episode = self.batch.episode.slots, self.batch.episode
         places = {name: slots[f"totals.{name}"] for name in slots.under("totals.")}
         totals = {name: self.batch.worlds.read(at.ravel()).reshape(-1, *at.shape) for name, at in places.items()}
@@ -224,7 +226,7 @@ class Rollout:
             totals=totals,
             trajectories=trajectories,
             dt=self.task.dt,
-            recipe=recipe,
+            replay=replay,
         )
 
 

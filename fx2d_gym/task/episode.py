@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_gym.task.access import Access, Step
 from fx2d_gym.task.actuation import Actuation, command_of
 from fx2d_gym.task.conditions import NAMES, Conditions
 from fx2d_gym.task.named import Layout, Value, by_name, unknown
@@ -14,7 +15,7 @@ from fx2d_gym.task.randomness import COUNTABLE
 from fx2d_gym.task.storage import Memory, Slots
 from fx2d_gym.task.task import Task
 from fx2d_gym.task.task_model import TaskModel
-from fx2d_gym.task.world import Access, Step, World
+from fx2d_gym.task.world import World
 from fx2d_sim.kernels.solver.step import SWEEPS
 from fx2d_sim.runtime.single_world import default_substeps
 from fx2d_sim.spec.parts import BodyKind

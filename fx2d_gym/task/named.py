@@ -10,6 +10,8 @@ from fx2d_sim.trace.errors import TraceError
 
 Value: TypeAlias = Any
 """A number or a small array that may differ from world to world."""
+Range: TypeAlias = tuple[float, float]
+"""The low end and the high end."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> TraceError:

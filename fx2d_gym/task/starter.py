@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from fx2d_gym.registry import task_names
+from fx2d_gym.task.catalog import task_names
 
 SCENE = """\
 # SI units and radians. A joint with a `pid` has a motor, and so an action.

@@ -1,11 +1,9 @@
 """State that lies after the solver's: the episode's clock, a task's variables, a controller's memory."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.task.named import Value, unknown
+from fx2d_gym.task.named import Value
 from fx2d_sim.trace.errors import TraceError
 from fx2d_sim.trace.tape import Tape
 
@@ -24,30 +22,6 @@ class Slots(dict[str, NDArray[np.intp]]):
 
     def under(self, prefix: str) -> list[str]:
         return [name.removeprefix(prefix) for name in self if name.startswith(prefix)]
-
-
-class Variables:
-    """`world.vars.goal = ...` in `reset` makes a value that each world keeps."""
-
-    _world: Any
-    _prefix: str
-
-    def __init__(self, world: Any, prefix: str) -> None:
-        vars(self).update(_world=world, _prefix=prefix)
-
-    def __getitem__(self, name: str) -> Value:
-        slots = self._world.slots
-        if self._prefix + name not in slots:
-            raise unknown(f"world.{self._prefix[:-1]} entry, made in reset, called", name, slots.under(self._prefix))
-        return self._world.tape.load(slots[self._prefix + name])
-
-    def __setitem__(self, name: str, value: Value) -> None:
-        world, value = self._world, self._world.tape.lift(value)
-        if self._prefix + name not in world.slots and not world.placing:
-            raise TraceError(f"Give world.{self._prefix}{name} its first value in `reset`.")
-        world.write(world.slots.reserve(self._prefix + name, value.shape), value)
-
-    __getattr__, __setattr__ = __getitem__, __setitem__
 
 
 class Memory:

@@ -6,19 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 from weakref import WeakKeyDictionary
 
-from fx2d_gym.task.named import Named, Value
+from fx2d_gym.task.named import Named, Range, Value
+from fx2d_gym.task.storage import Memory
+from fx2d_gym.task.world import World
 from fx2d_sim.render.camera import Camera as Camera
+from fx2d_sim.spec.parts import Blueprint
 from fx2d_sim.trace.errors import TraceError
-
-if TYPE_CHECKING:
-    from fx2d_gym.task.storage import Memory
-    from fx2d_gym.task.world import World
-    from fx2d_sim.spec.parts import Blueprint
-
-Range: TypeAlias = tuple[float, float]
 
 
 class Gain(NamedTuple):
@@ -70,50 +66,50 @@ class Task:
     gains: Mapping[str, Gain] = {}
 
     folder: ClassVar[Path]
-    blueprint: "Blueprint"
+    blueprint: Blueprint
     modes: dict[str, str]
     action_ranges: dict[str, Range]
 
     def __init_subclass__(cls) -> None:
         cls.folder = Path(getattr(inspect.getmodule(cls), "__file__", None) or "notebook").resolve().parent
 
-    def reset(self, world: "World") -> None:
+    def reset(self, world: World) -> None:
         """Start an episode, from the values in the scene file."""
 
     def actions(self, motors: dict[str, Range]) -> dict[str, Range]:
         """Name the actions and their ranges, given each motor's range in its control mode."""
         return motors
 
-    def act(self, world: "World", command: Named) -> None:
+    def act(self, world: World, command: Named) -> None:
         """Apply the actions, which are already scaled to their ranges."""
         world.motors.target = command.vector
 
-    def before_step(self, world: "World") -> None:
+    def before_step(self, world: World) -> None:
         """Apply forces."""
 
-    def after_step(self, world: "World") -> None:
+    def after_step(self, world: World) -> None:
         """Update `world.vars`."""
 
-    def observe(self, world: "World") -> dict[str, Value]:
+    def observe(self, world: World) -> dict[str, Value]:
         joints = {name: world.joint(name) for name in world.joint_names}
         positions = {f"{name}_position": joint.position for name, joint in joints.items()}
         return positions | {f"{name}_speed": joint.speed for name, joint in joints.items()}
 
-    def reward(self, world: "World") -> dict[str, Value]:
+    def reward(self, world: World) -> dict[str, Value]:
         """The terms of the reward, which are summed and also reported one by one."""
         raise TraceError(f"{type(self).__name__} needs a method `reward(self, world)` that returns a dict of terms.")
 
-    def terminated(self, world: "World") -> Value:
+    def terminated(self, world: World) -> Value:
         return False
 
-    def tracking(self, world: "World") -> dict[str, tuple[Value, Value]]:
+    def tracking(self, world: World) -> dict[str, tuple[Value, Value]]:
         """Pairs of set-point and actual value, for tracking metrics."""
         return {}
 
-    def markers(self, world: "World") -> list[Marker]:
+    def markers(self, world: World) -> list[Marker]:
         return []
 
-    def control(self, seen: Named, gains: Named, memory: "Memory") -> Value:
+    def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
         """The classical controller: a command in SI units for each action, in `controller_mode`."""
         raise TraceError(f"{type(self).__name__} has no classical controller. Give it `gains` and a `control` method.")
 
@@ -123,7 +119,7 @@ class Task:
         return next((path for path in paths if path.exists()), paths[0])
 
 
-def scene_task(scene: str | PathLike[str], reward: Callable[["World"], Any], **attributes: Any) -> type[Task]:
+def scene_task(scene: str | PathLike[str], reward: Callable[[World], Any], **attributes: Any) -> type[Task]:
     """A scene file's motors as actions and its joints as observations. Further keywords set class attributes."""
     path = Path(scene).resolve()
     name = "".join(filter(str.isalnum, path.stem.title())) or "Scene"

@@ -5,18 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.task.named import unknown
-from fx2d_gym.task.task import Range, Task
+from fx2d_gym.task.named import Range, unknown
 from fx2d_sim.model.model import Model
 from fx2d_sim.spec.files import read_spec
 from fx2d_sim.spec.links import AXIS_NAMES
 from fx2d_sim.spec.lowering import Lowered, lower
-from fx2d_sim.spec.parts import BodyKind, ControlMode
+from fx2d_sim.spec.parts import Blueprint, BodyKind, ControlMode
 
 
 @lru_cache(32)
@@ -24,8 +23,25 @@ def _load(path: Path, version: tuple[int, int], draggable: bool) -> Lowered:
     return lower(read_spec(path), draggable=draggable)
 
 
+class TaskSettings(Protocol):
+    """The part of a `Task` that decides its model, and the three attributes that `TaskModel` fills in."""
+
+    dt: float
+    control_mode: str | Mapping[str, str] | None
+    control_modes: tuple[str, ...]
+    motors: tuple[str, ...] | None
+    pushed: str | None
+    blueprint: Blueprint
+    modes: dict[str, str]
+    action_ranges: dict[str, Range]
+
+    def scene_path(self) -> Path: ...
+
+    def actions(self, motors: dict[str, Range]) -> dict[str, Range]: ...
+
+
 class TaskModel:
-    def __init__(self, task: Task, *, draggable: bool = False) -> None:
+    def __init__(self, task: TaskSettings, *, draggable: bool = False) -> None:
         path = task.scene_path().resolve()
         self.task, self.lowered = task, _load(path, (path.stat().st_mtime_ns, path.stat().st_size), draggable)
         task.modes = self._choose_modes()

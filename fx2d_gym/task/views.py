@@ -1,34 +1,13 @@
 """Bodies, joints and terrain as task code sees them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from fx2d_gym.task.named import Value, unknown
+from fx2d_gym.task.access import View, WorldAccess
+from fx2d_gym.task.named import Value
 from fx2d_sim.spec.parts import ShapeKind
 from fx2d_sim.trace.errors import TraceError
-
-if TYPE_CHECKING:
-    from fx2d_gym.task.world import World
-
-
-class View:
-    """Refuses a misspelt attribute, which would otherwise be set and never read."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        known = (known for known in dir(self) if not known.startswith("_"))
-        raise unknown(f"{type(self).__name__.lower()} attribute", name, known)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if not name.startswith("_"):
-            attribute = getattr(type(self), name, None)
-            if attribute is None:
-                self.__getattr__(name)
-            if getattr(attribute, "fset", None) is None:
-                raise TraceError(f"`{name}` can be read but not set.")
-        super().__setattr__(name, value)
 
 
 def _field(name: str, *, writable: bool = True) -> Any:
@@ -52,7 +31,7 @@ class Body(View):
 
     _POSE, _VELOCITY = ("x", "y", "angle", "cos", "sin", "turns"), ("vx", "vy", "spin")
 
-    def __init__(self, world: "World", name: str) -> None:
+    def __init__(self, world: WorldAccess, name: str) -> None:
         self._world, self._name, self._index = world, name, world.task_model.body_index(name)
 
     x, y, vx, vy, spin = map(_field, ("x", "y", "vx", "vy", "spin"))
@@ -154,7 +133,7 @@ class Body(View):
 class Joint(View):
     """One axis of a joint, or several side by side as vectors."""
 
-    def __init__(self, world: "World", rows: Any) -> None:
+    def __init__(self, world: WorldAccess, rows: Any) -> None:
         self._world, self._rows = world, np.asarray(rows, int)
 
     position, speed, max_effort, p, i, d = map(_field, ("position", "speed", "max_effort", "p", "i", "d"))
@@ -217,7 +196,7 @@ class Joint(View):
 class Terrain(View):
     """Heights are in the frame of the body, which must not be turned."""
 
-    def __init__(self, world: "World", name: str) -> None:
+    def __init__(self, world: WorldAccess, name: str) -> None:
         index = world.task_model.body_index(name)
         part = world.task_model.model.blueprint.bodies[index]
         numbers = [i for i, shape in enumerate(part.shapes) if shape.kind is ShapeKind.TERRAIN]

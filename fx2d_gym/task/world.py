@@ -1,43 +1,26 @@
 """The `world` that a task's hooks receive."""
 
-from collections.abc import Callable
-from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from fx2d_gym.task.access import Access, Step, WorldAccess
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.randomness import Stream, fold
-from fx2d_gym.task.storage import Slots, Variables
+from fx2d_gym.task.storage import Slots
 from fx2d_gym.task.task_model import TaskModel
-from fx2d_gym.task.views import Body, Joint, Terrain, View
+from fx2d_gym.task.views import Body, Joint, Terrain
 from fx2d_sim.spec.parts import ALL_CATEGORIES
 from fx2d_sim.trace.errors import TraceError
 from fx2d_sim.trace.tape import Tape
 
 
-class Access(Enum):
-    READ = auto()
-    WRITE = auto()
-    PLACE = auto()
-    """May also put bodies and joints somewhere else."""
-
-
-class Step(NamedTuple):
-    """What is known only while a step is being taken."""
-
-    action: Value
-    coordinates: Value
-
-
-class World(View):
+class World(WorldAccess):
     def __init__(
         self, task_model: TaskModel, slots: Slots, tape: Tape, purpose: str, access: Access, step: Step | None = None
     ) -> None:
         """`purpose` names the stream of random numbers."""
-        vars(self).update(task_model=task_model, slots=slots, tape=tape, dt=task_model.task.dt)
-        vars(self).update(vars=Variables(self, "vars."), drawn=Variables(self, "drawn."))
-        self._access, self._step, self._moved = access, step, set[str]()
+        super().__init__(task_model, slots, tape, access, step)
         self._stream = Stream(fold(self.episode_key, self.steps), purpose)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -45,9 +28,6 @@ class World(View):
             raise TraceError(f"Keep a value of your own in world.vars.{name}.")
         super().__setattr__(name, value)
 
-    task_model: TaskModel
-    slots: Slots
-    tape: Tape
     dt: float
     vars: Any
     drawn: Any
@@ -117,49 +97,3 @@ class World(View):
         self.settle()
         distance, shape, *_ = self.tape.cast_ray(self.pair(origin), direction, reach, mask & ALL_CATEGORIES)
         return np.where(shape < 0, reach, distance)
-
-    # What follows serves the views and the episode, not task code.
-
-    @property
-    def episode_key(self) -> Value:
-        return fold(*(self.tape.load(self.slots[name]) for name in ("random.seed", "random.episode")))
-
-    @property
-    def placing(self) -> bool:
-        return self._access is Access.PLACE
-
-    def call(self, hook: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
-        self.tape.calls.append((len(self.tape.nodes), hook))
-        result = hook(self, *args, **keywords)
-        self.settle()
-        return result
-
-    def pair(self, value: Value) -> Value:
-        pair = self.tape.lift(value)
-        if pair.shape != (2,):
-            raise TraceError(f"Expected an x and a y, not a value of shape {pair.shape}.")
-        return pair
-
-    def last_step(self, wanted: str) -> Step:
-        if self._step is None:
-            raise TraceError(f"`{wanted}` is known only during a step. Copy it to `world.vars` in `after_step`.")
-        return self._step
-
-    def write(self, slots: Any, value: Value) -> None:
-        if self._access is Access.READ:
-            raise TraceError("Only `reset`, `act`, `before_step` and `after_step` may change the world.")
-        self.tape.store(slots, value)
-
-    def require_placing(self) -> None:
-        if not self.placing:
-            raise TraceError("Only `reset` may put things somewhere else. Set a velocity, a force or a target.")
-
-    def unsettle(self, body: str) -> None:
-        """Note that a body, or with "" a joint, has been placed, and the other bodies have yet to follow."""
-        self.require_placing()
-        self._moved.add(body)
-
-    def settle(self, unless_only: str | None = None) -> None:
-        if self._moved - {unless_only}:
-            self.tape.place()
-            self._moved.clear()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fx2d_gym.policies import Network
-from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.training.hyperparameters import ARS
 from fx2d_gym.training.learners import fitness

@@ -7,7 +7,7 @@ import cma
 import numpy as np
 
 from fx2d_gym.control import Baseline
-from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.task.task import Gain
 from fx2d_gym.training.hyperparameters import CMA

@@ -11,9 +11,9 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
 from torch.distributions import Distribution
 
+from fx2d_gym.api.sb3 import VecEnv
 from fx2d_gym.policies import Network, from_sb3
-from fx2d_gym.problem import Problem
-from fx2d_gym.sb3 import VecEnv
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.training.hyperparameters import PPO, SAC
 from fx2d_gym.training.seeds import training_seed
 

@@ -12,14 +12,15 @@ import numpy as np
 
 from fx2d_gym.control import Baseline
 from fx2d_gym.extras import require
-from fx2d_gym.jobs.folders import claim
 from fx2d_gym.policies import Network, load_policy
-from fx2d_gym.problem import Problem, plain
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
+from fx2d_gym.training.folders import claim
 from fx2d_gym.training.learners import Learner
 from fx2d_gym.training.recipes import load_recipe
 from fx2d_gym.training.run import OUTPUTS, Run, saved_record
 from fx2d_gym.training.seeds import VALIDATION
+from fx2d_gym.versioned_json import plain
 
 AGENTS = ("ppo", "sac", "ars")
 TUNER = "cma"

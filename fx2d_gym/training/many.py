@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from fx2d_gym.jobs.bars import progress_bars
-from fx2d_gym.jobs.folders import claim
-from fx2d_gym.jobs.pools import run_locally, run_on_ray
+from fx2d_gym.training.folders import claim
 from fx2d_gym.training.job import Job
+from fx2d_gym.training.pools import run_locally, run_on_ray
+from fx2d_gym.training.progress import progress_bars
 from fx2d_gym.training.run import OUTPUTS, Run, saved_record
 
 POLL_SECONDS = 0.5

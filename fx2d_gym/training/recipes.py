@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from fx2d_gym.problem import Problem
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.training.hyperparameters import Recipe
 
 RECIPE_FILE = "training.yaml"

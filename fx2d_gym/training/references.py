@@ -6,15 +6,15 @@ from typing import Any
 
 from fx2d_gym.control import Baseline
 from fx2d_gym.control.baseline import GAINS_FILE, controller_modes
-from fx2d_gym.jobs.files import read_json, write_json
 from fx2d_gym.policies.network import POLICY_FILE, Network, load_policy
-from fx2d_gym.problem import Problem
-from fx2d_gym.registry import find_task
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.task.lookup import find_task
 from fx2d_gym.training.job import TUNER, Job, agent_method
 from fx2d_gym.training.recipes import config_folder
 from fx2d_gym.training.run import Run
 from fx2d_gym.training.seeds import TEST
+from fx2d_gym.versioned_json import read_json, write_json
 
 SCORES_FILE = "scores.json"
 FILES = {"pid": GAINS_FILE, "agent": POLICY_FILE}

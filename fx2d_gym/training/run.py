@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from fx2d_gym.control import Baseline
 from fx2d_gym.control.baseline import GAINS_FILE
-from fx2d_gym.jobs.files import read_json, write_json
-from fx2d_gym.jobs.folders import versions
 from fx2d_gym.policies.network import POLICY_FILE, Network
+from fx2d_gym.training.folders import versions
+from fx2d_gym.versioned_json import read_json, write_json
 
 RUN_FILE = "run.json"
 OUTPUTS = (RUN_FILE, POLICY_FILE, GAINS_FILE)

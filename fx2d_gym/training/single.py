@@ -6,10 +6,10 @@ from typing import Any
 
 from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.extras import require
-from fx2d_gym.jobs.bars import progress_bars
-from fx2d_gym.problem import Problem
-from fx2d_gym.registry import find_task
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.task.lookup import find_task
 from fx2d_gym.training.job import TUNER, Job, agent_method
+from fx2d_gym.training.progress import progress_bars
 from fx2d_gym.training.run import Run
 
 

@@ -1,1 +1,1 @@
-"""Watching and touching: frames, pixel observations, animations, the window and the notebook widget."""
+"""Watching and touching a task or a scene: `animate`, the window and the notebook widget."""

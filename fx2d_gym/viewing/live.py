@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.env import Env
-from fx2d_gym.registry import TaskLike
-from fx2d_gym.rollouts.policy import Policy, options_for
-from fx2d_gym.rollouts.predictor import Predictor
+from fx2d_gym.api.env import Env
+from fx2d_gym.api.rendering.frames import Frames
+from fx2d_gym.api.rendering.viewpoint import Viewpoint
+from fx2d_gym.policies.policy import Policy, check_fit, options_for
+from fx2d_gym.policies.predictor import Predictor
+from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import unknown
-from fx2d_gym.viewing.dials import Dial, gain_dials, motors_of, reading, target_dial
-from fx2d_gym.viewing.filming import SCENE_DT
-from fx2d_gym.viewing.frames import Frames
-from fx2d_gym.viewing.policies import check_fit, find_policy
-from fx2d_gym.viewing.viewpoint import Viewpoint
+from fx2d_gym.viewing.animate import SCENE_DT
+from fx2d_gym.viewing.policies import find_policy
+from fx2d_gym.viewing.sliders import Dial, gain_dials, motors_of, reading, target_dial
 from fx2d_sim.render.camera import Camera, Size
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import Picture

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fx2d_gym.viewing.dials import Dial
+from fx2d_gym.api.rendering.window import pygame
 from fx2d_gym.viewing.live import Live
-from fx2d_gym.viewing.window import pygame
+from fx2d_gym.viewing.sliders import Dial
 
 HEIGHT, MARGIN, LINE = 164, 12, 22
 PAPER, RULE, INK, QUIET = (255, 255, 255), (214, 219, 226), (40, 48, 58), (110, 120, 133)

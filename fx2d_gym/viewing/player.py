@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
+from fx2d_gym.api.rendering.window import Window, closes, pointer, pygame
 from fx2d_gym.viewing import panel
-from fx2d_gym.viewing.dials import Dial
 from fx2d_gym.viewing.live import LONGEST_CATCH_UP, Live
-from fx2d_gym.viewing.window import Window, closes, pointer, pygame
+from fx2d_gym.viewing.sliders import Dial
 from fx2d_sim.render.camera import Size
 
 FRAME_RATE = 60

@@ -6,8 +6,7 @@ from typing import Any
 
 from fx2d_gym.control.baseline import GAINS_FILE, Baseline
 from fx2d_gym.policies.network import POLICY_FILE, load_policy
-from fx2d_gym.registry import TaskLike
-from fx2d_gym.task.batch import Batch
+from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.training.references import reference_baseline, reference_policy
 
 
@@ -28,11 +27,3 @@ def find_policy(task: TaskLike, policy: Any, control_mode: Any = None) -> Any:
         raise FileNotFoundError(f"{path} does not exist. A policy is pid, agent, or what fx2d train or fx2d tune wrote")
     tuned = (path / GAINS_FILE).exists() and not (path / POLICY_FILE).exists()
     return Baseline(task, path, **mode) if tuned or path.suffix == ".json" else load_policy(path)
-
-
-def check_fit(policy: Any, batch: Batch) -> None:
-    about = getattr(policy, "about", {})
-    for names in ("observation_names", "action_names"):
-        if names in about and tuple(about[names]) != getattr(batch, names):
-            task = type(batch.episode.task).__name__
-            raise ValueError(f"This policy was made for {about['task']}, whose {names} differ from those of {task}")

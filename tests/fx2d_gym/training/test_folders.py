@@ -1,7 +1,6 @@
 import pytest
 
-from fx2d_gym.jobs import files
-from fx2d_gym.jobs.folders import claim
+from fx2d_gym.training.folders import claim
 
 
 def contents(folder):
@@ -25,20 +24,3 @@ def test_somebody_elses_file_is_never_overwritten(tmp_path, name):
     with pytest.raises((FileExistsError, ValueError), match=name), claim(tmp_path, {}, ["result"]):
         pass
     assert contents(tmp_path) == {name: b"{}"}
-
-
-def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
-    def interrupt(_):
-        raise KeyboardInterrupt
-
-    files.write_atomically(tmp_path / "result", "old")
-    monkeypatch.setattr(files.os, "fsync", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        files.write_atomically(tmp_path / "result", "new")
-    assert contents(tmp_path) == {"result": b"old"}
-
-
-def test_a_file_from_a_later_release_says_so(tmp_path):
-    (tmp_path / "x.json").write_text('{"format": "fx2d-gains", "version": 99}')
-    with pytest.raises(ValueError, match="version 99"):
-        files.read_json(tmp_path / "x.json", "gains")

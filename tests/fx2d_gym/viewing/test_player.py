@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import fx2d_gym
+from fx2d_gym.api.rendering.window import pygame
 from fx2d_gym.viewing.live import open_live
 from fx2d_gym.viewing.player import Player
-from fx2d_gym.viewing.window import pygame
 from fx2d_sim import parse_scene
 
 SERVOS = """

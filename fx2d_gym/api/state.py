@@ -1,6 +1,7 @@
 """A snapshot of worlds, stored by name so that it outlives changes to the layout."""
 
 from dataclasses import dataclass
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +9,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fx2d_sim.spec.atomic import write_atomically
 
 FORMAT_VERSION = 1
 
@@ -37,10 +40,9 @@ class State:
 
     def save(self, path: str | PathLike[str]) -> None:
         """As .npz. An existing file is replaced whole or not at all."""
-        draft = Path(path).with_name(f".{Path(path).name}.draft")
-        with draft.open("wb") as file:
-            np.savez_compressed(file, version=FORMAT_VERSION, task=self.task, names=self.names, values=self.values)
-        draft.replace(path)
+        content = BytesIO()
+        np.savez_compressed(content, version=FORMAT_VERSION, task=self.task, names=self.names, values=self.values)
+        write_atomically(Path(path), content.getvalue())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

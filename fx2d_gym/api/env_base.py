@@ -7,12 +7,13 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
-from fx2d_gym.registry import TaskLike, TaskReference
-from fx2d_gym.state import State
-from fx2d_gym.task.batch import Batch
+from fx2d_gym.api.batch import Batch
+from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS, RenderModes
+from fx2d_gym.api.state import State
+from fx2d_gym.task.access import Access
+from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task
-from fx2d_gym.task.world import Access, World
-from fx2d_gym.viewing import display
+from fx2d_gym.task.world import World
 from fx2d_sim.runtime.launch import Launch
 
 RENDER_MODES = ["human", "rgb_array"]
@@ -27,9 +28,9 @@ class EnvBase:
         if arguments["render_mode"] not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode must be None or one of {RENDER_MODES}, not {arguments['render_mode']!r}")
         self._arguments = {"task": TaskReference(task), **arguments, **options}
-        looks = {name: options[name] for name in display.OPTIONS if name in options}
-        self.batch = Batch(self._arguments["task"], count, **{k: v for k, v in options.items() if k not in looks})
-        self._display = display.Display(self.batch, arguments["render_mode"], **looks)
+        rendering = {name: options[name] for name in RENDER_OPTIONS if name in options}
+        self.batch = Batch(self._arguments["task"], count, **{k: v for k, v in options.items() if k not in rendering})
+        self._display = RenderModes(self.batch, arguments["render_mode"], **rendering)
         self._pixels, self._watched = self._display.pixels, self._display.is_human
         return self.batch
 
@@ -131,3 +132,10 @@ class EnvBase:
         vars(self).update(attributes)
         self.batch.snapshots.put(state)
         self.batch.started = started
+
+
+def checked_actions(actions: Any, shape: tuple[int, ...], convert: Callable[[Any], Any] = np.asarray) -> Any:
+    actions = convert(actions)
+    if actions.shape != shape:
+        raise ValueError(f"Expected actions of shape {shape}, not {tuple(actions.shape)}. No step was taken.")
+    return actions

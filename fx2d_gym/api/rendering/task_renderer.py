@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from fx2d_gym.task.access import Access
 from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.task import Marker
-from fx2d_gym.task.world import Access, World
+from fx2d_gym.task.world import World
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import HULL, LINE, shaded
 from fx2d_sim.spec.geometry import Geometry

@@ -7,14 +7,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from fx2d_gym.controls import RENDER_MODES, EnvBase
-from fx2d_gym.env import checked_actions
-from fx2d_gym.registry import TaskLike
-from fx2d_gym.task.batch import Batch
+from fx2d_gym.api.batch import Batch
+from fx2d_gym.api.env_base import RENDER_MODES, EnvBase, checked_actions
+from fx2d_gym.task.lookup import TaskLike
 from fx2d_sim.runtime.launch import Launch
 
 if TYPE_CHECKING:
-    from fx2d_gym.viewing.frames import Pixels
+    from fx2d_gym.api.rendering.frames import Pixels
 
 
 def stepping(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> Launch:

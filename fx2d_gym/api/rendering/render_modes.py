@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from fx2d_gym.api.batch import Batch
 from fx2d_gym.extras import require
-from fx2d_gym.task.batch import Batch
 from fx2d_sim.render.camera import as_size
 
 if TYPE_CHECKING:
-    from fx2d_gym.viewing.frames import Frames, Pixels
-    from fx2d_gym.viewing.human import Screen
+    from fx2d_gym.api.rendering.frames import Frames, Pixels
+    from fx2d_gym.api.rendering.human import Screen
     from fx2d_sim.scene.scene import Scene
 
-OPTIONS = ("render_size", "render_overlay", "pixels")
-MOST_TILED = 16
+RENDER_OPTIONS = ("render_size", "render_overlay", "pixels")
 
 
-class Display:
+class RenderModes:
     """It imports and builds nothing until a picture is wanted."""
 
     def __init__(
@@ -35,20 +34,20 @@ class Display:
         if self.is_human:
             require("view", "render_mode='human'", "pygame")
         if pixels is not None:
-            from fx2d_gym.viewing import frames
+            from fx2d_gym.api.rendering import frames
 
             self.pixels = frames.Pixels(batch, pixels)
         _show_wrapped_in_notebooks()
 
     @cached_property
     def frames(self) -> "Frames":
-        from fx2d_gym.viewing.frames import Frames
+        from fx2d_gym.api.rendering.frames import Frames
 
         return Frames(self._batch, self._size, overlay=self._overlay)
 
     @cached_property
     def screen(self) -> "Screen":
-        from fx2d_gym.viewing.human import Screen
+        from fx2d_gym.api.rendering.human import Screen
 
         return Screen(self.frames, self.scene)
 
@@ -62,7 +61,7 @@ class Display:
         return self.sheet() if tile else tuple(self.frames.now())
 
     def sheet(self) -> Any:
-        from fx2d_gym.viewing.frames import tiled
+        from fx2d_gym.api.rendering.frames import MOST_TILED, tiled
 
         return tiled(self.frames.now(MOST_TILED))
 

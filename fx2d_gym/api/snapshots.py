@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fx2d_gym.state import State
+from fx2d_gym.api.state import State
 from fx2d_gym.task.episode import Episode
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.runtime.worlds import Worlds

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.registry import TaskLike, find_task
+from fx2d_gym.api.batch import Batch
 from fx2d_gym.task.actuation import controller_action, gain_values
 from fx2d_gym.task.episode import Episode
+from fx2d_gym.task.lookup import TaskLike, find_task
 from fx2d_gym.task.named import Named, Value, unknown
 from fx2d_gym.task.storage import Memory, Slots
 from fx2d_gym.task.task import Task
@@ -102,3 +103,11 @@ def _checked(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[np.float3
     if np.isnan(values).any():
         raise ValueError(f"The parameter {name!r} has a NaN")
     return values
+
+
+def check_fit(policy: Any, batch: Batch) -> None:
+    about = getattr(policy, "about", {})
+    for names in ("observation_names", "action_names"):
+        if names in about and tuple(about[names]) != getattr(batch, names):
+            task = type(batch.episode.task).__name__
+            raise ValueError(f"This policy was made for {about['task']}, whose {names} differ from those of {task}")

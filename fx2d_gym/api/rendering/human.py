@@ -4,10 +4,9 @@ import warnings
 from collections.abc import Callable
 from time import perf_counter, sleep
 
-from fx2d_gym.viewing.display import MOST_TILED
-from fx2d_gym.viewing.frames import Frames, tiled
-from fx2d_gym.viewing.viewpoint import Viewpoint
-from fx2d_gym.viewing.window import NoDisplayError, Window, closes, pointer
+from fx2d_gym.api.rendering.frames import MOST_TILED, Frames, tiled
+from fx2d_gym.api.rendering.viewpoint import Viewpoint
+from fx2d_gym.api.rendering.window import NoDisplayError, Window, closes, pointer
 from fx2d_sim.render.camera import Size
 from fx2d_sim.scene.scene import Scene
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from fx2d_gym.registry import TaskLike, find_task
+from fx2d_gym.api.snapshots import Snapshots
 from fx2d_gym.task.conditions import parse_range
 from fx2d_gym.task.episode import OBSERVATION_LIMIT, Episode
+from fx2d_gym.task.lookup import TaskLike, find_task
 from fx2d_gym.task.randomness import consecutive_seeds, seed_words
-from fx2d_gym.task.snapshots import Snapshots
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.worlds import Worlds, ensure_room, open_device
 

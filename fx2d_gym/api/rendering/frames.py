@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from fx2d_gym.task.batch import Batch
-from fx2d_gym.viewing.artist import TaskArtist
+from fx2d_gym.api.batch import Batch
+from fx2d_gym.api.rendering.task_renderer import TaskArtist
 from fx2d_sim.render.camera import USUAL_PIXELS, Size, as_size
 from fx2d_sim.render.marks import Picture
 from fx2d_sim.runtime.launch import Launch
@@ -17,6 +17,7 @@ from fx2d_sim.runtime.worlds import ensure_room
 BATCH_PIXELS, FEWEST_PIXELS = 1920 * 1080, 32 * 24
 """By default the frames of a whole batch share the first, and each has at least the second."""
 PIXELS_WORTH_A_THREAD = 200_000
+MOST_TILED = 16
 
 
 class Frames:

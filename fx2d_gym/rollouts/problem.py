@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.registry import TaskLike, TaskReference, make_vec
+from fx2d_gym.api.make import make_vec
 from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task
+from fx2d_gym.versioned_json import plain
 
 # The options that give an action its meaning. A policy needs the same ones wherever it runs.
 ACTION_OPTIONS = ("control_mode", "action_type", "residual_scale", "controller_gains")
@@ -59,12 +61,3 @@ class Problem:
             result = rollout(self.task, probe, PROBE_EPISODES, steps=steps, record=record, **self.options)
             digest.update(b"".join(result.trajectories[name].tobytes() for name in record))
         return digest.hexdigest()[:12]
-
-
-def plain(value: Any) -> Any:
-    """The same data in the types that JSON has."""
-    if isinstance(value, Mapping):
-        return {name: plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fx2d_gym.jobs.files import read_json, write_json
+from fx2d_gym.versioned_json import read_json, write_json
 
 SETTINGS = "settings.json"
 PACKAGES = ("fx2d-gym", "numpy", "numba", "gymnasium", "stable-baselines3", "torch", "cma")

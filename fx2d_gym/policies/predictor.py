@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.registry import TaskLike
-from fx2d_gym.rollouts.policy import Policy, RecordedPolicy, named_controller, options_for
-from fx2d_gym.task.batch import Batch
+from fx2d_gym.api.batch import Batch
+from fx2d_gym.policies.policy import Policy, RecordedPolicy, named_controller, options_for
+from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.storage import Slots
 from fx2d_sim.model.model import Model
 from fx2d_sim.runtime.launch import Launch

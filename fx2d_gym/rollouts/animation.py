@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from fx2d_gym.api.rendering.frames import tiled
 from fx2d_gym.extras import require
-from fx2d_gym.jobs.files import write_atomically
-from fx2d_gym.viewing.frames import tiled
 from fx2d_sim.render.joints import INK
 from fx2d_sim.render.marks import Picture
+from fx2d_sim.spec.atomic import write_atomically
 
 GIF_RATE, MP4_RATE = 25, 50
 """Frames a second, or the nearest rate at which every frame is a whole number of steps."""

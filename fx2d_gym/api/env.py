@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from numpy.typing import NDArray
 
-from fx2d_gym.controls import RENDER_MODES, EnvBase
-from fx2d_gym.registry import TaskLike
-from fx2d_gym.state import State
+from fx2d_gym.api.env_base import RENDER_MODES, EnvBase, checked_actions
+from fx2d_gym.api.state import State
+from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.world import World
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.single_world import SingleWorld
@@ -110,13 +110,6 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
 
     def modify(self, change: Callable[..., None], **arrays: Any) -> Any:
         return super().modify(change, **{name: [array] for name, array in arrays.items()})[0]
-
-
-def checked_actions(actions: Any, shape: tuple[int, ...], convert: Callable[[Any], Any] = np.asarray) -> Any:
-    actions = convert(actions)
-    if actions.shape != shape:
-        raise ValueError(f"Expected actions of shape {shape}, not {tuple(actions.shape)}. No step was taken.")
-    return actions
 
 
 def restore(env: Any, state: State) -> None:

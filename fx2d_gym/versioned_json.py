@@ -1,24 +1,15 @@
-"""Files that are whole or absent, and that say which format they are in."""
+"""JSON files that say which format and version they are in."""
 
 import json
-import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fx2d_sim.spec.atomic import write_atomically
+
 VERSION = 1
-
-
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """A reader, or a run that resumes after a crash, finds the old file or the new one and never a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def to_json(kind: str, content: dict[str, Any]) -> str:
@@ -44,3 +35,12 @@ def write_json(path: Path, kind: str, content: dict[str, Any]) -> None:
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
     return from_json(kind, path.read_bytes(), path)
+
+
+def plain(value: Any) -> Any:
+    """The same data in the types that JSON has."""
+    if isinstance(value, Mapping):
+        return {name: plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -1,0 +1,79 @@
+from . import control
+from . import sb3 as sb3
+from .api.env import Env, restore
+from .api.make import make, make_vec
+from .api.state import State
+from .api.vector_env import VectorEnv
+from .comparison.plan import compare
+from .control.baseline import Baseline
+from .control.linear import linearize, lqr
+from .control.mpc import MPC
+from .policies.network import Network, load_policy
+from .policies.policy import Policy, controller
+from .policies.predictor import Predictor
+from .policies.sb3_import import from_sb3, load_sb3
+from .rollouts.animation import Animation, side_by_side
+from .rollouts.results import RolloutResult
+from .rollouts.runner import Rollout, rollout
+from .task.catalog import task_names
+from .task.helpers import closeness, wrap
+from .task.lookup import find_task
+from .task.named import Named, Range, Value
+from .task.starter import new_task
+from .task.storage import Memory
+from .task.task import Camera, Gain, Marker, Task, scene_task
+from .task.world import World
+from .training.references import reference_baseline, reference_policy, reference_scores
+from .training.single import train, tune
+from .viewing.animate import animate
+from .viewing.interactive import live_widget, play
+
+__all__ = [
+    "MPC",
+    "Animation",
+    "Baseline",
+    "Camera",
+    "Env",
+    "Gain",
+    "Marker",
+    "Memory",
+    "Named",
+    "Network",
+    "Policy",
+    "Predictor",
+    "Range",
+    "Rollout",
+    "RolloutResult",
+    "State",
+    "Task",
+    "Value",
+    "VectorEnv",
+    "World",
+    "animate",
+    "closeness",
+    "compare",
+    "control",
+    "controller",
+    "find_task",
+    "from_sb3",
+    "linearize",
+    "live_widget",
+    "load_policy",
+    "load_sb3",
+    "lqr",
+    "make",
+    "make_vec",
+    "new_task",
+    "play",
+    "reference_baseline",
+    "reference_policy",
+    "reference_scores",
+    "restore",
+    "rollout",
+    "scene_task",
+    "side_by_side",
+    "task_names",
+    "train",
+    "tune",
+    "wrap",
+]

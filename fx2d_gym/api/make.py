@@ -1,0 +1,27 @@
+"""`make` and `make_vec`, for any task."""
+
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from fx2d_gym.api.registry import env_spec
+from fx2d_gym.task.catalog import built_in_tasks
+from fx2d_gym.task.lookup import TaskLike, TaskReference, find_task
+
+
+def _spec_of(task: TaskLike) -> EnvSpec:
+    kind = find_task(task)
+    name = "".join(filter(str.isalnum, kind.__name__))
+    built_in = name in built_in_tasks() and kind.__module__ == built_in_tasks()[name].module
+    return env_spec(name, name if built_in else TaskReference(kind), kind.max_episode_steps, kind.solved)
+
+
+def make(task: TaskLike, **options: Any) -> gymnasium.Env[Any, Any]:
+    """`gymnasium.make` for any task, registered or not."""
+    return gymnasium.make(_spec_of(task), **options)
+
+
+def make_vec(task: TaskLike, num_envs: int = 1, **options: Any) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
+    """`gymnasium.make_vec` for any task, registered or not."""
+    return gymnasium.make_vec(_spec_of(task), num_envs, **options)

@@ -1,0 +1,1 @@
+"""An environment's pictures: render modes and pixel observations."""

@@ -1,0 +1,46 @@
+"""From one episode of a task to an animation."""
+
+from typing import Any, Protocol
+
+from fx2d_gym.api.batch import Batch
+from fx2d_gym.api.rendering.task_renderer import TaskArtist
+from fx2d_gym.policies.policy import check_fit, options_for
+from fx2d_gym.rollouts.animation import Animation
+from fx2d_gym.rollouts.results import RolloutResult
+from fx2d_gym.task.lookup import TaskLike
+from fx2d_sim.render.camera import Camera, Size
+
+RUN_ARGUMENTS = ("seed", "parameters", "per_world", "start", "steps")
+
+
+class RolloutFunction(Protocol):
+    """`fx2d_gym.rollout`. It is passed in, since its own results are filmed here."""
+
+    def __call__(self, task: TaskLike, policy: Any, episodes: int, **settings: Any) -> RolloutResult: ...
+
+
+def film_episode(
+    rollout: RolloutFunction,
+    task: TaskLike,
+    policy: Any,
+    seconds: float | None = None,
+    size: Size | None = None,
+    camera: Camera | None = None,
+    overlay: bool = False,
+    **settings: Any,
+) -> tuple[Animation, RolloutResult]:
+    """Run one episode with `rollout`, recording where its marks lie at each step, and draw it from those."""
+    options = {name: value for name, value in settings.items() if name not in RUN_ARGUMENTS}
+    batch = Batch(task, 1, **options_for(task, policy, options))
+    check_fit(policy, batch)
+    artist, dt, camera = (
+        TaskArtist(batch.episode, overlay=overlay),
+        batch.episode.task.dt,
+        camera or batch.episode.task.camera,
+    )
+    if seconds:
+        settings["steps"] = min(max(round(seconds / dt), 1), settings.get("steps") or batch.episode.limit)
+    result = rollout(task, policy, 1, record={"row": lambda world: artist.row(world.tape)}, **settings)
+    rows, size = batch.device.download(result.trajectories["row"][0]), size or camera.fitting_size()
+    steps = max(int(result.lengths[0]) - int(result.diverged[0]), 1)
+    return Animation(lambda step: artist.drawing.draw(rows[step][None], camera, size, dt)[0], steps, dt), result
