@@ -8,7 +8,7 @@ from fx2d_gym.api.state import State
 from fx2d_gym.task.episode import Episode
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.runtime.worlds import Worlds
-from fx2d_sim.spec.links import AXIS_NAMES
+from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.values import WORLD_NAME
 
 _NUMBERED = ("shapes", "vertices", "heights", "pairs")

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from fx2d_gym.task.named import Range, unknown
 from fx2d_sim.model.model import Model
+from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.files import read_spec
-from fx2d_sim.spec.links import AXIS_NAMES
 from fx2d_sim.spec.lowering import Lowered, lower
 from fx2d_sim.spec.parts import Blueprint, BodyKind, ControlMode
 

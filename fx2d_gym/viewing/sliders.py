@@ -8,7 +8,7 @@ from typing import Any
 
 from fx2d_sim.scene.motor import TurningMotor
 from fx2d_sim.scene.scene import Scene
-from fx2d_sim.spec.links import AXIS_NAMES
+from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.parts import ControlMode
 
 UNBOUNDED_TRAVEL, UNBOUNDED_SPEED, UNBOUNDED_EFFORT = 2.0, 10.0, 10.0

@@ -106,7 +106,7 @@ class Model:
     def _describe_joints(self, kinds: NDArray[Any]) -> dict[str, Any]:
         joints = self.blueprint.joints
         ends: dict[int, list[int]] = defaultdict(list)
-        apart = [(a, b, NONE) for a, b in self.blueprint.apart]
+        apart = [(a, b, NONE) for a, b in self.blueprint.no_collision]
         for index, (joint, sides) in enumerate(zip(joints, self._sides, strict=True)):
             if sides[0] == sides[1]:
                 raise ValueError(f"joint {index} joins a body to itself")

@@ -18,11 +18,13 @@ class Camera:
     """A box of the world, in metres. A picture of another shape shows all of it, and more."""
 
     width: float = 4.0
+    """In metres."""
     center: tuple[float, float] = (0.0, 0.0)
+    """The point of the world in the middle of the picture."""
     follow: str | None = None
     """A body whose x is added to the centre's."""
     height: float | None = None
-    """None means three quarters of the width."""
+    """In metres. None means three quarters of the width."""
     follow_y: bool = False
     """Whether the followed body's y is added too."""
 
@@ -34,10 +36,11 @@ class Camera:
 
     @property
     def box(self) -> Vector:
+        """The width and height in metres."""
         return self.width, 0.75 * self.width if self.height is None else self.height
 
     def scale(self, size: Size) -> float:
-        """Pixels to a metre."""
+        """Pixels to a metre, in a picture of this (width, height)."""
         return min(size[0] / self.box[0], size[1] / self.box[1])
 
     def fitting_size(self, pixels: float = USUAL_PIXELS) -> Size:

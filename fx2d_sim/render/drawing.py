@@ -33,7 +33,7 @@ class Drawing:
         self,
         model: Model,
         entities: Mapping[str, EntitySpec],
-        links: Sequence[JointPart],
+        parts: Sequence[JointPart],
         background: Colour | Path | None,
         *,
         overlay: bool = False,
@@ -45,7 +45,7 @@ class Drawing:
         self._grid = Marks()
         self._grid.add(GRID, fill=GRID_LINE, least_radius=0.7)
 
-        self._add_marks(list(entities.values()), links)
+        self._add_marks(list(entities.values()), parts)
 
     def centres(self, rows: Any, camera: Camera) -> NDArray[np.float64]:
         """The point of each world that is in the middle of its picture."""
@@ -71,10 +71,10 @@ class Drawing:
             paint(images[i : i + 1], arrows, rows[i : i + 1], centres[i : i + 1], scale)
         return images
 
-    def _add_marks(self, entities: Sequence[EntitySpec], links: Sequence[JointPart]) -> None:
+    def _add_marks(self, entities: Sequence[EntitySpec], parts: Sequence[JointPart]) -> None:
         """From the back: static bodies, the ground, the joints' supports, moving bodies with their pins, and bands."""
         frames, shapes = [*self._frames.values(), NONE], [*map(shapes_of, entities), []]
-        stylist, girth = BodyStylist(self.marks), cache(lambda body: _girth(shapes[body]))
+        stylist, half_width = BodyStylist(self.marks), cache(lambda body: _half_width(shapes[body]))
         moving = {i for i, entity in enumerate(entities) if entity.kind is not BodyKind.STATIC}
         for is_ground in False, True:
             for i, entity in enumerate(entities):
@@ -84,17 +84,17 @@ class Drawing:
                 if layer:
                     stylist.add(entity, i, layer, frames[i], self._heights(i) if is_ground else {})
         placed, in_front_of = [], defaultdict(list)
-        for i, link in enumerate(links):
-            columns = joints.JointColumns(frames[link.a], frames[link.b], self._columns("joints", [i], *joints.FIELDS))
-            placed.append((self.marks, link, columns, min(girth(link.a), girth(link.b))))
-            in_front_of[max(moving & {link.a, link.b}, default=None)].append(placed[-1])
+        for i, part in enumerate(parts):
+            columns = joints.JointColumns(frames[part.a], frames[part.b], self._columns("joints", [i], *joints.FIELDS))
+            placed.append((self.marks, part, columns, min(half_width(part.a), half_width(part.b))))
+            in_front_of[max(moving & {part.a, part.b}, default=None)].append(placed[-1])
             joints.add_supports(*placed[-1])
         for i in sorted(moving):
             stylist.add(entities[i], i, [shape for shape in shapes[i] if not _is_ground(shape)], frames[i], {})
             for joint in in_front_of[i]:
                 joints.add_fittings(*joint)
-        for marks, link, columns, _ in placed:
-            joints.add_band(marks, link, columns)
+        for marks, part, columns, _ in placed:
+            joints.add_band(marks, part, columns)
 
     def _columns(self, section: str, rows: Iterable[int], *fields: str | None) -> int:
         first = len(self.slots)
@@ -113,7 +113,7 @@ def _is_ground(shape: Shape) -> bool:
     return bool(shape[0].plane or shape[0].terrain)
 
 
-def _girth(shapes: Iterable[Shape]) -> float:
+def _half_width(shapes: Iterable[Shape]) -> float:
     """Half the thickness of the thickest shape, or a size that no joint's mark reaches if there is none."""
     outlines = (geometry.outline() for geometry, _, _ in shapes)
     return max((radius + np.ptp(points, axis=0).min() / 2 for points, radius in outlines), default=0.0) or inf

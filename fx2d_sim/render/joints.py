@@ -43,35 +43,44 @@ def _pinned(joint: JointPart) -> bool:
     return joint.frame is not FrameKind.DISTANCE and joint.axes[0].locked and joint.axes[1].locked
 
 
-def add_supports(marks: Marks, joint: JointPart, columns: JointColumns, girth: float) -> None:
+def add_supports(marks: Marks, joint: JointPart, columns: JointColumns, half_width: float) -> None:
     """What lies behind the bodies: rods, ropes, springs, and the world's mounts and rails.
 
-    `girth` is half the thickness of the thinner body, in metres.
+    `half_width` is half the thickness of the thinner body, in metres.
     """
     span, (dx, dy) = joint.axes[0], joint.direction
     if joint.frame is FrameKind.DISTANCE and span.stiffness:
-        marks.add(SPRING, **columns.between(), bends=12, fill=WIRE, radius=0.6 * girth, least_radius=4, most_radius=10)
+        marks.add(
+            SPRING, **columns.between(), bends=12, fill=WIRE, radius=0.6 * half_width, least_radius=4, most_radius=10
+        )
     elif joint.frame is FrameKind.DISTANCE:
         marks.add(LINE, **columns.between(), fill=WIRE, least_radius=1.8 if span.locked else 0.9)
     elif joint.a == WORLD and _pinned(joint):
-        size = {"radius": 1.7 * girth, "least_radius": 8, "most_radius": 20}
+        size = {"radius": 1.7 * half_width, "least_radius": 8, "most_radius": 20}
         marks.add(HULL, **columns.at_a(), **size, fill=STEEL, border=INK, border_width=1.2)
     elif joint.a == WORLD and _slides(joint):
         ends = [end if isfinite(end) else copysign(1e3, end) for end in (span.lower, span.upper)]
         marks.add(HULL, [(end * dx, end * dy) for end in ends], **columns.at_a(), fill=STEEL, least_radius=2.5)
 
 
-def add_fittings(marks: Marks, joint: JointPart, columns: JointColumns, girth: float) -> None:
+def add_fittings(marks: Marks, joint: JointPart, columns: JointColumns, half_width: float) -> None:
     """What lies in front of the bodies: pins and suspensions."""
     x, _, angle = joint.axes
-    pin = {"radius": 0.5 * girth, "least_radius": 1.5, "most_radius": 5, "border": INK, "border_width": 1.2}
+    pin = {"radius": 0.5 * half_width, "least_radius": 1.5, "most_radius": 5, "border": INK, "border_width": 1.2}
     if joint.frame is FrameKind.DISTANCE:
         for end in columns.at_a(), columns.at_b():
             marks.add(HULL, **end, **pin | {"most_radius": 3.5}, fill=WHITE)
     if _slides(joint) and x.stiffness and (seat := _spring_seat(joint)):
         point = seat * joint.direction[0], seat * joint.direction[1]
         marks.add(
-            SPRING, [point], **columns.between(), bends=6, fill=WIRE, radius=0.5 * girth, least_radius=3, most_radius=6
+            SPRING,
+            [point],
+            **columns.between(),
+            bends=6,
+            fill=WIRE,
+            radius=0.5 * half_width,
+            least_radius=3,
+            most_radius=6,
         )
     if (_pinned(joint) or _slides(joint)) and not angle.locked:
         marks.add(HULL, **columns.at_b(), **pin, fill=WHITE)

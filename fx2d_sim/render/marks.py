@@ -1,4 +1,4 @@
-"""The drawing description: a table of marks, placed by the columns of one row of numbers for each world."""
+"""A table of marks, placed by the columns of one row of numbers for each world."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -30,10 +30,15 @@ def overlay_marks(world: SingleWorld, dt: float, reach: float) -> Marks:
     for contact in contacts:
         # The force on whichever body is above, so that the arrow stands on the surface.
         nx, ny = (copysign(1, contact.normal[1]) * part for part in contact.normal)
-        grip = contact.friction_impulse / (sum(contact.normal_impulses) or 1.0)
+        friction_ratio = contact.friction_impulse / (sum(contact.normal_impulses) or 1.0)
         for (x, y), impulse in zip(contact.points, contact.normal_impulses, strict=True):
             length = reach * min(max(impulse / full, 0.0) ** 0.5, 3.0)
-            _arrow(marks, [(x, y), (x + length * (nx - grip * ny), y + length * (ny + grip * nx))], CONTACT, reach)
+            _arrow(
+                marks,
+                [(x, y), (x + length * (nx - friction_ratio * ny), y + length * (ny + friction_ratio * nx))],
+                CONTACT,
+                reach,
+            )
             marks.add(HULL, [(x, y)], fill=CONTACT, least_radius=3.5)
     joints, axes = world.rows("joints"), world.rows("axes")
     for row in np.flatnonzero(axes["effort"]).tolist():

@@ -68,9 +68,9 @@ def _mapping(texture: int, frame: Any, points: Any, radius: float) -> Any:
 
 @routine
 def _spring(image: Any, ring: Any, start: Any, end: Any, coil: Any, style: Any, textures: Any) -> None:
-    bends, girth, wire = coil
+    bends, half_width, wire = coil
     dx, dy = end[0] - start[0], end[1] - start[1]
-    previous, aside = start, girth / max(hypot(dx, dy), 1e-9)
+    previous, aside = start, half_width / max(hypot(dx, dy), 1e-9)
     for bend in range(bends + 2):
         along = 0.12 + 0.76 * clamp((bend - 0.5) / bends, 0.0, 1.0)
         out = aside * (bend % 2 * 2 - 1) if 0 < bend <= bends else 0.0
@@ -81,7 +81,7 @@ def _spring(image: Any, ring: Any, start: Any, end: Any, coil: Any, style: Any, 
 
 
 @routine
-def _survey(profile: Any, heights: Any, start: float, spacing: float, scale: float) -> None:
+def _sample_ground(profile: Any, heights: Any, start: float, spacing: float, scale: float) -> None:
     """The ground's surface in each column of pixels. A terrain is drawn level beyond its ends."""
     for column in range(len(profile)):
         profile[column, 0], profile[column, 1] = 0.0, 1.0
@@ -114,7 +114,7 @@ def _draw_mark(
         if mark.kind == GROUND:
             dx, dy = _placed((0.0, 0.0, frame[2], frame[3]), points[1])
             spacing = hypot(dx, dy)
-            _survey(profile, values[mark.heights : mark.heights + mark.height_count], start[0], spacing, scale)
+            _sample_ground(profile, values[mark.heights : mark.heights + mark.height_count], start[0], spacing, scale)
             fill_ground(image, profile, start, (dx / spacing, dy / spacing), pitch, style)
         else:
             draw_grid(image, start, pitch, radius, style[0])

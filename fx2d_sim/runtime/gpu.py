@@ -3,21 +3,18 @@
 import math
 import warnings
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fx2d_sim.kernels.vm.entries import WARP, gpu_entry
-from fx2d_sim.runtime.processor import Processor
+from fx2d_sim.runtime.processor import Processor, Runnable
 
 try:
     import torch
     from numba import cuda
 except ImportError as error:
     raise ImportError("device='cuda' needs more packages: pip install 'fx2d-gym[cuda]'") from error
-
-if TYPE_CHECKING:
-    from fx2d_sim.runtime.launch import Launch
 
 THREADS_PER_BLOCK = 64
 
@@ -70,7 +67,7 @@ class Gpu(Processor):
     def address(self, array: Any) -> int:
         return int(array.data_ptr())
 
-    def run(self, launch: "Launch", outputs: Any) -> dict[str, Any] | None:
+    def run(self, launch: Runnable, outputs: Any) -> dict[str, Any] | None:
         """Queued on torch's current stream, so it is ordered with the work that makes and uses the tensors."""
         if launch.checked is not None and not torch.isfinite(launch.checked).all():
             return None
@@ -80,9 +77,9 @@ class Gpu(Processor):
     def close(self) -> None:
         """There are no threads to stop."""
 
-    def _start(self, launch: "Launch", outputs: Any) -> None:
+    def _start(self, launch: Runnable, outputs: Any) -> None:
         with cuda.gpus[self._device.index], warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Grid size")
             stream = cuda.external_stream(torch.cuda.current_stream(self._device).cuda_stream)
-            blocks = -(-launch.worlds.count // THREADS_PER_BLOCK)
+            blocks = -(-launch.count // THREADS_PER_BLOCK)
             _entry()[blocks, THREADS_PER_BLOCK, stream](launch.address, self.address(outputs))

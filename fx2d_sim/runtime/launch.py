@@ -13,10 +13,12 @@ from fx2d_sim.trace.tape import Tape
 
 
 class Launch:
+    """A tape, assembled and ready to run on these worlds."""
+
     def __init__(self, worlds: Worlds, tape: Tape, *, ticks: int = 1, checked: str | None = None) -> None:
         """The program runs once for each tick. A run refuses to start unless the `checked` input is finite."""
         program, device, model = assemble(tape), worlds.device, worlds.model
-        self.worlds, self.device, self.ticks = worlds, device, ticks
+        self.worlds, self.count, self.device, self.ticks = worlds, worlds.count, device, ticks
         self.inputs: dict[str, Any] = {}
         """Fill these in before a run: [world, tick, ...], less the axes that the port does not have."""
         self.cost = 1.0
@@ -28,8 +30,8 @@ class Launch:
             math.prod(port.shape) * (ticks if port.per_tick else 1) for port in program.ports if not port.shared
         )
         ensure_room(device, 4 * worlds.padded * (worlds.slots + columns), f"{worlds.count:,} worlds with their records")
-        facts = np.zeros(Job.PORTS + Port.SIZE * len(program.ports), np.int64)
-        for port, row in zip(program.ports, facts[Job.PORTS :].reshape(-1, Port.SIZE), strict=True):
+        job = np.zeros(Job.PORTS + Port.SIZE * len(program.ports), np.int64)
+        for port, row in zip(program.ports, job[Job.PORTS :].reshape(-1, Port.SIZE), strict=True):
             dtype = np.dtype(bool if port.is_flag else np.float32)
             shape = (ticks, *port.shape) if port.per_tick else port.shape
             stride = 0 if port.shared else dtype.itemsize * math.prod(shape)
@@ -55,23 +57,23 @@ class Launch:
         self.checked = self.inputs[checked] if checked else None
         if checked:
             memories[Job.CHECKED] = self.inputs[checked]
-            facts[Job.CHECKED_COUNT] = math.prod(self.inputs[checked].shape)
-        for fact, memory in memories.items():
-            facts[fact] = device.address(memory)
-        facts[[Job.STATE_SLOTS, Job.SCRATCH_SLOTS, Job.LIST_SLOTS]] = worlds.slots, scratch_slots, list_slots
-        facts[[Job.WORLDS, Job.LAST_TICK, Job.WORKERS]] = worlds.count, ticks, device.workers
-        self._facts = device.upload(facts)
-        self.address = device.address(self._facts)
+            job[Job.CHECKED_COUNT] = math.prod(self.inputs[checked].shape)
+        for field, memory in memories.items():
+            job[field] = device.address(memory)
+        job[[Job.STATE_SLOTS, Job.SCRATCH_SLOTS, Job.LIST_SLOTS]] = worlds.slots, scratch_slots, list_slots
+        job[[Job.WORLDS, Job.LAST_TICK, Job.WORKERS]] = worlds.count, ticks, device.workers
+        self._job = device.upload(job)
+        self.address = device.address(self._job)
 
     def adopt(self, process: int) -> None:
         """A fork copies the counts of helpers, but no thread."""
         if process != self._process:
-            self._process, self._facts[Job.CLAIMED : Job.PORTS] = process, 0
+            self._process, self._job[Job.CLAIMED : Job.PORTS] = process, 0
 
     @property
     def helpers(self) -> int:
         """How many have joined the open run, or are about to."""
-        return int(self._facts[Job.WAITING]) + int(self._facts[Job.SEATED])
+        return int(self._job[Job.WAITING]) + int(self._job[Job.SEATED])
 
     def new_buffer(self) -> Any:
         """Room for every output of a run."""
@@ -87,7 +89,7 @@ class Launch:
         return self.device.bind(self, buffer), self.unpack(buffer)
 
     def select_ticks(self, first: int, last: int) -> None:
-        self._facts[Job.FIRST_TICK], self._facts[Job.LAST_TICK] = first, min(last, self.ticks)
+        self._job[Job.FIRST_TICK], self._job[Job.LAST_TICK] = first, min(last, self.ticks)
 
     def run(self, buffer: Any = None) -> dict[str, Any]:
         """Return the outputs by name, in new memory unless a buffer is given."""

@@ -6,15 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from fx2d_sim.kernels.vm.entries import HELP, LEAD, OPEN, PROCESSOR_SIGNATURE, processor_entry
 from fx2d_sim.runtime.cache import compiled
-
-if TYPE_CHECKING:
-    from fx2d_sim.runtime.launch import Launch
 
 WIDTH = 16
 """One AVX-512 vector, two of AVX2 or four of NEON, whose independent chains hide each other's latency."""
@@ -22,9 +19,24 @@ ALIGNMENT = 64
 SECONDS_WORTH_A_THREAD = 100e-6
 
 
+class Runnable(Protocol):
+    """What a device needs of a program that is ready to run."""
+
+    address: int
+    """Of the VM's job record."""
+    count: int
+    cost: float
+    checked: Any
+
+    @property
+    def helpers(self) -> int: ...
+    def adopt(self, process: int) -> None: ...
+    def unpack(self, buffer: Any) -> dict[str, Any]: ...
+
+
 @cache
 def _entry(width: int) -> Any:
-    return compiled(processor_entry(width), PROCESSOR_SIGNATURE, f"machine-{width}")
+    return compiled(processor_entry(width), PROCESSOR_SIGNATURE, f"vm-{width}")
 
 
 class Processor:
@@ -58,11 +70,11 @@ class Processor:
     def address(self, array: Any) -> int:
         return int(array.ctypes.data)
 
-    def bind(self, launch: "Launch", outputs: Any) -> Any:
+    def bind(self, launch: Runnable, outputs: Any) -> Any:
         """The cheapest call that runs the launch, on this thread alone."""
         return partial(_entry(self.width), launch.address, outputs, OPEN | LEAD)
 
-    def run(self, launch: "Launch", outputs: Any) -> dict[str, Any] | None:
+    def run(self, launch: Runnable, outputs: Any) -> dict[str, Any] | None:
         """Return the outputs by name, or None if a checked input is not finite."""
         entry = _entry(self.width)
         if self.workers == 1:
@@ -96,7 +108,7 @@ class Processor:
         self._pool = None
 
     @staticmethod
-    def _help(entry: Any, launch: "Launch") -> None:
+    def _help(entry: Any, launch: Runnable) -> None:
         """Holds the launch, and so all its memory, for as long as it runs."""
         entry(launch.address, np.empty(0, np.uint8), HELP)
 

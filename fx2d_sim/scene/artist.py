@@ -10,7 +10,7 @@ from fx2d_sim.render.camera import Camera, Size, as_size
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.joints import appearance
 from fx2d_sim.render.marks import Picture
-from fx2d_sim.scene.scene import Scene
+from fx2d_sim.scene.registry import Registry
 from fx2d_sim.spec.planar import to_world
 
 MARGIN = 1.25
@@ -19,21 +19,19 @@ MARGIN = 1.25
 class SceneArtist:
     """Keeps a scene's drawing until something that it shows is edited."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Registry) -> None:
         self.scene = scene
         self._sources: list[Any] = []
 
     def look(self, overlay: bool = False) -> tuple[Drawing, Any]:
         """The drawing, and the scene's present row for it as a batch of one."""
-        simulation = self.scene._simulation
-        if simulation.pending:
-            simulation.catch_up()
+        simulation = self.scene._running()
         world, entities = simulation.world, {entity.name: entity._spec for entity in simulation.entities}
-        links = [link._lowered() for link in simulation.links]
-        links += world.model.blueprint.joints[len(links) :]  # an environment's mouse joints
-        sources = [world.model, overlay, simulation.settings, *entities.items(), *map(appearance, links)]
+        connections = [connection._lowered() for connection in simulation.connections]
+        connections += world.model.blueprint.joints[len(connections) :]  # an environment's mouse joints
+        sources = [world.model, overlay, simulation.settings, *entities.items(), *map(appearance, connections)]
         if sources != self._sources:
-            self._drawing = Drawing(world.model, entities, links, simulation.settings.background, overlay=overlay)
+            self._drawing = Drawing(world.model, entities, connections, simulation.settings.background, overlay=overlay)
             self._sources, self._slots = sources, np.array(self._drawing.slots, np.intp)
         return self._drawing, world.state[None, self._slots]
 
@@ -48,10 +46,10 @@ class SceneArtist:
         return SceneArtist, (self.scene,)
 
 
-def framing(scene: Scene) -> Camera:
+def framing(scene: Registry) -> Camera:
     """The scene's `size`, or else a box around its bodies and joints, with room for each hinged body to swing."""
-    if scene.size:
-        return Camera(scene.size[0], (scene.size[0] / 2, scene.size[1] / 2), height=scene.size[1])
+    if size := scene._simulation.settings.size:
+        return Camera(size[0], (size[0] / 2, size[1] / 2), height=size[1])
     discs, outlines = [], {}
     for entity in scene.entities.values():
         shapes = [geometry.outline(pose) for geometry, pose, _ in shapes_of(entity._spec)]

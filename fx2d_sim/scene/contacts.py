@@ -24,16 +24,21 @@ class Contact:
     """Two shapes that touched in the last step. Impulses are on `entity2`, summed over the step."""
 
     entity1: Entity
+    """The body that the normal points away from."""
     entity2: Entity
+    """The body that the impulses act on."""
     normal: Vector
-    """From the first to the second."""
+    """A unit vector from the first body to the second; zero for a sensor."""
     points: tuple[Vector, ...]
+    """Up to two points of the world; none for a sensor."""
     normal_impulses: tuple[float, ...]
+    """In N s, one for each point."""
     friction_impulse: float
-    """Along the normal turned a quarter anticlockwise."""
+    """In N s, along the normal turned a quarter anticlockwise."""
 
     @property
     def normal_impulse(self) -> float:
+        """The sum of `normal_impulses`. Divided by the step's length, it is the mean force."""
         return sum(self.normal_impulses)
 
 
@@ -115,8 +120,10 @@ class ContactTable:
 
     def contacts(self, entity: Entity | None) -> list[Contact]:
         body = None if entity is None else self._row_of.get(entity, -1)
-        *shapes, normals, points, pushes, grips = self.world.contact_columns(body)
+        *shapes, normals, points, normal_impulses, friction_impulses = self.world.contact_columns(body)
         a, b = self._shape_body[np.array(shapes, np.intp)].tolist()
         entity_at = self._entities.__getitem__
-        contacts = _make_contacts(len(a), map(entity_at, a), map(entity_at, b), normals, points, pushes, grips)
+        contacts = _make_contacts(
+            len(a), map(entity_at, a), map(entity_at, b), normals, points, normal_impulses, friction_impulses
+        )
         return [contact for contact in contacts if not (contact.entity1._deleted or contact.entity2._deleted)]

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 from math import inf, isclose, tau
-from typing import Any
+from typing import Any, Protocol
 
 from fx2d_sim.kernels.data.state import Body
 from fx2d_sim.kernels.data.tables import DYNAMIC
 from fx2d_sim.model.parameters import ANGLE, ANGLE_LOW, TURNS, X_LOW, Y_LOW, X, Y, write_pose
-from fx2d_sim.scene.member import UNBUILT, Key, Member, as_point, as_triple, finite, offsets
+from fx2d_sim.scene.member import UNBUILT, Host, Key, Member, as_point, as_triple, finite, offsets
 from fx2d_sim.spec.entities import EntitySpec, Physics
 from fx2d_sim.spec.geometry import Geometry
-from fx2d_sim.spec.parts import BodyKind, Pose, Vector
+from fx2d_sim.spec.parts import BodyKind, BodyPart, Pose, Vector
 from fx2d_sim.spec.planar import ORIGIN, cross, to_local, to_world
 from fx2d_sim.spec.values import SceneError, suggestion
 
@@ -50,46 +50,75 @@ def _unless_rounded(now: Pose, given: Pose, tolerance: float) -> Pose:
     return given if all(isclose(a, b, rel_tol=tolerance) for a, b in zip(now, given, strict=True)) else now
 
 
-class Entity(Member):
-    """Takes an entity's keys of the scene format. Those of `physics`, of one `geometry` and of a style may stand alone:
+class EntityHost(Host, Protocol):
+    """How an entity tells its simulation of an edit."""
 
+    def invalidate(self) -> None: ...
+    def moved(self, entity: "Entity | None" = None) -> None: ...
+    def body_changed(self, entity: "Entity", before: BodyPart) -> None: ...
+
+
+class Entity(Member[EntityHost]):
+    """A rigid body, with its collision shapes and its look.
+
+    It takes an entity's keys of the scene format. Those of `physics`, of one `geometry` and of a style may stand alone:
+
+    ```python
     Entity("ball", pose=(0, 2, 0), circle=0.5, mass=3, texture=(200, 40, 40))
+    ```
     """
 
     mass = Key[float]()
+    """In kg. 0 makes the body static, or kinematic once it has a velocity."""
     inertia = Key[float]()
+    """In kg m², about the centre of mass. 0 never turns, and None works it out from the shapes again."""
     gravity_scale = Key[float]()
+    """The multiple of the scene's gravity that acts on it."""
     vel_damping = Key[float]()
+    """The rate in 1/s at which its velocity and spin decay."""
     external_forces_enabled = Key[bool]()
+    """If false, forces, joints and contacts do not move it. Gravity still does."""
     ccd = Key[bool]()
+    """Accepted from the C++ format. No body passes through thin shapes, with it or without."""
     elasticity = Key[float]()
+    """The coefficient of restitution, from 0 to 1. A pair takes the larger."""
     static_friction = Key[float]()
+    """The coefficient of friction at rest. A pair takes the smaller."""
     dynamic_friction = Key[float]()
+    """The coefficient of friction while sliding. A pair takes the smaller."""
     softness = Key[float]()
+    """The time constant in seconds of a critically damped overlap; 0 is rigid. A pair takes the larger."""
     soft_mass = Key[float]()
+    """The mass in kg that a soft contact's spring and damper are sized for; 0 sizes them for what touches."""
     creep = Key[float]()
+    """Above 0, a soft contact slides slowly under any sideways load, as MuJoCo's do."""
     sensor = Key[bool]()
+    """A sensor reports overlaps and pushes nothing."""
     category = Key[int]()
+    """30 bits. Two shapes meet if each one's category shares a bit with the other's `mask`."""
     mask = Key[int]()
+    """The categories that it collides with, as 30 bits."""
     group = Key[int]()
+    """Shapes with the same non-zero group never meet."""
     enabled = Key[bool]()
+    """A disabled body stands still and touches nothing, and its joints are idle."""
 
     def __init__(self, name: str, spec: EntitySpec | None = None, **keys: Any) -> None:
         super().__init__(name)
         spec = PLAIN if spec is None else EntitySpec.of(spec)
         self._spec = _with_keys(spec, keys) if keys else spec
         self._part = self._spec.part()
-        self._waiting: dict[str, Pose] = {}
+        self._deferred: dict[str, Pose] = {}
         """A pose, velocity or load that the tables cannot take yet."""
 
     @property
     def spec(self) -> EntitySpec:
-        """Its description, with the pose and velocity that `Scene.reset` returns to."""
+        """Its spec, with the pose and velocity that `Scene.reset` returns to."""
         self._check_alive()
         return self._spec
 
     def configure(self, **keys: Any) -> None:
-        """Change any of the constructor's keys."""
+        """Change any of the constructor's keys together. A bad value raises `SceneError` and changes nothing."""
         self._check_editable()
         spec = _with_keys(self._spec, keys)
         velocity, before, self._spec = self.velocity, self._part, spec
@@ -102,17 +131,17 @@ class Entity(Member):
             return
         if "pose" in keys:
             self.pose = spec.pose
-        self._waiting["velocity"] = velocity
+        self._deferred["velocity"] = velocity
         self._allow_motion(velocity)
         self._simulation.body_changed(self, before)
 
     @property
     def pose(self) -> Pose:
-        """x, y and angle of the centre of mass. The angle counts whole turns."""
+        """x and y in metres and the angle in radians, which counts whole turns. Setting it teleports the body."""
         slot = self._slot
         if slot == UNBUILT:
             self._check_alive()
-            return self._waiting.get("pose", self._spec.pose)
+            return self._deferred.get("pose", self._spec.pose)
         f = self._simulation.floats
         angle = f[slot + ANGLE] + f[slot + ANGLE_LOW] + tau * f[slot + TURNS]
         return f[slot + X] + f[slot + X_LOW], f[slot + Y] + f[slot + Y_LOW], angle
@@ -126,18 +155,18 @@ class Entity(Member):
         if pose[2] and self._part.kind != DYNAMIC and any(shape.geometry.terrain for shape in self._spec.collision):
             self._spec.edited(pose=pose)  # Raises: a terrain stays level.
         if self._slot == UNBUILT:
-            self._waiting["pose"] = pose
+            self._deferred["pose"] = pose
         else:
             write_pose(self._simulation.floats, self._slot, *pose)
             self._simulation.moved(self)
 
     @property
     def velocity(self) -> Pose:
-        """vx, vy and omega."""
+        """vx and vy in m/s and omega in rad/s. Giving a static body a velocity makes it kinematic."""
         slot = self._slot
-        if slot == UNBUILT or "velocity" in self._waiting or not self._spec.enabled:
+        if slot == UNBUILT or "velocity" in self._deferred or not self._spec.enabled:
             self._check_alive()
-            return self._waiting.get("velocity", self._spec.init_velocity)
+            return self._deferred.get("velocity", self._spec.init_velocity)
         f = self._simulation.floats
         return f[slot + VX], f[slot + VY], f[slot + SPIN]
 
@@ -148,44 +177,50 @@ class Entity(Member):
             self.configure(init_velocity=velocity)
             return
         if self._allow_motion(velocity):
-            self._simulation.outdate()
+            self._simulation.invalidate()
         if self._slot == UNBUILT or self._simulation.outdated or not self._spec.enabled:
-            self._waiting["velocity"] = velocity
+            self._deferred["velocity"] = velocity
         else:
             self._write_velocity(velocity)
             self._simulation.moved()
 
     @property
     def is_dynamic(self) -> bool:
+        """Whether forces, joints and contacts move it: it is enabled, has mass and accepts external forces."""
         self._check_alive()
         return self._part.kind == DYNAMIC
 
     @property
     def sleeping(self) -> bool:
+        """Whether it has rested for so long that it is not being simulated."""
         self._check_alive()
         return self._slot != UNBUILT and bool(self._simulation.floats[self._slot + ASLEEP])
 
     def wake(self) -> None:
+        """Simulate it again. Forces, edits and impacts wake it without this."""
         self._check_alive()
         if self._slot != UNBUILT:
             self._simulation.floats[self._slot + REST_TIME] = self._simulation.floats[self._slot + ASLEEP] = 0.0
 
     def to_world(self, point: Vector) -> Vector:
+        """Where a point of the body's frame now is in the world."""
         return to_world(self.pose, as_point(point, "point"))
 
     def to_local(self, point: Vector) -> Vector:
+        """A point of the world in the body's frame."""
         return to_local(self.pose, as_point(point, "point"))
 
     def apply_force(self, force: Vector, point: Vector | None = None) -> None:
-        """Push for the whole next step, at a point of the world or else at the centre."""
+        """Push with a force in N for the whole next step, at a point of the world or else at the centre of mass."""
         force = as_point(force, "force")
         self._load(force[0], force[1], 0.0 if point is None else self._moment(force, point))
 
     def apply_torque(self, torque: float) -> None:
+        """Apply an anticlockwise torque in N m for the whole next step. Forces and torques add up."""
         self._load(0.0, 0.0, finite(torque, "torque"))
 
     def apply_impulse(self, impulse: Vector, point: Vector | None = None) -> None:
-        """Change the velocity at once."""
+        """Change the velocity at once by an impulse in N s, at a point of the world or else at the centre of mass."""
         impulse = as_point(impulse, "impulse")
         moment = 0.0 if point is None else self._moment(impulse, point)
         if self.is_dynamic:
@@ -200,8 +235,8 @@ class Entity(Member):
         slot = self._slot
         if slot == UNBUILT:
             self._check_alive()
-            earlier = self._waiting.get("load", ORIGIN)
-            self._waiting["load"] = earlier[0] + x, earlier[1] + y, earlier[2] + torque
+            earlier = self._deferred.get("load", ORIGIN)
+            self._deferred["load"] = earlier[0] + x, earlier[1] + y, earlier[2] + torque
             return
         f = self._simulation.floats
         f[slot + FORCE_X] += x
@@ -228,15 +263,15 @@ class Entity(Member):
         f, slot = self._simulation.floats, self._slot
         f[slot + VX], f[slot + VY], f[slot + SPIN] = velocity
 
-    def _write_waiting(self) -> None:
+    def _write_deferred(self) -> None:
         """Called once the tables agree with this body's part."""
-        waiting = self._waiting
-        if "pose" in waiting:
-            write_pose(self._simulation.floats, self._slot, *waiting.pop("pose"))
-        if "velocity" in waiting:
-            self._write_velocity(waiting.pop("velocity") if self._spec.enabled else ORIGIN)
-        if "load" in waiting:
-            self._load(*waiting.pop("load"))
+        deferred = self._deferred
+        if "pose" in deferred:
+            write_pose(self._simulation.floats, self._slot, *deferred.pop("pose"))
+        if "velocity" in deferred:
+            self._write_velocity(deferred.pop("velocity") if self._spec.enabled else ORIGIN)
+        if "load" in deferred:
+            self._load(*deferred.pop("load"))
         self._simulation.moved()
 
     def _snapshot(self) -> EntitySpec:
@@ -245,5 +280,5 @@ class Entity(Member):
         return spec.edited(pose=pose, init_velocity=_unless_rounded(self.velocity, spec.init_velocity, 1e-7))
 
     def _leave(self) -> None:
-        self._waiting = {"pose": self.pose, "velocity": self.velocity}
+        self._deferred = {"pose": self.pose, "velocity": self.velocity}
         super()._leave()

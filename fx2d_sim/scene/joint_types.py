@@ -8,8 +8,8 @@ from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.joint import Joint
 from fx2d_sim.scene.member import UNBUILT, Key, as_point, offsets
 from fx2d_sim.scene.motor import POSITION, SlidingMotor, TurningMotor
+from fx2d_sim.spec.connections import X
 from fx2d_sim.spec.joints import JointSpec
-from fx2d_sim.spec.links import X
 from fx2d_sim.spec.parts import Vector
 
 TARGET_X, TARGET_Y, TARGET_X_LOW, TARGET_Y_LOW = offsets(
@@ -18,9 +18,13 @@ TARGET_X, TARGET_Y, TARGET_X_LOW, TARGET_Y_LOW = offsets(
 
 
 class RevoluteJoint(Joint, TurningMotor, type_name="revolute"):
-    """A hinge at `anchor`, in the parent's frame."""
+    """A hinge at `anchor`, in the parent's frame. The default limits of ±π leave it unlimited.
+
+    Its angle is the child's less the parent's less `reference_angle`.
+    """
 
     multi_turn = Key[bool]()
+    """If true, an unlimited angle counts whole turns. Otherwise it reads within ±π."""
 
     def __init__(
         self,
@@ -56,7 +60,7 @@ class PrismaticJoint(Joint, SlidingMotor, type_name="prismatic"):
 
 
 class WeldJoint(Joint, type_name="weld"):
-    """Holds the bodies as they stand."""
+    """Holds the bodies as they stand. `anchor` is in the parent's frame, and is the child's origin by default."""
 
     def __init__(
         self, name: str, parent: Entity | None, child: Entity | None, anchor: Vector | None = None, **keys: Any
@@ -68,8 +72,11 @@ class WheelJoint(Joint, TurningMotor, type_name="wheel"):
     """A hinge on a sprung slide along `axis`. The motor turns the wheel, and the limits are the slide's."""
 
     frequency = Key[float]()
+    """The suspension's undamped frequency in Hz. 0 leaves the slide free."""
     damping_ratio = Key[float]()
+    """Of the suspension. 1 is critical damping, and 0 is none."""
     multi_turn = Key[bool]()
+    """If true, an unlimited angle counts whole turns. Otherwise it reads within ±π."""
 
     def __init__(
         self,
@@ -83,12 +90,15 @@ class WheelJoint(Joint, TurningMotor, type_name="wheel"):
         super().__init__(name, parent, child, anchor=anchor, axis=axis, **keys)
 
     def get_travel(self) -> float:
-        """How far the wheel has slid along the axis."""
+        """How many metres the wheel has slid along the axis from where it was made."""
         return self._running().floats[self._axis_row(X) + POSITION]
 
 
 class SpanJoint(Joint):
+    """Acts along the line from `anchor` in the parent's frame to `child_anchor` in the child's."""
+
     length = Key[float]()
+    """The rest length in metres. By default it is the distance between the anchors at creation."""
 
     def __init__(
         self,
@@ -103,7 +113,7 @@ class SpanJoint(Joint):
         super().__init__(name, parent, child, anchor=anchor, child_anchor=child_anchor, length=length, **keys)
 
     def get_distance(self) -> float:
-        """How far apart the anchors now are."""
+        """The present distance between the anchors, in metres."""
         return dist(*self.get_anchors())
 
 
@@ -111,19 +121,27 @@ class DistanceJoint(SpanJoint, type_name="distance"):
     """A rod between two anchors, or with `rope=True` a rope."""
 
     rope = Key[bool]()
+    """If true it only pulls, and goes slack under `length`."""
 
 
 class SpringJoint(SpanJoint, type_name="spring"):
+    """A damped spring between two anchors, tuned for the reduced mass of its bodies."""
+
     frequency = Key[float]()
+    """The undamped frequency in Hz."""
     damping_ratio = Key[float]()
+    """1 is critical damping, and 0 is none."""
 
 
 class TargetJoint(Joint, type_name="target"):
     """Pulls a point of `body` towards a point of the world, by a damped spring whose force is capped."""
 
     max_force = Key[float]()
+    """The cap on the spring's force, in N."""
     frequency = Key[float]()
+    """The undamped frequency in Hz."""
     damping_ratio = Key[float]()
+    """1 is critical damping, and 0 is none."""
     _new_target: Vector | None = None
 
     def __init__(
@@ -141,6 +159,7 @@ class TargetJoint(Joint, type_name="target"):
         super().__init__(name, None, body, target=target, local_anchor=local_anchor, **spring, **keys)
 
     def get_target(self) -> Vector:  # type: ignore[override]
+        """The point of the world that it pulls towards."""
         anchor = self.spec.anchor
         assert anchor
         if not (self._simulation and self._simulation.borrowed):
@@ -149,6 +168,7 @@ class TargetJoint(Joint, type_name="target"):
         return f[slot + TARGET_X] + f[slot + TARGET_X_LOW], f[slot + TARGET_Y] + f[slot + TARGET_Y_LOW]
 
     def set_target(self, target: Vector) -> None:
+        """Move the point of the world that it pulls towards. It is cheap enough for every step."""
         self._check_alive()
         x, y = self._new_target = as_point(target, "target")
         if (slot := self._slot) != UNBUILT:
@@ -157,6 +177,7 @@ class TargetJoint(Joint, type_name="target"):
             f[slot + TARGET_X_LOW], f[slot + TARGET_Y_LOW] = x - f[slot + TARGET_X], y - f[slot + TARGET_Y]
 
     target = property(get_target, set_target)
+    """The point of the world that it pulls towards."""
 
     def _current(self) -> JointSpec:
         if self._new_target:
@@ -171,12 +192,15 @@ class GenericJoint(Joint, type_name="generic"):
 
     @property
     def x(self) -> SlidingMotor:
+        """The motor along `axis`. Its methods raise `HandleError` while the axis is locked."""
         return cast(SlidingMotor, self._motors[1])
 
     @property
     def y(self) -> SlidingMotor:
+        """The motor a quarter turn anticlockwise from `axis`."""
         return cast(SlidingMotor, self._motors[2])
 
     @property
     def angle(self) -> TurningMotor:
+        """The motor of the relative angle."""
         return cast(TurningMotor, self._motors[3])

@@ -1,12 +1,10 @@
 """What every handle shares: its place in a simulation, and checked arguments."""
 
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from fx2d_sim.kernels.simd.records import Record
+from fx2d_sim.runtime.single_world import SingleWorld
 from fx2d_sim.spec.values import LARGEST, Checker, Name, Number, Point, Triple
-
-if TYPE_CHECKING:
-    from fx2d_sim.scene.simulation import Simulation
 
 Value = TypeVar("Value")
 UNBUILT = -1
@@ -43,11 +41,29 @@ class Key(Generic[Value]):
         handle.configure(**{self.name: value})
 
 
-class Member:
+class Host(Protocol):
+    """What every handle needs of the simulation that it is in."""
+
+    world: SingleWorld
+    floats: Any
+    borrowed: bool
+    outdated: bool
+    pending: bool
+
+    def check_owned(self, action: str) -> None: ...
+    def apply_edits(self) -> None: ...
+
+
+HostType = TypeVar("HostType", bound=Host)
+
+
+class Member(Generic[HostType]):
+    """A named part of a scene. Once it is deleted, using it raises `HandleError` until it is added again."""
+
     def __init__(self, name: str) -> None:
         self._name: str = as_name(name, "name")
         self._deleted = False
-        self._simulation: Simulation = None  # type: ignore[assignment]
+        self._simulation: HostType = None  # type: ignore[assignment]
         self._index = self._slot = UNBUILT
         """Its row in the tables as last built, and the row's first slot."""
 
@@ -56,9 +72,11 @@ class Member:
 
     @property
     def name(self) -> str:
+        """Its name, which is unique among those of its kind in a scene."""
         return self._name
 
     def get_name(self) -> str:
+        """The same as `name`."""
         return self._name
 
     def exists(self) -> bool:
@@ -74,17 +92,17 @@ class Member:
         if self._simulation:
             self._simulation.check_owned(f"Reconfiguring '{self._name}'")
 
-    def _running(self) -> "Simulation":
+    def _running(self) -> HostType:
         """Its simulation, with every edit applied."""
         simulation = self._simulation
         if simulation is None:
             self._check_alive()
             raise HandleError(f"{type(self).__name__} '{self._name}' is in no scene yet; add it to one first")
         if simulation.pending:
-            simulation.catch_up()
+            simulation.apply_edits()
         return simulation
 
-    def _enter(self, simulation: "Simulation") -> None:
+    def _enter(self, simulation: HostType) -> None:
         self._simulation, self._deleted = simulation, False
 
     def _leave(self) -> None:

@@ -1,18 +1,16 @@
 """The motor of one axis: targets, modes, gains and the effort cap."""
 
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fx2d_sim.kernels.data.state import Axis
 from fx2d_sim.model.parameters import HUGE
+from fx2d_sim.scene.connection import Connection
 from fx2d_sim.scene.member import UNBUILT, HandleError, finite, offsets
-from fx2d_sim.spec.joints import TRAVEL
-from fx2d_sim.spec.links import AXIS_NAMES, Drive
+from fx2d_sim.spec.connections import AXIS_NAMES, Drive
+from fx2d_sim.spec.joints import TRAVEL, JointSpec
 from fx2d_sim.spec.parts import ControlMode
 from fx2d_sim.spec.values import LARGEST, Amount, Cap, Checker, Mode
-
-if TYPE_CHECKING:
-    from fx2d_sim.scene.joint import Joint
 
 Gains = tuple[float, float, float]
 POSITION, SPEED, EFFORT, TARGET, MAX_EFFORT = offsets(Axis, "position", "speed", "effort", "target", "max_effort")
@@ -23,15 +21,35 @@ BY_POSITION, BY_VELOCITY, BY_EFFORT = range(3)
 _gains, _cap, _amount, _mode, _flag = map(Checker, (tuple[Cap, Amount, Amount], Cap, Amount, Mode, bool))
 
 
-class Motor:
-    """Each mode has its own target, and only the current mode's drives the axis."""
+class DrivenConnection(Connection[JointSpec]):
+    """A connection whose axes a motor can snap to a position or a speed."""
 
-    def __init__(self, joint: "Joint", axis: int | None) -> None:
+    _snaps: list[tuple[int, bool, float]]
+    """Asked for before it was in a scene."""
+
+    def _snap(self, axis: int, position: bool, value: float) -> None:
+        if not self._simulation:
+            self._snaps.append((axis, position, value))
+            return
+        world = self._running().world
+        self._notice_break()
+        if self._live:
+            (world.snap_position if position else world.snap_speed)(self._index, axis, value)
+            self._simulation.wake_ends(self._ends)
+
+
+class Motor:
+    """The PID motor of one axis. Each control mode has its own target, and only the current mode's drives the axis.
+
+    A hinge's units are rad, rad/s and N m, and a slider's are m, m/s and N. The axis is passive until it has a target.
+    """
+
+    def __init__(self, joint: DrivenConnection, axis: int | None) -> None:
         self._joint, self._axis = joint, axis
         self._targets = [0.0, 0.0, 0.0]
         self._instant = True
         self._tuned: dict[str, Any] = {}
-        """Keys that went straight to the state, and are not in the joint's description yet."""
+        """Keys that went straight to the state, and are not in the joint's spec yet."""
         self._row = UNBUILT
         self._mode: ControlMode | None = None
         self._driving: int | None = None
@@ -47,10 +65,11 @@ class Motor:
         self._edit(enabled=enabled)
 
     def get_control_mode(self) -> ControlMode:
+        """Which of the position, velocity and effort targets drives the axis."""
         return self._drive().control_mode
 
     def set_control_mode(self, mode: ControlMode | str) -> None:
-        """A switch clears the PID's state."""
+        """Choose the target that drives the axis, by `ControlMode` or its name. A switch clears the PID's integral."""
         mode, drive = _mode(mode, "control_mode"), self._drive()
         if mode is not drive.control_mode:
             self._edit(control_mode=mode, target=None if drive.target is None else self._targets[MODES.index(mode)])
@@ -61,68 +80,81 @@ class Motor:
         return None if target is None else self._stored(TARGET, target)
 
     def get_pid(self) -> Gains:
+        """The gains (P, I, D)."""
         p, i, d = self._setting("pid")
         return self._stored(P, p), self._stored(I, i), self._stored(D, d)
 
     def set_pid(self, gains: Gains) -> None:
-        """Clears the PID's state, unlike the setters of single gains."""
+        """Set (P, I, D) and clear the PID's integral. An infinite P is a rigid servo or an ideal velocity motor."""
         self._set_gains(gains)
         self._write(INTEGRAL, 0.0)
 
     def set_p(self, p: float) -> None:
+        """Set the proportional gain, and keep the PID's integral."""
         _, i, d = self.get_pid()
         self._set_gains((p, i, d))
 
     def set_i(self, i: float) -> None:
+        """Set the integral gain, and keep the PID's integral."""
         p, _, d = self.get_pid()
         self._set_gains((p, i, d))
 
     def set_d(self, d: float) -> None:
+        """Set the derivative gain, and keep the PID's integral."""
         p, i, _ = self.get_pid()
         self._set_gains((p, i, d))
 
     def get_max_effort(self) -> float:
+        """The cap on the motor's torque or force; infinite by default."""
         return self._stored(MAX_EFFORT, self._setting("max_effort"))
 
     def set_max_effort(self, max_effort: float) -> None:
+        """Cap the motor's torque in N m or its force in N, in every mode."""
         self._tune("max_effort", cap := _cap(max_effort, "max_effort"))
         self._write(MAX_EFFORT, min(cap, HUGE))
 
     def get_instant(self) -> bool:
+        """Whether setting a position or speed also makes the joint jump to it. True by default."""
         self._joint._check_alive()
         return self._instant
 
     def set_instant(self, instant: bool) -> None:
+        """Choose whether setting a position or speed also makes the joint jump to it."""
         self._joint._check_alive()
         self._instant = _flag(instant, "instant")
 
     def get_effort(self) -> float:
-        """What the motor applied, averaged over the last step."""
+        """The torque or force that the motor applied, averaged over the last step."""
         return self._measurement(EFFORT)
 
     def set_effort(self, effort: float) -> None:
-        self._aim(BY_EFFORT, effort, False)
+        """Set the effort mode's target, a torque or force. It does not switch the mode."""
+        self._command(BY_EFFORT, effort, False)
 
     def set_limit(self, lower: float, upper: float, compliance: float = 0.0) -> None:
+        """Keep the axis between two limits, of stiffness 1 / compliance. On a wheel, of the slide."""
         keys = self._drive().limit_keys or TRAVEL.limit_keys
         assert keys
         self._edit(**{keys[0]: lower, keys[1]: upper}, limit_compliance=compliance)
 
     def set_motor(self, target_velocity: float, max_effort: float) -> None:
-        """Reach this speed as fast as `max_effort` allows."""
+        """Switch to velocity mode, and reach this speed as fast as `max_effort` allows. It replaces the gains."""
         target, cap = finite(target_velocity, "target"), _cap(max_effort, "max_effort")
         self._drive_without_tuning(BY_VELOCITY, target, inf)
         self.set_max_effort(cap)
 
     def set_position_motor(self, target: float, compliance: float = 0.0) -> None:
-        """Hold this position like a spring of stiffness 1 / compliance, within the effort cap."""
+        """Switch to position mode, and hold the target like a spring of stiffness 1 / compliance.
+
+        It replaces the gains, and keeps the effort cap.
+        """
         compliance = _amount(compliance, "compliance")
         self._drive_without_tuning(BY_POSITION, finite(target, "target"), 1 / compliance if compliance else inf)
 
     def _drive_without_tuning(self, mode: int, target: float, p: float) -> None:
         if mode != self._driving:
             self._edit(control_mode=MODES[mode], target=target)
-        self._aim(mode, target, False)
+        self._command(mode, target, False)
         self.set_pid((p, 0.0, 0.0))
 
     def _setting(self, key: str) -> Any:
@@ -145,7 +177,7 @@ class Motor:
         self._joint._adopt(self._joint.spec.with_drive(self._axis, **keys), self._joint._measured_keys)
 
     def _follow(self, drive: Drive | None, row: int) -> None:
-        """Take note of the joint's latest description and row."""
+        """Take note of the joint's latest spec and row."""
         self._row, self._driving = UNBUILT if drive is None else row, None
         if drive is None:
             return
@@ -172,11 +204,11 @@ class Motor:
         if self._row != UNBUILT:
             self._joint._simulation.floats[self._row + field] = value
 
-    def _stored(self, field: int, described: float) -> float:
-        """An environment writes targets and gains behind the description's back."""
+    def _stored(self, field: int, in_spec: float) -> float:
+        """An environment writes targets and gains behind the spec's back."""
         simulation = self._joint._simulation
         if not (simulation and simulation.borrowed):
-            return described
+            return in_spec
         value = simulation.floats[self._row + field]
         return inf if value > LARGEST else value
 
@@ -186,7 +218,7 @@ class Motor:
             self._drive()
         return floats[self._row + field]
 
-    def _aim(self, mode: int, target: float, instant: bool | None) -> None:
+    def _command(self, mode: int, target: float, instant: bool | None) -> None:
         target, simulation = finite(target, "target"), self._joint._simulation
         drive = None if mode == self._driving else self._drive()
         if drive and drive.target is None:
@@ -202,36 +234,66 @@ class Motor:
 
 
 class TurningMotor(Motor):
+    """The motor of a hinge."""
+
     def get_theta(self) -> float:
+        """The joint's angle in radians."""
         return self._measurement(POSITION)
 
     def get_omega(self) -> float:
+        """The joint's speed in rad/s."""
         return self._measurement(SPEED)
 
     def set_theta(self, theta: float, instant: bool | None = None) -> None:
-        self._aim(BY_POSITION, theta, instant)
+        """Set the position target in radians.
+
+        With `instant`, which defaults to `get_instant()`, the joint also jumps there at once, whatever the mode.
+        """
+        self._command(BY_POSITION, theta, instant)
 
     def set_omega(self, omega: float, instant: bool | None = None) -> None:
-        self._aim(BY_VELOCITY, omega, instant)
+        """Set the velocity target in rad/s.
+
+        With `instant`, which defaults to `get_instant()`, the joint also jumps there at once, whatever the mode.
+        """
+        self._command(BY_VELOCITY, omega, instant)
 
     set_torque = Motor.set_effort
+    """The same as `set_effort`, in N m."""
     get_max_torque = Motor.get_max_effort
+    """The same as `get_max_effort`, in N m."""
     set_max_torque = Motor.set_max_effort
+    """The same as `set_max_effort`, in N m."""
 
 
 class SlidingMotor(Motor):
+    """The motor of a slider."""
+
     def get_position(self) -> float:
+        """The travel in metres from where the joint was made."""
         return self._measurement(POSITION)
 
     def get_velocity(self) -> float:
+        """The joint's speed in m/s."""
         return self._measurement(SPEED)
 
     def set_position(self, position: float, instant: bool | None = None) -> None:
-        self._aim(BY_POSITION, position, instant)
+        """Set the position target in metres.
+
+        With `instant`, which defaults to `get_instant()`, the joint also jumps there at once, whatever the mode.
+        """
+        self._command(BY_POSITION, position, instant)
 
     def set_velocity(self, velocity: float, instant: bool | None = None) -> None:
-        self._aim(BY_VELOCITY, velocity, instant)
+        """Set the velocity target in m/s.
+
+        With `instant`, which defaults to `get_instant()`, the joint also jumps there at once, whatever the mode.
+        """
+        self._command(BY_VELOCITY, velocity, instant)
 
     set_force = Motor.set_effort
+    """The same as `set_effort`, in N."""
     get_max_force = Motor.get_max_effort
+    """The same as `get_max_effort`, in N."""
     set_max_force = Motor.set_max_effort
+    """The same as `set_max_effort`, in N."""

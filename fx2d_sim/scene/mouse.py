@@ -18,11 +18,17 @@ class MouseTuning(Spec):
 
 
 class MouseJoint:
-    """A damped spring from a point of the world to a point of one body. Its tuning is read by `attach`."""
+    """A damped spring from a point of the world to a point of one body, from `Scene.mouse_joint()`.
+
+    `attach` reads its tuning, so a change applies from the next grab.
+    """
 
     frequency_hz = Key[float]()
+    """The undamped frequency; 5 by default. A held body sags by g / (2πf)², whatever its mass."""
     damping_ratio = Key[float]()
+    """1 is critical damping; 0.7 by default."""
     max_force_per_kg = Key[float]()
+    """The cap on the force, in N for each kg of the held body; 1000 by default."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation, self._tuning = simulation, MouseTuning()
@@ -32,22 +38,26 @@ class MouseJoint:
         self._pressed = self._follows_pointer = False
 
     def configure(self, **keys: Any) -> None:
+        """Change `frequency_hz`, `damping_ratio` and `max_force_per_kg` together."""
         self._tuning = self._tuning.edited(**keys)
 
     @property
     def attached(self) -> bool:
+        """Whether it holds a body."""
         return self._spring is not None and self._spring.exists() and not self._spring.broken
 
     @property
     def entity(self) -> Entity | None:
+        """The body that it holds, or None."""
         return self._spring.get_entity2() if self._spring and self.attached else None
 
     @property
     def band(self) -> tuple[Vector, Vector] | None:
-        """The target and the grabbed point, in the world."""
+        """The target and the grabbed point in the world, or None while no body is held."""
         return self._spring.get_anchors() if self._spring and self.attached else None
 
     def get_reaction_force(self) -> Vector:
+        """The force in N on the held body, averaged over the last step; zero while none is held."""
         return self._spring.get_reaction_force() if self._spring and self.attached else (0.0, 0.0)
 
     def attach(self, entity: Entity | None, point: Vector) -> bool:
@@ -67,17 +77,18 @@ class MouseJoint:
             spring._enter(simulation)
             self._write_reserved(spring, entity)
         else:
-            simulation.add_link(spring)
+            simulation.add_connection(spring)
             simulation.mouse_spring = spring
         return True
 
     def set_target(self, target: Vector) -> None:
-        """Does nothing while no body is held."""
+        """Pull towards a point of the world. It does nothing while no body is held."""
         target = as_point(target, "target")
         if self._spring and self.attached:
             self._spring.set_target(target)
 
     def release(self) -> None:
+        """Let go of the held body, if any, which keeps its velocity."""
         spring, self._spring, self._follows_pointer = self._spring, None, False
         if spring is None or not spring.exists():
             return
@@ -85,7 +96,7 @@ class MouseJoint:
             spring._broken = True
             self._write_reserved(spring, spring._ends[1])
         else:
-            self._simulation.delete_link(spring)
+            self._simulation.delete_connection(spring)
 
     def _write_reserved(self, spring: TargetJoint, entity: Any) -> None:
         world, index, part = self._simulation.world, self._reserved[entity.name], spring._lowered()

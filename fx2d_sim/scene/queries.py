@@ -8,7 +8,6 @@ from fx2d_sim.scene.contacts import Contact, ContactTable, EntityPair
 from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.member import as_point, as_triple
 from fx2d_sim.scene.registry import Registry
-from fx2d_sim.scene.simulation import Simulation
 from fx2d_sim.spec.geometry import Geometry
 from fx2d_sim.spec.parts import ALL_CATEGORIES, Pose, ShapeKind, ShapePart, Vector
 from fx2d_sim.spec.planar import ORIGIN
@@ -21,17 +20,28 @@ _direction, _reach, _mask = Checker(Direction), Checker(Cap), Checker(Bits)
 
 @dataclass(frozen=True, slots=True)
 class RayHit:
+    """Where a ray first meets a shape."""
+
     entity: Entity
+    """The body that the shape belongs to."""
     point: Vector
+    """In the world."""
     normal: Vector
+    """The surface's outward unit normal there."""
     distance: float
+    """In metres from the ray's origin."""
 
 
 class Queries(Registry):
+    """The geometric and contact queries of a `Scene`."""
+
     def raycast(
         self, origin: Vector, direction: Vector, max_distance: float = inf, mask: int = ALL_CATEGORIES
     ) -> RayHit | None:
-        """The nearest shape along a ray whose category is in `mask`. Sensors are passed through."""
+        """The nearest hit along a ray, or None, among shapes whose category is in `mask`.
+
+        `direction` need not be a unit vector, `max_distance` is in metres, and sensors are passed through.
+        """
         (x, y), (dx, dy) = as_point(origin, "origin"), _direction(direction, "direction")
         reach, simulation = _reach(max_distance, "max_distance"), self._running()
         hit = simulation.world.cast_ray((x, y), (dx, dy), reach, _mask(mask, "mask"))
@@ -41,12 +51,12 @@ class Queries(Registry):
         return RayHit(simulation.table.owner(shape), (x + distance * dx, y + distance * dy), normal, distance)
 
     def entities_at_point(self, point: Vector) -> list[Entity]:
-        """In the order in which they were added, sensors included."""
+        """The bodies whose shapes cover a point of the world, sensors included, in the order that they were added."""
         x, y = as_point(point, "point")
         return self._overlapping([POINT], (x, y, 0.0))
 
     def entity_at_point(self, point: Vector) -> Entity | None:
-        """The last added of those that the mouse could grab, or failing that, of any."""
+        """Of the bodies at a point, the last added that the mouse could grab, or else of any. None if there is none."""
         found = self.entities_at_point(point)[::-1]
         return max(found, key=lambda entity: (not entity.sensor, entity.is_dynamic), default=None)
 
@@ -80,8 +90,3 @@ class Queries(Registry):
         simulation = self._running()
         shapes = sorted(shape for piece in pieces for shape in simulation.world.overlapping(piece, pose))
         return list(dict.fromkeys(map(simulation.table.owner, shapes)))
-
-    def _running(self) -> Simulation:
-        if self._simulation.pending:
-            self._simulation.catch_up()
-        return self._simulation

@@ -5,10 +5,10 @@ from itertools import permutations
 from types import MappingProxyType
 from typing import Any
 
+from fx2d_sim.scene.connection import Connection
 from fx2d_sim.scene.constraints import Constraint, JointConstraint
 from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.joint import Joint
-from fx2d_sim.scene.link import LinkHandle
 from fx2d_sim.scene.member import Member, as_name
 from fx2d_sim.scene.simulation import Simulation
 from fx2d_sim.spec.joints import JointSpec
@@ -28,46 +28,57 @@ class Registry:
 
     @property
     def entities(self) -> Mapping[str, Entity]:
+        """A read-only mapping of the entities by name."""
         return MappingProxyType(self._entities)
 
     @property
     def joints(self) -> Mapping[str, Joint]:
+        """A read-only mapping of the joints by name."""
         return MappingProxyType(self._joints)
 
     @property
     def constraints(self) -> Mapping[str, Constraint | JointConstraint]:
+        """A read-only mapping of the constraints by name, with each joint's own as `joint_Label`."""
         return MappingProxyType(self._constraints)
 
     def get_entity(self, name: str) -> Entity | None:
+        """The entity of this name, or None."""
         return self._entities.get(name)
 
     def get_joint(self, name: str) -> Any:
-        """The joint, as its own class, or None."""
+        """The joint of this name, as its own class, or None."""
         return self._joints.get(name)
 
     def get_constraint(self, name: str) -> Any:
+        """The direct constraint or joint's own constraint of this name, or None."""
         return self._constraints.get(name)
 
     def entity_exists(self, name: str) -> bool:
+        """Whether the scene has an entity of this name."""
         return name in self._entities
 
     def joint_exists(self, name: str) -> bool:
+        """Whether the scene has a joint of this name."""
         return name in self._joints
 
     def constraint_exists(self, name: str) -> bool:
+        """Whether the scene has a constraint of this name."""
         return name in self._constraints
 
     def entity_count(self) -> int:
+        """How many entities the scene has."""
         return len(self._entities)
 
     def joint_count(self) -> int:
+        """How many joints the scene has."""
         return len(self._joints)
 
     def constraint_count(self) -> int:
+        """How many constraints the scene has, counting the joints' own."""
         return len(self._constraints)
 
     def add_entity(self, entity: Entity) -> bool:
-        """False if the name is taken, or the entity is in a scene already."""
+        """Add a body. False, with nothing changed, if its name is taken or it is in a scene already."""
         if not self._may_add(entity, Entity, self._entities):
             return False
         check_entity_name(entity.name)
@@ -76,50 +87,52 @@ class Registry:
         return True
 
     def add_joint(self, joint: Joint) -> bool:
-        """False if its name or that of one of its constraints is taken, or a body is not in this scene."""
+        """Add a joint. False, with nothing changed, if a name that it needs is taken or a body is not in this scene."""
         if not (self._may_add(joint, Joint, self._joints) and self._name_constraints(joint, joint.name, joint._spec)):
             return False
         self._joints[joint.name], joint._registry = joint, self
-        self._simulation.add_link(joint)
+        self._simulation.add_connection(joint)
         while joint._snaps:
             joint._snap(*joint._snaps.pop(0))
         return True
 
     def add_constraint(self, constraint: Constraint) -> bool:
+        """Add a constraint. False, with nothing changed, if its name is taken or a body is not in this scene."""
         if not self._may_add(constraint, Constraint, self._constraints):
             return False
         self._constraints[constraint.name] = constraint
-        self._simulation.add_link(constraint)
+        self._simulation.add_connection(constraint)
         return True
 
     def delete_entity(self, name: str) -> bool:
-        """Deletes its joints and constraints too."""
+        """Delete a body with its joints and constraints. False if the name is unknown."""
         self._simulation.check_owned("Deleting an entity")
         entity = self._entities.pop(name, None)
         if entity is None:
             return False
-        for link in list(self._simulation.entities[entity]):
-            self._delete_link(link)
+        for connection in list(self._simulation.entities[entity]):
+            self._delete_connection(connection)
         self._simulation.delete_entity(entity)
         return True
 
     def delete_joint(self, name: str) -> bool:
+        """Delete a joint with its own constraints. False if the name is unknown."""
         self._simulation.check_owned("Deleting a joint")
-        return name in self._joints and self._delete_link(self._joints[name])
+        return name in self._joints and self._delete_connection(self._joints[name])
 
     def delete_constraint(self, name: str) -> bool:
-        """False for a joint's own constraint, which goes only with its joint."""
+        """Delete a direct constraint. False if the name is unknown, or is that of a joint's own constraint."""
         self._simulation.check_owned("Deleting a constraint")
         constraint = self._constraints.get(name)
-        return isinstance(constraint, Constraint) and self._delete_link(constraint)
+        return isinstance(constraint, Constraint) and self._delete_connection(constraint)
 
     def rename_entity(self, name: str, new_name: str) -> bool:
-        """Its joints and constraints keep their names."""
+        """False if the old name is unknown or the new one taken. Its joints and constraints keep their names."""
         check_entity_name(new_name)
         return self._may_rename(self._entities, name, new_name) and _rename(self._entities, name, new_name)
 
     def rename_joint(self, name: str, new_name: str) -> bool:
-        """Its own constraints follow."""
+        """False if the old name is unknown or the new one taken. Its own constraints are renamed with it."""
         return (
             self._may_rename(self._joints, name, new_name)
             and self._name_constraints(self._joints[name], new_name, self._joints[name].spec)
@@ -129,19 +142,24 @@ class Registry:
     def disable_collision(self, first: Entity | str, second: Entity | str) -> None:
         """Let two bodies pass through each other."""
         for a, b in permutations(self._pair(first, second)):
-            self._simulation.apart.setdefault(a, set()).add(b)
+            self._simulation.no_collision.setdefault(a, set()).add(b)
 
     def enable_collision(self, first: Entity | str, second: Entity | str) -> None:
         """Undo `disable_collision`. Joints, groups and masks still have their say."""
         for a, b in permutations(self._pair(first, second)):
-            self._simulation.apart.get(a, set()).discard(b)
+            self._simulation.no_collision.get(a, set()).discard(b)
+
+    def _running(self) -> Simulation:
+        if self._simulation.pending:
+            self._simulation.apply_edits()
+        return self._simulation
 
     def _pair(self, first: Entity | str, second: Entity | str) -> tuple[Entity, Entity]:
         self._simulation.check_owned("Switching collisions")
         a, b = self._member(first), self._member(second)
         if a is b:
             raise SceneError(f"a pair needs two entities; got '{a.name}' twice")
-        self._simulation.outdate(a, b)
+        self._simulation.invalidate(a, b)
         return a, b
 
     def _member(self, entity: Entity | str) -> Entity:
@@ -150,17 +168,17 @@ class Registry:
             raise SceneError(f"this scene has no entity {entity!r}; {suggestion(entity, self._entities)}")
         return found
 
-    def _may_add(self, member: Member, kind: type[Member], named: Mapping[str, Member]) -> bool:
+    def _may_add(self, member: Member[Any], kind: type[Member[Any]], named: Mapping[str, Any]) -> bool:
         self._simulation.check_owned(f"Adding a new {kind.__name__}")
         if member is None:
             return False
         if not isinstance(member, kind):
             raise TypeError(f"expected {kind.__name__}, got {member!r:.60}")
-        ends = member._ends if isinstance(member, LinkHandle) else ()
+        ends = member._ends if isinstance(member, Connection) else ()
         at_home = all(end is None or end._simulation is self._simulation for end in ends)
         return at_home and not member.exists() and member.name not in named
 
-    def _may_rename(self, named: Mapping[str, Member], name: str, new_name: str) -> bool:
+    def _may_rename(self, named: Mapping[str, Any], name: str, new_name: str) -> bool:
         self._simulation.check_owned("Renaming")
         return as_name(new_name, "new_name") not in named and name in named
 
@@ -182,13 +200,13 @@ class Registry:
             self._owned[joint][new_name] = self._constraints[new_name] = constraint
         return True
 
-    def _delete_link(self, link: LinkHandle[Any]) -> bool:
-        if isinstance(link, Constraint):
-            del self._constraints[link.name]
-        elif isinstance(link, Joint) and link._registry:
-            self._name_constraints(link, link.name, None)
-            del self._joints[link.name], self._owned[link]
-        self._simulation.delete_link(link)
+    def _delete_connection(self, connection: Connection[Any]) -> bool:
+        if isinstance(connection, Constraint):
+            del self._constraints[connection.name]
+        elif isinstance(connection, Joint) and connection._registry:
+            self._name_constraints(connection, connection.name, None)
+            del self._joints[connection.name], self._owned[connection]
+        self._simulation.delete_connection(connection)
         return True
 
 

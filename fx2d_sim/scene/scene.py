@@ -24,14 +24,24 @@ if TYPE_CHECKING:
 
 
 class Scene(Queries):
-    """Takes the keys of a scene file's `scene` block."""
+    """One world of bodies and joints, which can be stepped, queried, edited, drawn and saved.
+
+    It takes the keys of a scene file's `scene` block. Anything can be added, changed or deleted between steps. Units
+    are SI and radians, with y up.
+    """
 
     size = Key[Vector | None]()
+    """(width, height) in metres, or None for no bounds. Body centres stay between (0, 0) and this corner."""
     gravity = Key[Vector]()
+    """In m/s²."""
     sleeping = Key[bool]()
+    """Whether resting bodies stop being simulated."""
     substeps = Key[int | None]()
+    """Substeps in each `step`. None takes as many as make each last a millisecond."""
     mouse_drag = Key[bool]()
+    """Whether `set_pointer` drives the mouse joint."""
     background = Key[Any]()
+    """RGB or RGBA from 0 to 255, the path of an image, or None."""
 
     def __init__(self, size: Vector | None = None, **keys: Any) -> None:
         super().__init__(Simulation(SceneSettings.of({"size": size, **keys})))
@@ -39,16 +49,18 @@ class Scene(Queries):
 
     @classmethod
     def from_spec(cls, spec: SceneSpec, **settings: Any) -> Self:
-        """`settings` override those of the description's `scene` block."""
+        """Build a scene from a spec, such as `describe` gives. `settings` override its `scene` block."""
         scene = cls(**spec.scene.__dict__ | settings)
         find = scene.get_entity
         for name, entity in spec.entities.items():
             scene.add_entity(Entity(name, entity))
         for name, joint in spec.joints.items():
             scene.add_joint(Joint.classes[joint.type]._wrap(name, find(joint.parent), find(joint.child), joint))
-        for link in spec.constraints:
-            kind = Constraint.classes[link.type]
-            scene.add_constraint(kind._wrap(link.registered_name, find(link.parent), find(link.child), link))
+        for connection in spec.constraints:
+            kind = Constraint.classes[connection.type]
+            scene.add_constraint(
+                kind._wrap(connection.registered_name, find(connection.parent), find(connection.child), connection)
+            )
         for pair in spec.no_collision:
             scene.disable_collision(*pair)
         return scene
@@ -70,6 +82,7 @@ class Scene(Queries):
         return f"<Scene of {self.entity_count()} entities and {self.joint_count()} joints at {self.time:g} s>"
 
     def step(self, dt: float) -> None:
+        """Advance by `dt` seconds. Applied forces last for this one step."""
         self._simulation.step(dt)
 
     @property
@@ -88,6 +101,7 @@ class Scene(Queries):
         self._simulation.restart()
 
     def configure(self, **keys: Any) -> None:
+        """Change any keys of the `scene` block together. A bad value raises `SceneError` and changes nothing."""
         if keys.keys() - {"mouse_drag", "background"}:
             self._simulation.check_owned("Changing the settings")
         self._simulation.configure(self._simulation.settings.edited(**keys))
@@ -95,9 +109,11 @@ class Scene(Queries):
             self._mouse.release()
 
     def mouse_joint(self) -> MouseJoint:
+        """The scene's one mouse joint."""
         return self._mouse
 
     def enable_mouse_drag(self, enabled: bool = True) -> None:
+        """Set `mouse_drag`."""
         self.mouse_drag = enabled
 
     def set_pointer(self, position: Vector, pressed: bool) -> None:
@@ -108,27 +124,45 @@ class Scene(Queries):
 
     def describe(self) -> SceneSpec:
         """The scene as it now stands, as plain data."""
-        simulation, apart = self._simulation, self._simulation.apart
+        simulation, pairs = self._simulation, self._simulation.no_collision
         order = {entity: number for number, entity in enumerate(simulation.entities)}
-        named = [link for link in simulation.links if isinstance(link, Joint) and link._registry]
+        named = [
+            connection
+            for connection in simulation.connections
+            if isinstance(connection, Joint) and connection._registry
+        ]
         return SceneSpec.of(
             {
                 "scene": simulation.settings,
                 "entities": {entity.name: entity._snapshot() for entity in order},
                 "joints": {joint.name: joint._snapshot() for joint in named},
-                "constraints": [link._snapshot() for link in simulation.links if isinstance(link, Constraint)],
-                "no_collision": sorted((a.name, b.name) for a in apart for b in apart[a] if order[a] < order[b]),
+                "constraints": [
+                    connection._snapshot()
+                    for connection in simulation.connections
+                    if isinstance(connection, Constraint)
+                ],
+                "no_collision": sorted((a.name, b.name) for a in pairs for b in pairs[a] if order[a] < order[b]),
             }
         )
 
     def to_yaml(self) -> str:
+        """The text that `save` would write."""
         return format_spec(self.describe())
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the scene as it stands to a YAML file, whole or not at all.
+
+        PID integrals, warm starts and the mouse joint are left out, so the loaded scene continues closely but not bit
+        for bit. `copy.deepcopy` does that.
+        """
         write_spec(self.describe(), path)
 
     def render(self, size: "Size | None" = None, camera: "Camera | None" = None, overlay: bool = False) -> "Picture":
-        """An RGB array. `overlay` adds contact forces and motor efforts."""
+        """A picture as a uint8 array of [height, width, RGB].
+
+        `size` is (width, height) in pixels. The default camera shows the scene's `size`, or else all its bodies.
+        `overlay` adds contact forces and motor efforts.
+        """
         return self._artist.picture(size, camera, overlay)
 
     def _repr_png_(self) -> bytes:
@@ -138,7 +172,7 @@ class Scene(Queries):
 
     @cached_property
     def _artist(self) -> "SceneArtist":
-        from fx2d_sim.scene.artist import SceneArtist
+        from fx2d_sim.scene.artist import SceneArtist  # late, so that only drawing pays for loading Pillow
 
         return SceneArtist(self)
 
@@ -152,4 +186,5 @@ def load_scene(path: str | PathLike[str], **settings: Any) -> Scene:
 
 
 def parse_scene(text: str, **settings: Any) -> Scene:
+    """Read a scene from YAML text, as `load_scene` does from a file. Invalid text raises `SceneError`."""
     return Scene.from_spec(parse_spec(text), **settings)

@@ -6,9 +6,9 @@ from typing import Any
 
 from fx2d_sim.model.model import Model
 from fx2d_sim.runtime.single_world import SingleWorld, default_substeps
+from fx2d_sim.scene.connection import Connection
 from fx2d_sim.scene.contacts import ContactTable
 from fx2d_sim.scene.entity import Entity
-from fx2d_sim.scene.link import LinkHandle
 from fx2d_sim.scene.member import UNBUILT, HandleError, as_number
 from fx2d_sim.spec.parts import Blueprint, BodyKind, BodyPart
 from fx2d_sim.spec.scene import MAX_SUBSTEPS, SceneSettings
@@ -27,11 +27,11 @@ class Simulation:
 
     def __init__(self, settings: SceneSettings) -> None:
         self.settings = settings
-        self.entities: dict[Entity, dict[LinkHandle[Any], None]] = {}
-        """Each with its links."""
-        self.apart: dict[Entity, set[Entity]] = {}
-        self.links: dict[LinkHandle[Any], None] = {}
-        self.mouse_spring: LinkHandle[Any] | None = None
+        self.entities: dict[Entity, dict[Connection[Any], None]] = {}
+        """Each with its connections."""
+        self.no_collision: dict[Entity, set[Entity]] = {}
+        self.connections: dict[Connection[Any], None] = {}
+        self.mouse_spring: Connection[Any] | None = None
         self.borrowed = False
         """An environment owns the state and steps it."""
         self.outdated = self.pending = True
@@ -63,7 +63,7 @@ class Simulation:
         if type(dt) is not float or dt != self._dt:
             dt = self._choose_step(dt)
         if self.pending:
-            self.catch_up()
+            self.apply_edits()
         if latest := self.latest:
             latest.keep()
         world = self.world
@@ -87,14 +87,14 @@ class Simulation:
     def configure(self, settings: SceneSettings) -> None:
         old, self.settings, self._dt = self.settings, settings, None
         if (old.size, old.sleeping) != (settings.size, settings.sleeping):
-            self.outdate()
+            self.invalidate()
         if old.gravity != settings.gravity and self._built:
             row = self.world.rows("settings")
             row["gravity_x"], row["gravity_y"] = settings.gravity
         if (old.size, old.gravity) != (settings.size, settings.gravity):
             self._wake_all = self.pending = True
 
-    def outdate(self, *disturbed: Entity | None) -> None:
+    def invalidate(self, *disturbed: Entity | None) -> None:
         self.outdated = self.pending = True
         self._to_wake += disturbed
 
@@ -102,32 +102,32 @@ class Simulation:
         self.entities[entity] = {}
         entity._enter(self)
         self._disturb_neighbours(entity)
-        self.outdate()
+        self.invalidate()
 
     def delete_entity(self, entity: Entity) -> None:
         self._disturb_neighbours(entity)
         del self.entities[entity]
-        for other in self.apart.pop(entity, ()):
-            self.apart[other].discard(entity)
+        for other in self.no_collision.pop(entity, ()):
+            self.no_collision[other].discard(entity)
         entity._leave()
-        self.outdate()
+        self.invalidate()
 
-    def add_link(self, link: LinkHandle[Any]) -> None:
-        self.links[link] = link._part = None
-        link._enter(self)
-        self.rewire(link, ())
+    def add_connection(self, connection: Connection[Any]) -> None:
+        self.connections[connection] = connection._part = None
+        connection._enter(self)
+        self.rewire(connection, ())
 
-    def delete_link(self, link: LinkHandle[Any]) -> None:
-        del self.links[link]
-        link._leave()
-        self.rewire(link, link._ends)
+    def delete_connection(self, connection: Connection[Any]) -> None:
+        del self.connections[connection]
+        connection._leave()
+        self.rewire(connection, connection._ends)
 
-    def rewire(self, link: LinkHandle[Any], old_ends: Iterable[Entity | None]) -> None:
+    def rewire(self, connection: Connection[Any], old_ends: Iterable[Entity | None]) -> None:
         for entity in filter(None, old_ends):
-            del self.entities[entity][link]
-        for entity in filter(None, link._ends if link in self.links else ()):
-            self.entities[entity][link] = None
-        self.outdate(*old_ends, *link._ends)
+            del self.entities[entity][connection]
+        for entity in filter(None, connection._ends if connection in self.connections else ()):
+            self.entities[entity][connection] = None
+        self.invalidate(*old_ends, *connection._ends)
 
     def wake_ends(self, ends: Iterable[Entity | None]) -> None:
         for entity in ends:
@@ -153,39 +153,39 @@ class Simulation:
     def body_changed(self, entity: Entity, before: BodyPart) -> None:
         after = entity._part
         if self.mouse_spring in self.entities[entity] and not entity.is_dynamic:
-            self.delete_link(self.mouse_spring)
+            self.delete_connection(self.mouse_spring)
         self._disturb_neighbours(entity)
         tunable = {key: getattr(after, key) for key in ("inertia", "gravity_scale", "damping")}
         # Without shapes, a part does not show whether its body was disabled, which idles the joints.
         if self.outdated or replace(before, **tunable) != after or not after.shapes:
-            for link in self.entities[entity]:
-                link._part = None
-            self.outdate(entity, *(end for link in self.entities[entity] for end in link._ends))
+            for connection in self.entities[entity]:
+                connection._part = None
+            self.invalidate(entity, *(end for connection in self.entities[entity] for end in connection._ends))
         else:
             self.world.model.write_body(self.world.state, entity._index, after)
-            entity._write_waiting()
+            entity._write_deferred()
 
-    def link_changed(self, link: LinkHandle[Any]) -> None:
-        if self.outdated or (part := link._lowered()).collide != link._collides:
-            self.outdate(*link._ends)
+    def connection_changed(self, connection: Connection[Any]) -> None:
+        if self.outdated or (part := connection._lowered()).collide != connection._collides:
+            self.invalidate(*connection._ends)
             return
-        self.world.model.write_joint(self.world.state, link._index, part)
-        link._bind(link._index, part)
-        self.wake_ends(link._ends)
+        self.world.model.write_joint(self.world.state, connection._index, part)
+        connection._bind(connection._index, part)
+        self.wake_ends(connection._ends)
         self.pending = True
 
     def restart(self) -> None:
         for entity in self.entities:
             entity._index = entity._slot = UNBUILT
-            entity._waiting.clear()
-        self.outdate()
+            entity._deferred.clear()
+        self.invalidate()
         self._wake_around.clear()
-        for link in self.links:
-            link._index = link._slot = UNBUILT
-            link._rewind()
+        for connection in self.connections:
+            connection._index = connection._slot = UNBUILT
+            connection._rewind()
         self.time, self.latest, self.earlier = 0.0, None, None
 
-    def catch_up(self) -> None:
+    def apply_edits(self) -> None:
         if self._built and self.settings.sleeping:
             if self._wake_all:
                 self.world.wake()
@@ -201,25 +201,29 @@ class Simulation:
     def _rebuild(self) -> None:
         """Changes nothing if the model refuses the scene."""
         body_map = {new: entity._index for new, entity in enumerate(self.entities) if entity._index != UNBUILT}
-        joint_map = {new: link._index for new, link in enumerate(self.links) if link._index != UNBUILT}
+        joint_map = {
+            new: connection._index for new, connection in enumerate(self.connections) if connection._index != UNBUILT
+        }
         rows = {entity: row for row, entity in enumerate(self.entities)}
         blueprint = Blueprint(
             bodies=tuple(entity._part for entity in rows),
-            joints=tuple(link._lowered(rows.__getitem__) for link in self.links),
+            joints=tuple(connection._lowered(rows.__getitem__) for connection in self.connections),
             gravity=self.settings.gravity,
             size=self.settings.size,
-            apart=frozenset((rows[a], rows[b]) for a in self.apart for b in self.apart[a] if rows[a] < rows[b]),
+            no_collision=frozenset(
+                (rows[a], rows[b]) for a in self.no_collision for b in self.no_collision[a] if rows[a] < rows[b]
+            ),
         )
         world = SingleWorld(Model(blueprint, broad_phase=True, sleeping=self.settings.sleeping))
         if body_map:
             world.inherit(self.world, body_map, joint_map)
         self._bind(world)
-        for index, (link, part) in enumerate(zip(self.links, blueprint.joints, strict=True)):
-            link._bind(index, part)
+        for index, (connection, part) in enumerate(zip(self.connections, blueprint.joints, strict=True)):
+            connection._bind(index, part)
         self.outdated = False
         for entity in self.entities:
-            if entity._waiting:
-                entity._write_waiting()
+            if entity._deferred:
+                entity._write_deferred()
 
     def _bind(self, world: SingleWorld) -> None:
         self.world, self.floats, self._built = world, world.state.data, True
@@ -231,7 +235,7 @@ class Simulation:
     def borrow(self, world: SingleWorld) -> None:
         """Run on an environment's tables, whose first rows are this simulation's members."""
         self._bind(world)
-        for index, link in enumerate(self.links):
-            link._bind(index, world.model.blueprint.joints[index])
+        for index, connection in enumerate(self.connections):
+            connection._bind(index, world.model.blueprint.joints[index])
         self.borrowed, self.latest = True, self.table
         self.outdated = self.pending = False

@@ -7,7 +7,7 @@ from pathlib import Path
 def write_atomically(path: Path, content: bytes | str) -> None:
     """A reader, or a run that resumes after a crash, finds the old file or the new one and never a part.
 
-    Text is written as UTF-8. A symbolic link is followed, so the file that it points to is the one replaced.
+    Text is written as UTF-8. A symbolic connection is followed, so the file that it points to is the one replaced.
     """
     target = path.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from fx2d_sim.spec.links import End, Link
+from fx2d_sim.spec.connections import ConnectionSpec, End
 from fx2d_sim.spec.parts import FREE, AxisPart, FrameKind
 from fx2d_sim.spec.values import Checker, Direction, Limit, Name, Number, Point, SceneError, in_order
 
@@ -19,7 +19,7 @@ def compliance_of(stiffness: Any) -> float:
     return 1 / stiffness
 
 
-class ConstraintSpec(Link):
+class ConstraintSpec(ConnectionSpec):
     spellings: ClassVar = {"entity1": "parent", "entity2": "child"}
     label: ClassVar[str]
     name: Name | None = None
@@ -47,7 +47,7 @@ class LimitedSpec(ConstraintSpec):
         in_order(self.lower_limit, self.upper_limit, "lower_limit", "upper_limit")
         return self
 
-    def _stops(self) -> AxisPart:
+    def _limited_axis(self) -> AxisPart:
         return AxisPart(lower=self.lower_limit, upper=self.upper_limit, limit_compliance=self.compliance)
 
 
@@ -79,14 +79,14 @@ class AngularLimitSpec(LimitedSpec):
     label: ClassVar = "AngleLmt"
 
     def _preset(self, a: End, b: End) -> dict[str, Any]:
-        return {"axes": (FREE, FREE, self._stops())}
+        return {"axes": (FREE, FREE, self._limited_axis())}
 
 
 class SeparationSpec(LimitedSpec, AxialSpec):
     label: ClassVar = "LinearLmt"
 
     def _preset(self, a: End, b: End) -> dict[str, Any]:
-        return {"axes": (self._stops(), FREE, FREE), **self._frame()}
+        return {"axes": (self._limited_axis(), FREE, FREE), **self._frame()}
 
 
 class MotionAlongAxisSpec(AxialSpec):

@@ -1,6 +1,6 @@
 """YAML to dicts, lists and strings that remember their lines.
 
-Scalars stay text, and the description decides what each one means. So `1e-6` is a number where a
+Scalars stay text, and the spec decides what each one means. So `1e-6` is a number where a
 number belongs, and `on` or `007` is a name where a name belongs.
 """
 

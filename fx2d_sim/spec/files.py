@@ -32,7 +32,7 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def format_spec(spec: SceneSpec, folder: Path | None = None) -> str:
-    """YAML that parses to an equal description, with image paths relative to `folder`."""
+    """YAML that parses to an equal spec, with image paths relative to `folder`."""
     data = {"version": FORMAT_VERSION} | spec.model_dump(exclude_defaults=True, context=folder)
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import model_validator
 
-from fx2d_sim.spec.links import ANGLE, AXIS_NAMES, AxisRule, Drive, End, Link, X, spring_rates
+from fx2d_sim.spec.connections import ANGLE, AXIS_NAMES, AxisRule, ConnectionSpec, Drive, End, X, spring_rates
 from fx2d_sim.spec.parts import FREE, AxisPart, FrameKind, Pose
 from fx2d_sim.spec.planar import to_world
 from fx2d_sim.spec.values import (
@@ -42,7 +42,7 @@ ANGLE_LOCK = OwnConstraint("AngleLock", "angular_compliance")
 TRAVEL = OwnConstraint("LinearLmt", "limit_compliance", ("position_min", "position_max"))
 
 
-class JointSpec(Link):
+class JointSpec(ConnectionSpec):
     main_axis: ClassVar[int | None] = None
 
     def drives(self) -> dict[int, Drive]:

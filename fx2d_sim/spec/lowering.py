@@ -1,10 +1,10 @@
-"""From a description to the solver's parts, keeping track of where each name went."""
+"""From a spec to the solver's parts, keeping track of where each name went."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fx2d_sim.spec.connections import AXIS_NAMES, ConnectionSpec, Drive, End
 from fx2d_sim.spec.joints import TargetSpec
-from fx2d_sim.spec.links import AXIS_NAMES, Drive, End, Link
 from fx2d_sim.spec.parts import Blueprint, BodyKind
 from fx2d_sim.spec.scene import SceneSpec
 from fx2d_sim.spec.values import WORLD_NAME
@@ -35,18 +35,21 @@ def lower(spec: SceneSpec, *, draggable: bool = False) -> Lowered:
     """`draggable` reserves an idle mouse joint on each dynamic body, for a world that cannot be rebuilt."""
     bodies = {name: number for number, name in enumerate(spec.entities)}
     ends = {name: End(bodies[name], entity.part(), entity.enabled) for name, entity in spec.entities.items()}
-    links: list[Link] = [*spec.joints.values(), *spec.constraints]
+    connections: list[ConnectionSpec] = [*spec.joints.values(), *spec.constraints]
     dragged = [name for name, end in ends.items() if draggable and end.body.kind is BodyKind.DYNAMIC]
-    mouse_joints = {name: number for number, name in enumerate(dragged, len(links))}
-    links += [TargetSpec(type="target", child=name, active=False) for name in dragged]
+    mouse_joints = {name: number for number, name in enumerate(dragged, len(connections))}
+    connections += [TargetSpec(type="target", child=name, active=False) for name in dragged]
     body_parts = tuple(end.body for end in ends.values())
     ends[WORLD_NAME] = End()
     blueprint = Blueprint(
         bodies=body_parts,
-        joints=tuple(link.settled(*spec.poses_of(link)).part(ends[link.parent], ends[link.child]) for link in links),
+        joints=tuple(
+            connection.resolved(*spec.poses_of(connection)).part(ends[connection.parent], ends[connection.child])
+            for connection in connections
+        ),
         gravity=spec.scene.gravity,
         size=spec.scene.size,
-        apart=frozenset((min(bodies[a], bodies[b]), max(bodies[a], bodies[b])) for a, b in spec.no_collision),
+        no_collision=frozenset((min(bodies[a], bodies[b]), max(bodies[a], bodies[b])) for a, b in spec.no_collision),
     )
     joints = {name: number for number, name in enumerate(spec.joints)}
     axes = {

@@ -17,9 +17,14 @@ MAX_VERTICES = 64
 
 
 class ControlMode(Enum):
+    """What a motor's target means."""
+
     POSITION = "position"
+    """The PID drives the position to the target."""
     VELOCITY = "velocity"
+    """The PID drives the speed to the target."""
     EFFORT = "effort"
+    """The target is the torque or force itself."""
 
 
 class BodyKind(IntEnum):
@@ -65,7 +70,7 @@ class ShapePart:
     soft_mass: float = 0.0
     """The mass that a soft contact's spring and damper are sized for; 0 sizes them for whatever touches."""
     creep: float = 0.0
-    """How much a soft contact gives sideways, as a multiple of how much it gives along its normal."""
+    """A soft contact's compliance along the surface, as a multiple of its compliance along the normal."""
     sensor: bool = False
     category: int = 1
     mask: int = ALL_CATEGORIES
@@ -149,5 +154,5 @@ class Blueprint:
     gravity: Vector = (0.0, -9.81)
     size: Vector | None = None
     """Body centres stay between (0, 0) and this corner."""
-    apart: frozenset[tuple[int, int]] = frozenset()
+    no_collision: frozenset[tuple[int, int]] = frozenset()
     """Further pairs of bodies that never collide."""

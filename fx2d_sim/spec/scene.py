@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
+from fx2d_sim.spec.connections import ConnectionSpec
 from fx2d_sim.spec.constraints import CONSTRAINT_TYPES, ConstraintSpec
 from fx2d_sim.spec.entities import EntitySpec
 from fx2d_sim.spec.joints import JOINT_TYPES, JointSpec
-from fx2d_sim.spec.links import Link
 from fx2d_sim.spec.parts import Pose
 from fx2d_sim.spec.planar import ORIGIN
 from fx2d_sim.spec.values import (
@@ -30,7 +30,7 @@ MAX_SUBSTEPS = 100_000
 _version = Checker(int)
 
 
-def _by_type(types: Mapping[str, type[Link]]) -> BeforeValidator:
+def _by_type(types: Mapping[str, type[ConnectionSpec]]) -> BeforeValidator:
     names = {name: name for name in types}
 
     def validate(data: Any) -> Any:
@@ -89,17 +89,19 @@ class SceneSpec(Spec):
                 raise SceneError(f"a pair needs two entities; got '{pair[0]}' twice", "no_collision", number)
         taken: set[str] = set()
         for name, joint in self.joints.items():
-            self._check_link(joint, [own for own, _ in joint.constraint_names(name)], taken, "joints", name)
+            self._check_connection(joint, [own for own, _ in joint.constraint_names(name)], taken, "joints", name)
         for number, constraint in enumerate(self.constraints):
-            self._check_link(constraint, [constraint.registered_name], taken, "constraints", number)
+            self._check_connection(constraint, [constraint.registered_name], taken, "constraints", number)
         return self
 
     def _check_entity(self, name: str, *keys: str | int) -> None:
         if name not in self.entities:
             raise SceneError(f"there is no entity '{name}'; {suggestion(name, [*self.entities, WORLD_NAME])}", *keys)
 
-    def _check_link(self, link: Link, constraint_names: list[str], taken: set[str], *keys: str | int) -> None:
-        for key, name in (("parent", link.parent), ("child", link.child)):
+    def _check_connection(
+        self, connection: ConnectionSpec, constraint_names: list[str], taken: set[str], *keys: str | int
+    ) -> None:
+        for key, name in (("parent", connection.parent), ("child", connection.child)):
             if name != WORLD_NAME:
                 self._check_entity(name, *keys, key)
         for name in constraint_names:
@@ -107,12 +109,12 @@ class SceneSpec(Spec):
                 raise SceneError(f"makes a second constraint named '{name}'; remove or rename one", *keys)
             taken.add(name)
         try:
-            link.settled(*self.poses_of(link))
+            connection.resolved(*self.poses_of(connection))
         except SceneError as error:
             raise SceneError(error.problem, *keys, *error.keys) from None
 
-    def poses_of(self, link: Link) -> tuple[Pose, Pose]:
+    def poses_of(self, connection: ConnectionSpec) -> tuple[Pose, Pose]:
         parent, child = (
-            ORIGIN if name == WORLD_NAME else self.entities[name].pose for name in (link.parent, link.child)
+            ORIGIN if name == WORLD_NAME else self.entities[name].pose for name in (connection.parent, connection.child)
         )
         return parent, child

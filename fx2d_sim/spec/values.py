@@ -1,4 +1,4 @@
-"""The values that scene descriptions are made of, and how a bad one is reported."""
+"""The values that scene specs are made of, and how a bad one is reported."""
 
 import os
 import re
@@ -33,7 +33,10 @@ WORLD_NAME = "world"
 
 
 class SceneError(ValueError):
-    """A description is invalid. `keys` lead to the offending value."""
+    """A scene file or an argument is invalid. The message names the file, line and key where it can.
+
+    `problem` says what is wrong, and `keys` lead to the offending value.
+    """
 
     def __init__(self, problem: str, *keys: str | int, place: str = "") -> None:
         self.problem, self.keys = problem, keys
@@ -131,7 +134,7 @@ Colour = Annotated[tuple[Channel, Channel, Channel, Channel], BeforeValidator(_o
 
 
 class Checker:
-    """Validates a lone argument as a description would."""
+    """Validates a lone argument as a spec would."""
 
     def __init__(self, kind: Any) -> None:
         self._validate = TypeAdapter(kind).validator.validate_python

@@ -1,1 +1,1 @@
-"""Run NumPy code once on symbolic values, and turn what it did into a program for the machine."""
+"""Run NumPy code once on symbolic values, and turn what it did into a program for the VM."""

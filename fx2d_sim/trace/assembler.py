@@ -1,4 +1,4 @@
-"""From a recording to the machine's code: drop what is not needed, fuse pairs, and share registers."""
+"""From a tape to the VM's code: drop what is not needed, fuse pairs, and share registers."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ import numpy as np
 from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.errors import TraceError
 
-# Only what NumPy rounds exactly as the machine does, so a result never depends on whether it was folded.
+# Only what NumPy rounds exactly as the VM does, so a result never depends on whether it was folded.
 _FOLDS: dict[Op, Callable[..., Any]] = {
     Op.ADD: operator.add,
     Op.SUBTRACT: operator.sub,
@@ -30,7 +30,7 @@ _NEUTRAL = {Op.ADD: 0, Op.SUBTRACT: 0, Op.MULTIPLY: 1, Op.DIVIDE: 1}
 
 @dataclass(eq=False, slots=True)
 class Scope:
-    """A stretch of the program. Its values mean nothing once it has closed."""
+    """A branch of the program. Its values mean nothing once it has closed."""
 
     mask: "Node | None" = None
     open: bool = True
@@ -39,7 +39,7 @@ class Scope:
 @dataclass(eq=False, slots=True)
 class Node:
     op: Op | None
-    """None for a constant, and for the end of a skipped stretch."""
+    """None for a constant, and for the end of a skipped branch."""
     inputs: tuple["Node", ...] = ()
     numbers: tuple[int, ...] = ()
     scope: Scope | None = None

@@ -1,19 +1,16 @@
-"""NumPy's functions, in terms of the machine's instructions."""
+"""NumPy's functions, in terms of the VM's instructions."""
 
 import math
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.errors import TraceError
-from fx2d_sim.trace.traced import Traced, apply, elementwise
-
-if TYPE_CHECKING:
-    from fx2d_sim.trace.tape import Tape
+from fx2d_sim.trace.traced import Arithmetic, Traced, apply, elementwise
 
 
 def truth(x: Any) -> Any:
@@ -157,15 +154,15 @@ _REPEATING = (np.broadcast_to, np.tile, np.repeat, np.roll, np.flip)
 _JOINING = (np.stack, np.concatenate, np.hstack, np.vstack, np.column_stack)
 
 
-def _lifting(rule: Callable[..., Any], tape: "Tape", first: Any, *args: Any, **keywords: Any) -> Any:
+def _lifting(rule: Callable[..., Any], tape: Arithmetic, first: Any, *args: Any, **keywords: Any) -> Any:
     return rule(tape.lift(first), *args, **keywords)
 
 
-def _rearrange(function: Any, tape: "Tape", array: Any, *args: Any, **keywords: Any) -> Traced:
+def _rearrange(function: Any, tape: Arithmetic, array: Any, *args: Any, **keywords: Any) -> Traced:
     return Traced(tape, function(array.nodes, *args, **keywords))
 
 
-def _join(function: Any, tape: "Tape", arrays: Any, *args: Any, **keywords: Any) -> Traced:
+def _join(function: Any, tape: Arithmetic, arrays: Any, *args: Any, **keywords: Any) -> Traced:
     return Traced(tape, function([tape.lift(array).nodes for array in arrays], *args, **keywords))
 
 

@@ -27,6 +27,8 @@ class PortSpec:
 
 
 class Tape(Graph):
+    """Records operations as traced code runs, for the assembler to turn into a program of the VM."""
+
     def __init__(self, solver_slots: int) -> None:
         """State slots from `solver_slots` up are never touched by the solver."""
         super().__init__()
@@ -82,7 +84,7 @@ class Tape(Graph):
         return Traced(self, [self.append(op, (), port, i) for i in range(int(np.prod(shape)))]).reshape(shape)
 
     def output(self, name: str, value: Any, *, per_tick: bool = False) -> None:
-        """Every lane is written, even in a stretch that is meant for some of them."""
+        """Every lane is written, even in a branch that is meant for some of them."""
         value = self.lift(value)
         self.ports.append(PortSpec(name, value.shape, is_output=True, per_tick=per_tick))
         for column, node in enumerate(value.nodes.flat):
@@ -94,7 +96,7 @@ class Tape(Graph):
 
     @contextmanager
     def when(self, condition: Any) -> Iterator[None]:
-        """Change only the worlds where the condition holds, and skip the stretch in a block that has none."""
+        """Change only the worlds where the condition holds, and skip the branch in a block that has none."""
         outer, held = self.scope, dict(self._held)
         mask = self._truth(condition)
         mask = self.compute(Op.MINIMUM, mask, outer.mask) if outer.mask else mask

@@ -1,7 +1,7 @@
 """The symbolic array that traced code computes with."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Protocol
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -10,8 +10,13 @@ from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.errors import TraceError
 from fx2d_sim.trace.graph import Node
 
-if TYPE_CHECKING:
-    from fx2d_sim.trace.tape import Tape
+
+class Arithmetic(Protocol):
+    """The part of a tape that traced values record their arithmetic on."""
+
+    def lift(self, value: Any) -> Any: ...
+    def compute(self, op: Op, *inputs: Node) -> Node: ...
+    def dot(self, weights: tuple[Node, ...], values: tuple[Node, ...]) -> Node: ...
 
 
 def _method(function: Any) -> Any:
@@ -24,7 +29,7 @@ class Traced(NDArrayOperatorsMixin):
     rules: ClassVar[dict[Any, Callable[..., Any]]] = {}
     """What stands in for each NumPy function."""
 
-    def __init__(self, tape: "Tape", nodes: Any) -> None:
+    def __init__(self, tape: Arithmetic, nodes: Any) -> None:
         self.tape, self.nodes = tape, np.asarray(nodes, dtype=object)
 
     shape = property(lambda self: self.nodes.shape)

@@ -134,5 +134,5 @@ def test_names_lead_to_rows_and_axes():
         "free.angle": (2, 2),
     }
     assert lowered.axes["slide"].drive.max_speed == 4
-    assert lowered.blueprint.apart == {(0, 2)}
+    assert lowered.blueprint.no_collision == {(0, 2)}
     assert lowered.mouse_joints == {"cart": 3, "pole": 4}

@@ -28,7 +28,7 @@ WORLD_BODY = BodyPart(kind=BodyKind.STATIC, mass=0.0)
 
 
 class End(NamedTuple):
-    """One of a link's bodies, and its index in the blueprint."""
+    """One of a connection's bodies, and its index in the blueprint."""
 
     number: int = WORLD
     body: BodyPart = WORLD_BODY
@@ -37,13 +37,13 @@ class End(NamedTuple):
 
 def spring_rates(frequency: float, damping_ratio: float, a: End, b: End) -> dict[str, Any]:
     """k = m (2πf)² and c = 2 m ζ (2πf), where m is the pair's reduced mass."""
-    mobility = sum(1 / end.body.mass for end in (a, b) if end.body.kind is BodyKind.DYNAMIC)
-    mass, rate = 1 / (mobility or 1.0), tau * frequency
+    inverse_mass = sum(1 / end.body.mass for end in (a, b) if end.body.kind is BodyKind.DYNAMIC)
+    mass, rate = 1 / (inverse_mass or 1.0), tau * frequency
     return {"stiffness": mass * rate**2, "damping": 2 * mass * damping_ratio * rate}
 
 
 class Drive(Spec):
-    """What can act along a free axis: a spring, the give of its limits, and a motor."""
+    """What can act along a free axis: a spring, the compliance of its limits, and a motor."""
 
     spellings: ClassVar = {"max_torque": "max_effort", "max_force": "max_effort"}
     limit_keys: ClassVar[tuple[str, str] | None] = None
@@ -133,8 +133,8 @@ class AxisRule(Drive):
         return self
 
 
-class Link(Spec):
-    """Keys left as None are worked out from where the bodies are when the link is made: see `settled`."""
+class ConnectionSpec(Spec):
+    """Keys left as None are worked out from where the bodies are when the connection is made: see `resolved`."""
 
     type: str
     parent: Name
@@ -161,7 +161,7 @@ class Link(Spec):
         moved = {"anchor": None, "child_anchor": None} if changes.get("world_anchor") is not None else {}
         return super().edited(**moved | changes)
 
-    def settled(self, parent: Pose = ORIGIN, child: Pose = ORIGIN) -> Self:
+    def resolved(self, parent: Pose = ORIGIN, child: Pose = ORIGIN) -> Self:
         """A copy that no longer depends on where its bodies are, which now is at these poses."""
         return self.model_copy(update=self._measured(parent, child))
 
@@ -177,7 +177,7 @@ class Link(Spec):
         return {"anchor": anchor, "child_anchor": child_anchor, "world_anchor": None}
 
     def part(self, a: End, b: End) -> JointPart:
-        """Lower a settled link."""
+        """Lower a resolved connection."""
         assert self.anchor and self.child_anchor
         shared: dict[str, Any] = {
             "anchor_a": self.anchor,
@@ -191,7 +191,7 @@ class Link(Spec):
         return JointPart(a.number, b.number, **shared | self._preset(a, b))
 
     def _preset(self, a: End, b: End) -> dict[str, Any]:
-        """The fields of JointPart that make this type of link what it is."""
+        """The fields of JointPart that make this type of connection what it is."""
         raise NotImplementedError
 
     def _lock(self, rest: float = 0.0) -> AxisPart:

@@ -1,20 +1,20 @@
 """What the handles of joints and direct constraints share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from fx2d_sim.kernels.data.state import Joint
 from fx2d_sim.scene.entity import Entity
-from fx2d_sim.scene.member import UNBUILT, Key, Member, offsets
-from fx2d_sim.spec.links import End, Link
+from fx2d_sim.scene.member import UNBUILT, Host, Key, Member, offsets
+from fx2d_sim.spec.connections import ConnectionSpec, End
 from fx2d_sim.spec.parts import JointPart, Pose, Vector
 from fx2d_sim.spec.planar import ORIGIN, to_world
 from fx2d_sim.spec.values import WORLD_NAME, SceneError
 
-SpecType = TypeVar("SpecType", bound=Link)
+SpecType = TypeVar("SpecType", bound=ConnectionSpec)
 ACTIVE, REACTION = offsets(Joint, "active", "reaction")
 ANCHOR_KEYS = frozenset(("anchor", "child_anchor", "world_anchor"))
 
@@ -27,11 +27,28 @@ def name_ends(parent: Entity | None, child: Entity | None) -> dict[str, str]:
     return {"parent": parent.name if parent else WORLD_NAME, "child": child.name if child else WORLD_NAME}
 
 
-class LinkHandle(Member, Generic[SpecType]):
+class ConnectionHost(Host, Protocol):
+    """How a connection tells its simulation of an edit."""
+
+    def connection_changed(self, connection: "Connection[Any]") -> None: ...
+    def rewire(self, connection: "Connection[Any]", old_ends: Iterable[Entity | None]) -> None: ...
+    def wake_ends(self, ends: Iterable[Entity | None]) -> None: ...
+
+
+class Connection(Member[ConnectionHost], Generic[SpecType]):
+    """What joints and constraints share: two bodies, an anchor on each, a reaction and a breaking load.
+
+    Every key of its type in the scene format is also an attribute that can be read and set.
+    """
+
     entities_collide = Key[bool]()
+    """Whether its two bodies collide with each other."""
     compliance = Key[float]()
+    """1 / stiffness of whatever it locks, in m/N or rad/(N m). 0 is rigid."""
     break_force = Key[float]()
+    """It breaks when its reaction force exceeds this many N."""
     break_torque = Key[float]()
+    """It breaks when its reaction torque exceeds this many N m."""
 
     def _start(self, name: str, parent: Entity | None, child: Entity | None, spec: SpecType) -> None:
         Member.__init__(self, name)
@@ -42,7 +59,7 @@ class LinkHandle(Member, Generic[SpecType]):
         self._adopt(spec)
 
     @classmethod
-    def _expose(cls, spec_type: type[Link]) -> None:
+    def _expose(cls, spec_type: type[ConnectionSpec]) -> None:
         """Make every key an attribute, so that assigning to one is never a silent no-op."""
         for name in spec_type.model_fields.keys() - {"parent", "child"}:
             if not hasattr(cls, name):
@@ -56,12 +73,12 @@ class LinkHandle(Member, Generic[SpecType]):
 
     @property
     def spec(self) -> SpecType:
-        """Its description, with anchors, length and reference angle filled in."""
+        """Its spec, with anchors, length and reference angle filled in."""
         self._check_alive()
         return self._current()
 
     def configure(self, **keys: Any) -> None:
-        """Change any of its keys of the scene format, live or not."""
+        """Change any of its keys of the scene format together. A bad value raises `SceneError` and changes nothing."""
         self._check_editable()
         spec = self._current()
         keys = {spec.spellings.get(key, key): value for key, value in keys.items()}
@@ -76,6 +93,7 @@ class LinkHandle(Member, Generic[SpecType]):
         return self._ends[0]
 
     def get_entity2(self) -> Entity | None:
+        """The child. None is the world."""
         self._check_alive()
         return self._ends[1]
 
@@ -86,21 +104,25 @@ class LinkHandle(Member, Generic[SpecType]):
         return to_world(parent, spec.anchor), to_world(child, spec.child_anchor)
 
     def set_anchor(self, anchor: Vector) -> None:
+        """Move the anchor to a point of the parent's frame. The child's anchor follows, unless it was given."""
         self.configure(anchor=anchor)
 
     def set_compliance(self, compliance: float) -> None:
+        """Set `compliance`, which is 1 / stiffness."""
         self.configure(compliance=compliance)
 
     def get_reaction_force(self) -> Vector:
-        """On the child, in the world's axes, averaged over the last step."""
+        """The force in N on the child, in the world's axes, averaged over the last step."""
         floats = self._running().floats
         return floats[self._slot + REACTION], floats[self._slot + REACTION + 1]
 
     def get_reaction_torque(self) -> float:
+        """The torque in N m on the child, averaged over the last step."""
         return self._running().floats[self._slot + REACTION + 2]
 
     @property
     def broken(self) -> bool:
+        """Whether its reaction has exceeded `break_force` or `break_torque`. `activate` and a reset mend it."""
         self._check_alive()
         self._notice_break()
         return self._broken
@@ -111,6 +133,7 @@ class LinkHandle(Member, Generic[SpecType]):
         return not self.broken and self._spec.active
 
     def deactivate(self) -> None:
+        """Let the bodies go, and keep the connection in the scene for `activate`."""
         self.configure(active=False)
 
     def activate(self) -> None:
@@ -132,11 +155,11 @@ class LinkHandle(Member, Generic[SpecType]):
 
     def _adopt(self, spec: SpecType, still_measured: Any = (), mend: bool = False) -> None:
         poses = self._poses()
-        settled = spec.settled(*poses)
-        measured = {key for key, value in spec.__dict__.items() if value is None and settled.__dict__[key] is not None}
-        self._accept(settled)
+        resolved = spec.resolved(*poses)
+        measured = {key for key, value in spec.__dict__.items() if value is None and resolved.__dict__[key] is not None}
+        self._accept(resolved)
         self._notice_break()
-        self._spec: SpecType = settled
+        self._spec: SpecType = resolved
         self._part: JointPart | None = None
         self._measured_keys = {*still_measured, *measured} - ({"anchor"} if spec.world_anchor else set())
         if measured or not still_measured:
@@ -144,10 +167,10 @@ class LinkHandle(Member, Generic[SpecType]):
         if mend:
             self._broken = self._live = False
         if self._simulation:
-            self._simulation.link_changed(self)
+            self._simulation.connection_changed(self)
 
     def _accept(self, spec: SpecType) -> None:
-        """The last chance to refuse a new description."""
+        """The last chance to refuse a new spec."""
 
     def _notice_break(self) -> None:
         if self._live and self._slot != UNBUILT and not self._simulation.floats[self._slot + ACTIVE]:
