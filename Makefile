@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/train.installed
 	rm -rf runs/demo
@@ -16,6 +16,9 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/docs.installed
+	$(BIN)/mkdocs build --strict
 
 bench: .venv/bench.installed
 	$(BIN)/python benchmarks/speed.py

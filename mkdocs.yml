@@ -1,0 +1,83 @@
+site_name: Fx2D Gym
+site_dir: build/site
+use_directory_urls: false  # so that the pages also open from disk, and <img> paths hold as on a code host
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/site_hooks.py]
+watch: [README.md, CHANGELOG.md, fx2d_sim, fx2d_gym]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+not_in_nav: tasks/*.md
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            filters: ["!^_"]
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_attribute_values: false
+            show_bases: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            show_symbol_type_heading: true
+            signature_crossrefs: true
+
+nav:
+  - Home: index.md
+  - tutorial.md
+  - Environments and training:
+      - tasks.md
+      - environments.md
+      - own-tasks.md
+      - rollouts.md
+      - training.md
+      - comparison.md
+      - viewing.md
+  - The engine:
+      - scene-format.md
+      - engine.md
+      - control.md
+      - names.md
+  - How it works:
+      - solver.md
+      - fidelity.md
+      - speed.md
+      - architecture.md
+  - Reference:
+      - reference/index.md
+      - reference/environments.md
+      - reference/tasks.md
+      - reference/rollouts.md
+      - reference/training.md
+      - reference/control.md
+      - reference/viewing.md
+      - reference/scenes.md
+      - reference/joints.md
+      - reference/constraints.md
+  - glossary.md
+  - changelog.md
