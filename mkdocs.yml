@@ -36,11 +36,12 @@ plugins:
           options:
             filters: ["!^_"]
             inherited_members: true
-            members_order: source
+            members_order: alphabetical
             merge_init_into_class: true
             separate_signature: true
             show_attribute_values: false
             show_bases: false
+            show_labels: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

@@ -161,7 +161,7 @@ def index(pages: dict[str, Page]) -> str:
         f"The baseline is a tuned classical controller, and the agent is a trained policy. {METHOD}",
     ]
     for group, names in GROUPS.items():
-        pictures = (f'<img src="images/{pages[name].slug}.png" alt="{name}" height="120">' for name in names)
+        pictures = (f'<img src="images/{pages[name].slug}.png" alt="{name}" width="160">' for name in names)
         blocks += [f"## {group}", " ".join(pictures), table(header, (pages[name].summary() for name in names))]
     return "\n\n".join(blocks) + "\n"
 
