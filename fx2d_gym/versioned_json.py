@@ -37,6 +37,11 @@ def read_json(path: Path, kind: str) -> dict[str, Any]:
     return from_json(kind, path.read_bytes(), path)
 
 
+def file_in(path: str | Path, name: str) -> Path:
+    """`path` itself, or the file of that name inside it if it is a folder."""
+    return Path(path) / name if Path(path).is_dir() else Path(path)
+
+
 def plain(value: Any) -> Any:
     """The same data in the types that JSON has."""
     if isinstance(value, Mapping):

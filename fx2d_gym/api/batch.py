@@ -17,6 +17,8 @@ from fx2d_sim.runtime.worlds import Worlds, ensure_room, open_device
 
 
 class Batch:
+    """A task's traced episode and `count` worlds to run it on, on the CPU or a GPU."""
+
     def __init__(
         self, task: TaskLike, count: int, *, threads: int | None = None, device: str = "cpu", **options: Any
     ) -> None:
@@ -24,10 +26,10 @@ class Batch:
         model = episode.task_model.model
         self.device, self.count = open_device(device, model, count, threads), int(count)
         ensure_room(self.device, 4 * self.count * model.slots, f"{count:,} worlds")
-        first, measuring = Worlds(model, 1, model.initial, self.device), episode.record()
+        first, measuring = Worlds(model, 1, model.initial, self.device), episode.new_tape()
         measuring.measure()
         Launch(first, measuring).run()
-        episode.survey(self.count, first.read(slice(None))[0])
+        episode.trace_hooks(self.count, first.read(slice(None))[0])
         self.observation_names, self.action_names = episode.observations.names, episode.actuation.layout.names
         self.started = False
         """Whether every world has a seed and an episode."""
@@ -46,9 +48,9 @@ class Batch:
         return Snapshots(self.episode, self.worlds)
 
     @cached_property
-    def resetting(self) -> Launch:
+    def reset_launch(self) -> Launch:
         """Starts an episode in each world of the input `mask`, and observes them all."""
-        tape = self.episode.record()
+        tape = self.episode.new_tape()
         with tape.when(tape.input("mask", ())):
             self.episode.begin(tape)
         tape.output("observation", self.episode.sense(tape)[0])
@@ -80,9 +82,9 @@ class Batch:
             mask = None
         if seeds is not None:
             self.seed(seeds, True if mask is None else mask)
-        self.resetting.inputs["mask"][:] = 1 if mask is None else self.device.upload(mask)
+        self.reset_launch.inputs["mask"][:] = 1 if mask is None else self.device.upload(mask)
         self.started = True
-        return self.resetting.run()["observation"]
+        return self.reset_launch.run()["observation"]
 
     def set_ranges(self, ranges: Mapping[str, Any]) -> None:
         conditions = self.episode.conditions

@@ -22,9 +22,18 @@ Array = NDArray[Any]
 
 
 class Env(EnvBase, gymnasium.Env[Array, Array]):
-    """It never truncates by itself: `gymnasium.make` adds the TimeLimit."""
+    """One world of a task, as a Gymnasium environment.
+
+    It never truncates by itself: `gymnasium.make` and `fx2d_gym.make` add the `TimeLimit`.
+
+    Args:
+        task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
+        render_mode: None, "rgb_array" or "human".
+        **options: Conditions such as `mass=(0.5, 2)`, `action_type`, `pixels`, and any attribute of the task's class.
+    """
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012 (Gymnasium's convention)
+    """Gymnasium's metadata. An instance adds `render_fps`, which is one frame a step."""
 
     def __init__(self, task: TaskLike, render_mode: str | None = None, **options: Any) -> None:
         if options.get("device", "cpu") != "cpu":
@@ -33,13 +42,14 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
         self.render_mode, self.metadata = render_mode, self._metadata()
         self.observation_space, self.action_space = self._spaces()
         if batch.episode.task_model.lowered.mouse_joints:
-            self._display.scene = lambda: self.scene
+            self._rendering.scene = lambda: self.scene
         self._scene: Scene | None = None
 
-        episode, tape = batch.episode, batch.episode.record()
+        # One step is traced here, once. `step` only fills the tape's input and runs it.
+        episode, tape = batch.episode, batch.episode.new_tape()
         step = episode.advance(tape, tape.input("action", (len(self.action_names),)))
-        observation, sound = episode.sense(tape)
-        outcome = episode.judge(tape, step, sound)
+        observation, valid = episode.sense(tape)
+        outcome = episode.score(tape, step, valid)
         tape.output("observation", observation)
         tape.output("numbers", [*outcome.terms.values(), outcome.diverged, outcome.terminated, outcome.reward])
         launch = Launch(batch.worlds, tape, checked="action")
@@ -49,11 +59,15 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
         self._terms = tuple(f"reward_{name}" for name in outcome.terms)
         self._launch = launch
 
-        batch.resetting.inputs["mask"][:] = 1
-        self._reset, outputs = batch.resetting.bind()
+        batch.reset_launch.inputs["mask"][:] = 1
+        self._reset, outputs = batch.reset_launch.bind()
         self._first_observation = outputs["observation"][0]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        """Start an episode, and return its first observation and an empty info.
+
+        Without a `seed`, the last seed's sequence of episodes goes on. `options` is not used.
+        """
         if seed is not None:
             super().reset(seed=int(seed) if isinstance(seed, np.integer) else seed)
             self.batch.seed(seed)
@@ -66,6 +80,14 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
         return self._after_reset(self._first_observation[None].copy())[0], {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Advance by the task's `dt`, and return the observation, reward, terminated, truncated and info.
+
+        The action is clipped to [-1, 1], then scaled to the task's ranges. The info holds each term of the reward as
+        `reward_<name>`, and `diverged`.
+
+        Raises:
+            ValueError: The action has the wrong shape, a NaN or an infinity. No step is taken.
+        """
         if type(action) is not np.ndarray or action.shape != self._shape or not self.batch.started:
             self._require_episode()
             action = checked_actions(action, self._action.shape)
@@ -75,22 +97,24 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
         numbers = self._numbers.tolist()
         info = dict(zip(self._terms, numbers, strict=False))
         info["diverged"] = numbers[-3] > 0
-        if self._watched:
-            self._display.screen.stepped()
+        if self._has_window:
+            self._rendering.human.stepped()
         observation: Any = self._pixels.now()[0] if self._pixels else self._observation.copy()
         return observation, numbers[-1], numbers[-2] > 0, False, info
 
     def render(self) -> Any:
+        """Return a uint8 [height, width, 3] picture in "rgb_array" mode, or redraw the window in "human" mode."""
         self._require_episode()
-        frames = self._display.render()
+        frames = self._rendering.render()
         return frames and frames[0]
 
     def close(self) -> None:
-        self._display.close()
+        """Close the window, if there is one."""
+        self._rendering.close()
 
     @property
     def scene(self) -> "Scene":
-        """Live handles on this world's bodies and joints."""
+        """This world as a `fx2d_sim.Scene`, whose bodies and joints are live handles on the same state."""
         from fx2d_sim.scene.scene import Scene
 
         if self._scene is None:
@@ -101,19 +125,25 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
         return self._scene
 
     def get_state(self) -> State:
+        """A snapshot of this world, from which `set_state` or `restore` continues bit for bit."""
         state: State = super().get_state()[0]
         return state
 
     def evaluate(self, expression: Callable[[World], Any]) -> Any:
+        """Trace `expression(world)` like a hook, and return its value, or its dict of values, for this world."""
         result = super().evaluate(expression)
         return {name: value[0] for name, value in result.items()} if isinstance(result, dict) else result[0]
 
     def modify(self, change: Callable[..., None], **arrays: Any) -> Any:
+        """Call `change(world, **arrays)`, which may do all that a task's `reset` may, and return the observation.
+
+        Warm starts and the joints' PID integrals are cleared.
+        """
         return super().modify(change, **{name: [array] for name, array in arrays.items()})[0]
 
 
 def restore(env: Any, state: State) -> None:
-    """Set the state of a wrapped environment, and put its step count back into any TimeLimit."""
+    """Set the state of a wrapped single environment, and put the state's step count back into any `TimeLimit`."""
     env.unwrapped.set_state(state)
     while isinstance(env, gymnasium.Wrapper):
         if isinstance(env, TimeLimit):

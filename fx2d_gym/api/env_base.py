@@ -21,7 +21,13 @@ _PICKLED_PRIVATE = ("_np_random", "_np_random_seed", "_seeds", "_options")
 
 
 class EnvBase:
+    """What `Env`, `VectorEnv` and the SB3 `VecEnv` share: names, states, and ways to read and change the worlds.
+
+    Under Gymnasium's wrappers, reach these through `env.unwrapped`.
+    """
+
     batch: Batch
+    """The worlds and the traced episode behind this environment. It is internal, and may change."""
 
     def _open(self, task: TaskLike, count: int, options: dict[str, Any], **arguments: Any) -> Batch:
         """`arguments` are the constructor's other ones, from which a copy is built."""
@@ -30,43 +36,58 @@ class EnvBase:
         self._arguments = {"task": TaskReference(task), **arguments, **options}
         rendering = {name: options[name] for name in RENDER_OPTIONS if name in options}
         self.batch = Batch(self._arguments["task"], count, **{k: v for k, v in options.items() if k not in rendering})
-        self._display = RenderModes(self.batch, arguments["render_mode"], **rendering)
-        self._pixels, self._watched = self._display.pixels, self._display.is_human
+        self._rendering = RenderModes(self.batch, arguments["render_mode"], **rendering)
+        self._pixels, self._has_window = self._rendering.pixels, self._rendering.is_human
         return self.batch
 
     @property
     def task(self) -> Task:
+        """The instance of the task's class, with the options applied. Changing it now has no effect on the worlds."""
         return self.batch.episode.task
 
     @property
     def observation_names(self) -> tuple[str, ...]:
+        """A name for each element of an observation. A vector `speeds` gives `speeds_0`, `speeds_1`..."""
         return self.batch.observation_names
 
     @property
     def action_names(self) -> tuple[str, ...]:
+        """A name for each element of an action: by default, the joint that it drives."""
         return self.batch.action_names
 
     @property
     def substeps(self) -> int:
+        """How many solver substeps make up one step of `task.dt` seconds."""
         return self.batch.episode.substeps
 
     def get_state(self) -> State:
+        """A snapshot of every world, from which `set_state` continues bit for bit."""
         self._require_episode()
         return self.batch.snapshots.take()
 
     def set_state(self, state: State) -> None:
-        """The state of one world goes to every world."""
+        """Continue from a snapshot. The state of one world goes to every world.
+
+        Raises:
+            ValueError: The state is from another task, scene or set of conditions, or has another number of worlds.
+        """
         self.batch.snapshots.put(state)
         self.batch.started = True
 
     def set_ranges(self, **ranges: Any) -> None:
-        """Change options such as `mass=(0.5, 2)`, from each world's next episode on."""
+        """Change conditions such as `mass=(0.5, 2)`, from each world's next episode on.
+
+        Only those given when the environment was made can change, and a delay cannot pass its largest value then.
+        """
         self.batch.set_ranges(ranges)
 
     def evaluate(self, expression: Callable[[World], Any]) -> Any:
-        """Work out a value, or a dict of them, from every world as it is now."""
+        """Trace `expression(world)` like a hook, and return its value, or its dict of values, with a row per world.
+
+        It changes nothing. Each call traces again, so in a long loop prefer a rollout's `record`.
+        """
         self._require_episode()
-        tape = self.batch.episode.record()
+        tape = self.batch.episode.new_tape()
         result = self.batch.episode.world(tape, "evaluate").call(expression)
         for name, value in (result if isinstance(result, Mapping) else {"": result}).items():
             tape.output(name, value)
@@ -79,7 +100,7 @@ class EnvBase:
         Each array has a row per world. Warm starts and the joints' PID integrals are cleared.
         """
         self._require_episode()
-        episode, tape = self.batch.episode, self.batch.episode.record()
+        episode, tape = self.batch.episode, self.batch.episode.new_tape()
         rows = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
         if wrong := [name for name, array in rows.items() if array.shape[:1] != (self.batch.count,)]:
             raise ValueError(f"{wrong[0]} needs a row for each of the {self.batch.count} worlds")
@@ -94,15 +115,15 @@ class EnvBase:
         return self._pixels.now() if self._pixels else observations
 
     def _repr_png_(self) -> bytes:
-        return self._display.png()
+        return self._rendering.png()
 
     def _spaces(self) -> tuple[Box, Box]:
         observations, actions = self.batch.spaces()
         return self._pixels.space if self._pixels else observations, actions
 
     def _after_step(self, outputs: dict[str, Any]) -> dict[str, Any]:
-        if self._watched:
-            self._display.screen.stepped()
+        if self._has_window:
+            self._rendering.human.stepped()
         if pixels := self._pixels:
             outputs["observation"] = pixels.draw(outputs["observation"])
             if "final" in outputs:
@@ -110,8 +131,8 @@ class EnvBase:
         return outputs
 
     def _after_reset(self, observations: Any) -> Any:
-        if self._watched:
-            self._display.screen.show()
+        if self._has_window:
+            self._rendering.human.show()
         return self._pixels.now() if self._pixels else observations
 
     def _metadata(self) -> dict[str, Any]:

@@ -18,10 +18,15 @@ def _spec_of(task: TaskLike) -> EnvSpec:
 
 
 def make(task: TaskLike, **options: Any) -> gymnasium.Env[Any, Any]:
-    """`gymnasium.make` for any task, registered or not."""
+    """`gymnasium.make` for any task, registered or not: an `Env` inside a `TimeLimit`.
+
+    Args:
+        task: A built-in task's name or id, a folder with a task.py, or a subclass of `Task`.
+        **options: The keywords of `Env` and of `gymnasium.make`.
+    """
     return gymnasium.make(_spec_of(task), **options)
 
 
 def make_vec(task: TaskLike, num_envs: int = 1, **options: Any) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
-    """`gymnasium.make_vec` for any task, registered or not."""
+    """`gymnasium.make_vec` for any task, registered or not: a `VectorEnv` of `num_envs` worlds, with its options."""
     return gymnasium.make_vec(_spec_of(task), num_envs, **options)

@@ -10,12 +10,16 @@ from stable_baselines3.common.vec_env import VecEnv as BaseVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from fx2d_gym.api.env_base import EnvBase, checked_actions
-from fx2d_gym.api.vector_env import stepping
+from fx2d_gym.api.vector_env import step_launch
 from fx2d_gym.task.lookup import TaskLike
 
 
 class VecEnv(EnvBase, BaseVecEnv):
-    """It is its own Monitor: an episode's last info has `episode`, so it needs no VecMonitor."""
+    """Many worlds of one task, as a Stable-Baselines3 `VecEnv` that steps them all in one compiled call.
+
+    A finished world resets in the same step. That step's info has `episode`, so no `VecMonitor` is needed. The options
+    are those of `VectorEnv`, on the CPU only.
+    """
 
     def __init__(self, task: TaskLike, n_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
         if options.get("device", "cpu") != "cpu":
@@ -26,20 +30,27 @@ class VecEnv(EnvBase, BaseVecEnv):
         self.metadata = self._metadata()
         self.reward_terms: dict[str, Any] = {}
         """Each term of the last step's rewards, for every world."""
-        self._stepping, self._began = stepping(batch, AutoresetMode.SAME_STEP, self._pixels), time()
+        self._step_launch, self._began = step_launch(batch, AutoresetMode.SAME_STEP, self._pixels), time()
 
     def reset(self) -> Any:
+        """Start an episode in every world, with any seeds given to `seed`, and return the observations."""
         observations = self.batch.reset(self._seeds)
         self._reset_seeds()
         self._reset_options()
         return self._after_reset(observations)
 
     def step_async(self, actions: Any) -> None:
+        """Take the [worlds, actions] for the next step. Nothing runs until `step_wait`."""
         self._require_episode()
-        self._stepping.inputs["action"][...] = checked_actions(actions, self._stepping.inputs["action"].shape)
+        self._step_launch.inputs["action"][...] = checked_actions(actions, self._step_launch.inputs["action"].shape)
 
     def step_wait(self) -> VecEnvStepReturn:
-        outputs = self._after_step(self._stepping.run())
+        """Step every world, and return observations, rewards, dones and infos.
+
+        An info is empty until its episode ends. Then it has `terminal_observation`, `TimeLimit.truncated`, `diverged`
+        and `episode`.
+        """
+        outputs = self._after_step(self._step_launch.run())
         self.reward_terms = {name: outputs[f"reward_{name}"] for name in self.batch.episode.term_names}
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended, elapsed = np.flatnonzero(outputs["ended"]), round(time() - self._began, 6)
@@ -56,37 +67,42 @@ class VecEnv(EnvBase, BaseVecEnv):
         return outputs["observation"], outputs["reward"], outputs["ended"], infos
 
     def get_images(self) -> Any:
+        """A uint8 [height, width, 3] picture of each world."""
         self._require_episode()
-        return list(self._display.frames.now())
+        return list(self._rendering.frames.now())
 
     def render(self, mode: str | None = None) -> Any:
-        """One sheet of the first 16 worlds."""
+        """Return one tiled picture of the first 16 worlds in "rgb_array" mode, or redraw the window in "human" mode."""
         self._require_episode()
-        return self._display.sheet() if mode == "rgb_array" else self._display.render(tile=True)
+        return self._rendering.sheet() if mode == "rgb_array" else self._rendering.render(tile=True)
 
     def close(self) -> None:
-        self._display.close()
+        """Close the window and stop the threads."""
+        self._rendering.close()
         self.batch.device.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """The worlds share one object, so each has this one's attributes."""
+        """This object's attribute, repeated for each world asked for, since the worlds share one object."""
         value = getattr(self, attr_name)
         return [value for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Always raises `AttributeError`: pass settings as options, or use `set_ranges`."""
         raise AttributeError("A task's settings are fixed when it is made. Pass them as options, or use set_ranges.")
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
-        """The method runs once, for the whole batch."""
+        """Call a method once for the whole batch, and repeat its result. `indices` must cover every world."""
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise ValueError("A method acts on the whole batch, so it cannot be called for some of the worlds.")
         return [getattr(self, method_name)(*args, **keywords)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """True only for `Monitor`, whose episode statistics this class reports itself."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
 
 def make_vec_env(task: TaskLike, n_envs: int = 1, seed: int | None = None, **options: Any) -> VecEnv:
+    """Make a `VecEnv` of `n_envs` worlds. At its first reset, world i gets the seed `seed + i`."""
     envs = VecEnv(task, n_envs, **options)
     envs.seed(seed)
     return envs

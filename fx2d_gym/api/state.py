@@ -17,12 +17,18 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """All that decides what happens next: motion, warm starts, PID state, delays, random streams and the clock."""
+    """A snapshot of one world or many, from `get_state`.
+
+    It holds all that decides what happens next: motion, warm starts, PID state, drawn parameters, delay buffers, random
+    streams and the step count. `state["bodies.torso.y"]` reads one value, and `state[7]` picks worlds.
+    """
 
     task: str
+    """The name of the task's class. Any other task refuses the state."""
     names: tuple[str, ...]
+    """The name of each value, such as "bodies.torso.y" or "episode.steps"."""
     values: NDArray[np.float32]
-    """[name] for one world, or [world, name]."""
+    """The values in SI units: [name] for one world, or [world, name]."""
 
     def __getitem__(self, key: Any) -> Any:
         """One value by its name, or the state of the worlds that an index picks."""
@@ -39,13 +45,18 @@ class State:
         return f"State({self.task}, shape={np.shape(self.values)})"
 
     def save(self, path: str | PathLike[str]) -> None:
-        """As .npz. An existing file is replaced whole or not at all."""
+        """Write an .npz file at exactly this path. An existing file is replaced whole or not at all."""
         content = BytesIO()
         np.savez_compressed(content, version=FORMAT_VERSION, task=self.task, names=self.names, values=self.values)
         write_atomically(Path(path), content.getvalue())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file that `save` wrote. Loading runs no code from the file.
+
+        Raises:
+            ValueError: The file is not a state, or is in the format of a later release.
+        """
         try:
             with np.load(path, allow_pickle=False) as file:
                 version = int(file["version"])

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from fx2d_gym.api.rendering.frames import Pixels
 
 
-def stepping(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> Launch:
-    """One step of every world, with its resets. With `pixels`, an observation is the row that it is drawn from."""
-    episode, tape = batch.episode, batch.episode.record()
+def step_launch(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> Launch:
+    """Trace one step of every world, with its autoresets. With `pixels`, observations are the rows to draw from."""
+    episode, tape = batch.episode, batch.episode.new_tape()
     waiting = tape.lift(False)
     if mode is AutoresetMode.NEXT_STEP:
         waiting = (tape.load(episode.slots["episode.terminated"]) > 0) | episode.out_of_time(tape)
@@ -26,8 +26,8 @@ def stepping(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) 
     if mode is AutoresetMode.NEXT_STEP:  # those lanes took the step with the rest, and now lose it
         with tape.when(waiting):
             episode.begin(tape)
-    observation, sound = episode.sense(tape)
-    outcome = episode.judge(tape, step, sound, ~waiting)
+    observation, valid = episode.sense(tape)
+    outcome = episode.score(tape, step, valid, ~waiting)
     tape.output("reward", outcome.reward)
     for name, term in outcome.terms.items():
         tape.output(f"reward_{name}", term)
@@ -36,13 +36,13 @@ def stepping(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) 
     if mode is AutoresetMode.SAME_STEP:
         waiting = outcome.terminated | outcome.truncated
         tape.flag("ended", waiting)
-        tape.output("final", pixels.artist.row(tape) if pixels else observation)
+        tape.output("final", pixels.renderer.row(tape) if pixels else observation)
         tape.output("totals", tape.load([episode.slots["episode.return"], episode.slots["episode.steps"]]))
         with tape.when(waiting):
             episode.begin(tape)
         observation = episode.sense(tape)[0]
     tape.flag("continues", ~waiting)
-    tape.output("observation", pixels.artist.row(tape) if pixels else observation)
+    tape.output("observation", pixels.renderer.row(tape) if pixels else observation)
     return Launch(batch.worlds, tape, checked="action")
 
 
@@ -55,7 +55,21 @@ def _mode(given: AutoresetMode | str) -> AutoresetMode:
 
 
 class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[Any, Any, Any]):
+    """Many worlds of one task, as a Gymnasium vector environment that steps them all in one compiled call.
+
+    World i of a batch seeded `seed` gives the same bits as an `Env` seeded `seed + i`. It truncates episodes itself, at
+    `max_episode_steps`.
+
+    Args:
+        task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
+        num_envs: The number of worlds.
+        autoreset_mode: Whether a finished world resets in the next step, in the same step, or only when asked.
+        render_mode: None, "rgb_array" or "human".
+        **options: Those of `Env`, and `threads` and `device`. On "cuda", arrays are torch tensors on the GPU.
+    """
+
     metadata = {"render_modes": RENDER_MODES, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (as in Env)
+    """Gymnasium's metadata. An instance has its own `autoreset_mode`, and `render_fps`."""
 
     def __init__(
         self,
@@ -71,11 +85,17 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.metadata = self._metadata() | {"autoreset_mode": mode}
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space, self.action_space = (batch_space(space, batch.count) for space in self._spaces())
-        self._stepping = stepping(batch, mode, self._pixels)
-        self._actions = self._stepping.inputs["action"]
+        self._step_launch = step_launch(batch, mode, self._pixels)
+        self._actions = self._step_launch.inputs["action"]
         self._masks = [f"_reward_{name}" for name in batch.episode.term_names] + ["_diverged"]
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start new episodes, and return every world's observation and an empty info.
+
+        Args:
+            seed: A number, which gives world i `seed + i`, or a list with a number or None for each world.
+            options: `{"reset_mask": mask}` resets only the worlds where the boolean array is true.
+        """
         mask = (options or {}).get("reset_mask")
         if mask is not None:
             self._require_episode()
@@ -88,9 +108,17 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[Any, Any, Any]):
         return self._after_reset(observations), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Advance every world by `dt`, and return observations, rewards, terminations, truncations and infos.
+
+        Actions are [worlds, actions], and are clipped to [-1, 1]. The arrays returned are new at every call. The infos
+        hold `reward_<name>` and `diverged`, and `final_obs` and `final_info` when resetting in the same step.
+
+        Raises:
+            ValueError: The actions have the wrong shape, a NaN or an infinity. No world is stepped.
+        """
         self._require_episode()
         self._actions[...] = checked_actions(actions, self._actions.shape, self.batch.device.upload)
-        info = self._after_step(self._stepping.run())
+        info = self._after_step(self._step_launch.run())
         take = info.pop
         results = take("observation"), take("reward"), take("terminated"), take("truncated")
         continues = take("continues")
@@ -103,9 +131,11 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[Any, Any, Any]):
         return *results, info
 
     def render(self) -> Any:
+        """Return a picture for each world in "rgb_array" mode, or redraw the window in "human" mode."""
         self._require_episode()
-        return self._display.render()
+        return self._rendering.render()
 
     def close_extras(self, **keywords: Any) -> None:
-        self._display.close()
+        """Close the window and stop the threads. `close` calls this."""
+        self._rendering.close()
         self.batch.device.close()

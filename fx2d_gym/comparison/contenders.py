@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.policies import Network
-from fx2d_gym.policies.policy import Policy
+from fx2d_gym.policies.policy import Policy, check_fit
 from fx2d_gym.policies.sb3_import import import_or_wrap
 from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
 from fx2d_gym.training import Run
@@ -26,13 +26,19 @@ class Contender:
     """One row of the comparison: a controller for each seed, and the runs that made them, if any did."""
 
     name: str
+    """Its name in tables and files."""
     description: str
+    """A sentence or two for the report."""
     problem: Problem
+    """The task, with the options under which this contender acts."""
     controllers: list[Any]
+    """One for each seed, or a single one for a contender that was not trained here."""
     runs: list[Run] = field(default_factory=list)
+    """The training or tuning run of each seed."""
 
     @property
     def acting(self) -> str:
+        """A phrase that says what its actions command."""
         kind = self.problem.options.get("action_type", "targets")
         through = {"residual": "corrects the classical controller, and ", "gains": "sets the classical gains, and "}
         return through.get(kind, "") + ACTING[self.problem.mode]
@@ -63,9 +69,7 @@ def entry(name: str, controller: Any, problem: Problem) -> Contender:
     about = getattr(controller, "about", {})
     if "options" in about:
         problem = Problem(problem.task, plant_options(problem.options) | about["options"])
-    for names in ("observation_names", "action_names"):
-        if about.get(names, getattr(problem, names)) != getattr(problem, names):
-            raise ValueError(f"The entry {name!r} was made for {about['task']}, whose {names} differ from this task's")
+    check_fit(controller, problem, problem.name, f"The entry {name!r}")
     if isinstance(controller, Network) and controller.inputs != len(problem.observation_names):
         raise ValueError(
             f"The entry {name!r} takes {controller.inputs} observations, "

@@ -17,26 +17,31 @@ class Measurements:
     """The numbers of a comparison, from which its sentences, tables and plots are made."""
 
     task: str
+    """The name of the task."""
     agent: str
     """The name of the trained contender."""
     settings: dict[str, Any]
+    """All that decides the result: both sides' jobs, the numbers of seeds and episodes, and the entries."""
     contenders: dict[str, Contender]
+    """Each side by name: "pid", the agent, any entries, "mpc" if it was asked for, and "zero"."""
     scores: dict[str, dict[str, np.ndarray]]
     """Contender -> metric -> [seeds, episodes]; NaN where the metric does not apply."""
     robustness: dict[str, Sweep]
+    """By condition, how each side's return changes with it. A condition with no effect is left out."""
 
     @property
     def returns(self) -> dict[str, np.ndarray]:
+        """Each contender's returns on the test episodes: [seeds, episodes]."""
         return {name: metrics["return"] for name, metrics in self.scores.items()}
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """The interquartile mean of each contender's return, with its interval."""
+        """The interquartile mean of each contender's return, with its 95% interval."""
         return {name: estimate(interquartile_mean, returns) for name, returns in self.returns.items()}
 
     @cached_property
     def contests(self) -> list[Contest]:
-        """Every pair. The first is the agent against the PID."""
+        """The comparison of every pair of contenders. The first is the agent against the PID."""
         names = dict.fromkeys([self.agent, PID, *self.contenders])
         return [contest(first, second, self.returns) for first, second in combinations(names, 2)]
 

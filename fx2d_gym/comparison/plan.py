@@ -12,6 +12,7 @@ from fx2d_gym.comparison.result import OUTPUTS, Comparison
 from fx2d_gym.comparison.scoring import score
 from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.control.mpc import plan_episodes
+from fx2d_gym.extras import require
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.lookup import find_task
 from fx2d_gym.training import Run
@@ -57,6 +58,7 @@ class Plan:
         robustness: bool = True,
         **options: Any,
     ) -> None:
+        require("train", "Comparing controllers")
         if not 1 <= seeds <= MOST_SEEDS:
             raise ValueError(f"seeds must be from 1 to {MOST_SEEDS}, not {seeds}")
         if not 2 <= episodes <= MOST_EPISODES:
@@ -86,11 +88,13 @@ class Plan:
             "entries": {each.name: each.problem.checksum(each.typical) for each in self.entries},
             "robustness": plain(self.conditions),
         }
+        """All that decides the result. An output folder with other settings is refused."""
 
     def jobs(self, folder: Path) -> dict[Path, Job]:
+        """Each seed's tuning or training job, by the folder that it will write under `folder`."""
         return {_run_folder(folder, name, job): job for name, jobs in self.sides.items() for job in jobs}
 
-    def judge(self, folder: Path, runs: Mapping[Path, Run], progress: bool = False) -> Comparison:
+    def score(self, folder: Path, runs: Mapping[Path, Run], progress: bool = False) -> Comparison:
         """Score the finished `runs` of `jobs(folder)`."""
         with progress_bars(progress) as bars:
             bar = bars.add_task(f"{self.learned.name} scoring", total=None, best="")
@@ -154,7 +158,7 @@ def carry_out(
         jobs = {path: job for folder, plan in plans.items() for path, job in plan.jobs(folder).items()}
         runs, comparisons = run_many(jobs, workers, ray, progress), []
         for folder, plan in plans.items():
-            comparisons.append(plan.judge(folder, runs, progress))
+            comparisons.append(plan.score(folder, runs, progress))
             comparisons[-1].write(folder)
     return comparisons
 

@@ -1,6 +1,5 @@
 """report.html: one file, with no script and nothing to fetch."""
 
-import html
 from collections.abc import Callable
 from importlib.resources import files
 from typing import NamedTuple
@@ -62,8 +61,3 @@ def render(comparison: Measurements) -> str:
         gains={name: ", ".join(map(wording.number, np.ravel(value))) for name, value in tuned.items()},
         versions=versions(),
     )
-
-
-def framed(page: str) -> str:
-    """For a notebook: the frame keeps the page's styles to itself."""
-    return f'<iframe sandbox srcdoc="{html.escape(page)}" style="width:100%;height:720px;border:0"></iframe>'

@@ -3,12 +3,13 @@
 import csv
 import io
 from dataclasses import asdict, dataclass
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fx2d_gym.comparison import report, wording
+from fx2d_gym.comparison import wording
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.training.folders import versions
 from fx2d_gym.training.seeds import TEST, VALIDATION
@@ -24,6 +25,7 @@ class Comparison(Measurements):
 
     @property
     def verdict(self) -> str:
+        """In a few sentences, whether the agent or the PID is better, by how much, and how surely."""
         return f"{wording.headline(self.contests[0])} {wording.evidence(self.contests[0])}"
 
     def episodes(self) -> list[dict[str, Any]]:
@@ -39,6 +41,7 @@ class Comparison(Measurements):
         return rows
 
     def summary(self) -> dict[str, Any]:
+        """The verdict, cautions, statistics and settings as plain data: the content of summary.json."""
         controllers = {
             name: {
                 "description": contender.description,
@@ -65,9 +68,13 @@ class Comparison(Measurements):
         return plain(content)
 
     def html(self) -> str:
+        """The report, as one page with no script and nothing to fetch."""
+        from fx2d_gym.comparison import report  # imports matplotlib and Jinja
+
         return report.render(self)
 
     def write(self, folder: Path) -> None:
+        """Write report.html, episodes.csv and summary.json into an existing folder."""
         rows, text = self.episodes(), io.StringIO()
         csv.writer(text).writerows([rows[0].keys(), *(map(_cell, row.values()) for row in rows)])
         write_atomically(folder / EPISODES, text.getvalue())
@@ -78,7 +85,8 @@ class Comparison(Measurements):
         return f"<Comparison on {self.task}: {self.verdict}>"
 
     def _repr_html_(self) -> str:
-        return report.framed(self.html())
+        # The frame keeps the page's styles to itself.
+        return f'<iframe sandbox srcdoc="{escape(self.html())}" style="width:100%;height:720px;border:0"></iframe>'
 
 
 def _cell(value: Any) -> Any:

@@ -24,13 +24,16 @@ LEVELS = {
 
 @dataclass(frozen=True)
 class Sweep:
+    """How the contenders' returns change as one condition is varied, with no retraining or retuning."""
+
     levels: tuple[float, ...]
+    """The values of the condition that were tried."""
     returns: dict[str, np.ndarray]
     """Contender -> mean return [seeds, levels]."""
 
     @property
     def matters(self) -> bool:
-        """False for friction in a task with no contact, say."""
+        """Whether any return changed. It is False for friction in a task with no contact, say."""
         return any(np.ptp(table, axis=1).any() for table in self.returns.values())
 
 

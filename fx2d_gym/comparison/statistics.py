@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 CONFIDENCE = 0.95
 RESAMPLES = 500
@@ -17,20 +16,30 @@ RESAMPLES = 500
 
 @dataclass(frozen=True)
 class Estimate:
+    """A statistic with its 95% interval, which covers the luck of both training and the episodes."""
+
     value: float
+    """The statistic of the scores as they are."""
     low: float
+    """The lower end of the interval."""
     high: float
+    """The upper end of the interval."""
 
 
 @dataclass(frozen=True)
 class Contest:
-    """The first controller against the second. `winner` is None where the data cannot tell them apart."""
+    """One contender against another, on the same episodes."""
 
     first: str
+    """The name of one contender."""
     second: str
+    """The name of the other."""
     difference: Estimate
+    """The first's interquartile mean return, minus the second's."""
     probability: Estimate
+    """The chance that a run of the first beats a run of the second on one episode. A tie counts half."""
     winner: str | None
+    """The better one's name, or None where the interval of `difference` includes zero."""
 
 
 def interquartile_mean(scores: np.ndarray) -> float:
@@ -50,6 +59,8 @@ def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> float:
 
 def estimate(statistic: Callable[..., float], *scores: np.ndarray) -> Estimate:
     """`statistic(*scores)` and its interval. Episodes are resampled together, and each side's seeds apart."""
+    from scipy import stats
+
     rng = np.random.default_rng(0)
 
     def variance(count: int, resampled: Callable[[np.ndarray], list[np.ndarray]]) -> tuple[float, int]:

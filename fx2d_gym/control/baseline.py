@@ -13,29 +13,41 @@ from fx2d_gym.policies.predictor import Predictor
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.lookup import find_task
 from fx2d_gym.task.task import Gain
-from fx2d_gym.versioned_json import plain, read_json, write_json
+from fx2d_gym.versioned_json import file_in, plain, read_json, write_json
 
 GAINS_FILE = "gains.json"
 FEEDBACK_BOUND = 5.0
 
 
 class Baseline(Policy):
-    """The task's `control`, or linear feedback if it has none. It runs inside compiled rollouts, and has `predict`.
+    """A task's classical controller with one set of gains: its `control`, or linear feedback if it has no `gains`.
 
-    `gains` is a mapping, or the gains.json (or its folder) that `fx2d tune` wrote. Any left out keep their values.
+    It runs inside compiled rollouts, and has Stable-Baselines3's `predict`.
+
+    Args:
+        task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
+        gains: A mapping, or the gains.json (or its folder) that `fx2d tune` wrote. Any left out are as in the task.
+        **options: Those of the environment, such as `control_mode`.
     """
+
+    bounds: dict[str, Gain]
+    """Each gain's starting value and range. The values in use are in `parameters`."""
+    description: str
+    """One line on what the controller does, for reports."""
 
     def __init__(self, task: Any, gains: Mapping[str, Any] | str | Path | None = None, **options: Any) -> None:
         task_class = find_task(task)
         saved = {}
         if isinstance(gains, str | Path):
-            saved = read_json(_gains_file(gains), "gains")
+            saved = read_json(file_in(gains, GAINS_FILE), "gains")
             if saved["task"] != task_class.__name__:
                 raise ValueError(f"{gains} holds gains for {saved['task']}, not for {task_class.__name__}")
             gains = saved["gains"]
         mode = saved.get("control_mode", controller_modes(task_class)[0])
         self.problem = Problem(task, {"control_mode": mode, **options})
+        """The task with its options. It is internal, and may change."""
         self.about = self.problem.about_policy()
+        """The task and the options that the controller was made for. The options become a rollout's defaults."""
         if task_class.gains:
             _check_mode(self.problem)
             self.bounds = dict(task_class.gains)
@@ -67,6 +79,7 @@ class Baseline(Policy):
         return checked
 
     def with_gains(self, gains: Mapping[str, Any]) -> Self:
+        """A copy with some gains replaced, and a fresh memory."""
         other = copy.copy(self)
         other.parameters, other._predictor = self._checked({**self.parameters, **gains}), None
         return other
@@ -74,14 +87,17 @@ class Baseline(Policy):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:
-        """Integrals and filters carry over from call to call, or through `state`. `episode_start` clears them."""
+        """Return the actions, from -1 to 1, for one observation or a batch, and the controller's memory as a state.
+
+        Integrals and filters carry over from call to call, or through `state`. `episode_start` clears them.
+        """
         self._predictor = self._predictor or Predictor(self.problem.task, self, **self.problem.options)
         return self._predictor.predict(observation, state, episode_start, deterministic)
 
     def save(self, path: str | Path) -> None:
-        """Write to a file, or to gains.json in an existing folder."""
+        """Write the gains as JSON to a file, or to gains.json in an existing folder."""
         about = {"task": self.problem.name, "control_mode": self.problem.options["control_mode"]}
-        write_json(_gains_file(path), "gains", plain(about | {"gains": self.parameters}))
+        write_json(file_in(path, GAINS_FILE), "gains", plain(about | {"gains": self.parameters}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (self.problem.task, dict(self.parameters), self.problem.options)
@@ -106,7 +122,3 @@ def _check_mode(problem: Problem) -> None:
             f"{problem.name}'s classical controller commands {' or '.join(map(str, modes))}, and cannot act in {asked} "
             "mode. To change only the agent's mode in a comparison, use --agent-mode"
         )
-
-
-def _gains_file(path: str | Path) -> Path:
-    return Path(path) / GAINS_FILE if Path(path).is_dir() else Path(path)

@@ -13,6 +13,7 @@ from fx2d_gym.extras import require
 from fx2d_gym.policies import Network
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.task.actuation import action_scaling
 from fx2d_gym.task.helpers import wrap
 
 # Large, because the state is float32. Central differences keep the error near NUDGE² all the same.
@@ -21,22 +22,34 @@ NUDGE = 1e-2
 
 @dataclass(frozen=True)
 class Linearization:
-    """`next - point = a @ (x - point) + b @ (u - command) + drift`, and `seen = observation + c @ (x - point)`.
+    """A discrete-time linear model of one step, from `linearize`.
 
-    x lists the coordinates in `names`, and u is in SI units. The drift is zero at an equilibrium.
+    `next - point = a @ (x - point) + b @ (u - command) + drift`, and `seen = observation + c @ (x - point)`. x lists
+    the coordinates in `names`, and the command u is in SI units.
     """
 
     names: tuple[str, ...]
+    """The coordinates of x, in order."""
     a: np.ndarray
+    """The derivative of the next x by x: [coordinates, coordinates]."""
     b: np.ndarray
+    """The derivative of the next x by the command: [coordinates, actions]."""
     c: np.ndarray
+    """The derivative of the observation by x: [observations, coordinates]."""
     point: np.ndarray
+    """The x about which the model holds."""
     command: np.ndarray
+    """The command about which the model holds."""
     observation: np.ndarray
+    """The observation at `point`."""
     drift: np.ndarray
+    """How far one step moves x from `point` under `command`. It is zero at an equilibrium."""
     dt: float
+    """The length of one step, in s."""
     action_ranges: np.ndarray
+    """The (low, high) of each command: [actions, 2]."""
     about: dict[str, Any]
+    """The task and its options, which `lqr` passes on to its policy."""
 
 
 def linearize(
@@ -50,7 +63,7 @@ def linearize(
     problem, names = Problem(task, options), tuple(point)
     ranges = np.array(list(problem.instance().action_ranges.values()), float)
     command = np.broadcast_to(np.asarray(command, float), len(ranges))
-    centre, half = ranges.mean(axis=1), np.ptp(ranges, axis=1) / 2.0
+    centre, half = action_scaling(ranges)
     if (np.abs(command - centre) > (1.0 - NUDGE) * half).any():
         raise ValueError(f"The command {command.tolist()} must lie inside the ranges {ranges.tolist()}")
     size, total = len(names), len(names) + len(ranges)
@@ -97,10 +110,14 @@ def lqr_gain(a: Any, b: Any, q: Any, r: Any) -> np.ndarray:
 
 
 def lqr(model: Linearization, q: Any, r: Any) -> Network:
-    """The regulator about the model's point, as a linear policy that works out the state from the observations."""
+    """The linear-quadratic regulator about the model's point, as a linear policy. It needs the `train` extra.
+
+    `q` weighs the model's coordinates and `r` the commands in SI units: each is a matrix, a diagonal or a number. The
+    policy works out the coordinates from the observations, and a model where it cannot is refused.
+    """
     if np.linalg.matrix_rank(model.c, tol=1e-3) < len(model.names):
         raise ValueError(f"The task's observations do not determine all of {', '.join(model.names)}")
-    centre, half = model.action_ranges.mean(axis=1), np.ptp(model.action_ranges, axis=1) / 2.0
+    centre, half = action_scaling(model.action_ranges)
     weight = -lqr_gain(model.a, model.b, q, r) @ np.linalg.pinv(model.c) / half[:, None]
     return Network([(weight, (model.command - centre) / half)], mean=model.observation, about=model.about)
 

@@ -11,11 +11,22 @@ from fx2d_gym.rollouts.runner import Rollout
 
 
 class MPC:
-    """At each step, improve the plan `rounds` times: try `samples` variations for `horizon` steps, and keep the best.
+    """Sampling model-predictive control, with the simulator itself as the model.
 
-    Plans start from the state of `env`, an Env or VectorEnv made from `task` and `options`. A state carries its random
-    streams, so the planner foresees pushes and new set-points. Variations are straight lines between `knots` random
-    points, in sizes from `noise` down to a hundredth of it, so that one planner both explores and holds still.
+    At each step it tries variations of its plan from the environment's true state, and keeps the best. A state carries
+    its random streams, so the planner foresees pushes and new set-points.
+
+    Args:
+        task: The task that `env` was made from.
+        env: The `Env` or `VectorEnv` to control.
+        samples: The plans tried in each round, for each world.
+        rounds: How many times the plan is improved at each step.
+        horizon: The length of a plan, in steps.
+        knots: A variation is piecewise linear through this many random points.
+        noise: The largest variation's standard deviation, in action units. The others go down to a hundredth of it, so
+            that one planner both explores and holds still.
+        seed: Seeds the variations.
+        **options: Those that `env` was made with.
     """
 
     def __init__(
@@ -36,6 +47,7 @@ class MPC:
         self.env, self.rng, self.rounds = env.unwrapped, np.random.default_rng(seed), rounds
         worlds, actions = getattr(self.env, "num_envs", 1), len(self.env.action_names)
         self.plan = np.zeros((worlds, horizon, actions), np.float32)
+        """The actions planned for the coming steps: [world, step, action]."""
         # The first sample is the plan itself, so a good plan is never lost.
         self.sizes = np.r_[0.0, np.geomspace(noise / 100.0, noise, samples - 1)]
         # Knots crowd towards the present, the only part of a plan that is ever carried out.
@@ -46,7 +58,10 @@ class MPC:
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, None]:
-        """`observation` only says whether one action is wanted or a batch."""
+        """Plan from the environment's present state, and return the first action and None.
+
+        `observation` only says whether one action is wanted or a batch. `episode_start` clears a world's plan.
+        """
         (worlds, horizon, actions), samples = self.plan.shape, len(self.sizes)
         if episode_start is not None:
             self.plan[np.asarray(episode_start, bool).reshape(worlds)] = 0.0
@@ -62,6 +77,7 @@ class MPC:
         return (best[:, 0] if np.ndim(observation) == 2 else best[0, 0]), None
 
     def close(self) -> None:
+        """Stop the planner's threads. The environment stays open."""
         self.runner.close()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.policies.policy import Policy
-from fx2d_gym.versioned_json import from_json, to_json
+from fx2d_gym.versioned_json import file_in, from_json, to_json
 from fx2d_sim.spec.atomic import write_atomically
 
 POLICY_FILE = "policy.npz"
@@ -20,10 +20,19 @@ NO_CLIP = float(np.finfo(np.float32).max)
 
 
 class Network(Policy):
-    """`squash(layers(clip((observation - mean) / std)))`. It runs inside compiled rollouts, and has SB3's `predict`.
+    """A linear or multi-layer policy, `squash(layers(clip((observation - mean) / std)))`, that needs no torch.
 
-    `layers` are (weight[out, in], bias[out]) pairs. `about` holds plain data on where the policy belongs: the `task`,
-    the `options` that give its actions their meaning, `observation_names` and `action_names`.
+    It runs inside compiled rollouts, and has Stable-Baselines3's `predict`.
+
+    Args:
+        layers: Pairs of (weight[out, in], bias[out]), from the observation to the action.
+        activation: "tanh" or "relu", between the layers.
+        squash: "clip" or "tanh", which brings the output into [-1, 1].
+        mean: Subtracted from the observation.
+        std: Divides the observation after that.
+        clip: The bound on each normalised observation. By default there is none.
+        about: Plain data on where the policy belongs: the `task`, the `options` that give its actions their meaning,
+            `observation_names` and `action_names`.
     """
 
     def __init__(
@@ -39,8 +48,16 @@ class Network(Policy):
     ) -> None:
         if activation not in ACTIVATIONS or squash not in SQUASHES:
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, and squash one of {list(SQUASHES)}")
-        self.activation, self.squash, self.depth, self.about = activation, squash, len(layers), dict(about or {})
+        self.activation = activation
+        """"tanh" or "relu"."""
+        self.squash = squash
+        """"clip" or "tanh"."""
+        self.depth = len(layers)
+        """The number of layers. A linear policy has 1."""
+        self.about = dict(about or {})
+        """The task and the options that the policy was made for. The options become a rollout's defaults."""
         self.inputs = width = np.shape(layers[0][0])[-1]
+        """The number of observations that it takes."""
         given = {"mean": np.broadcast_to(mean, width), "std": np.broadcast_to(std, width), "clip": clip}
         for i, (weight, bias) in enumerate(layers):
             if np.ndim(bias) != 1 or np.shape(weight) != (len(bias), width):
@@ -63,7 +80,7 @@ class Network(Policy):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, None]:
-        """The action for one observation, or for a batch of them. It is always deterministic."""
+        """Return the action for one observation or a batch, and None. The other arguments are not used."""
         observation = np.asarray(observation, np.float32)
         if observation.ndim not in (1, 2) or observation.shape[-1] != self.inputs:
             raise ValueError(f"This policy takes {self.inputs} observations, not an array shaped {observation.shape}")
@@ -72,17 +89,17 @@ class Network(Policy):
         return (actions if observation.ndim == 2 else actions[0]), None
 
     def save(self, path: str | Path) -> None:
-        """Write to a file, or to policy.npz in an existing folder."""
+        """Write an .npz file, or policy.npz in an existing folder. An old file is replaced whole or not at all."""
         header = to_json("policy", {"activation": self.activation, "squash": self.squash, "about": self.about})
         arrays: dict[str, Any] = {"header": np.bytes_(header), **self.parameters}
         content = io.BytesIO()
         np.savez_compressed(content, **arrays)
-        write_atomically(_policy_file(path), content.getvalue())
+        write_atomically(file_in(path, POLICY_FILE), content.getvalue())
 
 
 def load_policy(path: str | Path) -> Network:
-    """Load what `fx2d train` or `Network.save` wrote: the file, or its folder."""
-    file = _policy_file(path)
+    """Load what `fx2d train` or `Network.save` wrote, given the file or its folder. Loading runs no code."""
+    file = file_in(path, POLICY_FILE)
     if not file.is_file():
         raise FileNotFoundError(f"There is no policy at {file}. `fx2d train TASK --out DIR` writes one")
     try:
@@ -94,7 +111,3 @@ def load_policy(path: str | Path) -> Network:
     except (KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         hint = "damaged, or is not an Fx2D policy (load_sb3 reads Stable-Baselines3's .zip files)"
         raise ValueError(f"{file} is {hint}: {error}") from None
-
-
-def _policy_file(path: str | Path) -> Path:
-    return Path(path) / POLICY_FILE if Path(path).is_dir() else Path(path)

@@ -1,13 +1,12 @@
-"""A policy that the machine can run: a traced function and its parameters."""
+"""A policy that the VM can run: a traced function and its parameters."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.api.batch import Batch
 from fx2d_gym.task.actuation import controller_action, gain_values
 from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.lookup import TaskLike, find_task
@@ -19,7 +18,13 @@ from fx2d_sim.trace.errors import TraceError
 
 
 class Policy:
-    """`function(seen, parameters, memory)` is written like a task's hooks, and returns actions from -1 to 1."""
+    """A policy that runs inside a compiled rollout: a traced function and its parameters.
+
+    Args:
+        function: `function(seen, parameters, memory)` is written like a task's hooks. It gets the observations and the
+            parameters by name, and returns actions from -1 to 1.
+        parameters: Numbers or arrays by name. A rollout can change them, or vary them by world, with no new trace.
+    """
 
     about: Mapping[str, Any] = {}
     """`about["options"]` holds the options that the policy was made for, which become the defaults."""
@@ -27,11 +32,17 @@ class Policy:
     def __init__(
         self, function: Callable[[Named, Named, Memory], Value], parameters: Mapping[str, Any] | None = None
     ) -> None:
-        self.function, self.parameters = function, dict(parameters or {})
+        self.function = function
+        """The function that is traced."""
+        self.parameters = dict(parameters or {})
+        """The values that a rollout uses unless it is given others."""
 
 
 def controller(task: Task) -> Policy:
-    """The classical controller of a task, such as `env.unwrapped.task`, with its gains as the parameters."""
+    """The classical controller of a task instance, such as `env.unwrapped.task`, with its gains as parameters.
+
+    The gains are those in the task's code. `reference_baseline` has the tuned ones.
+    """
     policy = Policy(partial(controller_action, task), gain_values(task))
     policy.about = {"options": {"control_mode": dict(task.modes) or None}}
     return policy
@@ -55,12 +66,12 @@ def options_for(task: TaskLike, policy: Any, options: Mapping[str, Any]) -> dict
     return {**defaults, **{name: value for name, value in options.items() if value is not None}}
 
 
-class RecordedPolicy:
+class TracedPolicy:
     """A policy within one program. Shared parameters are inputs, and those that vary lie in each world's state."""
 
     def __init__(self, policy: Policy, episode: Episode, slots: Slots, varying: Collection[str] = ()) -> None:
-        if strangers := [name for name in varying if name not in policy.parameters]:
-            raise unknown("parameter", strangers[0], policy.parameters)
+        if absent := [name for name in varying if name not in policy.parameters]:
+            raise unknown("parameter", absent[0], policy.parameters)
         self.policy, self._episode, self._slots, self._varying = policy, episode, slots, varying
         self._shapes = {name: np.shape(value) for name, value in policy.parameters.items()}
 
@@ -80,8 +91,8 @@ class RecordedPolicy:
 
     def load(self, launch: Launch, shared: Mapping[str, Any], per_world: Mapping[str, Any]) -> None:
         """Parameters that are not named take the policy's own values."""
-        if strangers := [name for name in (*shared, *per_world) if name not in self._shapes]:
-            raise unknown("parameter", strangers[0], self._shapes)
+        if absent := [name for name in (*shared, *per_world) if name not in self._shapes]:
+            raise unknown("parameter", absent[0], self._shapes)
         if fixed := [name for name in per_world if name not in self._varying]:
             raise ValueError(f"To give {fixed[0]!r} a value per world, list it in `varying`")
         for name, shape in self._shapes.items():
@@ -105,9 +116,19 @@ def _checked(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[np.float3
     return values
 
 
-def check_fit(policy: Any, batch: Batch) -> None:
+class NamedSpaces(Protocol):
+    """A batch, or a problem."""
+
+    @property
+    def observation_names(self) -> Sequence[str]: ...
+
+    @property
+    def action_names(self) -> Sequence[str]: ...
+
+
+def check_fit(policy: Any, spaces: NamedSpaces, task: str, subject: str = "This policy") -> None:
+    """Refuse a policy that says it was made for other observations or actions than those of `task`."""
     about = getattr(policy, "about", {})
     for names in ("observation_names", "action_names"):
-        if names in about and tuple(about[names]) != getattr(batch, names):
-            task = type(batch.episode.task).__name__
-            raise ValueError(f"This policy was made for {about['task']}, whose {names} differ from those of {task}")
+        if names in about and tuple(about[names]) != tuple(getattr(spaces, names)):
+            raise ValueError(f"{subject} was made for {about['task']}, whose {names} differ from those of {task}")

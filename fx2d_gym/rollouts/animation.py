@@ -29,25 +29,30 @@ LONGEST_SHOWN = 30.0
 
 @dataclass(frozen=True)
 class Animation:
-    """`picture(i)` is the world after step i. A notebook shows it, and `save` writes it."""
+    """Moving pictures, drawn only when they are needed. A notebook shows it, and `save` writes it."""
 
     picture: Callable[[int], Picture]
+    """`picture(i)` draws the world after step i, as uint8 [height, width, 3]."""
     steps: int
+    """The number of pictures."""
     dt: float
+    """The time between pictures, in s."""
 
     @property
     def seconds(self) -> float:
+        """The whole length, in s."""
         return self.steps * self.dt
 
     def at(self, time: float) -> Picture:
-        """After its end, it stays at the last picture."""
+        """The picture nearest to a time in s. Past the end, it is the last one."""
         return self.picture(min(max(round(time / self.dt), 0), self.steps - 1))
 
     def first(self, seconds: float) -> "Animation":
+        """The same animation, cut off after this many seconds."""
         return Animation(self.picture, min(max(round(seconds / self.dt), 1), self.steps), self.dt)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As .gif or .mp4, in real time. An existing file is replaced whole or not at all."""
+        """Write a .gif, or with the `view` extra an .mp4, in real time. An old file is replaced whole or not at all."""
         path = video_path(path)
         if path.suffix.lower() == ".gif":
             return write_atomically(path, self.gif())
@@ -59,6 +64,7 @@ class Animation:
             partial.unlink(missing_ok=True)
 
     def gif(self, rate: float = GIF_RATE, colors: int = 255) -> bytes:
+        """The bytes of a looping GIF, at about `rate` frames a second, with up to `colors` colours."""
         # One palette for all frames keeps colours steady, and lets each frame store only what changed.
         samples = [self.picture(step) for step in range(0, self.steps, -(-self.steps // PALETTE_SAMPLES))]
         palette = _palette(Image.fromarray(np.concatenate(samples)), colors)
@@ -69,6 +75,7 @@ class Animation:
         return content.getvalue()
 
     def data_uri(self) -> str:
+        """A GIF of the first 30 s, as the `src` of an HTML image."""
         return f"data:image/gif;base64,{base64.b64encode(self.first(LONGEST_SHOWN).gif()).decode()}"
 
     def _repr_html_(self) -> str:
@@ -126,7 +133,10 @@ def video_path(given: str | os.PathLike[str]) -> Path:
 
 
 def side_by_side(animations: Mapping[str, Animation], columns: int | None = None) -> Animation:
-    """Animations of one size on one clock, each under its name. One that ends early fades."""
+    """Tile animations of one size on one clock, each labelled with its name. One that ends early fades.
+
+    By default there are up to three `columns`.
+    """
     if len({each.picture(0).shape for each in animations.values()}) != 1:
         raise ValueError("side_by_side needs one or more animations whose pictures are all of one size")
     dt, seconds = min(each.dt for each in animations.values()), max(each.seconds for each in animations.values())

@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from fx2d_gym.api.batch import Batch
-from fx2d_gym.api.rendering.task_renderer import TaskArtist
+from fx2d_gym.api.rendering.task_renderer import TaskRenderer
 from fx2d_gym.policies.policy import check_fit, options_for
 from fx2d_gym.rollouts.animation import Animation
 from fx2d_gym.rollouts.results import RolloutResult
@@ -32,15 +32,15 @@ def film_episode(
     """Run one episode with `rollout`, recording where its marks lie at each step, and draw it from those."""
     options = {name: value for name, value in settings.items() if name not in RUN_ARGUMENTS}
     batch = Batch(task, 1, **options_for(task, policy, options))
-    check_fit(policy, batch)
-    artist, dt, camera = (
-        TaskArtist(batch.episode, overlay=overlay),
+    check_fit(policy, batch, type(batch.episode.task).__name__)
+    renderer, dt, camera = (
+        TaskRenderer(batch.episode, overlay=overlay),
         batch.episode.task.dt,
         camera or batch.episode.task.camera,
     )
     if seconds:
         settings["steps"] = min(max(round(seconds / dt), 1), settings.get("steps") or batch.episode.limit)
-    result = rollout(task, policy, 1, record={"row": lambda world: artist.row(world.tape)}, **settings)
+    result = rollout(task, policy, 1, record={"row": lambda world: renderer.row(world.tape)}, **settings)
     rows, size = batch.device.download(result.trajectories["row"][0]), size or camera.fitting_size()
     steps = max(int(result.lengths[0]) - int(result.diverged[0]), 1)
-    return Animation(lambda step: artist.drawing.draw(rows[step][None], camera, size, dt)[0], steps, dt), result
+    return Animation(lambda step: renderer.drawing.draw(rows[step][None], camera, size, dt)[0], steps, dt), result

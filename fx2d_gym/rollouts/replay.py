@@ -27,7 +27,7 @@ class Replay(NamedTuple):
         """A policy may be a closure, so a pickled result goes without."""
         return type(None), ()
 
-    def animation(self, result: RolloutResult, episode: int, **looks: Any) -> Animation:
+    def animation(self, result: RolloutResult, episode: int, **view: Any) -> Animation:
         count = len(result.returns)
         if not -count <= episode < count:
             raise IndexError(f"There is no episode {episode} in a rollout of {count}")
@@ -49,9 +49,9 @@ class Replay(NamedTuple):
             parameters=self.parameters,
             per_world={name: values[one] for name, values in (self.per_world or {}).items()},
             start=start[episode] if start and np.ndim(start.values) == 2 and len(start.values) > 1 else start,
-            **settings | looks,
+            **settings | view,
         )
-        if "seconds" not in looks and not np.isclose(again.returns[0], result.returns[episode], rtol=1e-3, atol=1e-3):
+        if "seconds" not in view and not np.isclose(again.returns[0], result.returns[episode], rtol=1e-3, atol=1e-3):
             warnings.warn(
                 "The episode went differently this time: its policy or inputs have changed since.", stacklevel=3
             )

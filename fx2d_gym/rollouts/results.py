@@ -12,30 +12,41 @@ from fx2d_gym.rollouts.animation import Animation
 class Replayable(Protocol):
     """A rollout that can run one of its episodes again, and draw it."""
 
-    def animation(self, result: "RolloutResult", episode: int, **looks: Any) -> Animation: ...
+    def animation(self, result: "RolloutResult", episode: int, **view: Any) -> Animation: ...
 
 
 @dataclass(frozen=True, slots=True)
 class RolloutResult:
-    """Every array has a row per episode."""
+    """What a rollout returns. Every array has a row per episode. A notebook shows the first episode."""
 
     returns: NDArray[np.float32]
+    """The sum of each episode's rewards, undiscounted."""
     lengths: NDArray[np.int64]
+    """The number of steps that each episode ran."""
     terminated: NDArray[np.bool_]
+    """Whether it ended by the task's `terminated` or by diverging, and not by running out of steps."""
     diverged: NDArray[np.bool_]
+    """Whether it ended because the solver failed or a value passed all bounds."""
     terms: dict[str, NDArray[np.float32]]
     """Each reward term, summed over the episode."""
     totals: dict[str, NDArray[np.float32]]
+    """With "observation_moments" recorded, the episode's sums of `observation` and `observation_squared`."""
     trajectories: dict[str, Any]
-    """[episode, step, ...], and zero after an episode's end."""
+    """What `record` asked for, by name: [episode, step, ...], and zero after an episode's end."""
     dt: float
+    """The length of one step, in s."""
     replay: Replayable | None = field(default=None, repr=False, compare=False)
+    """What `animation` needs to run an episode again. A copied or unpickled result has None."""
 
-    def animation(self, episode: int = 0, **looks: Any) -> Animation:
-        """`looks` are the `seconds`, `size`, `camera` and `overlay` of `fx2d_gym.animate`."""
+    def animation(self, episode: int = 0, **view: Any) -> Animation:
+        """Run one episode again and draw it. `view` takes `animate`'s `seconds`, `size`, `camera` and `overlay`.
+
+        It warns if the return comes out differently. Of a policy that is a Python function, only the first 16 episodes
+        can be shown.
+        """
         if self.replay is None:
             raise ValueError("A copied or unpickled result cannot be animated. Use fx2d_gym.animate with its seed")
-        return self.replay.animation(self, episode, **looks)
+        return self.replay.animation(self, episode, **view)
 
     def _repr_html_(self) -> str:
         summary = (

@@ -10,7 +10,7 @@ import numpy as np
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.api.state import State
-from fx2d_gym.policies.policy import Policy, RecordedPolicy, named_controller, options_for
+from fx2d_gym.policies.policy import Policy, TracedPolicy, named_controller, options_for
 from fx2d_gym.rollouts.replay import Replay
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.signals import MOMENTS, Wanted, requests, signals
@@ -18,19 +18,34 @@ from fx2d_gym.task.access import Access
 from fx2d_gym.task.episode import whole_number
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import Value
-from fx2d_gym.task.randomness import COUNTABLE
+from fx2d_gym.task.randomness import MAX_EXACT_INT
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.trace.tape import Tape
 
 SECONDS_BETWEEN_SIGNALS = 0.1
-"""Python can notice Ctrl-C only between calls to the machine."""
+"""Python can notice Ctrl-C only between calls to the VM."""
 FIRST_CALL_STEPS = 50_000
 REPLAYABLE_EPISODES = 16
 """A Python policy may not act the same way twice, so this many episodes' actions are kept for animations."""
 
 
 class Rollout:
-    """Records its program once, and then runs as often as a search needs."""
+    """A batch of whole episodes, traced once and then run as often as a search needs.
+
+    Use it as a context manager, or call `close`.
+
+    Args:
+        task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
+        policy: A `Policy`, "controller", None for zero actions, or an array of actions shaped [steps, actions] or
+            [episodes, steps, actions]. A function of a batch of observations, or an object with `predict`, works too,
+            but returns to Python at every step.
+        episodes: The number of worlds, each of which runs one episode.
+        steps: The most steps to run. By default, the length of the actions given, or the task's time limit.
+        record: The trajectories to keep: "observation", "action", "reward", "effort", "effort_share", "tracking",
+            "pose", or a dict of functions of `world`. "observation_moments" adds sums to `totals`.
+        varying: The parameters that `run` may give a value per world.
+        **options: Those of the environment, with `threads` and `device`.
+    """
 
     def __init__(
         self,
@@ -45,13 +60,17 @@ class Rollout:
     ) -> None:
         options = options_for(task, policy, options)
         self.batch = batch = Batch(task, episodes, **options)
-        self.task, self.observation_names = batch.episode.task, batch.observation_names
+        self.task = batch.episode.task
+        """The instance of the task's class, with the options applied."""
+        self.observation_names = batch.observation_names
+        """A name for each element of an observation."""
         self.action_names = batch.action_names
+        """A name for each element of an action."""
         self._policy = self._function = self._sequences = None
         self._state_before_start: State | None = None
         policy = named_controller(batch.episode) if isinstance(policy, str) else policy
         if isinstance(policy, Policy):
-            self._policy = RecordedPolicy(policy, batch.episode, batch.episode.slots, varying)
+            self._policy = TracedPolicy(policy, batch.episode, batch.episode.slots, varying)
         elif hasattr(policy, "predict") or callable(policy):
             self._function = policy
         elif policy is not None:
@@ -59,11 +78,12 @@ class Rollout:
             if self._sequences.ndim not in (2, 3):
                 raise ValueError("Action sequences must have the shape [steps, actions] or [episodes, steps, actions]")
             steps = self._sequences.shape[-2] if steps is None else steps
-        self.steps = whole_number("steps", batch.episode.limit if steps is None else steps, COUNTABLE)
+        self.steps = whole_number("steps", batch.episode.limit if steps is None else steps, MAX_EXACT_INT)
+        """The most steps that an episode runs."""
         self._replay = Replay(rollout, type(self.task), policy, options | {"steps": self.steps}, 0, None, None, None)
-        tape = self._record_tick(record)
+        tape = self._trace_step(record)
         checked = None if self._function is None and self._sequences is None else "action"
-        self._ticking = Launch(batch.worlds, tape, ticks=self.steps, checked=checked)
+        self._step_launch = Launch(batch.worlds, tape, ticks=self.steps, checked=checked)
 
     def run(
         self,
@@ -74,8 +94,16 @@ class Rollout:
         actions: Any = None,
         start: State | None = None,
     ) -> RolloutResult:
-        """Episode i is the first of an environment seeded `seed + i`, or `seed[i]`, unless there is a `start`."""
-        launch = self._ticking
+        """Run every episode to its end.
+
+        Args:
+            seed: Episode i is the first of an environment seeded `seed + i`, or `seed[i]`. None draws a seed.
+            parameters: Values for the policy's parameters, for this run only.
+            per_world: Values with a row per episode, for parameters listed in `varying`.
+            actions: Action sequences in place of those given as the policy.
+            start: A state of one world, or of each, to continue from in place of a reset.
+        """
+        launch = self._step_launch
         if self._policy:
             self._policy.load(launch, parameters or {}, per_world or {})
         elif parameters or per_world:
@@ -90,7 +118,7 @@ class Rollout:
         else:
             self._state_before_start = self._state_before_start or self.batch.snapshots.take()
             self.batch.snapshots.put(start)
-        (self._beginning if start is None else self._continuing).run()
+        (self._reset_launch if start is None else self._resume_launch).run()
         buffer = launch.new_buffer()
         buffer[:] = 0
         if self._function is None:
@@ -104,6 +132,7 @@ class Rollout:
         return self._result(launch.unpack(buffer), replay)
 
     def close(self) -> None:
+        """Stop the threads."""
         self.batch.device.close()
 
     def __enter__(self) -> Self:
@@ -118,16 +147,16 @@ class Rollout:
             self.batch.snapshots.put(self._state_before_start)
             self._state_before_start = None
 
-    def _record_tick(self, record: Wanted) -> Tape:
-        episode, tape, asked = self.batch.episode, self.batch.episode.record(), requests(self.task, record)
+    def _trace_step(self, record: Wanted) -> Tape:
+        episode, tape, asked = self.batch.episode, self.batch.episode.new_tape(), requests(self.task, record)
         slots = episode.slots
         live = tape.load(slots.reserve("rollout.live")) > 0
         tape.leave_unless(live)
         observation = tape.load(slots.reserve("rollout.observation", (len(self.observation_names),)))
         action = self._action(tape, observation, tape.load(slots.reserve("totals.steps")) == 0)
         step = episode.advance(tape, action)
-        following, sound = episode.sense(tape)
-        outcome = episode.judge(tape, step, sound, live)
+        following, valid = episode.sense(tape)
+        outcome = episode.score(tape, step, valid, live)
         tape.store(slots["rollout.observation"], following)
         tape.store(slots["rollout.live"], live & ~(outcome.terminated | outcome.truncated))
 
@@ -162,15 +191,15 @@ class Rollout:
         return tape.input("action", (len(self.action_names),), per_tick=self._function is None)
 
     @cached_property
-    def _beginning(self) -> Launch:
-        return self._starting(begin=True)
+    def _reset_launch(self) -> Launch:
+        return self._start_launch(begin=True)
 
     @cached_property
-    def _continuing(self) -> Launch:
-        return self._starting(begin=False)
+    def _resume_launch(self) -> Launch:
+        return self._start_launch(begin=False)
 
-    def _starting(self, *, begin: bool) -> Launch:
-        episode, tape = self.batch.episode, self.batch.episode.record()
+    def _start_launch(self, *, begin: bool) -> Launch:
+        episode, tape = self.batch.episode, self.batch.episode.new_tape()
         tape.store(self._of_every_body("asleep"), 0.0)
         if begin:
             episode.begin(tape)
@@ -181,7 +210,7 @@ class Rollout:
         return Launch(self.batch.worlds, tape)
 
     def _load_sequences(self, actions: Any) -> None:
-        actions, target = self.batch.device.upload(actions), self._ticking.inputs["action"]
+        actions, target = self.batch.device.upload(actions), self._step_launch.inputs["action"]
         if actions.ndim < 2 or tuple(actions[..., : self.steps, :].shape) not in (target.shape, target.shape[1:]):
             raise ValueError(f"Action sequences must have the shape {target.shape[1:]} or {target.shape}")
         target[...] = actions[..., : self.steps, :]
@@ -189,14 +218,14 @@ class Rollout:
     def _run_compiled(self, buffer: Any) -> None:
         tick, span = 0, max(1, FIRST_CALL_STEPS // self.batch.count)
         while tick < self.steps:
-            began, self._ticking.cost = perf_counter(), 1.0
-            self._ticking.select_ticks(tick, tick := tick + span)
-            self._ticking.run(buffer)
+            began, self._step_launch.cost = perf_counter(), 1.0
+            self._step_launch.select_ticks(tick, tick := tick + span)
+            self._step_launch.run(buffer)
             span = max(1, int(span * min(4, SECONDS_BETWEEN_SIGNALS / (perf_counter() - began))))
 
     def _run_stepwise(self, buffer: Any) -> Any:
         function: Any = self._function
-        worlds, slots, actions = self.batch.worlds, self.batch.episode.slots, self._ticking.inputs["action"]
+        worlds, slots, actions = self.batch.worlds, self.batch.episode.slots, self._step_launch.inputs["action"]
         state, kept = None, np.zeros((min(worlds.count, REPLAYABLE_EPISODES), self.steps, actions.shape[1]), np.float32)
         for tick in range(self.steps):
             observations = worlds.read(slots["rollout.observation"])
@@ -207,8 +236,8 @@ class Rollout:
                 chosen = function(observations)
             actions[...] = checked_actions(chosen, actions.shape, self.batch.device.upload)
             kept[:, tick] = self.batch.device.download(actions[: len(kept)])
-            self._ticking.select_ticks(tick, tick + 1)
-            self._ticking.run(buffer)
+            self._step_launch.select_ticks(tick, tick + 1)
+            self._step_launch.run(buffer)
             if not worlds.read([slots["rollout.live"]]).any():
                 break
         return kept
@@ -241,7 +270,11 @@ def rollout(
     start: State | None = None,
     **settings: Any,
 ) -> RolloutResult:
-    """Run episodes once. The number of episodes defaults to that of whatever is given per world, or else to 1."""
+    """Run whole episodes once, inside the compiled loop.
+
+    The arguments are those of `Rollout` and `Rollout.run`. The number of episodes defaults to the length of whatever is
+    given per world, or else to 1.
+    """
     if episodes is None:
         given: list[tuple[Any, int]] = [
             (seed, 0),

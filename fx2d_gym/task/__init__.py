@@ -1,1 +1,1 @@
-"""What a task is, and how its hooks become programs for the machine."""
+"""What a task is, and how its hooks become programs for the VM."""

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from fx2d_gym.task.named import Value, unknown
-from fx2d_gym.task.randomness import fold
+from fx2d_gym.task.randomness import fold_in
 from fx2d_gym.task.storage import Slots
 from fx2d_gym.task.task_model import TaskModel
 from fx2d_sim.trace.errors import TraceError
@@ -86,7 +86,7 @@ class WorldAccess(View):
 
     @property
     def episode_key(self) -> Value:
-        return fold(*(self.tape.load(self.slots[name]) for name in ("random.seed", "random.episode")))
+        return fold_in(*(self.tape.load(self.slots[name]) for name in ("random.seed", "random.episode")))
 
     @property
     def placing(self) -> bool:
@@ -95,7 +95,7 @@ class WorldAccess(View):
     def call(self, hook: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
         self.tape.calls.append((len(self.tape.nodes), hook))
         result = hook(self, *args, **keywords)
-        self.settle()
+        self.update_poses()
         return result
 
     def pair(self, value: Value) -> Value:
@@ -118,12 +118,12 @@ class WorldAccess(View):
         if not self.placing:
             raise TraceError("Only `reset` may put things somewhere else. Set a velocity, a force or a target.")
 
-    def unsettle(self, body: str) -> None:
+    def mark_moved(self, body: str) -> None:
         """Note that a body, or with "" a joint, has been placed, and the other bodies have yet to follow."""
         self.require_placing()
         self._moved.add(body)
 
-    def settle(self, unless_only: str | None = None) -> None:
+    def update_poses(self, unless_only: str | None = None) -> None:
         if self._moved - {unless_only}:
             self.tape.place()
             self._moved.clear()

@@ -1,6 +1,6 @@
 """What an action means: the task's own targets, a correction to its controller, or that controller's gains."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,14 @@ from fx2d_sim.trace.errors import TraceError
 ACTION_TYPES = ("targets", "residual", "gains")
 
 
-def _middles_and_halves(task: Task) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    low, high = np.array(list(task.action_ranges.values()), float).T
+def action_scaling(ranges: Iterable[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The middle and the half width of each (low, high), so that `command = middle + half * action`."""
+    low, high = np.array(list(ranges), float).T
     return (high + low) / 2, (high - low) / 2
 
 
 def command_of(task: Task, action: Value) -> Named:
-    middle, half = _middles_and_halves(task)
+    middle, half = action_scaling(task.action_ranges.values())
     return Named("action", dict(zip(task.action_ranges, middle + half * action, strict=True)))
 
 
@@ -29,7 +30,7 @@ def controller_action(task: Task, seen: Named, gains: Named, memory: Memory) -> 
     command = seen.vector.tape.lift(task.control(seen, gains, memory)).ravel()
     if wrong := set(task.modes.values()) - {task.controller_mode, *task.controller_modes}:
         raise ValueError(f"The controller of this task needs control_mode={task.controller_mode!r}, not {min(wrong)!r}")
-    middle, half = _middles_and_halves(task)
+    middle, half = action_scaling(task.action_ranges.values())
     if command.shape != middle.shape:
         raise TraceError(f"This must return {len(middle)} commands, one per action, not {command.size}.", task.control)
     return (command - middle) / half

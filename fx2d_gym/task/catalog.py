@@ -29,4 +29,5 @@ def built_in_tasks() -> dict[str, Listing]:
 
 
 def task_names() -> list[str]:
+    """The names of the built-in tasks, in alphabetical order. Each is registered as `Fx2D/<name>-v0`."""
     return list(built_in_tasks())

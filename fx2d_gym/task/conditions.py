@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_gym.task.named import Value
-from fx2d_gym.task.randomness import Stream, fold
+from fx2d_gym.task.randomness import Stream, fold_in
 from fx2d_gym.task.world import World
 
 DELAYS = ("action_delay", "observation_delay")
@@ -79,7 +79,7 @@ class Conditions:
         if "push" in self.ranges:
             duration = max(1, round(PUSH_DURATION / world.dt))
             interval = max(duration, round(PUSH_INTERVAL / world.dt))
-            stream = Stream(fold(world.episode_key, world.steps // interval), "push")
+            stream = Stream(fold_in(world.episode_key, world.steps // interval), "push")
             elapsed = world.steps % interval - np.floor(stream.uniform(0, interval - duration + 1))
             angle = stream.uniform(-np.pi, np.pi)
             body = world.body(world.task_model.task.pushed or world.task_model.dynamic_bodies[0])
@@ -94,13 +94,13 @@ class Conditions:
     def delayed(self, world: World, name: str, present: Value) -> Value:
         if not self.longest.get(name):
             return present
-        return np.vstack([present, world.tape.load(self._line(world, name, present))])[world.drawn[name]]
+        return np.vstack([present, world.tape.load(self._delay_buffer(world, name, present))])[world.drawn[name]]
 
     def remember(self, world: World, name: str, present: Value, *, fill: bool = False) -> None:
-        """Put a value at the head of a delay line, or all along it."""
+        """Put a value at the head of a delay buffer, or all along it."""
         if self.longest.get(name):
-            line = self._line(world, name, present)
+            line = self._delay_buffer(world, name, present)
             world.tape.store(line, present if fill else np.vstack([present, world.tape.load(line[:-1])]))
 
-    def _line(self, world: World, name: str, present: Value) -> NDArray[np.intp]:
+    def _delay_buffer(self, world: World, name: str, present: Value) -> NDArray[np.intp]:
         return world.slots.reserve(f"lines.{name}", (self.longest[name], len(present)))

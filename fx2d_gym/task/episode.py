@@ -11,7 +11,7 @@ from fx2d_gym.task.access import Access, Step
 from fx2d_gym.task.actuation import Actuation, command_of
 from fx2d_gym.task.conditions import NAMES, Conditions
 from fx2d_gym.task.named import Layout, Value, by_name, unknown
-from fx2d_gym.task.randomness import COUNTABLE
+from fx2d_gym.task.randomness import MAX_EXACT_INT
 from fx2d_gym.task.storage import Memory, Slots
 from fx2d_gym.task.task import Task
 from fx2d_gym.task.task_model import TaskModel
@@ -58,6 +58,12 @@ def whole_number(name: str, value: Any, most: int) -> int:
 
 
 class Episode:
+    """The stages of an episode, each of which appends its operations to a tape.
+
+    `begin` resets. One step is `advance` (action to motors, then the physics), `sense` (the observation) and `score`
+    (reward and flags).
+    """
+
     def __init__(
         self,
         kind: type[Task],
@@ -74,11 +80,11 @@ class Episode:
         if action_type != "targets" and settings.get("control_mode") is None:
             settings["control_mode"] = kind.controller_mode
         self.task = _configure(kind, settings)
-        limit = {None: kind.max_episode_steps, -1: COUNTABLE}.get(max_episode_steps, max_episode_steps)
-        self.limit = whole_number("max_episode_steps", limit, COUNTABLE)
+        limit = {None: kind.max_episode_steps, -1: MAX_EXACT_INT}.get(max_episode_steps, max_episode_steps)
+        self.limit = whole_number("max_episode_steps", limit, MAX_EXACT_INT)
         self.task_model = TaskModel(self.task, draggable=draggable)
-        sprung = "softness" in self.ranges or any(mode != "effort" for mode in self.task.modes.values())
-        if sprung and settings.get("substeps") is None:
+        stiff = "softness" in self.ranges or any(mode != "effort" for mode in self.task.modes.values())
+        if stiff and settings.get("substeps") is None:
             self.task.substeps = self.task.fine_substeps or self.task.substeps
         self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
         self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
@@ -87,13 +93,13 @@ class Episode:
         for name in ("random.episode", "episode.steps", "episode.return", "episode.terminated"):
             self.slots.reserve(name)
 
-    def survey(self, count: int, measured: NDArray[np.float32]) -> None:
+    def trace_hooks(self, count: int, measured: NDArray[np.float32]) -> None:
         """Run every hook, to find its mistakes, the state that it needs and the state that it changes."""
         self.conditions = Conditions(self.ranges, count)
         for name in self.conditions.ranges:
             self.slots.reserve(f"ranges.{name}", (2,))
         self._measured, self._restored = measured, self._moving_slots()
-        earlier, tape = self._rehearse(), self._rehearse()
+        earlier, tape = self._dry_run(), self._dry_run()
         pairs = enumerate(zip(earlier.outline(), tape.outline(), strict=False))
         if (difference := next((i for i, (first, second) in pairs if first != second), None)) is not None:
             raise TraceError(
@@ -108,7 +114,8 @@ class Episode:
     def initial_state(self) -> NDArray[np.float32]:
         return np.pad(self._measured, (0, self.slots.end - len(self._measured)))
 
-    def record(self) -> Tape:
+    def new_tape(self) -> Tape:
+        """An empty tape for this task's model."""
         return Tape(self.task_model.model.slots)
 
     def world(self, tape: Tape, purpose: str, access: Access = Access.READ, step: Step | None = None) -> World:
@@ -117,7 +124,7 @@ class Episode:
     def begin(self, tape: Tape) -> None:
         """Start the next episode. Whatever an episode can change goes back to the scene file's value first."""
         seed, number = (tape.load(self.slots[name]) for name in ("random.seed", "random.episode"))
-        rolls_over = number >= COUNTABLE - 1
+        rolls_over = number >= MAX_EXACT_INT - 1
         tape.store(self.slots["random.seed"][1], seed[1] + rolls_over)
         tape.store(self.slots["random.episode"], np.where(rolls_over, 0.0, number + 1))
         tape.forget()
@@ -131,14 +138,15 @@ class Episode:
             self.conditions.remember(world, "observation_delay", self._observe(tape), fill=True)
 
     def sense(self, tape: Tape) -> tuple[Value, Value]:
-        """The observation, and whether it is sound. This changes nothing, so it may be repeated."""
+        """The observation, and whether it is valid. This changes nothing, so it may be repeated."""
         world = self.world(tape, "noise")
         present = self._observe(tape)
         observation = self.conditions.noisy(world, self.conditions.delayed(world, "observation_delay", present))
-        sound = np.sum(abs(observation)) < OBSERVATION_LIMIT
-        return np.where(sound, observation, 0.0), sound
+        valid = np.sum(abs(observation)) < OBSERVATION_LIMIT
+        return np.where(valid, observation, 0.0), valid
 
     def advance(self, tape: Tape, action: Value) -> Step:
+        """Turn an action into the task's commands, call the hooks around the physics, and step the engine by `dt`."""
         task, conditions, world = self.task, self.conditions, self.world(tape, "step", Access.WRITE)
         action = np.clip(action, -1, 1)
         if self.actuation.kind != "targets":
@@ -156,7 +164,7 @@ class Episode:
         self._call(tape, "after_step", Access.WRITE, step)
         return step
 
-    def judge(self, tape: Tape, step: Step, sound: Value, counts: Value = True) -> Outcome:
+    def score(self, tape: Tape, step: Step, valid: Value, counts: Value = True) -> Outcome:
         """Score the step just taken. Where it does not count, there is no reward and no flag."""
         task, counts = self.task, tape.lift(counts)
         terms = by_name(self._call(tape, "reward", Access.READ, step), task.reward, "task")
@@ -164,7 +172,7 @@ class Episode:
         ends = self._call(tape, "terminated", Access.READ, step)
         ends = self._scalar(tape, ends, task.terminated, "The result")
         reward = sum(terms.values())
-        healthy = sound & (tape.unrest() + abs(reward) + abs(np.sum(step.action)) < OBSERVATION_LIMIT)
+        healthy = valid & (tape.unrest() + abs(reward) + abs(np.sum(step.action)) < OBSERVATION_LIMIT)
         paid, diverged = counts & healthy, counts & ~healthy
         terminated = diverged | (counts & ends)
         truncated = counts & self.out_of_time(tape)
@@ -177,13 +185,13 @@ class Episode:
     def out_of_time(self, tape: Tape) -> Value:
         return tape.load(self.slots["episode.steps"]) >= self.limit
 
-    def _rehearse(self) -> Tape:
-        tape = self.record()
+    def _dry_run(self) -> Tape:
+        tape = self.new_tape()
         with tape.when(tape.input("starts", ())):
             self.begin(tape)
         self.sense(tape)
         step = self.advance(tape, tape.input("action", (len(self.actuation.layout.names),)))
-        self.term_names = tuple(self.judge(tape, step, self.sense(tape)[1]).terms)
+        self.term_names = tuple(self.score(tape, step, self.sense(tape)[1]).terms)
         tape.scope.open = False
         return tape
 
@@ -205,7 +213,9 @@ class Episode:
     def _moving_slots(self) -> list[int]:
         task_model, blueprint = self.task_model, self.task.blueprint
         moving = [i for i, body in enumerate(blueprint.bodies) if body.kind is not BodyKind.STATIC]
-        fragile = [i for i, joint in enumerate(blueprint.joints) if min(joint.break_force, joint.break_torque) < np.inf]
+        breakable = [
+            i for i, joint in enumerate(blueprint.joints) if min(joint.break_force, joint.break_torque) < np.inf
+        ]
         groups = [task_model.slots("bodies", moving, field) for field in _MOTION]
         groups += [task_model.slots("axes", range(3 * len(blueprint.joints)), field) for field in ("position", "speed")]
-        return [int(slot) for slot in np.concatenate([*groups, task_model.slots("joints", fragile, "active")])]
+        return [int(slot) for slot in np.concatenate([*groups, task_model.slots("joints", breakable, "active")])]

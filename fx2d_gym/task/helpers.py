@@ -8,10 +8,10 @@ from fx2d_sim.trace.traced import Traced, apply
 
 
 def wrap(angle: Value) -> Value:
-    """The same angle, within ±π."""
+    """The same angle in radians, within ±π. It works on traced values and on real arrays."""
     return apply(Op.WRAP, angle) if isinstance(angle, Traced) else (angle + np.pi) % (2 * np.pi) - np.pi
 
 
 def closeness(error: Value, scale: Value) -> Value:
-    """1 at no error, 1/2 at `scale`, and a long tail that still guides from far away."""
+    """A reward shape, `1 / (1 + (error / scale)²)`: 1 at no error, 1/2 at `scale`, and a long tail beyond."""
     return 1 / (1 + np.square(error / scale))

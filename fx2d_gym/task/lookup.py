@@ -11,13 +11,19 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from fx2d_gym.task.catalog import built_in_tasks
-from fx2d_gym.task.task import Task, remakers
+from fx2d_gym.task.task import Task, task_factories
 
 TaskLike: TypeAlias = "str | PathLike[str] | type[Task] | TaskReference"
 
 
 def find_task(task: TaskLike) -> type[Task]:
-    """The class for a short name, a full id, or a folder that holds a task.py."""
+    """The class of a task, given its name in any case, its full id, its folder or .py file, or the class itself.
+
+    A file is run, and the last subclass of `Task` that it defines is taken.
+
+    Raises:
+        ValueError: There is no such task. The message suggests the nearest name.
+    """
     if isinstance(task, TaskReference):
         return task.kind
     if isinstance(task, type) and issubclass(task, Task):
@@ -44,11 +50,11 @@ def _load_file(file: Path, source: bytes) -> type[Task]:
     sys.modules[module.__name__] = module
     exec(compile(source, file, "exec"), vars(module))
     kinds = [kind for kind in vars(module).values() if isinstance(kind, type) and issubclass(kind, Task)]
-    own = [kind for kind in kinds if kind.__module__ == module.__name__ or kind in remakers]
+    own = [kind for kind in kinds if kind.__module__ == module.__name__ or kind in task_factories]
     if not own:
         raise ValueError(f"{file} defines no subclass of fx2d_gym.Task")
     own[-1].folder = file.parent
-    remakers[own[-1]] = partial(find_task, file)
+    task_factories[own[-1]] = partial(find_task, file)
     return own[-1]
 
 
@@ -62,7 +68,7 @@ class TaskReference:
         return self
 
     def __getstate__(self) -> Any:
-        return remakers.get(self.kind) or partial(find_task, self.kind)
+        return task_factories.get(self.kind) or partial(find_task, self.kind)
 
-    def __setstate__(self, remake: Any) -> None:
-        self.kind = remake()
+    def __setstate__(self, factory: Any) -> None:
+        self.kind = factory()

@@ -9,9 +9,12 @@ from fx2d_sim.spec.values import suggestion
 from fx2d_sim.trace.errors import TraceError
 
 Value: TypeAlias = Any
-"""A number or a small array that may differ from world to world."""
+"""A number or a small array that may differ from world to world.
+
+In a hook it is symbolic: it takes NumPy's operations, but Python cannot branch on it. Use `np.where`.
+"""
 Range: TypeAlias = tuple[float, float]
-"""The low end and the high end."""
+"""A pair (low, high)."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> TraceError:
@@ -20,13 +23,18 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> TraceError:
 
 
 class Named:
-    """Read as `seen.angle` or `seen["angle"]`, or all in a row as `seen.vector`."""
+    """Values by name: the observations, gains, parameters or commands that a hook or a policy is given.
+
+    Read one as `seen.angle` or `seen["angle"]`. Iterating gives the names, and an unknown name raises an error that
+    suggests the nearest.
+    """
 
     def __init__(self, kind: str, values: Mapping[str, Value]) -> None:
         self._kind, self._values = kind, values
 
     @property
     def vector(self) -> Value:
+        """All the values, flattened into one vector in the order of their names."""
         return np.concatenate([np.ravel(value) for value in self._values.values()])
 
     def __getitem__(self, name: str) -> Value:

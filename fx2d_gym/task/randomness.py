@@ -12,11 +12,11 @@ from fx2d_gym.task.named import Value
 from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.traced import apply
 
-COUNTABLE = 2**24
+MAX_EXACT_INT = 2**24
 """A float32 holds every whole number up to this one."""
 
 
-def fold(key: Value, number: Value) -> Value:
+def fold_in(key: Value, number: Value) -> Value:
     """A new pair of numbers that depends on the old pair and on a third number."""
     number = key.tape.lift(number)
     return np.stack([apply(Op.HASH, key[0], number, key[1]), apply(Op.HASH, number, key[1], key[0])])
@@ -24,7 +24,7 @@ def fold(key: Value, number: Value) -> Value:
 
 class Stream:
     def __init__(self, key: Value, name: str) -> None:
-        self._key, self._next = key, zlib.crc32(name.encode()) % COUNTABLE
+        self._key, self._next = key, zlib.crc32(name.encode()) % MAX_EXACT_INT
 
     def uniform(self, low: Value = 0.0, high: Value = 1.0, size: int | tuple[int, ...] | None = None) -> Value:
         low, high = map(self._key.tape.lift, (low, high))
@@ -39,7 +39,7 @@ class Stream:
     def _draw(self, size: Any, *operands: Value) -> Value:
         shape = np.broadcast_shapes(*(operand.shape for operand in operands)) if size is None else size
         count = int(np.prod(shape))
-        sites = (self._next + np.arange(count).reshape(shape)) % COUNTABLE
+        sites = (self._next + np.arange(count).reshape(shape)) % MAX_EXACT_INT
         self._next += count
         return apply(Op.HASH, self._key[0], sites, self._key[1])
 
@@ -50,9 +50,9 @@ def seed_words(seeds: Any) -> Any:
     integers = seeds.dtype.kind in "iu" or all(isinstance(seed, int | np.integer) for seed in seeds.flat)
     if not integers or (seeds < 0).any():
         raise ValueError(f"Seeds must be whole numbers from 0 up, not {np.array2string(seeds, threshold=8)}")
-    prime = COUNTABLE**2 - 59
+    prime = MAX_EXACT_INT**2 - 59
     folded = np.asarray((seeds if seeds.dtype == object else seeds.astype(np.uint64)) % prime, np.int64)
-    return np.stack([folded % COUNTABLE, folded // COUNTABLE], -1).astype(np.float32)
+    return np.stack([folded % MAX_EXACT_INT, folded // MAX_EXACT_INT], -1).astype(np.float32)
 
 
 def consecutive_seeds(seed: int, count: int) -> Any:

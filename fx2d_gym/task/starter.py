@@ -80,7 +80,11 @@ class NAME(Task):
 
 
 def new_task(folder: str | PathLike[str]) -> Path:
-    """Write scene.yaml and task.py into a new or empty folder, whose name gives the task's."""
+    """Write a working scene.yaml and task.py into a folder, whose name gives the task's, and return its path.
+
+    Raises:
+        FileExistsError: The folder exists and is not empty.
+    """
     folder = Path(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} already exists and is not an empty folder")

@@ -25,30 +25,34 @@ class Slots(dict[str, NDArray[np.intp]]):
 
 
 class Memory:
-    """What a controller remembers from step to step."""
+    """What a controller remembers from step to step, within one episode of one world.
+
+    Read with `memory.get(name, initial)`, or `memory[name]` for a number that starts at 0. Write with `memory[name] =
+    value`.
+    """
 
     def __init__(self, tape: Tape, slots: Slots, prefix: str, first: Value) -> None:
-        self._recording, self._slots, self._prefix, self._first = tape, slots, prefix, first
+        self._tape, self._slots, self._prefix, self._first = tape, slots, prefix, first
         self._values: dict[str, Value] = {}
 
     def get(self, name: str, initial: Value = 0.0) -> Value:
-        """The value from the step before, or `initial`, which also sets the shape, at an episode's first step."""
+        """The value last stored, or at an episode's first step `initial`, which also sets the shape."""
         if name not in self._values:
-            initial = self._recording.lift(initial)
+            initial = self._tape.lift(initial)
             slots = self._slots.reserve(self._prefix + name, initial.shape)
-            self[name] = np.where(self._first, initial, self._recording.load(slots))
+            self[name] = np.where(self._first, initial, self._tape.load(slots))
         return self._values[name]
 
     def __getitem__(self, name: str) -> Value:
         return self.get(name)
 
     def __setitem__(self, name: str, value: Value) -> None:
-        value = self._recording.lift(value)
+        value = self._tape.lift(value)
         slots = self._slots.reserve(self._prefix + name, value.shape)
         if value.ndim and value.shape != slots.shape:
             raise TraceError(
                 f"memory[{name!r}] has shape {slots.shape}, and this value {value.shape}. "
                 f"Read it first as memory.get({name!r}, np.zeros({value.shape}))."
             )
-        self._recording.store(slots, value)
-        self._values[name] = self._recording.load(slots)
+        self._tape.store(slots, value)
+        self._values[name] = self._tape.load(slots)

@@ -18,115 +18,174 @@ from fx2d_sim.trace.errors import TraceError
 
 
 class Gain(NamedTuple):
-    """A tunable number or vector. A positive range is searched on a log scale."""
+    """A number or a vector of a classical controller, with the range in which it is tuned.
+
+    A range above 0 is searched on a log scale.
+    """
 
     value: float | tuple[float, ...]
+    """The starting value: a number, or a tuple for a vector."""
     low: float
+    """The least value that tuning may give each element."""
     high: float
+    """The greatest value that tuning may give each element."""
 
 
 @dataclass(frozen=True, slots=True)
 class Marker:
-    """A goal to draw: a disc, or a box if it has a size."""
+    """A goal to draw, from a task's `markers`: a disc, or a box if it has a size. It takes no part in the physics."""
 
     position: Value
+    """The centre's (x, y) in the world, in m."""
     radius: float = 0.05
+    """The disc's radius, in m."""
     angle: Value = 0.0
+    """The box's angle, in rad."""
     size: tuple[float, float] | None = None
+    """The box's width and height, in m. None draws a disc."""
     color: tuple[int, int, int, int] = (46, 160, 67, 200)
+    """Red, green, blue and alpha, from 0 to 255."""
 
 
 class Task:
-    """A scene, and what to do in it. Each hook is written for one world in NumPy, and is run only to record it."""
+    """A scene, and what to do in it. Subclass it, set the attributes and override the hooks.
+
+    Each hook is written in NumPy for one world. It is traced: called on symbolic values when the environment is made,
+    and replayed for every world by the compiled VM. So it cannot branch on a simulated value or keep one in `self`: use
+    `np.where` and `world.vars`.
+
+    A step runs `act`, `before_step`, the physics, `after_step`, `observe`, `reward` and `terminated`. Any class
+    attribute, yours included, is also a keyword of `make`.
+    """
 
     scene: str | PathLike[str] = "scene.yaml"
-    """Relative to the file that defines the task."""
+    """The scene file, relative to the file that defines the task."""
     dt: float = 0.02
+    """The length of one step, in s."""
     substeps: int | None = None
-    """None takes the engine's default for `dt`."""
+    """The solver's substeps in one step. None takes one per millisecond."""
     fine_substeps: int | None = None
-    """Replaces `substeps` with `softness`, or with a motor that is not in effort mode. Both add quick springs."""
+    """Replaces `substeps` with `softness`, or with a motor not in effort mode, since both add stiff springs."""
     max_episode_steps: int = 500
+    """The number of steps after which an episode is truncated."""
     solved: float | None = None
+    """The return at which the task counts as solved: Gymnasium's `reward_threshold`."""
     ends_in_success: bool = False
-    """Whether termination is the goal, and not a failure."""
+    """Whether reports count termination as reaching the goal, and not as a failure."""
     control_mode: str | Mapping[str, str] | None = None
-    """None keeps each joint's mode from the scene file."""
+    """"position", "velocity" or "effort", or a mode by joint name. None keeps the scene file's modes."""
     control_modes: tuple[str, ...] = ("position", "velocity", "effort")
+    """The modes that this task allows."""
     motors: tuple[str, ...] | None = None
-    """None means every joint that has a motor."""
+    """The joints that actions drive, in order. None means every joint that has a motor."""
     ranges: Mapping[str, Range] = {}
-    """Drawn for each episode into `world.drawn`. Each is also a keyword option."""
+    """A (low, high) by name, drawn uniformly for each episode into `world.drawn`. Each is a keyword of `make` too."""
     pushed: str | None = None
     """The body that the `push` option shoves. None means the first dynamic one."""
     camera: Camera = Camera()
+    """The part of the world that pictures show."""
     controller_mode: str = "effort"
+    """The control mode that `control` is written for."""
     controller_modes: tuple[str, ...] = ()
     """Further modes that `control` can command. It finds the one in use in `modes`."""
     gains: Mapping[str, Gain] = {}
+    """The tunable gains of `control`, by name. Without any, the baseline is linear feedback on the observations."""
 
     folder: ClassVar[Path]
+    """The folder of the file that defines the task. It is set for you."""
     blueprint: Blueprint
+    """The scene's bodies and joints, with the motors in their modes. It is set before `actions` is called."""
     modes: dict[str, str]
+    """The control mode in use for each motor, in the motors' order. It is set before `actions` is called."""
     action_ranges: dict[str, Range]
+    """What `actions` returned: the (low, high) in SI units onto which each action's -1 to 1 is scaled."""
 
     def __init_subclass__(cls) -> None:
         cls.folder = Path(getattr(inspect.getmodule(cls), "__file__", None) or "notebook").resolve().parent
 
     def reset(self, world: World) -> None:
-        """Start an episode, from the values in the scene file."""
+        """Start an episode. Only this hook may set poses, joint positions and terrain, or add to `world.vars`.
+
+        All that a hook changes is first put back to the scene file's value, so `+=` does not add up over episodes.
+        """
 
     def actions(self, motors: dict[str, Range]) -> dict[str, Range]:
-        """Name the actions and their ranges, given each motor's range in its control mode."""
+        """Return each action's name and its (low, high) in SI units, given each motor's range in its control mode.
+
+        Override it to narrow a range. To define actions that are not the motors' targets, override `act` too.
+        """
         return motors
 
     def act(self, world: World, command: Named) -> None:
-        """Apply the actions, which are already scaled to their ranges."""
+        """Apply the actions, which `command` holds in SI units. By default they become the motors' targets."""
         world.motors.target = command.vector
 
     def before_step(self, world: World) -> None:
-        """Apply forces."""
+        """Change the world just before the physics: for example, apply forces with `body.push`."""
 
     def after_step(self, world: World) -> None:
-        """Update `world.vars`."""
+        """Change the world just after the physics: for example, move a set-point in `world.vars`."""
 
     def observe(self, world: World) -> dict[str, Value]:
+        """Return scalars and vectors by name, which are flattened in order into the observation.
+
+        By default, these are the position and the speed of every joint.
+        """
         joints = {name: world.joint(name) for name in world.joint_names}
         positions = {f"{name}_position": joint.position for name, joint in joints.items()}
         return positions | {f"{name}_speed": joint.speed for name, joint in joints.items()}
 
     def reward(self, world: World) -> dict[str, Value]:
-        """The terms of the reward, which are summed and also reported one by one."""
+        """Return the terms of the step's reward by name. Every task must override this.
+
+        The terms are summed, and each is reported as `reward_<name>` in the info.
+        """
         raise TraceError(f"{type(self).__name__} needs a method `reward(self, world)` that returns a dict of terms.")
 
     def terminated(self, world: World) -> Value:
+        """Return whether the episode has ended. By default it never does, and runs to `max_episode_steps`."""
         return False
 
     def tracking(self, world: World) -> dict[str, tuple[Value, Value]]:
-        """Pairs of set-point and actual value, for tracking metrics."""
+        """Return pairs of (set-point, actual value) by name, for plots and for metrics such as overshoot."""
         return {}
 
     def markers(self, world: World) -> list[Marker]:
+        """Return the goals to draw. Their positions and angles may be simulated values."""
         return []
 
     def control(self, seen: Named, gains: Named, memory: Memory) -> Value:
-        """The classical controller: a command in SI units for each action, in `controller_mode`."""
+        """The classical controller: return a command in SI units for each action, in `controller_mode`.
+
+        The first line of an override's docstring describes the controller in reports.
+
+        Args:
+            seen: The observations by name, with any noise and delay, as an agent gets them.
+            gains: The values of `gains`, by name.
+            memory: Keeps integrals and filters from step to step.
+        """
         raise TraceError(f"{type(self).__name__} has no classical controller. Give it `gains` and a `control` method.")
 
     def scene_path(self) -> Path:
-        """Look beside the file of the task, then beside those of the tasks that it derives from."""
+        """The scene file's path: beside the task's own file, or else beside that of a task it derives from."""
         paths = [vars(kind)["folder"] / self.scene for kind in type(self).__mro__ if "folder" in vars(kind)]
         return next((path for path in paths if path.exists()), paths[0])
 
 
 def scene_task(scene: str | PathLike[str], reward: Callable[[World], Any], **attributes: Any) -> type[Task]:
-    """A scene file's motors as actions and its joints as observations. Further keywords set class attributes."""
+    """Make a task class from a scene file and a reward, with motors as actions and joints as observations.
+
+    Args:
+        scene: The path of the scene file, whose name gives the task's.
+        reward: A function of `world` that returns the reward, or its terms by name. It is traced like a hook.
+        **attributes: Attributes of `Task`, such as `dt`.
+    """
     path = Path(scene).resolve()
     name = "".join(filter(str.isalnum, path.stem.title())) or "Scene"
     kind = type(name, (Task,), {"scene": path, "reward": staticmethod(reward), **attributes})
-    remakers[kind] = partial(scene_task, path, reward, **attributes)
+    task_factories[kind] = partial(scene_task, path, reward, **attributes)
     return kind
 
 
-remakers: WeakKeyDictionary[type[Task], Callable[[], type[Task]]] = WeakKeyDictionary()
+task_factories: WeakKeyDictionary[type[Task], Callable[[], type[Task]]] = WeakKeyDictionary()
 """How another process gets a task class that it cannot import."""

@@ -54,7 +54,7 @@ class TaskModel:
         self.effort_rows = [self.axis_row(name) for name, mode in task.modes.items() if mode == "effort"]
         kinds = {name: task.blueprint.bodies[index].kind for name, index in self.lowered.bodies.items()}
         self.dynamic_bodies = [name for name, kind in kinds.items() if kind is BodyKind.DYNAMIC]
-        self.followers = set(
+        self.tree_children = set(
             self.model.shared_rows("tree")["child"][: self.model.shared_rows("options")["tree_length"][0]]
         )
         """The bodies whose pose `place` works out from their joints."""
@@ -86,13 +86,13 @@ class TaskModel:
     def _choose_modes(self) -> dict[str, str]:
         task, axes = self.task, self.lowered.axes
         motors = [name for name, axis in axes.items() if axis.drive.driven] if task.motors is None else task.motors
-        if strangers := [name for name in motors if name not in axes]:
-            raise unknown("joint that can have a motor called", strangers[0], axes)
+        if absent := [name for name in motors if name not in axes]:
+            raise unknown("joint that can have a motor called", absent[0], axes)
         modes: dict[str, Any] = {name: axes[name].drive.control_mode for name in motors}
         for choice in (type(task).control_mode, task.control_mode):
             if isinstance(choice, Mapping):
-                if strangers := [name for name in choice if name not in modes]:
-                    raise unknown("motor", strangers[0], modes)
+                if absent := [name for name in choice if name not in modes]:
+                    raise unknown("motor", absent[0], modes)
                 modes |= choice
             elif choice is not None:
                 modes = dict.fromkeys(modes, self._allowed(choice))

@@ -27,20 +27,47 @@ def _pair(first: str, second: str) -> Any:
 
 
 class Body(View):
-    """Positions are of the centre of mass. `angle` never wraps."""
+    """A rigid body, from `world.body(name)`. Positions are of the centre of mass, in the world's frame.
+
+    Only `reset` may set a pose. In a mechanism, set the first body's pose and the joints' positions, and the other
+    bodies follow.
+    """
 
     _POSE, _VELOCITY = ("x", "y", "angle", "cos", "sin", "turns"), ("vx", "vy", "spin")
 
     def __init__(self, world: WorldAccess, name: str) -> None:
         self._world, self._name, self._index = world, name, world.task_model.body_index(name)
 
-    x, y, vx, vy, spin = map(_field, ("x", "y", "vx", "vy", "spin"))
-    mass, inertia, gravity_scale, damping = map(_field, ("mass", "inertia", "gravity_scale", "damping"))
-    cos, sin = _field("cos", writable=False), _field("sin", writable=False)
-    position, velocity = _pair("x", "y"), _pair("vx", "vy")
+    x = _field("x")
+    """The position along x, in m."""
+    y = _field("y")
+    """The position along y, in m."""
+    vx = _field("vx")
+    """The velocity along x, in m/s."""
+    vy = _field("vy")
+    """The velocity along y, in m/s."""
+    spin = _field("spin")
+    """The angular velocity in rad/s, positive anticlockwise."""
+    mass = _field("mass")
+    """In kg. Setting it leaves `inertia` as it is."""
+    inertia = _field("inertia")
+    """The moment of inertia about the centre of mass, in kg m²."""
+    gravity_scale = _field("gravity_scale")
+    """A factor on the gravity that this body feels."""
+    damping = _field("damping")
+    """The rate at which drag slows the body, in 1/s."""
+    cos = _field("cos", writable=False)
+    """The cosine of `angle`. Read only."""
+    sin = _field("sin", writable=False)
+    """The sine of `angle`. Read only."""
+    position = _pair("x", "y")
+    """The vector (x, y), in m."""
+    velocity = _pair("vx", "vy")
+    """The vector (vx, vy), in m/s."""
 
     @property
     def angle(self) -> Value:
+        """In rad, positive anticlockwise. It counts whole turns, and never wraps."""
         return self._read("angle") + 2 * np.pi * self._read("turns")
 
     @angle.setter
@@ -51,7 +78,7 @@ class Body(View):
 
     @property
     def friction(self) -> Value:
-        """Reads the first shape's dynamic friction, and sets both kinds on every shape."""
+        """The friction coefficient. It reads the first shape's dynamic one, and sets both kinds on every shape."""
         return self._world.tape.load(self._shape_slots("dynamic_friction")[0])
 
     @friction.setter
@@ -60,33 +87,38 @@ class Body(View):
 
     @property
     def displacement(self) -> Value:
-        """How far the last step moved the body, exact even far from the origin."""
+        """The (x, y) by which this step moved the body, in m. `reset` and `observe` cannot read it.
+
+        Unlike a difference of positions, it keeps its precision far from the origin.
+        """
         moved = self._world.tape.load(self._world.task_model.coordinates[self._index])
         return np.sum(moved - self._world.last_step("displacement").coordinates[self._index], axis=1)
 
     def point(self, local: Value) -> Value:
+        """The world position of a point given in the body's frame, in m."""
         return self.position + self._turned(local)
 
     def point_velocity(self, local: Value) -> Value:
+        """The world velocity of a point given in the body's frame, in m/s."""
         x, y = self._turned(local)
         return self.velocity + self.spin * np.stack([-y, x])
 
     def local(self, point: Value) -> Value:
-        """A point of the world in the body's frame."""
+        """The position in the body's frame of a point given in the world, in m."""
         x, y = self._world.pair(point) - self.position
         return np.stack([self.cos * x + self.sin * y, self.cos * y - self.sin * x])
 
     def push(self, force: Value = (0.0, 0.0), torque: Value = 0.0) -> None:
-        """Add a force at the centre of mass, and a torque, for the whole next step."""
+        """Add a force in N at the centre of mass, in the world's frame, and a torque in N m, for the next step."""
         for name, value in zip(("force_x", "force_y", "torque"), (*self._world.pair(force), torque), strict=True):
             self._write(name, self._read(name) + value)
 
     def touching(self, other: str | None = None) -> Value:
-        """Whether it touched the other body, or any, during the last step."""
+        """Whether it touched the body named `other`, or any body, during the last step."""
         return np.any(self._world.tape.load(self._pair_slots(other, "touching")) > 0)
 
     def contact_force(self, other: str | None = None) -> Value:
-        """Along the contact normals, averaged over the last step."""
+        """The normal force in N from the body named `other`, or from all, averaged over the last step."""
         impulses = self._pair_slots(other, "impulse")
         return np.sum(self._world.tape.load([impulses, impulses + 1])) / self._world.dt
 
@@ -96,14 +128,14 @@ class Body(View):
 
     def _read(self, field: str) -> Value:
         if field in self._POSE + self._VELOCITY:
-            self._world.settle(unless_only=self._name)
+            self._world.update_poses(unless_only=self._name)
         return self._world.tape.load(self._world.task_model.model.slot("bodies", self._index, field))
 
     def _write(self, field: str, value: Value) -> None:
         task_model = self._world.task_model
         if field in self._POSE or (field in self._VELOCITY and self._world.placing):
-            self._world.unsettle(self._name)
-            if self._index in task_model.followers:
+            self._world.mark_moved(self._name)
+            if self._index in task_model.tree_children:
                 raise TraceError(
                     f"{self._name!r} follows its joints. Set their position and speed, "
                     "or move the first body of the mechanism."
@@ -131,17 +163,42 @@ class Body(View):
 
 
 class Joint(View):
-    """One axis of a joint, or several side by side as vectors."""
+    """One axis of a joint, or several as vectors, from `world.joint`, `world.joints` or `world.motors`.
+
+    An axis that turns is in rad and N m. One that slides is in m and N.
+    """
 
     def __init__(self, world: WorldAccess, rows: Any) -> None:
         self._world, self._rows = world, np.asarray(rows, int)
 
-    position, speed, max_effort, p, i, d = map(_field, ("position", "speed", "max_effort", "p", "i", "d"))
-    stiffness, damping, rest, lower, upper = map(_field, ("stiffness", "damping", "rest", "lower", "upper"))
+    position = _field("position")
+    """In rad or m. Only `reset` may set it."""
+    speed = _field("speed")
+    """In rad/s or m/s. Only `reset` may set it."""
+    max_effort = _field("max_effort")
+    """The cap on the motor's effort, in N m or N."""
+    p = _field("p")
+    """The proportional gain of the joint's own PID, which runs every substep in position and velocity mode."""
+    i = _field("i")
+    """The integral gain of the joint's own PID."""
+    d = _field("d")
+    """The derivative gain of the joint's own PID."""
+    stiffness = _field("stiffness")
+    """Of the passive spring, in N m/rad or N/m."""
+    damping = _field("damping")
+    """Of the passive damper, in N m s/rad or N s/m."""
+    rest = _field("rest")
+    """The position at which the spring exerts nothing."""
+    lower = _field("lower")
+    """The lower limit on the position."""
+    upper = _field("upper")
+    """The upper limit on the position."""
     effort = _field("effort", writable=False)
+    """The effort that the motor applied, averaged over the last step, in N m or N. Read only."""
 
     @property
     def target(self) -> Value:
+        """The motor's set-point: a position, a speed or an effort, according to its control mode."""
         return self._read("target")
 
     @target.setter
@@ -162,17 +219,17 @@ class Joint(View):
 
     @property
     def reaction(self) -> Value:
-        """Force and torque on the child, averaged over the last step."""
+        """The force (x, y) in N and the torque in N m on the child, averaged over the last step."""
         return self._world.tape.load(self._joint_slots("reaction")[..., None] + np.arange(3))
 
     @property
     def active(self) -> Value:
-        """False once it has broken."""
+        """False once the joint has broken."""
         return self._world.tape.load(self._joint_slots("active")) > 0
 
     @property
     def anchor(self) -> Value:
-        """The anchor on the parent, which is a target joint's target."""
+        """The (x, y) of the anchor on the parent, in m. For a target joint, this is the target."""
         return self._world.tape.load(self._joint_slots("anchor_ax", "anchor_ay"))
 
     @anchor.setter
@@ -189,12 +246,12 @@ class Joint(View):
 
     def _write(self, field: str, value: Value) -> None:
         if field in ("position", "speed"):
-            self._world.unsettle("")
+            self._world.mark_moved("")
         self._world.write(self._world.task_model.slots("axes", self._rows, field), value)
 
 
 class Terrain(View):
-    """Heights are in the frame of the body, which must not be turned."""
+    """A height field, from `world.terrain(body)`. Its body must not be rotated."""
 
     def __init__(self, world: WorldAccess, name: str) -> None:
         index = world.task_model.body_index(name)
@@ -208,10 +265,12 @@ class Terrain(View):
 
     @property
     def x(self) -> Any:
+        """The world x of each of the evenly spaced samples, in m, as a real NumPy array."""
         return self._x.copy()
 
     @property
     def heights(self) -> Value:
+        """The height of each sample above the body's origin, in m. Only `reset` may set them."""
         return self._world.tape.load(self._slots)
 
     @heights.setter
@@ -220,7 +279,7 @@ class Terrain(View):
         self._world.write(self._slots, value)
 
     def height_at(self, x: Value) -> Value:
-        """The world's y of the surface."""
+        """The world y of the surface at a world x, in m: linear between samples, and level past the ends."""
         tape, last = self._world.tape, len(self._x) - 1
         place = np.clip((tape.lift(x) - self._x[0]) / (self._x[1] - self._x[0]), 0, last)
         cell = np.minimum(np.floor(place), last - 1)

@@ -63,14 +63,14 @@ class Job:
         with ExitStack() as stack:
             learner = stack.enter_context(closing(self._learner(threads)))
             run = Run(self.settings, learner.controller())
-            judge = Rollout(
+            validation = Rollout(
                 self.problem.task, run.controller, episodes=VALIDATION_EPISODES, threads=threads, **self.problem.options
             )
-            stack.callback(judge.close)
+            stack.callback(validation.close)
             began, cpu_began = perf_counter(), process_time()
             while True:
                 if run.progress * CHECKPOINTS >= len(run.curve):
-                    self._validate(run, learner.controller(), judge)
+                    self._validate(run, learner.controller(), validation)
                     watch(run)
                 if run.finished:
                     return run
@@ -101,8 +101,8 @@ class Job:
             return Run.load(folder, Baseline(self.problem.task, folder, **self.problem.options))
         return Run.load(folder, load_policy(folder))
 
-    def _validate(self, run: Run, controller: Any, judge: Rollout) -> None:
-        result = judge.run(seed=VALIDATION, parameters=controller.parameters)
+    def _validate(self, run: Run, controller: Any, validation: Rollout) -> None:
+        result = validation.run(seed=VALIDATION, parameters=controller.parameters)
         score = float(result.returns.mean())
         run.validation_steps += int(result.lengths.sum())
         run.curve.append({"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "return": score})

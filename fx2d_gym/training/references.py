@@ -22,18 +22,29 @@ EPISODES = 256
 
 
 def reference_baseline(task: Any, **options: Any) -> Baseline:
-    """The task's classical controller with its stored, tuned gains."""
+    """The task's classical controller, with the tuned gains that are stored for its control mode.
+
+    Raises:
+        FileNotFoundError: No gains are stored for this task and mode. `fx2d reference` makes them.
+    """
     mode = options.get("control_mode", controller_modes(find_task(task))[0])
     return Baseline(task, _stored(task, mode, GAINS_FILE), **options)
 
 
 def reference_policy(task: Any, control_mode: str | None = None) -> Network:
-    """The task's stored, trained policy."""
+    """The trained policy that is stored for a task, in a control mode or in the task's default one.
+
+    Raises:
+        FileNotFoundError: No policy is stored for this task and mode. `fx2d reference` makes one.
+    """
     return load_policy(_stored(task, control_mode or Problem(task, {}).mode, POLICY_FILE))
 
 
 def reference_scores(task: Any, control_mode: str) -> dict[str, Any]:
-    """What is stored for "pid", "agent" and "zero": the mean `return` on unseen episodes, and how each was made."""
+    """What is stored for "pid", "agent" and "zero": the mean `return` on unseen episodes, and how each was made.
+
+    It is empty where nothing is stored.
+    """
     path = config_folder(find_task(task)) / control_mode / SCORES_FILE
     return read_json(path, "scores") if path.exists() else {}
 

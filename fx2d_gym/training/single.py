@@ -26,9 +26,20 @@ def train(
     progress: bool = False,
     **options: Any,
 ) -> Run:
-    """Train an agent with "ppo", "sac" or "ars". The default method and budget are the task's own.
+    """Train an agent, and return the run with its best policy. It needs the `train` extra.
 
-    With `out`, the best policy so far is always on disk there. `options` go to the environment.
+    Args:
+        task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
+        algo: "ppo", "sac" or "ars". The default is the task's own.
+        out: A folder that always holds the best policy so far. A run that has finished there is loaded and not redone,
+            and a folder that holds a different run is refused.
+        steps: The budget in environment steps. The default is the task's own.
+        seconds: A budget in wall-clock time, in place of `steps`.
+        seed: With a budget in steps, it decides the result on a given machine.
+        threads: The most threads to use.
+        tensorboard: Whether to log the validation returns under `out`. It needs the `tensorboard` extra.
+        progress: Whether to show a progress bar.
+        **options: Those of the environment.
     """
     problem = Problem(task, options)
     job = Job(problem, agent_method(problem, algo), seed, steps, seconds)

@@ -27,9 +27,17 @@ def animate(
     overlay: bool = False,
     **settings: Any,
 ) -> Animation:
-    """One episode of a task, with any policy, seed and options that `rollout` takes, or "pid", "agent" or a path.
+    """Animate one episode of a task, or a stretch of a `Scene`.
 
-    A Scene is stepped for `seconds`, in steps of `dt`, and `policy(scene)` is called before each.
+    Args:
+        subject: A task, or a `Scene`, which is stepped in place.
+        policy: For a task, anything that `rollout` takes, "pid", "agent", or the path of a saved controller. For a
+            scene, a function of the scene, called before each step.
+        seconds: The longest time to show. By default, the whole episode, or 5 s of a scene.
+        size: The width and height in pixels. By default it has the camera's shape.
+        camera: By default the task's own, or one that frames the scene.
+        overlay: Whether to draw the forces too.
+        **settings: For a task, the seed and options of `rollout`. For a scene, `dt` in s.
     """
     if seconds is not None and not 0 < seconds <= LONGEST_FILM:
         raise ValueError(f"seconds must be above 0 and at most {LONGEST_FILM:g}, not {seconds!r}")

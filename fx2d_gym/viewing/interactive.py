@@ -26,7 +26,11 @@ def play(
     overlay: bool = False,
     **settings: Any,
 ) -> None:
-    """Run a task, a scene file or a Scene in a window until it is closed. The arguments are those of `animate`."""
+    """Run a task, a scene file or a `Scene` in a window, in real time, until the window is closed.
+
+    The mouse drags bodies, and keys drive the motors. `plot` names the motor or tracked value to plot. The other
+    arguments are those of `animate`, but only a task takes a policy. It needs the `view` extra.
+    """
     require("view", "The window", "pygame")
     from fx2d_gym.viewing.player import Player
 
@@ -42,7 +46,10 @@ def live_widget(
     overlay: bool = False,
     **settings: Any,
 ) -> Any:
-    """The same in a notebook, with sliders for targets and gains."""
+    """Return a notebook widget that does what `play` does, with sliders for targets and gains.
+
+    It needs the `view` extra and a running kernel.
+    """
     require("view", "The live widget", "anywidget")
     from fx2d_gym.viewing.widget import LiveWidget
 

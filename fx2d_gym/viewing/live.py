@@ -20,7 +20,7 @@ from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import unknown
 from fx2d_gym.viewing.animate import SCENE_DT
 from fx2d_gym.viewing.policies import find_policy
-from fx2d_gym.viewing.sliders import Dial, gain_dials, motors_of, reading, target_dial
+from fx2d_gym.viewing.sliders import Slider, gain_sliders, motors_of, reading, target_slider
 from fx2d_sim.render.camera import Camera, Size
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import Picture
@@ -39,10 +39,10 @@ class Live(ABC):
         self.title, self.scene, self.dt, self.camera, self.viewpoint = title, scene, dt, camera, Viewpoint(camera)
         self.paused, self.overlay, self.speed, self._owed = False, False, 1.0, 0.0
         self.motors = motors_of(scene)
-        self.targets: list[Dial] = []
+        self.targets: list[Slider] = []
         self.driven = False
         """Whether a policy sets the targets."""
-        self.gains = [dial for item in self.motors.items() for dial in gain_dials(*item)]
+        self.gains = [slider for item in self.motors.items() for slider in gain_sliders(*item)]
         self.plotted = next(iter(self.signals()), None)
         self.history: deque[Vector] = deque(maxlen=max(round(PLOTTED_SECONDS / dt), 2))
         """The target and the actual value of what is plotted, at each of the last steps."""
@@ -97,7 +97,7 @@ class LiveScene(Live):
     def __init__(self, scene: Scene, title: str, camera: Camera | None = None, dt: float = SCENE_DT) -> None:
         scene._simulation.check_owned("Playing")
         super().__init__(title, scene, dt, camera or framing(scene))
-        self.targets, self._artist = [target_dial(*item) for item in self.motors.items()], SceneArtist(scene)
+        self.targets, self._artist = [target_slider(*item) for item in self.motors.items()], SceneArtist(scene)
 
     def status(self) -> str:
         return f"{self.scene.time:.2f} s"
@@ -124,18 +124,18 @@ class LiveTask(Live):
         policy = find_policy(task, policy, options.get("control_mode"))
         options = options_for(task, policy, options | {"draggable": True})
         self.env = env = Env(task, **options)
-        check_fit(policy, env.batch)
+        check_fit(policy, env, type(env.task).__name__)
         self._frames = [Frames(env.batch, overlay=overlay) for overlay in (False, True)]
         self._actor: Any = Predictor(task, copy(policy), **options) if isinstance(policy, Policy | str) else policy
         self._action = np.zeros(len(env.action_names), np.float32)
         self._by_hand: dict[int, float] = {}
         self._reset(seed)
-        self._tracking = self._record_tracking()
+        self._tracking = self._trace_tracking()
         super().__init__(type(env.task).__name__, env.scene, env.task.dt, env.task.camera)
-        self.targets = [self._action_dial(i, name) for i, name in enumerate(env.action_names)]
+        self.targets = [self._action_slider(i, name) for i, name in enumerate(env.action_names)]
         self.driven = policy is not None
         if isinstance(self._actor, Predictor):
-            self.gains += self._controller_dials(self._actor.policy)
+            self.gains += self._controller_sliders(self._actor.policy)
 
     def status(self) -> str:
         return f"{self._steps * self.dt:.2f} s   return {self._return:,.1f}"
@@ -169,16 +169,16 @@ class LiveTask(Live):
 
     def _look(self) -> tuple[Drawing, Any]:
         frames = self._frames[self.overlay]
-        return frames.artist.drawing, frames.rows()
+        return frames.renderer.drawing, frames.rows()
 
-    def _record_tracking(self) -> Launch:
-        episode, tape = self.env.batch.episode, self.env.batch.episode.record()
+    def _trace_tracking(self) -> Launch:
+        episode, tape = self.env.batch.episode, self.env.batch.episode.new_tape()
         for name, pair in episode.world(tape, "record").call(episode.task.tracking).items():
             target, actual = (tape.lift(part).ravel() for part in pair)
             tape.output(name, [target + 0 * actual, actual])
         return Launch(self.env.batch.worlds, tape)
 
-    def _action_dial(self, i: int, name: str) -> Dial:
+    def _action_slider(self, i: int, name: str) -> Slider:
         task = self.env.task
         low, high = task.action_ranges[name] if self.env.batch.episode.actuation.kind == "targets" else (-1.0, 1.0)
         mode, middle, half = task.modes.get(name, "position"), (low + high) / 2, (high - low) / 2
@@ -186,7 +186,7 @@ class LiveTask(Live):
         def release() -> None:
             self._by_hand.pop(i, None)
 
-        return Dial(
+        return Slider(
             f"{name} {mode}" if name in task.modes else name,
             low,
             high,
@@ -195,13 +195,13 @@ class LiveTask(Live):
             release if self._actor or mode != "position" else None,
         )
 
-    def _controller_dials(self, policy: Policy) -> Iterator[Dial]:
+    def _controller_sliders(self, policy: Policy) -> Iterator[Slider]:
         policy.parameters = {name: np.array(value, float) for name, value in policy.parameters.items()}
         for name, (_, low, high) in self.env.task.gains.items():
             values = policy.parameters.get(name, np.empty(0)).reshape(-1)
             for i in range(len(values)):
                 get, put = partial(values.item, i), partial(values.put, i)
-                yield Dial(f"{name}[{i}]" if len(values) > 1 else name, low, high, get, put, logarithmic=low > 0)
+                yield Slider(f"{name}[{i}]" if len(values) > 1 else name, low, high, get, put, logarithmic=low > 0)
 
 
 def is_scene_file(subject: Any) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fx2d_gym.api.rendering.window import pygame
 from fx2d_gym.viewing.live import Live
-from fx2d_gym.viewing.sliders import Dial
+from fx2d_gym.viewing.sliders import Slider
 
 HEIGHT, MARGIN, LINE = 164, 12, 22
 PAPER, RULE, INK, QUIET = (255, 255, 255), (214, 219, 226), (40, 48, 58), (110, 120, 133)
@@ -20,7 +20,7 @@ class Panel:
         pygame.font.init()
         self._font = pygame.font.Font(None, 19)
 
-    def draw(self, surface: pygame.Surface, live: Live, chosen: Dial | None) -> None:
+    def draw(self, surface: pygame.Surface, live: Live, chosen: Slider | None) -> None:
         width, height = surface.size
         surface.fill(PAPER)
         pygame.draw.line(surface, RULE, (0, 0), (width, 0))

@@ -5,12 +5,12 @@ from contextlib import closing
 from fx2d_gym.api.rendering.window import Window, closes, pointer, pygame
 from fx2d_gym.viewing import panel
 from fx2d_gym.viewing.live import LONGEST_CATCH_UP, Live
-from fx2d_gym.viewing.sliders import Dial
+from fx2d_gym.viewing.sliders import Slider
 from fx2d_sim.render.camera import Size
 
 FRAME_RATE = 60
 SLOWEST = 1 / 16
-SECONDS_ACROSS_A_DIAL = 2.0
+SECONDS_ACROSS_A_SLIDER = 2.0
 USUAL_WIDTH, TALLEST = 960, 600
 DIRECTIONS = {pygame.K_LEFT: -1, pygame.K_RIGHT: 1}
 
@@ -20,7 +20,7 @@ class Player:
         self.live, self._choice, self._direction = live, 0, 0
 
     @property
-    def chosen(self) -> Dial | None:
+    def chosen(self) -> Slider | None:
         """What the left and right keys drive."""
         return self.live.targets[self._choice % len(self.live.targets)] if self.live.targets else None
 
@@ -43,9 +43,11 @@ class Player:
                 window.flip()
 
     def advance(self, seconds: float) -> None:
-        if (dial := self.chosen) and self._direction:
-            share = 1.0 if dial.release else min(seconds, LONGEST_CATCH_UP) / SECONDS_ACROSS_A_DIAL
-            dial.set(min(max(dial.get() + self._direction * share * (dial.high - dial.low), dial.low), dial.high))
+        if (slider := self.chosen) and self._direction:
+            share = 1.0 if slider.release else min(seconds, LONGEST_CATCH_UP) / SECONDS_ACROSS_A_SLIDER
+            slider.set(
+                min(max(slider.get() + self._direction * share * (slider.high - slider.low), slider.low), slider.high)
+            )
         self.live.advance(seconds)
 
     def handle(self, event: pygame.Event) -> None:

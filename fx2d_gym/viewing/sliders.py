@@ -12,18 +12,18 @@ from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.parts import ControlMode
 
 UNBOUNDED_TRAVEL, UNBOUNDED_SPEED, UNBOUNDED_EFFORT = 2.0, 10.0, 10.0
-"""The reach of a dial where the scene sets no limit."""
+"""The reach of a slider where the scene sets no limit."""
 
 
 @dataclass(frozen=True)
-class Dial:
+class Slider:
     name: str
     low: float
     high: float
     get: Callable[[], float]
     set: Callable[[float], None]
     release: Callable[[], None] | None = None
-    """A dial that has this springs back when its key is let go. Any other stays where it was left."""
+    """A slider that has this springs back when its key is let go. Any other stays where it was left."""
     logarithmic: bool = False
 
 
@@ -49,7 +49,7 @@ def reading(motor: Any) -> tuple[float, float]:
     return motor.get_target() or 0.0, actual
 
 
-def target_dial(name: str, motor: Any) -> Dial:
+def target_slider(name: str, motor: Any) -> Slider:
     mode, drive, turns = motor.get_control_mode(), motor._drive(), isinstance(motor, TurningMotor)
     if mode is ControlMode.POSITION:
         aim, spare = partial(motor.set_theta if turns else motor.set_position, instant=False), UNBOUNDED_TRAVEL
@@ -62,13 +62,13 @@ def target_dial(name: str, motor: Any) -> Dial:
     start = reading(motor)[0]
     low, high = (end if isfinite(end) else start + side * spare for side, end in zip((-1, 1), ends, strict=True))
     release = partial(aim, start) if mode is ControlMode.EFFORT else None
-    return Dial(f"{name} {mode.value}", min(low, start), max(high, start), lambda: reading(motor)[0], aim, release)
+    return Slider(f"{name} {mode.value}", min(low, start), max(high, start), lambda: reading(motor)[0], aim, release)
 
 
-def gain_dials(name: str, motor: Any) -> Iterator[Dial]:
+def gain_sliders(name: str, motor: Any) -> Iterator[Slider]:
     """None for a motor in effort mode or a rigid servo, which have no gains to tune."""
     p, i, d = motor.get_pid()
     if motor.get_control_mode() is not ControlMode.EFFORT and isfinite(p):
         for k, (letter, usual) in enumerate({"p": p, "i": max(i, p), "d": max(d, p / 10)}.items()):
             get = partial(lambda k: motor.get_pid()[k], k)
-            yield Dial(f"{name} {letter.upper()}", 0.0, 4 * usual or 10.0, get, getattr(motor, f"set_{letter}"))
+            yield Slider(f"{name} {letter.upper()}", 0.0, 4 * usual or 10.0, get, getattr(motor, f"set_{letter}"))

@@ -36,7 +36,7 @@ function drawPlot(canvas, { history, span }) {
 }
 
 function render({ model, el }) {
-  const { size: [width, height], dials, signals } = model.get("setup");
+  const { size: [width, height], sliders, signals } = model.get("setup");
   const view = Math.random();
   let events = [], waiting = false, paused = false, visible = true, failed = false, asked = performance.now();
 
@@ -55,8 +55,8 @@ function render({ model, el }) {
   signals.forEach((name) => choice.add(new Option(name, name)));
   const status = add(bar, "span", { className: "fx2d-status" });
   const plot = add(left, "canvas", { className: "fx2d-plot", width, height: PLOT_HEIGHT, hidden: !signals.length });
-  const rack = add(root, "div", { className: "fx2d-dials" });
-  const sliders = dials.map((dial, i) => addSlider(rack, dial, (value) => events.push(["dial", i, value])));
+  const rack = add(root, "div", { className: "fx2d-sliders" });
+  const setters = sliders.map((slider, i) => addSlider(rack, slider, (value) => events.push(["slider", i, value])));
 
   const point = (event, pressed) => {
     const box = canvas.getBoundingClientRect(), zoom = width / box.width;
@@ -78,7 +78,7 @@ function render({ model, el }) {
       canvas.getContext("2d").drawImage(await createImageBitmap(new Blob([png])), 0, 0);
       paused = reply.paused;
       pause.textContent = paused ? "Run" : "Pause";
-      sliders.forEach((show, i) => show(reply.values[i], !events.length));
+      setters.forEach((show, i) => show(reply.values[i], !events.length));
       if (!events.length && choice.value !== reply.plotted) choice.value = reply.plotted;
       drawPlot(plot, reply);
     }

@@ -38,9 +38,11 @@ class LiveWidget(AnyWidget):
     def __init__(self, live: Live, size: Size) -> None:
         self.live, self._size = live, size
         # A policy would overrule sliders on its actions.
-        self._dials = [*([] if live.driven else live.targets), *live.gains]
-        dials = [{key: getattr(dial, key) for key in ("name", "low", "high", "logarithmic")} for dial in self._dials]
-        super().__init__(setup={"size": size, "dials": dials, "signals": list(live.signals())})
+        self._sliders = [*([] if live.driven else live.targets), *live.gains]
+        sliders = [
+            {key: getattr(slider, key) for key in ("name", "low", "high", "logarithmic")} for slider in self._sliders
+        ]
+        super().__init__(setup={"size": size, "sliders": sliders, "signals": list(live.signals())})
         self.on_msg(self._receive)
 
     def _receive(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
@@ -60,7 +62,7 @@ class LiveWidget(AnyWidget):
         span = live.history.maxlen or 1
         stride = -(-span // MOST_PLOTTED_POINTS)
         reply |= {"history": history[::stride].tolist(), "span": span / stride, "plotted": live.plotted}
-        reply |= {"status": live.status(), "paused": live.paused, "values": [dial.get() for dial in self._dials]}
+        reply |= {"status": live.status(), "paused": live.paused, "values": [slider.get() for slider in self._sliders]}
         self.send(reply, [picture])
 
     def _obey(self, name: str, *arguments: Any) -> None:
@@ -68,8 +70,8 @@ class LiveWidget(AnyWidget):
         match name, arguments:
             case "pointer", (x, y, pressed):
                 live.point((x, y), pressed)
-            case "dial", (number, value):
-                self._dials[number].set(value)
+            case "slider", (number, value):
+                self._sliders[number].set(value)
             case "plot", (signal,):
                 live.plot(signal)
             case "pause", ():

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from fx2d_gym.api.batch import Batch
-from fx2d_gym.api.rendering.task_renderer import TaskArtist
+from fx2d_gym.api.rendering.task_renderer import TaskRenderer
 from fx2d_sim.render.camera import USUAL_PIXELS, Size, as_size
 from fx2d_sim.render.marks import Picture
 from fx2d_sim.runtime.launch import Launch
@@ -23,7 +23,7 @@ MOST_TILED = 16
 class Frames:
     def __init__(self, batch: Batch, size: Any = None, *, overlay: bool = False, for_agent: bool = False) -> None:
         self.batch, self.camera = batch, batch.episode.task.camera
-        self.artist = TaskArtist(batch.episode, overlay=overlay, for_agent=for_agent)
+        self.renderer = TaskRenderer(batch.episode, overlay=overlay, for_agent=for_agent)
         self._size = size and as_size(size, "render_size")
         self._processor = batch.device if type(batch.device) is Processor else Processor(1)
 
@@ -32,7 +32,7 @@ class Frames:
         return self._size or self.camera.fitting_size(min(max(BATCH_PIXELS / count, FEWEST_PIXELS), USUAL_PIXELS))
 
     def rows(self) -> Any:
-        return self.batch.device.download(self._reading.run()["row"])
+        return self.batch.device.download(self._row_launch.run()["row"])
 
     def now(self, most: int | None = None) -> Picture:
         """The first `most` worlds, or all."""
@@ -45,7 +45,7 @@ class Frames:
         images = np.empty((count, height, width, 3), np.uint8)
 
         def draw_share(share: slice) -> None:
-            self.artist.drawing.draw(
+            self.renderer.drawing.draw(
                 rows[share], self.camera, (width, height), self.batch.episode.task.dt, images[share]
             )
 
@@ -53,9 +53,9 @@ class Frames:
         return images
 
     @cached_property
-    def _reading(self) -> Launch:
-        tape = self.batch.episode.record()
-        tape.output("row", self.artist.row(tape))
+    def _row_launch(self) -> Launch:
+        tape = self.batch.episode.new_tape()
+        tape.output("row", self.renderer.row(tape))
         return Launch(self.batch.worlds, tape)
 
 

@@ -15,7 +15,7 @@ TILED_PIXELS = 1024 * 768
 ADVICE = "Use render_mode='rgb_array', which needs none, with Gymnasium's RecordVideo or fx2d_gym.animate."
 
 
-class Screen:
+class HumanRenderer:
     """Once its window is closed, or if there is no display, the environment runs on at full speed."""
 
     def __init__(self, frames: Frames, scene: Callable[[], Scene] | None) -> None:
@@ -56,7 +56,7 @@ class Screen:
         window.flip()
 
     def _draw(self, window: Window, size: Size) -> None:
-        drawing, rows, dt = self._frames.artist.drawing, self._frames.rows()[: self._count], self._task.dt
+        drawing, rows, dt = self._frames.renderer.drawing, self._frames.rows()[: self._count], self._task.dt
         if self._count == 1:
             return window.put(self._viewpoint.picture(drawing, rows, size, dt))
         columns = int((self._count - 1) ** 0.5) + 1

@@ -13,7 +13,7 @@ from fx2d_sim.render.camera import as_size
 
 if TYPE_CHECKING:
     from fx2d_gym.api.rendering.frames import Frames, Pixels
-    from fx2d_gym.api.rendering.human import Screen
+    from fx2d_gym.api.rendering.human import HumanRenderer
     from fx2d_sim.scene.scene import Scene
 
 RENDER_OPTIONS = ("render_size", "render_overlay", "pixels")
@@ -46,10 +46,10 @@ class RenderModes:
         return Frames(self._batch, self._size, overlay=self._overlay)
 
     @cached_property
-    def screen(self) -> "Screen":
-        from fx2d_gym.api.rendering.human import Screen
+    def human(self) -> "HumanRenderer":
+        from fx2d_gym.api.rendering.human import HumanRenderer
 
-        return Screen(self.frames, self.scene)
+        return HumanRenderer(self.frames, self.scene)
 
     def render(self, tile: bool = False) -> Any:
         """In rgb_array mode, a frame for each world, or with `tile` one sheet of the first few."""
@@ -57,7 +57,7 @@ class RenderModes:
             gymnasium.logger.warn("render() does nothing without a render_mode, such as render_mode='rgb_array'")
             return None
         if self.is_human:
-            return self.screen.show()
+            return self.human.show()
         return self.sheet() if tile else tuple(self.frames.now())
 
     def sheet(self) -> Any:
@@ -71,8 +71,8 @@ class RenderModes:
         return to_png(self.sheet())
 
     def close(self) -> None:
-        if "screen" in vars(self):
-            self.screen.close()
+        if "human" in vars(self):
+            self.human.close()
 
 
 def _show_wrapped_in_notebooks() -> None:

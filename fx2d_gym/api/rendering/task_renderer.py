@@ -19,7 +19,7 @@ AGENT_MARKER = 14
 """In strokes: the least radius, which is 1.3 pixels of a picture 64 across."""
 
 
-class _Watched(World):
+class _RayLogger(World):
     """Notes each ray as its start, its end and whether it hit."""
 
     _rays: list[Value]
@@ -30,14 +30,14 @@ class _Watched(World):
         return distance
 
 
-class TaskArtist:
+class TaskRenderer:
     def __init__(self, episode: Episode, *, overlay: bool = False, for_agent: bool = False) -> None:
         """An agent that sees pictures has no rays, and needs goals that cover a pixel or two."""
         self._episode, self._shows_rays = episode, not for_agent
         model, spec = episode.task_model.model, episode.task_model.lowered.spec
         self.drawing = Drawing(model, spec.entities, model.blueprint.joints, spec.scene.background, overlay=overlay)
         marks, column = self.drawing.marks, len(self.drawing.slots)
-        for item, numbers in self._additions(episode.record()):
+        for item, numbers in self._additions(episode.new_tape()):
             if item is None:
                 marks.add(LINE, anchor=column, end_anchor=column + 2, fill=RAY, least_radius=0.7)
                 marks.add(HULL, anchor=column + 2, gate=column + 4, fill=RAY_HIT, least_radius=2.5)
@@ -55,7 +55,7 @@ class TaskArtist:
 
     def _additions(self, tape: Tape) -> list[tuple[Marker | None, list[Any]]]:
         episode = self._episode
-        world = _Watched(episode.task_model, episode.slots, tape, "observe", Access.READ)
+        world = _RayLogger(episode.task_model, episode.slots, tape, "observe", Access.READ)
         world._rays = []
         if self._shows_rays:
             world.call(episode.task.observe)

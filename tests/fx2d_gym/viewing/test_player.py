@@ -65,7 +65,7 @@ def test_every_task_plays_as_its_rollout_does(task):
         live.step()
     assert live._return == pytest.approx(fx2d_gym.rollout(task, "controller", seed=2, steps=10).returns[0], abs=0.01)
     assert live.picture((64, 48)).std() > 1
-    assert all(dial.low - 1e-6 <= dial.get() <= dial.high + 1e-6 for dial in live.targets + live.gains)
+    assert all(slider.low - 1e-6 <= slider.get() <= slider.high + 1e-6 for slider in live.targets + live.gains)
 
 
 def test_a_key_overrules_the_policy_only_while_it_is_down():
@@ -77,10 +77,10 @@ def test_a_key_overrules_the_policy_only_while_it_is_down():
     assert actual == pytest.approx(target, abs=0.1)
 
 
-def test_a_gain_dial_changes_the_controller_and_leaves_the_users_alone():
+def test_a_gain_slider_changes_the_controller_and_leaves_the_users_alone():
     baseline = fx2d_gym.Baseline("Pendulum")
     before, (first, second) = baseline.parameters["pump"].copy(), (open_live("Pendulum", baseline) for _ in range(2))
-    next(dial for dial in second.gains if dial.name == "pump").set(0.05)
+    next(slider for slider in second.gains if slider.name == "pump").set(0.05)
     for _ in range(20):
         first.step(), second.step()
     assert first.history[-1] != second.history[-1] and baseline.parameters["pump"] == before
