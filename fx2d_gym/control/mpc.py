@@ -44,16 +44,16 @@ class MPC:
     ) -> None:
         if samples < 2 or rounds < 1 or not 2 <= knots <= horizon:
             raise ValueError("MPC needs at least 2 samples and 1 round, and from 2 to `horizon` knots")
-        self.env, self.rng, self.rounds = env.unwrapped, np.random.default_rng(seed), rounds
+        self.env, self._rng, self._rounds = env.unwrapped, np.random.default_rng(seed), rounds
         worlds, actions = getattr(self.env, "num_envs", 1), len(self.env.action_names)
         self.plan = np.zeros((worlds, horizon, actions), np.float32)
         """The actions planned for the coming steps: [world, step, action]."""
         # The first sample is the plan itself, so a good plan is never lost.
-        self.sizes = np.r_[0.0, np.geomspace(noise / 100.0, noise, samples - 1)]
+        self._sizes = np.r_[0.0, np.geomspace(noise / 100.0, noise, samples - 1)]
         # Knots crowd towards the present, the only part of a plan that is ever carried out.
         times = np.geomspace(1, horizon, knots)
-        self.lines = np.array([np.interp(np.arange(1, horizon + 1), times, heights) for heights in np.eye(knots)])
-        self.runner = Rollout(task, self.plan.repeat(samples, 0), episodes=worlds * samples, steps=horizon, **options)
+        self._lines = np.array([np.interp(np.arange(1, horizon + 1), times, heights) for heights in np.eye(knots)])
+        self._runner = Rollout(task, self.plan.repeat(samples, 0), episodes=worlds * samples, steps=horizon, **options)
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
@@ -62,23 +62,25 @@ class MPC:
 
         `observation` only says whether one action is wanted or a batch. `episode_start` clears a world's plan.
         """
-        (worlds, horizon, actions), samples = self.plan.shape, len(self.sizes)
+        (worlds, horizon, actions), samples = self.plan.shape, len(self._sizes)
         if episode_start is not None:
             self.plan[np.asarray(episode_start, bool).reshape(worlds)] = 0.0
         start = self.env.get_state()
         start = start[np.arange(worlds).repeat(samples)] if start.values.ndim == 2 else start
         best = self.plan
-        for _ in range(self.rounds):
-            points = self.rng.standard_normal((worlds, samples, len(self.lines), actions)) * self.sizes[:, None, None]
-            tried = np.clip(best[:, None] + self.lines.T @ points, -1.0, 1.0, dtype=np.float32)
-            result = self.runner.run(actions=tried.reshape(-1, horizon, actions), start=start)
+        for _ in range(self._rounds):
+            points = (
+                self._rng.standard_normal((worlds, samples, len(self._lines), actions)) * self._sizes[:, None, None]
+            )
+            tried = np.clip(best[:, None] + self._lines.T @ points, -1.0, 1.0, dtype=np.float32)
+            result = self._runner.run(actions=tried.reshape(-1, horizon, actions), start=start)
             best = tried[np.arange(worlds), result.returns.reshape(worlds, samples).argmax(axis=1)]
         self.plan = np.concatenate([best[:, 1:], best[:, -1:]], axis=1)
         return (best[:, 0] if np.ndim(observation) == 2 else best[0, 0]), None
 
     def close(self) -> None:
         """Stop the planner's threads. The environment stays open."""
-        self.runner.close()
+        self._runner.close()
 
 
 def plan_episodes(task: Any, episodes: int, seed: int, search: Mapping[str, Any], **options: Any) -> np.ndarray:

@@ -2,19 +2,21 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fx2d_gym.rollouts.animation import Animation
-from fx2d_gym.rollouts.filming import RolloutFunction, film_episode
 from fx2d_gym.rollouts.results import RolloutResult
+
+if TYPE_CHECKING:
+    from fx2d_gym.rollouts.animation import Animation
+    from fx2d_gym.rollouts.filming import RolloutFunction
 
 
 class Replay(NamedTuple):
     """What it takes to run an episode again."""
 
-    rollout: RolloutFunction
+    rollout: "RolloutFunction"
     task: Any
     policy: Any
     options: Mapping[str, Any]
@@ -27,7 +29,9 @@ class Replay(NamedTuple):
         """A policy may be a closure, so a pickled result goes without."""
         return type(None), ()
 
-    def animation(self, result: RolloutResult, episode: int, **view: Any) -> Animation:
+    def animation(self, result: RolloutResult, episode: int, **view: Any) -> "Animation":
+        from fx2d_gym.rollouts.filming import film_episode  # imports Pillow and the rasteriser
+
         count = len(result.returns)
         if not -count <= episode < count:
             raise IndexError(f"There is no episode {episode} in a rollout of {count}")

@@ -1,18 +1,19 @@
 """What a rollout keeps and returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.rollouts.animation import Animation
+if TYPE_CHECKING:
+    from fx2d_gym.rollouts.animation import Animation
 
 
 class Replayable(Protocol):
     """A rollout that can run one of its episodes again, and draw it."""
 
-    def animation(self, result: "RolloutResult", episode: int, **view: Any) -> Animation: ...
+    def animation(self, result: "RolloutResult", episode: int, **view: Any) -> "Animation": ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,7 @@ class RolloutResult:
     replay: Replayable | None = field(default=None, repr=False, compare=False)
     """What `animation` needs to run an episode again. A copied or unpickled result has None."""
 
-    def animation(self, episode: int = 0, **view: Any) -> Animation:
+    def animation(self, episode: int = 0, **view: Any) -> "Animation":
         """Run one episode again and draw it. `view` takes `animate`'s `seconds`, `size`, `camera` and `overlay`.
 
         It warns if the return comes out differently. Of a policy that is a Python function, only the first 16 episodes

@@ -60,6 +60,7 @@ class Rollout:
     ) -> None:
         options = options_for(task, policy, options)
         self.batch = batch = Batch(task, episodes, **options)
+        """The worlds and the traced episode behind this rollout. It is internal, and may change."""
         self.task = batch.episode.task
         """The instance of the task's class, with the options applied."""
         self.observation_names = batch.observation_names

@@ -15,6 +15,7 @@ from fx2d_gym.extras import require
 from fx2d_gym.policies import Network, load_policy
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
+from fx2d_gym.training.ars import RandomSearch
 from fx2d_gym.training.folders import claim
 from fx2d_gym.training.learners import Learner
 from fx2d_gym.training.recipes import load_recipe
@@ -118,8 +119,6 @@ class Job:
 
             return GainSearch(*arguments)
         if self.method == "ars":
-            from fx2d_gym.training.ars import RandomSearch
-
             return RandomSearch(*arguments)
         from fx2d_gym.training.deep import DeepLearner
 
