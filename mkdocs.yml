@@ -22,6 +22,8 @@ theme:
     - {media: "(prefers-color-scheme: light)", scheme: default}
     - {media: "(prefers-color-scheme: dark)", scheme: slate}
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -34,7 +36,7 @@ plugins:
         python:
           paths: [.]
           options:
-            filters: ["!^_"]
+            filters: ["!^_", "!^(batch|classes|problem|replay)$"]  # private, then internal to the library
             inherited_members: true
             members_order: alphabetical
             merge_init_into_class: true
