@@ -16,7 +16,7 @@ from fx2d_gym.task.storage import Memory, Slots
 from fx2d_gym.task.task import Task
 from fx2d_gym.task.task_model import TaskModel
 from fx2d_gym.task.world import World
-from fx2d_sim.kernels.solver.step import SWEEPS
+from fx2d_sim.kernels.constants import SWEEPS
 from fx2d_sim.runtime.single_world import default_substeps
 from fx2d_sim.spec.parts import BodyKind
 from fx2d_sim.trace.errors import TraceError
@@ -172,7 +172,7 @@ class Episode:
         ends = self._call(tape, "terminated", Access.READ, step)
         ends = self._scalar(tape, ends, task.terminated, "The result")
         reward = sum(terms.values())
-        healthy = valid & (tape.unrest() + abs(reward) + abs(np.sum(step.action)) < OBSERVATION_LIMIT)
+        healthy = valid & (tape.total_speed() + abs(reward) + abs(np.sum(step.action)) < OBSERVATION_LIMIT)
         paid, diverged = counts & healthy, counts & ~healthy
         terminated = diverged | (counts & ends)
         truncated = counts & self.out_of_time(tape)

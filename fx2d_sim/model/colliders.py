@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fx2d_sim.kernels.constants import PLANE_REACH, TERRAIN_MARGIN
 from fx2d_sim.kernels.data.state import Shape, Vertex
 from fx2d_sim.kernels.data.tables import DYNAMIC, HULL, NONE, PLANE, STATIC, TERRAIN, ShapeInfo
 from fx2d_sim.model.parameters import Rows, copy_fields
@@ -16,9 +17,6 @@ from fx2d_sim.spec.parts import MAX_VERTICES, Blueprint, ShapeKind, ShapePart, V
 
 WALLS = 2**30
 """The category of a bounded scene's walls and of the body centres that they stop."""
-PLANE_REACH = 100.0
-"""m: how far along a turning plane its speed is allowed for."""
-TERRAIN_MARGIN = 0.02
 SHAPE_FIELDS = "radius elasticity static_friction dynamic_friction softness soft_mass creep"
 
 Outline = tuple[bytes, float]

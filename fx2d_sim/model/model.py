@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from copy import copy
 from itertools import chain
 from types import SimpleNamespace
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_sim.kernels.collision.filtering import describe_pair
 from fx2d_sim.kernels.collision.narrow_phase import SEAMS
-from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, STATIC, BodyInfo, PairInfo, Rule
+from fx2d_sim.kernels.constants import MOST_FIXED_PAIRS, MOST_PAIRS_TRIED, PAIRS_PER_SHAPE
+from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, STATIC, AxisInfo, BodyInfo, PairInfo, Stage
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.records import Memory, field_slot
 from fx2d_sim.model import parameters
@@ -23,10 +24,6 @@ from fx2d_sim.spec.parts import MAX_VERTICES, WORLD, Blueprint, BodyKind, BodyPa
 
 State = NDArray[np.float32]
 
-MOST_FIXED_PAIRS = 160
-MOST_PAIRS_TRIED = 20_000
-"""Past either of these, a model uses the broad phase."""
-PAIRS_PER_SHAPE = 8
 MOST_JOINTS_ON_A_BODY = 200
 """The joints of one dynamic body are all coupled, so their cost grows as the cube of their number."""
 
@@ -40,6 +37,9 @@ def _runs(owners: list[int], count: int) -> tuple[NDArray[np.intp], NDArray[np.i
 
 class Model:
     """The last body is the world's own. `blueprint` is not updated by `write_body` and `write_joint`."""
+
+    _disabled: ClassVar[Stage] = Stage(0)
+    """The solver stages that models built from now on leave out."""
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Model:
         fixed = None if broad_phase or sleeping else self._list_fixed_pairs(shared, forced=broad_phase is False)
         self.broad_phase = fixed is None
         shared["fixed_pairs"] = fixed or []
-        shared["options"] = [(self.broad_phase, sleeping, blueprint.size is not None, 0, 0)]
+        shared["options"] = [(self.broad_phase, sleeping, blueprint.size is not None, 0, 0, self._disabled)]
         self.fixed_pairs: list[tuple[int, int]] = [pair[:2] for pair in shared["fixed_pairs"]]
 
         owned: dict[str, Any] = {
@@ -76,11 +76,11 @@ class Model:
         self._lengths = {name: len(rows) for name, rows in (shared | owned).items()}
         self._lengths |= dict.fromkeys(["settings", "old_bodies", "progress", "counts"], 1)
         self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands"], len(bodies))
-        self._lengths |= dict.fromkeys(["joints", "links", "tree"], len(joints))
-        self._lengths |= dict.fromkeys(["axes", "rules", "gauges", "stops", "stop_rows"], 3 * len(joints))
+        self._lengths |= dict.fromkeys(["joints", "pivots", "tree"], len(joints))
+        self._lengths |= dict.fromkeys(["axes", "axis_infos", "joint_rows", "limits", "limit_rows"], 3 * len(joints))
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell"], shapes * self.broad_phase)
         self._lengths |= {
-            "ends": 2 * len(joints),
+            "jacobians": 2 * len(joints),
             "blocks": len(shared["entries"]),
             "corners": SEAMS + 2 * MAX_VERTICES,
             "probe": MAX_VERTICES,
@@ -115,7 +115,7 @@ class Model:
                     ends[body].append(2 * index + side)
             if not (joint.collide or WORLD in (joint.a, joint.b)):
                 apart.append((*sides, index))
-        mutes = sorted(chain(apart, [(b, a, index) for a, b, index in apart]))
+        exclusions = sorted(chain(apart, [(b, a, index) for a, b, index in apart]))
         if (most := max(map(len, ends.values()), default=0)) > MOST_JOINTS_ON_A_BODY:
             raise ValueError(f"a moving body has {most} joints, and the limit is {MOST_JOINTS_ON_A_BODY}")
 
@@ -127,14 +127,14 @@ class Model:
         infos["kind"], infos["first_node"] = kinds, len(joints)
         infos["first_node"][jointed] = [run[0] >> 1 for run in runs]
         infos["first_end"], infos["last_end"] = _runs([body for body in jointed for _ in ends[body]], len(kinds))
-        infos["first_mute"], infos["last_mute"] = _runs([body for body, _, _ in mutes], len(kinds))
+        infos["first_exclusion"], infos["last_exclusion"] = _runs([body for body, _, _ in exclusions], len(kinds))
         self._path_lengths: list[int] = np.array(pattern.path_lengths)[infos["first_node"]].tolist()
         entry_at, update_at = pattern.entry_starts, pattern.update_starts
         return {
             "body_infos": infos,
             "movers": np.flatnonzero(kinds != STATIC),
             "body_ends": list(chain(*runs)),
-            "mutes": [mute[1:] for mute in mutes],
+            "exclusions": [exclusion[1:] for exclusion in exclusions],
             "nodes": [
                 (j, *self._sides[j], 0, pattern.parents[n], *entry_at[n : n + 2], *update_at[n : n + 2], 0, 0, 0)
                 for n, j in enumerate(pattern.order)
@@ -149,7 +149,7 @@ class Model:
         if shapes * (shapes - 1) // 2 > MOST_PAIRS_TRIED and not forced:
             return None
         view: Any = SimpleNamespace()
-        for name in "shape_infos", "body_infos", "mutes":
+        for name in "shape_infos", "body_infos", "exclusions":
             record = World.sections[name].dtype
             fields, rows = record.names or (), np.array(shared[name], record).tolist()
             setattr(view, name, [SimpleNamespace(**dict(zip(fields, row, strict=True))) for row in rows])
@@ -161,7 +161,8 @@ class Model:
             for second in range(first + 1, shapes)
             if describe_pair(view, first, second, pair)
             and not any(
-                mute.joint == NONE or lasting[mute.joint] for mute in view.mutes[pair.first_mute : pair.last_mute]
+                exclusion.joint == NONE or lasting[exclusion.joint]
+                for exclusion in view.exclusions[pair.first_exclusion : pair.last_exclusion]
             )
         ]
         return pairs if forced or len(pairs) <= MOST_FIXED_PAIRS else None
@@ -219,8 +220,8 @@ class Model:
         info = self.shared_rows("shape_infos")[self.first_shape[body] + shape_number]
         return range(info["first_height"], info["first_height"] + info["height_count"])
 
-    def rule(self, joint: int, axis: int) -> np.void:
-        return cast(np.void, self.shared_rows("rules")[3 * self._node_of[joint] + axis])
+    def axis_info(self, joint: int, axis: int) -> np.void:
+        return cast(np.void, self.shared_rows("axis_infos")[3 * self._node_of[joint] + axis])
 
     def in_loop(self, joint: int) -> bool:
         return bool(self.shared_rows("nodes")["in_loop"][self._node_of[joint]])
@@ -241,9 +242,9 @@ class Model:
             return
         parameters.write_joints(self.rows(state, "joints")[which], parts)
         axes = [axis for part in parts for axis in part.axes]
-        rules, nodes = np.array(list(map(parameters.rule_of, axes)), Rule.dtype), self._node_of[which]
-        parameters.write_axes(self.rows(state, "axes").reshape(-1, 3)[which].reshape(-1), axes, rules)
-        self.shared_rows("rules").reshape(-1, 3)[nodes] = rules.reshape(-1, 3)
+        infos, nodes = np.array(list(map(parameters.axis_info_of, axes)), AxisInfo.dtype), self._node_of[which]
+        parameters.write_axes(self.rows(state, "axes").reshape(-1, 3)[which].reshape(-1), axes, infos)
+        self.shared_rows("axis_infos").reshape(-1, 3)[nodes] = infos.reshape(-1, 3)
         self.shared_rows("nodes")["frame"][nodes] = list(map(parameters.frame_of, parts))
         self.shared_rows("nodes")["keeps_awake"][nodes] = list(map(parameters.keeps_awake, parts))
 

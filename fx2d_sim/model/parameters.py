@@ -12,16 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.state import Body
 from fx2d_sim.kernels.data.tables import EFFORT, NO_MOTOR, PINNED, POSITION, STATIC, VELOCITY
 from fx2d_sim.kernels.simd.records import field_slot
-from fx2d_sim.kernels.solver.force_laws import UNCAPPED
 from fx2d_sim.spec.parts import WORLD, AxisPart, BodyPart, ControlMode, FrameKind, JointPart
 
 Rows = NDArray[Any]
 
-HUGE = UNCAPPED
-"""Stands for infinity, so that no product in a kernel is 0 times infinity. The kernels test caps against it."""
 MODES = {None: NO_MOTOR, ControlMode.POSITION: POSITION, ControlMode.VELOCITY: VELOCITY, ControlMode.EFFORT: EFFORT}
 AXIS_FIELDS = "lower upper limit_compliance limit_softness limit_soft_mass stiffness damping armature rest compliance"
 ROUNDER = 1.5 * 2**52
@@ -48,7 +46,7 @@ def _columns(values: Iterable[Iterable[float]], width: int) -> NDArray[np.float6
 
 def _write(rows: Rows, fields: str, values: Iterable[Iterable[float]]) -> None:
     slots = slots_of(rows.dtype, fields)
-    as_grid(rows)[:, slots] = np.minimum(np.maximum(_columns(values, len(slots)), -HUGE), HUGE)
+    as_grid(rows)[:, slots] = np.minimum(np.maximum(_columns(values, len(slots)), -UNCAPPED), UNCAPPED)
 
 
 def copy_fields(rows: Rows, fields: str, parts: Sequence[Any]) -> None:
@@ -102,14 +100,14 @@ def write_joints(rows: Rows, parts: Sequence[JointPart]) -> None:
     )
 
 
-def write_axes(rows: Rows, parts: Sequence[AxisPart], rules: Rows) -> None:
+def write_axes(rows: Rows, parts: Sequence[AxisPart], infos: Rows) -> None:
     named = attrgetter(*AXIS_FIELDS.split())
     _write(rows, f"target max_effort p i d {AXIS_FIELDS}", [(p.target, p.max_effort, *p.pid, *named(p)) for p in parts])
-    rows["limit_force"] *= rules["limited"]
-    rows["motor_force"] *= (rules["mode"] == POSITION) | (rules["mode"] == VELOCITY)
+    rows["limit_force"] *= infos["limited"]
+    rows["motor_force"] *= (infos["mode"] == POSITION) | (infos["mode"] == VELOCITY)
 
 
-def rule_of(axis: AxisPart) -> tuple[bool, bool, bool, int, bool]:
+def axis_info_of(axis: AxisPart) -> tuple[bool, bool, bool, int, bool]:
     if axis.locked:
         return True, axis.compliance > 0, False, NO_MOTOR, False
     return False, False, axis.lower > -inf or axis.upper < inf, MODES[axis.mode], axis.wraps

@@ -5,8 +5,8 @@ from math import copysign, cos, dist, pi, sin, tanh
 
 import numpy as np
 
+from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.tables import ANGLE
-from fx2d_sim.model.parameters import HUGE
 from fx2d_sim.render.marks import HULL, Colour, Marks
 from fx2d_sim.runtime.single_world import SingleWorld
 from fx2d_sim.spec.parts import BodyKind, FrameKind, Vector
@@ -44,7 +44,7 @@ def overlay_marks(world: SingleWorld, dt: float, reach: float) -> Marks:
     for row in np.flatnonzero(axes["effort"]).tolist():
         joint, axis = divmod(row, 3)
         part, effort, cap = blueprint.joints[joint], float(axes["effort"][row]), float(axes["max_effort"][row])
-        share = effort / cap if 0 < cap < HUGE / 2 else 0.9 * tanh(effort / weight)
+        share = effort / cap if 0 < cap < UNCAPPED / 2 else 0.9 * tanh(effort / weight)
         share = copysign(abs(share) ** 0.5, share)
         a, b = (world.pose(body % len(world.rows("bodies"))) for body in (part.a, part.b))
         x, y = to_world(b, (float(joints["anchor_bx"][joint]), float(joints["anchor_by"][joint])))

@@ -5,11 +5,10 @@ nowhere is writable. This one is keyed on every kernel source and on the process
 """
 
 import os
-import pickle
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from inspect import getfile
 from pathlib import Path
@@ -17,12 +16,9 @@ from typing import Any
 
 import numba
 from filelock import FileLock
-from numba.core import serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.registry import cpu_target
 
 from fx2d_sim import kernels
+from fx2d_sim.kernels.simd.machine_code import compile_entry, target
 from fx2d_sim.spec import parts
 
 DIGEST_SIZE = sha256().digest_size
@@ -45,42 +41,32 @@ def _announce() -> None:
     print("Fx2D is compiling its kernels for this machine; later runs load them from a cache.", file=sys.stderr)
 
 
-class _DiskCache(NullCache):
-    def __init__(self, path: Path) -> None:
-        self.path = path
+def _load(path: Path) -> bytes | None:
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if sha256(stored[DIGEST_SIZE:]).digest() == stored[:DIGEST_SIZE]:
+            with suppress(OSError):
+                path.touch()
+            return stored[DIGEST_SIZE:]
+    _announce()
+    return None
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        with suppress(OSError):
-            stored = self.path.read_bytes()
-            if sha256(stored[DIGEST_SIZE:]).digest() == stored[:DIGEST_SIZE]:
-                with suppress(OSError):
-                    self.path.touch()
-                return CompileResult._rebuild(context, *pickle.loads(stored[DIGEST_SIZE:]))
-        _announce()
-        return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        stored = serialize.dumps(result._reduce())
-        with suppress(OSError):
-            self.path.write_bytes(sha256(stored).digest() + stored)
-            for unused in sorted(self.path.parent.glob("*.kernel"), key=os.path.getmtime)[:-FILES_KEPT]:
-                unused.unlink()
-                unused.with_suffix(".lock").unlink(missing_ok=True)
+def _save(path: Path, code: bytes) -> None:
+    with suppress(OSError):
+        path.write_bytes(sha256(code).digest() + code)
+        for unused in sorted(path.parent.glob("*.kernel"), key=os.path.getmtime)[:-FILES_KEPT]:
+            unused.unlink()
+            unused.with_suffix(".lock").unlink(missing_ok=True)
 
 
 def compiled(function: Callable[..., Any], signature: Any, label: str) -> Any:
     """Compile or load an entry point that releases the GIL. `label` tells closures of one function apart."""
-    machine = cpu_target.target_context.codegen().magic_tuple()
-    build = repr((function.__qualname__, label, str(signature), machine, numba.__version__, sys.version))
+    build = repr((function.__qualname__, label, str(signature), target(), numba.__version__, sys.version))
     key = sha256(_kernel_sources() + Path(getfile(function)).read_bytes() + build.encode()).hexdigest()
     path = cache_folder() / f"{key[:32]}.kernel"
-    entry = numba.njit(error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True)(function)
-    entry._cache = _DiskCache(path)
     with ExitStack() as held:
         with suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             held.enter_context(FileLock(path.with_suffix(".lock")))
-        entry.compile(signature)
-    entry.disable_compile()
-    return entry
+        return compile_entry(function, signature, partial(_load, path), partial(_save, path))

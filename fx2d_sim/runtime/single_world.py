@@ -9,20 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_sim.kernels.collision.narrow_phase import FAR
+from fx2d_sim.kernels.constants import FAR, LONGEST_SUBSTEP, LOOP_STRIDE, SWEEPS
 from fx2d_sim.kernels.data.tables import ANGLE
-from fx2d_sim.kernels.solver.step import SWEEPS
 from fx2d_sim.model.colliders import hull_corners, reach_of
 from fx2d_sim.model.inheritance import inherit_state
 from fx2d_sim.model.model import Model, State
 from fx2d_sim.runtime import single_world_entries
 from fx2d_sim.spec.parts import ALL_CATEGORIES, Pose, ShapeKind, ShapePart, Vector
 
-LONGEST_SUBSTEP = 1e-3
 LONGEST_SNAP = 1e4
 """rad: a snap turns its hinge through every angle on the way, so there is a limit."""
-LOOP_STRIDE = 0.05
-"""A snap walks a closed loop along in steps this long, to stay on its branch and stop where it jams."""
 POINTS_KEPT = np.array([slice(0), slice(1), slice(1, 2), slice(2)])
 """Of a pair's two points: neither, the first, the second, both."""
 
@@ -103,7 +99,7 @@ class SingleWorld:
         self.measure()
         axes, row = self.rows("axes"), 3 * joint + axis
         left = min(max(value, float(axes["lower"][row])), float(axes["upper"][row])) - float(axes["position"][row])
-        if self.model.rule(joint, axis)["wraps"]:
+        if self.model.axis_info(joint, axis)["wraps"]:
             left = remainder(left, tau)
         if axis == ANGLE and abs(left) > LONGEST_SNAP:
             raise ValueError(f"cannot snap a hinge through {left:g} rad; the limit is {LONGEST_SNAP:g}")

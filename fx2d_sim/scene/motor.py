@@ -3,8 +3,8 @@
 from math import inf
 from typing import Any
 
+from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.state import Axis
-from fx2d_sim.model.parameters import HUGE
 from fx2d_sim.scene.connection import Connection
 from fx2d_sim.scene.member import UNBUILT, HandleError, finite, offsets
 from fx2d_sim.spec.connections import AXIS_NAMES, Drive
@@ -111,7 +111,7 @@ class Motor:
     def set_max_effort(self, max_effort: float) -> None:
         """Cap the motor's torque in N m or its force in N, in every mode."""
         self._tune("max_effort", cap := _cap(max_effort, "max_effort"))
-        self._write(MAX_EFFORT, min(cap, HUGE))
+        self._write(MAX_EFFORT, min(cap, UNCAPPED))
 
     def get_instant(self) -> bool:
         """Whether setting a position or speed also makes the joint jump to it. True by default."""
@@ -198,7 +198,7 @@ class Motor:
         self._tune("pid", gains := _gains(gains, "pid"))
         if (row := self._row) != UNBUILT:
             floats = self._joint._simulation.floats
-            floats[row + P], floats[row + I], floats[row + D] = min(gains[0], HUGE), gains[1], gains[2]
+            floats[row + P], floats[row + I], floats[row + D] = min(gains[0], UNCAPPED), gains[1], gains[2]
 
     def _write(self, field: int, value: float) -> None:
         if self._row != UNBUILT:

@@ -138,8 +138,8 @@ class Tape(Graph):
     def forget(self) -> None:
         self._solve(Op.FORGET, self.scope.mask or self.constant(1))
 
-    def unrest(self) -> Any:
-        return Traced(self, self.append(Op.UNREST))
+    def total_speed(self) -> Any:
+        return Traced(self, self.append(Op.TOTAL_SPEED))
 
     def cast_ray(self, origin: Any, direction: Any, reach: Any, categories: int) -> Any:
         """The distance, the shape's number (or -1), and the two parts of the normal."""

@@ -1,10 +1,11 @@
 """The broad phase of large scenes: a hashed grid of boxes, each grown by how far its shape may move.
 
 It runs one world at a time, and leaves `pair_infos` and `pairs` as a fixed list would have them.
+Source: Teschner and others, "Optimized spatial hashing for collision detection of deformable objects" (2003).
 """
 
 from fx2d_sim.kernels.collision.filtering import describe_pair_kernel
-from fx2d_sim.kernels.collision.manifolds import SURPRISE
+from fx2d_sim.kernels.constants import BOX_HORIZON, BOX_MARGIN, LARGE_BOX, SPECULATIVE_SPEED
 from fx2d_sim.kernels.data.scratch import Box
 from fx2d_sim.kernels.data.state import Body, Pair, Vertex
 from fx2d_sim.kernels.data.tables import HULL, NONE, STATIC
@@ -14,12 +15,6 @@ from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, floor, unif
 from fx2d_sim.kernels.simd.records import scalar_only
 from fx2d_sim.kernels.simd.triples import clamp, rotate
 
-HORIZON = 0.02
-"""s: a box holds its shape for this long at the present speed."""
-SPARE = 0.01
-"""m: and this much further."""
-LARGE = 3.0
-"""A box this many times the mean size stays out of the grid and is tried against all others."""
 OUTSIDE_GRID = -2
 ENDLESS = 1e12
 
@@ -54,8 +49,10 @@ def _fit_boxes(w: World, h: float) -> None:
     for shape in range(len(w.boxes)):
         info, box = w.shape_infos[shape], w.boxes[shape]
         body = w.bodies[info.body]
-        box.allowance = _speed(w, shape) * (HORIZON + h) + (0.0 if w.body_infos[info.body].kind == STATIC else SPARE)
-        grown = box.allowance + w.shapes[info.source].radius + 0.5 * SURPRISE * h
+        box.allowance = _speed(w, shape) * (BOX_HORIZON + h) + (
+            0.0 if w.body_infos[info.body].kind == STATIC else BOX_MARGIN
+        )
+        grown = box.allowance + w.shapes[info.source].radius + 0.5 * SPECULATIVE_SPEED * h
         if info.kind != HULL:
             _fit_endless(box, body, w.vertices[info.first_vertex], grown)
             continue
@@ -94,7 +91,7 @@ def _fill_grid(w: World) -> tuple[Lanes, int]:
     for shape in range(shapes):
         if w.shape_infos[shape].kind == HULL and not w.shape_infos[shape].is_centre:
             total, hulls = total + _size(w.boxes[shape]), hulls + 1
-    largest, size, large = total * (LARGE / max(hulls, 1)), uniform(w, 1e-6), 0
+    largest, size, large = total * (LARGE_BOX / max(hulls, 1)), uniform(w, 1e-6), 0
     for shape in range(shapes):
         if anywhere(_size(w.boxes[shape]) <= largest):
             size = max(size, _size(w.boxes[shape]))

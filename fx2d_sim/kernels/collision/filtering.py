@@ -18,15 +18,15 @@ def describe_pair(w: World, first: int, second: int, pair: PairInfo) -> bool:
     liveliest = max(body_a.kind, body_b.kind)
     if liveliest == STATIC or (liveliest != DYNAMIC and not sensor):
         return False
-    start, end, other = body_a.first_mute, body_a.last_mute, b.body
-    if body_b.last_mute - body_b.first_mute < end - start:
-        start, end, other = body_b.first_mute, body_b.last_mute, a.body
-    while start < end and w.mutes[start].other != other:
+    start, end, other = body_a.first_exclusion, body_a.last_exclusion, b.body
+    if body_b.last_exclusion - body_b.first_exclusion < end - start:
+        start, end, other = body_b.first_exclusion, body_b.last_exclusion, a.body
+    while start < end and w.exclusions[start].other != other:
         start += 1
-    while start < end and w.mutes[end - 1].other != other:
+    while start < end and w.exclusions[end - 1].other != other:
         end -= 1
     pair.shape_a, pair.shape_b, pair.a, pair.b = first, second, a.body, b.body
-    pair.sensor, pair.first_mute, pair.last_mute, pair.dormant, pair.plain = sensor, start, end, 0, 0
+    pair.sensor, pair.first_exclusion, pair.last_exclusion, pair.dormant, pair.plain = sensor, start, end, 0, 0
     return True
 
 

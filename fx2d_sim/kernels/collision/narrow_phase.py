@@ -2,10 +2,13 @@
 
 Everything is in the world's axes, with b's centre as the origin. A manifold has a normal from a
 to b, and two points that each have a gap and a coordinate along the tangent (-ny, nx).
+Source: the separating-axis test with reference-face clipping, and ghost vertices on chains, as in Box2D.
 """
 
 from typing import TypeAlias
 
+from fx2d_sim.kernels.constants import CORNER_TOLERANCE, FACE_TOLERANCE, FAR, SEAM_TOLERANCE
+from fx2d_sim.kernels.data.kinematics import offset
 from fx2d_sim.kernels.data.state import Body, Vertex
 from fx2d_sim.kernels.data.tables import NONE, PLANE, TERRAIN, ShapeInfo
 from fx2d_sim.kernels.data.world import World
@@ -13,20 +16,11 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, floor, negate, sqrt, uniform, where
 from fx2d_sim.kernels.simd.records import Table, gather
 from fx2d_sim.kernels.simd.triples import choose, clamp, rotate, unrotate
-from fx2d_sim.kernels.solver.integration import offset
 
 Manifold: TypeAlias = tuple[Triple, Triple, Triple]
 """(nx, ny, least distance), (first along, second along, level on the normal), (first gap, second gap, 0)."""
 Side: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
-FAR = 1e6
-"""The gap of a point that does not exist."""
-PREFERENCE = 1e-4
-"""m: how much better b's face must be to be chosen over a's, so that the choice does not flicker."""
-GRAZE = 1e-3
-"""m: sharp corners that overlap by less than this slide past each other."""
-LEAN = 0.02
-"""How far a normal may lean over the seam of a chain before the next segment takes over."""
 SEAMS = 2
 """Rows at the start of `corners` for a segment's neighbours; the two shapes follow."""
 
@@ -157,7 +151,7 @@ def _seam(w: World, nx: Lanes, ny: Lanes) -> tuple[Mask, Lanes, Lanes]:
     lean = unrotate(start.nx, start.ny, nx, ny)[1]
     x = where(lean > 0.0, w.corners[1].x - end.x, w.corners[0].x - start.x)
     y = where(lean > 0.0, w.corners[1].y - end.y, w.corners[0].y - start.y)
-    return (abs(lean) > LEAN) & (nx * x + ny * y > LEAN * sqrt(x * x + y * y)), x, y
+    return (abs(lean) > SEAM_TOLERANCE) & (nx * x + ny * y > SEAM_TOLERANCE * sqrt(x * x + y * y)), x, y
 
 
 @kernel
@@ -166,7 +160,7 @@ def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radiu
     first_b, radii = SEAMS + count_a, radius_a + radius_b
     face_a, side_a = _best_face(w, SEAMS, count_a, first_b, count_b)
     face_b, side_b = _best_face(w, first_b, count_b, SEAMS, count_a)
-    flip = face_b[2] > face_a[2] + PREFERENCE
+    flip = face_b[2] > face_a[2] + FACE_TOLERANCE
     if chained:  # an overlap must be undone by the segment if b's face is going to be dropped
         flip = flip & negate((face_b[2] < radii) & _seam(w, -face_b[0], -face_b[1])[0])
     nx, ny, separation = choose(flip, face_b, face_a)
@@ -198,7 +192,7 @@ def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radiu
     at_corner = aside | (receding & (separation > 0.0) & (abs(over) > 0.0))
     if anywhere(at_corner):
         distance = sqrt(min(square1, square2))
-        at_corner = (aside | (at_corner & (distance - radii + PREFERENCE < min(gap1, gap2)))) & (distance > 1e-9)
+        at_corner = (aside | (at_corner & (distance - radii + FACE_TOLERANCE < min(gap1, gap2)))) & (distance > 1e-9)
         mx, my = rotate(nx, ny, height * sign / distance, over * sign / distance)
         x, y = rotate(nx, ny, level, start + clipped)
         corner_level, along = unrotate(mx, my, x, y)
@@ -206,7 +200,11 @@ def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radiu
         surface = where(flip, corner_level - radius_b - gap, corner_level + radius_a)
         manifold = _choose(at_corner, _two_points((mx, my, gap), surface, (along, gap), (along, gap)), manifold)
     if count_a > 1 and count_b > 1:
-        grazing = (radii == 0.0) & (separation > -GRAZE) & ((along1 < GRAZE) | (along2 > length - GRAZE))
+        grazing = (
+            (radii == 0.0)
+            & (separation > -CORNER_TOLERANCE)
+            & ((along1 < CORNER_TOLERANCE) | (along2 > length - CORNER_TOLERANCE))
+        )
         manifold = _without(grazing, manifold)
     return manifold
 
@@ -227,7 +225,7 @@ def _smooth_seams(w: World, a: ShapeInfo, shape_b: int, manifold: Manifold, trav
     # A fast shape could cross a hollow seam and then this segment in one substep: its line stands in.
     side = where(start.nx * nx + start.ny * ny > 0.0, 1.0, -1.0)
     nx, ny = start.nx * side, start.ny * side
-    exposed = hidden & (nx * next_x + ny * next_y > 0.0) & (travel > GRAZE)
+    exposed = hidden & (nx * next_x + ny * next_y > 0.0) & (travel > CORNER_TOLERANCE)
     if anywhere(exposed):
         line = _against_plane(w, shape_b, nx, ny, start.x * nx + start.y * ny + w.shapes[a.source].radius)
         manifold = _choose(exposed & (line[0][2] > 0.0), line, manifold)

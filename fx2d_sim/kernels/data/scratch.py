@@ -3,20 +3,22 @@
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple
 from fx2d_sim.kernels.simd.records import Record
 
-IDLE, ENGAGED, LOADED = 0.0, 1.0, 2.0
-"""A row's part in a lane: left out of the sweeps, in them, or also rigid and under load since the last substep."""
+INACTIVE, ACTIVE, LOADED = 0.0, 1.0, 2.0
+"""A row's status in a lane: outside the active set, in it, or also rigid and under load since the last substep."""
 UNUSED, WANTED, READY = range(3)
 """How far a block has got with a row's response."""
 
 
 class Progress(Record):
-    unsettled: Lanes
+    """How far projected Gauss-Seidel has got."""
+
+    unconverged: Lanes
     """1 in the worlds that are still sweeping, else 0."""
-    changing: Lanes
+    iterating: Lanes
     """1 in those that the present round of sweeps began with."""
     visited: Lanes
     """1 once this sweep has visited a row."""
-    unseen: Lanes
+    largest_change: Lanes
     """The largest change of speed in this sweep that some row has not had the chance to answer."""
     approach: Lanes
     """The greatest speed with which a loaded row is still closing."""
@@ -30,26 +32,26 @@ class Motion(Record):
     spin: Lanes
     inverse_mass: Lanes
     inverse_inertia: Lanes
-    whirl: Lanes
-    """The square of the spin that the joints expect of this substep."""
-    revision: Lanes
-    """Of `whirl`, once the solve is under way."""
+    spin_squared: Lanes
+    """The square of the spin that the curvature terms assume for this substep."""
+    spin_squared_change: Lanes
+    """Of `spin_squared`, once the solve is under way."""
 
 
 class Load(Record):
     """What gravity, applied forces and damping do to a body in one substep."""
 
-    gain_x: Lanes
-    gain_y: Lanes
-    twist: Lanes
-    kept: Lanes
-    geared_inertia: Lanes
+    dvx: Lanes
+    dvy: Lanes
+    torque: Lanes
+    damping_factor: Lanes
+    effective_inertia: Lanes
     """With the armatures of its hinges."""
-    taut_from: Lanes
-    """The stiffening above which it is taut: higher if all its hinges have dampers, which drain its vibration."""
+    stiff_from: Lanes
+    """The geometric stiffness times h² above which its curvature term is corrected. Dampers raise it."""
 
 
-class End(Record):
+class Jacobian(Record):
     """One body's half of a joint's Jacobian: rows (nx, ny, arms[0]), (-ny, nx, arms[1]), (0, 0, arms[2])."""
 
     nx: Lanes
@@ -57,121 +59,125 @@ class End(Record):
     arms: Triple
 
 
-class Gauge(Record):
-    """One axis as a row of the solve: its new speed + softness * impulse = goal."""
+class JointRow(Record):
+    """One axis as a row of the solve: its new speed + compliance * impulse = bias."""
 
     position: Lanes
     speed: Lanes
-    swing: Lanes
-    """The anchors move on arcs, so over a substep the axis gains this much speed more than its Jacobian shows."""
-    mobility: Lanes
+    curvature: Lanes
+    """The mean speed that the anchors' arcs add over a substep, beyond what the Jacobian shows."""
+    inverse_mass: Lanes
     """Speed per impulse if both bodies were free."""
-    goal: Lanes
-    softness: Lanes
+    bias: Lanes
+    compliance: Lanes
     drag: Lanes
     """The impulse that its damper takes from a unit of speed that lasts the whole substep."""
 
 
-class Link(Record):
-    """A joint's three rows in the factorisation."""
+class Pivot(Record):
+    """A joint's diagonal block in the Cholesky factor, and its three rows of each vector that is solved for."""
 
     residual: Triple
-    """Forward-substituted error."""
+    """y: the forward-substituted error."""
     impulse: Triple
-    recoil: Triple
+    backward: Triple
     """What the last backward substitution took from `impulse`."""
     diagonal: Triple
     """The diagonal of its block; once factorised, the inverse of the factor's."""
     lower: Triple
     """Entries (1,0), (2,0) and (2,1) of the same block."""
-    work: Triple
+    rhs: Triple
+    """The right-hand side of a forward substitution. It is zero between them."""
     capped: Lanes
     capped_x: Lanes
     capped_y: Lanes
+    """1 and the impulse, where a target joint's spring is at its greatest force."""
 
 
 class Block(Record):
+    """The rows of a 3x3 block below the diagonal."""
+
     first: Triple
     second: Triple
     third: Triple
 
 
 class Response(Record):
-    """How one node's residual changes with an impulse on a contact or stop."""
+    """How one node's residual changes with an impulse on a contact, limit or motor row."""
 
     change: Triple
 
 
-class Stop(Record):
-    """The parts of an axis that are inequalities: its limits, and a motor that may saturate."""
+class Limit(Record):
+    """The limit and motor rows of an axis. They share one Jacobian."""
 
     error: Lanes
     passive_impulse: Lanes
-    passive_resistance: Lanes
+    passive_impedance: Lanes
     drive: Lanes
-    resistance: Lanes
-    """The motor wants the impulse drive - resistance * speed."""
-    swept: Lanes
+    impedance: Lanes
+    """The motor wants the impulse drive - impedance * speed."""
+    iterated: Lanes
     """1 where the sweeps solve the motor, 0 where the factorisation does."""
     cap: Lanes
     motor_gain: Lanes
     motor_impulse: Lanes
-    slowest: Lanes
-    fastest: Lanes
-    kept: Lanes
+    min_speed: Lanes
+    max_speed: Lanes
+    retention: Lanes
     """As in `Contact`."""
     limit_gain: Lanes
     limit_impulse: Lanes
-    landing_impulse: Lanes
-    given_impulse: Lanes
-    part: Lanes
+    impact_impulse: Lanes
+    committed_impulse: Lanes
+    status: Lanes
     limiting: Lanes
-    """Positive if its limits take part, and not only its motor."""
+    """Positive if its limits are active, and not only its motor."""
     nx: Lanes
     ny: Lanes
     arm_a: Lanes
     arm_b: Lanes
-    mobility: Lanes
+    inverse_mass: Lanes
 
 
 class Contact(Record):
     """A pair's three rows, in the order of `Pair`."""
 
-    slack: Lanes
+    margin: Lanes
     """How much further the shapes may move before their manifold is worked out again."""
-    close: Lanes
-    part: Lanes
-    paired: Lanes
-    """1 if its second point takes part too."""
-    first_goal: Lanes
-    second_goal: Lanes
+    near: Lanes
+    status: Lanes
+    two_points: Lanes
+    """1 if its second point is active too."""
+    first_bias: Lanes
+    second_bias: Lanes
     friction: Lanes
-    kept: Lanes
+    retention: Lanes
     """The share of its speed that a soft contact keeps in a substep; 0 if it is rigid."""
     soft_mass: Lanes
     creep: Lanes
-    sliding_goal: Lanes
-    sliding_give: Lanes
-    """A creeping contact slides at its goal less this much per unit of friction."""
+    sliding_bias: Lanes
+    sliding_compliance: Lanes
+    """A creeping contact slides at its bias less this much per unit of friction."""
     bouncing: Lanes
-    first_least: Lanes
-    second_least: Lanes
+    first_min_impulse: Lanes
+    second_min_impulse: Lanes
     """The least normal impulses: zero, except while a bounce pushes off."""
-    insists: Lanes
-    """Positive if it may push although both points would meet their goals: in a bounce, or creeping."""
+    forced: Lanes
+    """Positive if it may push although both points would meet their biases: in a bounce, or creeping."""
     impulse: Triple
-    landing_impulse: Triple
-    given_impulse: Triple
-    """What it gave before another row arrived, and cannot take back."""
+    impact_impulse: Triple
+    committed_impulse: Triple
+    """What it gave before a speculative row joined, and cannot take back."""
     point: Triple
-    """The mobility of the first point, between it and the friction, and of the friction."""
+    """Inverse effective masses: of the first point, between it and the friction, and of the friction."""
     point_inverse: Triple
     """Its entries of `stuck_inverse` and `leverage`, were it rigid and alone."""
     diagonal: Triple
     lower: Triple
-    """The mobility between its rows, laid out as in `Link`."""
+    """The inverse effective mass matrix of its rows, laid out as in `Pivot`."""
     leverage: Triple
-    """The friction that a unit impulse on each point needs to stay put, then the friction row's inverse mobility."""
+    """The friction that a unit impulse on each point needs to stay put, then the friction row's effective mass."""
     inverse: Triple
     stuck_inverse: Triple
     stuck_coupling: Lanes
@@ -179,6 +185,8 @@ class Contact(Record):
 
 
 class Box(Record):
+    """A shape's axis-aligned bounding box."""
+
     low_x: Lanes
     low_y: Lanes
     high_x: Lanes
@@ -188,7 +196,7 @@ class Box(Record):
 
 
 class Row(Record):
-    """A contact or stop that the sweeps visit."""
+    """A contact, or an axis's limit and motor, that the sweeps visit."""
 
     index: int
     a: int
@@ -201,7 +209,7 @@ class Row(Record):
     second_response: int
     """UNUSED, WANTED or READY. The second is for a contact's second point."""
     axis: int
-    """Of a stop: X, Y or ANGLE."""
+    """Of a limit: X, Y or ANGLE."""
     soft: int
     """Whether the contact is soft in any lane."""
     refreshed: int
@@ -211,7 +219,7 @@ class Row(Record):
 class Counts(Record):
     pairs: int
     contacts: int
-    stops: int
+    limits: int
     responses: int
     next_fetch: int
     last_fetch: int

@@ -32,6 +32,7 @@ class Body(Record):
     spin: Lanes
     tension: Lanes
     extra_inertia: Lanes
+    """The geometric stiffness of its joints' forces, in N m/rad, and the inertia that keeps it stable."""
     force_x: Lanes
     force_y: Lanes
     torque: Lanes
@@ -69,7 +70,7 @@ class Joint(Record):
 class Axis(Record):
     position: Lanes
     speed: Lanes
-    """Written by `measure` and by every step; read by `place` and the snaps."""
+    """Written by `measure` and by every step; read by `place` and by assembly."""
     effort: Lanes
     """What the motor applied, averaged over the last step."""
     target: Lanes

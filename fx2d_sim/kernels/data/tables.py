@@ -1,5 +1,7 @@
 """The integers that all worlds of a model share: what is joined to what, and in which order to solve it."""
 
+from enum import IntFlag, auto
+
 from fx2d_sim.kernels.simd.records import Record
 from fx2d_sim.spec.parts import BodyKind, FrameKind, ShapeKind
 
@@ -13,12 +15,28 @@ X, Y, ANGLE = range(3)
 NONE = -1
 
 
+class Stage(IntFlag):
+    """The optional stages, which benchmarks/stages.py switches off to see what each is worth. Not for users."""
+
+    STABILISING_INERTIA = auto()
+    CURVATURE_CORRECTION = auto()
+    WARM_START = auto()
+    ACTIVE_SET = auto()
+    IMPACTS = auto()
+    SPECULATIVE_COMMIT = auto()
+    RESTITUTION = auto()
+    POSITION_CORRECTION = auto()
+    MANIFOLD_REUSE = auto()
+
+
 class Options(Record):
     broad_phase: int
     sleeping: int
     bounded: int
     has_loops: int
     tree_length: int
+    disabled: int
+    """Bits of `Stage`."""
 
 
 class BodyInfo(Record):
@@ -28,12 +46,12 @@ class BodyInfo(Record):
     """Its run of `body_ends`; empty unless it is dynamic."""
     first_node: int
     """The first of its joints to be eliminated, or the number of joints if it has none."""
-    first_mute: int
-    last_mute: int
+    first_exclusion: int
+    last_exclusion: int
 
 
 class Node(Record):
-    """A joint, in elimination order. Node n has ends 2n (on a) and 2n + 1 (on b), and rules 3n to 3n + 2."""
+    """A joint, in elimination order. Node n has ends 2n (on a) and 2n + 1 (on b), and `AxisInfo`s 3n to 3n + 2."""
 
     joint: int
     a: int
@@ -50,7 +68,7 @@ class Node(Record):
     keeps_awake: int
 
 
-class Rule(Record):
+class AxisInfo(Record):
     locked: int
     compliant: int
     limited: int
@@ -116,7 +134,7 @@ class ShapeInfo(Record):
     """A shape meets `span` terrain segments at once, piece k being the one whose index is k modulo that."""
 
 
-class Mute(Record):
+class Exclusion(Record):
     """A body that this one passes through: always, or while a joint is active."""
 
     other: int
@@ -129,8 +147,8 @@ class PairInfo(Record):
     a: int
     b: int
     sensor: int
-    first_mute: int
-    last_mute: int
+    first_exclusion: int
+    last_exclusion: int
     dormant: int
     plain: int
     """Whether it is rigid and inelastic in every lane. If so, its `Contact` has no use for the other cases' fields."""

@@ -1,6 +1,7 @@
 """Every table that a kernel can reach, and the memory it lies in."""
 
 from fx2d_sim.kernels.data import scratch, state, tables
+from fx2d_sim.kernels.simd.compiling import kernel
 from fx2d_sim.kernels.simd.lanes import Lanes
 from fx2d_sim.kernels.simd.records import Memory, Sections, Table, section
 
@@ -24,11 +25,11 @@ class World(Sections):
     progress: Table[scratch.Progress] = section(Memory.SCRATCH)
     motions: Table[scratch.Motion] = section(Memory.SCRATCH)
     loads: Table[scratch.Load] = section(Memory.SCRATCH)
-    ends: Table[scratch.End] = section(Memory.SCRATCH)
-    gauges: Table[scratch.Gauge] = section(Memory.SCRATCH)
-    links: Table[scratch.Link] = section(Memory.SCRATCH)
+    jacobians: Table[scratch.Jacobian] = section(Memory.SCRATCH)
+    joint_rows: Table[scratch.JointRow] = section(Memory.SCRATCH)
+    pivots: Table[scratch.Pivot] = section(Memory.SCRATCH)
     blocks: Table[scratch.Block] = section(Memory.SCRATCH)
-    stops: Table[scratch.Stop] = section(Memory.SCRATCH)
+    limits: Table[scratch.Limit] = section(Memory.SCRATCH)
     contacts: Table[scratch.Contact] = section(Memory.SCRATCH)
     corners: Table[state.Vertex] = section(Memory.SCRATCH)
     probe: Table[state.Vertex] = section(Memory.SCRATCH)
@@ -44,21 +45,27 @@ class World(Sections):
     movers: Table[int] = section(Memory.MODEL)
     body_ends: Table[int] = section(Memory.MODEL)
     nodes: Table[tables.Node] = section(Memory.MODEL)
-    rules: Table[tables.Rule] = section(Memory.MODEL)
+    axis_infos: Table[tables.AxisInfo] = section(Memory.MODEL)
     entries: Table[tables.Entry] = section(Memory.MODEL)
     couplings: Table[tables.Coupling] = section(Memory.MODEL)
     updates: Table[tables.Update] = section(Memory.MODEL)
     tree: Table[tables.Branch] = section(Memory.MODEL)
     shape_infos: Table[tables.ShapeInfo] = section(Memory.MODEL)
-    mutes: Table[tables.Mute] = section(Memory.MODEL)
+    exclusions: Table[tables.Exclusion] = section(Memory.MODEL)
     fixed_pairs: Table[tables.PairInfo] = section(Memory.MODEL)
 
     counts: Table[scratch.Counts] = section(Memory.LISTS)
     pair_infos: Table[tables.PairInfo] = section(Memory.LISTS)
     contact_rows: Table[scratch.Row] = section(Memory.LISTS)
-    stop_rows: Table[scratch.Row] = section(Memory.LISTS)
+    limit_rows: Table[scratch.Row] = section(Memory.LISTS)
     cells: Table[int] = section(Memory.LISTS)
     next_in_cell: Table[int] = section(Memory.LISTS)
     neighbours: Table[int] = section(Memory.LISTS)
     islands: Table[int] = section(Memory.LISTS)
     paths: Table[int] = section(Memory.LISTS)
+
+
+@kernel
+def enabled(w: World, stage: int) -> bool:
+    """Whether a `Stage` runs."""
+    return not w.options[0].disabled & stage

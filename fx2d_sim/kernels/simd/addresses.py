@@ -7,9 +7,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.lanes import LanesType, widen
-from fx2d_sim.kernels.simd.records import FLOAT, INDEX, INT32, WorldType
+from fx2d_sim.kernels.simd.records import FLOAT, INDEX, INT32, Memory, Sections, WorldType
+
+SLOTS_AT_A_TIME = 6
+FOR_READING, INTO_SECOND_LEVEL, AS_DATA = 0, 2, 1
 
 
 def _pointer_to(element: Any) -> Any:
@@ -26,7 +28,7 @@ def _pointer_to(element: Any) -> Any:
 floats_at, words_at, facts_at = map(_pointer_to, (types.float32, types.int32, types.int64))
 
 
-def world_viewer(width: int, stride: int) -> Any:
+def world_viewer(layout: type[Sections], width: int, stride: int) -> Any:
     """Make `view(state, scratch, model, lists)`, which takes four addresses."""
 
     @intrinsic
@@ -35,7 +37,7 @@ def world_viewer(width: int, stride: int) -> Any:
             pairs = zip(args, (FLOAT, FLOAT, INT32, INT32), strict=True)
             return cgutils.make_anonymous_struct(builder, [builder.inttoptr(at, to.as_pointer()) for at, to in pairs])
 
-        return WorldType(World, width, stride)(*[types.int64] * 4), emit
+        return WorldType(layout, width, stride)(*[types.int64] * 4), emit
 
     return view
 
@@ -108,3 +110,19 @@ def claim(typing_context: Any, address: Any, index: Any, amount: Any) -> Any:
         return builder.atomic_rmw("add", _fact(builder, *args[:2]), args[2], "seq_cst")
 
     return types.int64(types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
+def prefetch_slots(typing_context: Any, w: Any, first: Any) -> Any:
+    """Only a hint, so an address past the last block does no harm."""
+
+    def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
+        kind = ir.FunctionType(ir.VoidType(), [FLOAT.as_pointer(), INT32, INT32, INT32])
+        state = builder.extract_value(args[0], int(Memory.STATE))
+        for slot in range(SLOTS_AT_A_TIME if w.width > 1 else 0):
+            address = builder.gep(state, [builder.mul(builder.add(args[1], INDEX(slot)), INDEX(w.stride))])
+            prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(prefetch, [address, *map(INT32, (FOR_READING, INTO_SECOND_LEVEL, AS_DATA))])
+        return context.get_dummy_value()
+
+    return types.none(w, types.intp), emit

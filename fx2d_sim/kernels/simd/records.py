@@ -66,6 +66,7 @@ class Section:
         (row,) = get_args(owner.__annotations__[name])
         self.dtype: np.dtype[Any] = {Lanes: np.dtype("f4"), int: np.dtype("i4")}.get(row) or row.dtype
         self.row_slots = self.dtype.itemsize // 4
+        self.label = row.__name__ if self.dtype.names else "number"
         self.header = 2 * len(owner.sections)
         owner.sections = {**owner.sections, name: self}
 
@@ -160,7 +161,9 @@ def _store(context: Any, builder: ir.IRBuilder, view: _View, pointer: ir.Value, 
 
 def _table_type(world: WorldType, name: str) -> TableType:
     described = world.layout.sections[name]
-    return TableType(described.dtype, described.memory, world.width, world.stride, name)
+    # Tables of one record share a type, so that a kernel that serves several of them is compiled once.
+    memory = Memory.STATE if described.memory is Memory.SCRATCH else described.memory
+    return TableType(described.dtype, memory, world.width, world.stride, f"{described.label} in {memory.name}")
 
 
 @infer_getattr
@@ -174,9 +177,9 @@ class _WorldAttributes(AttributeTemplate):
 @lower_getattr_generic(WorldType)
 def _get_table(context: Any, builder: ir.IRBuilder, world: WorldType, value: ir.Value, name: str) -> ir.Value:
     table, model = _table_type(world, name), builder.extract_value(value, int(Memory.MODEL))
-    header = world.layout.sections[name].header
+    header, memory = world.layout.sections[name].header, world.layout.sections[name].memory
     offset, count = (_load_integer(builder, builder.gep(model, [INDEX(header + i)]), True) for i in (0, 1))
-    first = _shift(builder, table, builder.extract_value(value, int(table.memory)), offset)
+    first = _shift(builder, table, builder.extract_value(value, int(memory)), offset)
     return cgutils.make_anonymous_struct(builder, [first, count])
 
 

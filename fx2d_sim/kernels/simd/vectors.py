@@ -5,16 +5,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.lanes import Mask
+from fx2d_sim.kernels.simd.machine_code import target
 from fx2d_sim.kernels.simd.records import INDEX, Memory, WorldType
 
 
 def _lanes_in_a_vector(width: int) -> int:
-    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    features = target()[2].split(",")
     return min(16 if "+avx512f" in features else 8 if "+avx" in features else 4, width)
 
 
@@ -55,9 +54,9 @@ def _vectors_with(typing_context: Any, mask: Any) -> Any:
     return types.intp(mask), emit
 
 
-block_width: Callable[[World], int] = _block_width
-vector_count: Callable[[World], int] = _vector_count
-vector_of: Callable[[World, int], World] = _vector_of
+block_width: Callable[[Any], int] = _block_width
+vector_count: Callable[[Any], int] = _vector_count
+vector_of: Callable[[Any, int], Any] = _vector_of
 """The worlds of one vector, as a narrower block in the same memory."""
 vectors_with: Callable[[Mask], int] = _vectors_with
 """In how many vectors the mask holds anywhere."""

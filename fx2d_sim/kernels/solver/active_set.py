@@ -1,55 +1,59 @@
-"""Which rows on a mechanism the sweeps take up.
+"""Which rows on a mechanism the sweeps visit. A row outside the active set has λ = 0, and joins if
 
-Few of the limits and close pairs act at any time, and a row's response costs far more than a look
-at its speed. So a solve starts with the rows that were loaded or are at their stops, and adds
-any other that its result would violate.
+    u < bias
+
+after the others have converged. Few limits and near pairs act at any time, and a row's response costs
+far more than this test. Source: the active-set method, as in Nocedal and Wright, "Numerical Optimization".
 """
 
-from fx2d_sim.kernels.data.scratch import ENGAGED, IDLE, WANTED, Contact, Row, Stop
+from fx2d_sim.kernels.data.kinematics import velocity
+from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, WANTED, Contact, Limit, Row
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, where
-from fx2d_sim.kernels.solver.contact_bias import row_speeds
-from fx2d_sim.kernels.solver.integration import velocity
-from fx2d_sim.kernels.solver.limit_rows import stop_speed
+from fx2d_sim.kernels.solver.contact_bias import contact_speeds
+from fx2d_sim.kernels.solver.limit_rows import limit_speed
 
 
 @kernel
-def _shortfall(missing: Lanes, taking_part: Lanes) -> Lanes:
+def _violation(missing: Lanes, active: Lanes) -> Lanes:
     """Positive only for a row that is left out, whatever its speed, so that even a diverged world stops."""
-    return min(missing, 1.0) - taking_part
+    return min(missing, 1.0) - active
 
 
 @kernel
-def _engage(w: World, row: Row, inequality: Contact | Stop, shortfall: Lanes) -> None:
-    joining = where(shortfall > 0.0, ENGAGED, IDLE)
-    inequality.part, w.progress[0].unsettled = max(inequality.part, joining), max(w.progress[0].unsettled, joining)
+def _activate(w: World, row: Row, inequality: Contact | Limit, violation: Lanes) -> None:
+    joining = where(violation > 0.0, ACTIVE, INACTIVE)
+    inequality.status, w.progress[0].unconverged = (
+        max(inequality.status, joining),
+        max(w.progress[0].unconverged, joining),
+    )
     row.response = max(row.response, WANTED)
 
 
 @stage
-def engage_missed(w: World) -> None:
-    """The motions must be up to date. A world that gains a row is unsettled again."""
+def activate_violated(w: World) -> None:
+    """The motions must be up to date. A world that gains a row is unconverged again."""
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
         if not row.jointed:
             continue
-        contact, speeds = w.contacts[row.index], row_speeds(w, row, w.motions)
-        first = _shortfall(contact.first_goal - speeds[0], contact.part)
-        second = _shortfall(contact.second_goal - speeds[1], contact.paired)
+        contact, speeds = w.contacts[row.index], contact_speeds(w, row, w.motions)
+        first = _violation(contact.first_bias - speeds[0], contact.status)
+        second = _violation(contact.second_bias - speeds[1], contact.two_points)
         if anywhere(max(first, second) > 0.0):
-            _engage(w, row, contact, max(first, second))
+            _activate(w, row, contact, max(first, second))
             if row.soft:
-                second = where(contact.kept > 0.0, max(first, second), second)
+                second = where(contact.retention > 0.0, max(first, second), second)
             if anywhere(second > 0.0):
-                contact.paired = where(second > 0.0, 1.0, contact.paired)
+                contact.two_points = where(second > 0.0, 1.0, contact.two_points)
                 row.second_response = max(row.second_response, WANTED)
-    for index in range(w.counts[0].stops):
-        row = w.stop_rows[index]
-        if w.rules[row.index].limited:
-            stop = w.stops[row.index]
-            speed = stop_speed(stop, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
-            shortfall = _shortfall(max(stop.slowest - speed, speed - stop.fastest), stop.limiting)
-            if anywhere(shortfall > 0.0):
-                stop.limiting = where(shortfall > 0.0, ENGAGED, stop.limiting)
-                _engage(w, row, stop, shortfall)
+    for index in range(w.counts[0].limits):
+        row = w.limit_rows[index]
+        if w.axis_infos[row.index].limited:
+            limit = w.limits[row.index]
+            speed = limit_speed(limit, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
+            violation = _violation(max(limit.min_speed - speed, speed - limit.max_speed), limit.limiting)
+            if anywhere(violation > 0.0):
+                limit.limiting = where(violation > 0.0, ACTIVE, limit.limiting)
+                _activate(w, row, limit, violation)

@@ -1,53 +1,52 @@
 """Move bodies, outside time, until their joints agree: for closed loops and for the `instant` snaps.
 
-Locked axes, and all axes of a joint that is in no loop, are brought to the `position` or `speed`
-that the state holds for them. The rest give way as little as their masses allow.
+    Δq = M⁻¹ Jᵀ (J M⁻¹ Jᵀ)⁻¹ (wanted - C)
+
+Locked axes, and all axes of a joint that is in no loop, are brought to the `position` or `speed` that
+the state holds for them. The rest move as little as their masses allow. Source: Newton's method with
+the least-norm step.
 """
 
+from fx2d_sim.kernels.constants import ASSEMBLY_COMPLIANCE, ASSEMBLY_TOLERANCE, ASSEMBLY_TURN, FREE_COMPLIANCE
+from fx2d_sim.kernels.data.kinematics import velocity
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, uniform, where
 from fx2d_sim.kernels.simd.trig import wrap
 from fx2d_sim.kernels.simd.triples import scale
 from fx2d_sim.kernels.solver.cholesky import (
-    FREE_SOFTNESS,
-    apply_joints,
-    close_link,
+    apply_joint_impulses,
+    begin_pivot,
     factorise,
-    open_link,
+    finish_pivot,
     substitute_forward,
 )
-from fx2d_sim.kernels.solver.integration import keep_unless, move, velocity, weigh_bodies
-from fx2d_sim.kernels.solver.jacobians import survey_joint
-
-LONGEST_TURN = 0.25
-"""rad: Newton's method trusts its linearisation this far."""
-TOLERANCE = 2e-6
-LOOP_GIVE = 1e-5
+from fx2d_sim.kernels.solver.integration import invert_masses, keep_unless, move
+from fx2d_sim.kernels.solver.jacobians import evaluate_joint
 
 
 @stage
 def _solve_change(w: World, held_axis: int, of_speeds: bool) -> Lanes:
     """Leave in `motions` the least change that satisfies every held axis, and return the largest error."""
-    weigh_bodies(w)
+    invert_masses(w)
     worst = uniform(w, 0.0)
     for n in range(len(w.nodes)):
         node = w.nodes[n]
-        survey_joint(w, n)
-        open_link(w, n)
+        evaluate_joint(w, n)
+        begin_pivot(w, n)
         for k in range(3):
-            axis, rule, gauge = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.gauges[3 * n + k]
-            error = axis.speed - gauge.speed if of_speeds else axis.position - gauge.position
-            if rule.wraps and not of_speeds:
+            axis, info, joint_row = w.axes[3 * node.joint + k], w.axis_infos[3 * n + k], w.joint_rows[3 * n + k]
+            error = axis.speed - joint_row.speed if of_speeds else axis.position - joint_row.position
+            if info.wraps and not of_speeds:
                 error = wrap(error)
-            held = rule.locked or (node.in_tree and not node.in_loop) or 3 * node.joint + k == held_axis
+            held = info.locked or (node.in_tree and not node.in_loop) or 3 * node.joint + k == held_axis
             holding = w.joints[node.joint].active * (1.0 if held else 0.0) > 0.0
-            gauge.goal, gauge.softness = where(holding, error, 0.0), where(holding, 0.0, FREE_SOFTNESS)
-            worst = max(worst, abs(gauge.goal))
-        close_link(w, n)
-    factorise(w, LOOP_GIVE)
+            joint_row.bias, joint_row.compliance = where(holding, error, 0.0), where(holding, 0.0, FREE_COMPLIANCE)
+            worst = max(worst, abs(joint_row.bias))
+        finish_pivot(w, n)
+    factorise(w, ASSEMBLY_COMPLIANCE)
     substitute_forward(w)
-    apply_joints(w)
+    apply_joint_impulses(w)
     return worst
 
 
@@ -57,16 +56,16 @@ def match_positions(w: World, mask: Mask, held_axis: int, iterations: int) -> La
     error = uniform(w, 0.0)
     for _ in range(iterations):
         error = _solve_change(w, held_axis, False)
-        mask = mask & (error > TOLERANCE)
+        mask = mask & (error > ASSEMBLY_TOLERANCE)
         if not anywhere(mask):
             break
-        turn = uniform(w, LONGEST_TURN)
+        turn = uniform(w, ASSEMBLY_TURN)
         for mover in range(len(w.movers)):
             turn = max(turn, abs(w.motions[w.movers[mover]].spin))
         for mover in range(len(w.movers)):
             body, before = w.bodies[w.movers[mover]], w.old_bodies[0]
             w.old_bodies[0] = body
-            move(body, scale(velocity(w.motions[w.movers[mover]]), LONGEST_TURN / turn))
+            move(body, scale(velocity(w.motions[w.movers[mover]]), ASSEMBLY_TURN / turn))
             keep_unless(mask, body, before)
     return error
 

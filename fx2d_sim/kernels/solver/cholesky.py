@@ -1,52 +1,59 @@
 """The exact solve of all joints at once: a sparse Cholesky factorisation in 3x3 blocks.
 
-    K = J M^-1 J^T + softness = G G^T        y = G^-1 (J v - goal)        impulse = -G^-T y
+    K = J M⁻¹ Jᵀ + compliance = G Gᵀ        y = G⁻¹ (J v - bias)        λ = -G⁻ᵀ y
 
-Contacts and stops are solved between the forward and the backward substitution. A row r has the
-response z = G^-1 J M^-1 r^T, which is zero off its bodies' paths to the root of the elimination
-tree. With the joints holding, it then reads the speed r v - z·y, and an impulse p adds p z to y.
-So a foot meets the ground with the whole robot behind it, and a free body has an empty path.
+Contacts, limits and motors are solved between the forward and the backward substitution. A row r has
+the response z = G⁻¹ J M⁻¹ rᵀ, which is zero off its bodies' paths to the root of the elimination
+tree. With the joints holding, its speed is r v - z·y, its inverse effective mass is r M⁻¹ rᵀ - z·z,
+and an impulse p adds p z to y. So a foot meets the ground with the whole robot behind it.
+
+Source: Baraff, "Linear-time dynamics using Lagrange multipliers" (1996), for primary and auxiliary
+constraints. docs/solver.md derives the half-substituted form.
 """
 
-from fx2d_sim.kernels.data.prefetch import fetch_ahead
-from fx2d_sim.kernels.data.scratch import Block, Link, Row
+from fx2d_sim.kernels.constants import TREE_COMPLIANCE
+from fx2d_sim.kernels.data.kinematics import velocity
+from fx2d_sim.kernels.data.prefetch import prefetch
+from fx2d_sim.kernels.data.scratch import Block, Pivot, Row
 from fx2d_sim.kernels.data.tables import PINNED
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, sqrt, where
 from fx2d_sim.kernels.simd.triples import add, add_scaled, minus_dots, minus_gram, rotate, scale, subtract, unrotate
-from fx2d_sim.kernels.solver.integration import push, velocity
+from fx2d_sim.kernels.solver.integration import push
 from fx2d_sim.kernels.solver.jacobians import end_speed, joint_speed
 
-LOOP_GIVE = 5e-4
-"""Rows in a closed loop may repeat each other, so each is softened by this share of its mobility."""
-TREE_GIVE = 1e-7
-FREE_SOFTNESS = 1e12
-
 
 @kernel
-def open_link(w: World, n: int) -> None:
+def begin_pivot(w: World, n: int) -> None:
     """Start node n's diagonal block from its Jacobian."""
-    node, link = w.nodes[n], w.links[n]
+    node, pivot = w.nodes[n], w.pivots[n]
     a, b = w.motions[node.a], w.motions[node.b]
-    (ax, ay, _), (bx, by, _) = w.ends[2 * n].arms, w.ends[2 * n + 1].arms
+    (ax, ay, _), (bx, by, _) = w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms
     linear, turn_a, turn_b = a.inverse_mass + b.inverse_mass, a.inverse_inertia, b.inverse_inertia
     xa, ya, xb, yb = ax * turn_a, ay * turn_a, bx * turn_b, by * turn_b
-    w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility = linear + ax * xa + bx * xb, linear + ay * ya + by * yb
-    w.gauges[3 * n + 2].mobility, link.lower = turn_a + turn_b, (ay * xa + by * xb, xb - xa, yb - ya)
+    w.joint_rows[3 * n].inverse_mass, w.joint_rows[3 * n + 1].inverse_mass = (
+        linear + ax * xa + bx * xb,
+        linear + ay * ya + by * yb,
+    )
+    w.joint_rows[3 * n + 2].inverse_mass, pivot.lower = turn_a + turn_b, (ay * xa + by * xb, xb - xa, yb - ya)
 
 
 @kernel
-def close_link(w: World, n: int) -> None:
-    """Finish the block with the gauges' softness."""
-    x, y, angle = w.gauges[3 * n], w.gauges[3 * n + 1], w.gauges[3 * n + 2]
-    w.links[n].diagonal = x.mobility + x.softness, y.mobility + y.softness, angle.mobility + angle.softness
+def finish_pivot(w: World, n: int) -> None:
+    """Finish the block with the rows' compliance."""
+    x, y, angle = w.joint_rows[3 * n], w.joint_rows[3 * n + 1], w.joint_rows[3 * n + 2]
+    w.pivots[n].diagonal = (
+        x.inverse_mass + x.compliance,
+        y.inverse_mass + y.compliance,
+        angle.inverse_mass + angle.compliance,
+    )
 
 
 @kernel
 def _coupling(w: World, index: int) -> tuple[Triple, Triple, Triple]:
     coupling = w.couplings[index]
-    row, column, motion = w.ends[coupling.row_end], w.ends[coupling.column_end], w.motions[coupling.body]
+    row, column, motion = w.jacobians[coupling.row_end], w.jacobians[coupling.column_end], w.motions[coupling.body]
     cos, sin = unrotate(column.nx, column.ny, row.nx * motion.inverse_mass, row.ny * motion.inverse_mass)
     (x, y, angle), (first, second, third) = column.arms, scale(row.arms, motion.inverse_inertia)
     return (
@@ -73,24 +80,24 @@ def _couple(w: World, index: int) -> None:
 
 
 @kernel
-def _inverse_root(pivot: Lanes, give: Lanes) -> Lanes:
-    return where(give > 1e-27, 1.0 / sqrt(max(pivot, 0.0) + give), 0.0)
+def _inverse_root(pivot: Lanes, compliance: Lanes) -> Lanes:
+    return where(compliance > 1e-27, 1.0 / sqrt(max(pivot, 0.0) + compliance), 0.0)
 
 
 @kernel
-def _factorise_link(link: Link, mobility: Triple, give: float) -> None:
-    diagonal, lower = link.diagonal, link.lower
-    first = _inverse_root(diagonal[0], mobility[0] * give)
+def _factorise_pivot(pivot: Pivot, inverse_mass: Triple, compliance: float) -> None:
+    diagonal, lower = pivot.diagonal, pivot.lower
+    first = _inverse_root(diagonal[0], inverse_mass[0] * compliance)
     g10, g20 = lower[0] * first, lower[1] * first
-    second = _inverse_root(diagonal[1] - g10 * g10, mobility[1] * give)
+    second = _inverse_root(diagonal[1] - g10 * g10, inverse_mass[1] * compliance)
     g21 = (lower[2] - g20 * g10) * second
-    third = _inverse_root(diagonal[2] - g20 * g20 - g21 * g21, mobility[2] * give)
-    link.diagonal, link.lower = (first, second, third), (g10, g20, g21)
+    third = _inverse_root(diagonal[2] - g20 * g20 - g21 * g21, inverse_mass[2] * compliance)
+    pivot.diagonal, pivot.lower = (first, second, third), (g10, g20, g21)
 
 
 @kernel
-def _forward(link: Link, value: Triple) -> Triple:
-    inverse, lower = link.diagonal, link.lower
+def _forward(pivot: Pivot, value: Triple) -> Triple:
+    inverse, lower = pivot.diagonal, pivot.lower
     first = value[0] * inverse[0]
     second = (value[1] - lower[0] * first) * inverse[1]
     return first, second, (value[2] - lower[1] * first - lower[2] * second) * inverse[2]
@@ -102,20 +109,24 @@ def _less(total: Triple, block: Block, value: Triple) -> Triple:
 
 
 @stage
-def factorise(w: World, loop_give: float) -> None:
+def factorise(w: World, loop_compliance: float) -> None:
     for index in range(len(w.entries)):
         _couple(w, index)
     for n in range(len(w.nodes)):
-        node, link = w.nodes[n], w.links[n]
-        mobility = w.gauges[3 * n].mobility, w.gauges[3 * n + 1].mobility, w.gauges[3 * n + 2].mobility
-        fetch_ahead(w)
-        _factorise_link(link, mobility, loop_give if node.in_loop else TREE_GIVE)
+        node, pivot = w.nodes[n], w.pivots[n]
+        inverse_mass = (
+            w.joint_rows[3 * n].inverse_mass,
+            w.joint_rows[3 * n + 1].inverse_mass,
+            w.joint_rows[3 * n + 2].inverse_mass,
+        )
+        prefetch(w)
+        _factorise_pivot(pivot, inverse_mass, loop_compliance if node.in_loop else TREE_COMPLIANCE)
         for index in range(node.first_entry, node.last_entry):
-            block, later = w.blocks[index], w.links[w.entries[index].node]
+            block, later = w.blocks[index], w.pivots[w.entries[index].node]
             first, second, third = (
-                _forward(link, block.first),
-                _forward(link, block.second),
-                _forward(link, block.third),
+                _forward(pivot, block.first),
+                _forward(pivot, block.second),
+                _forward(pivot, block.third),
             )
             block.first, block.second, block.third = first, second, third
             later.diagonal, later.lower = minus_gram(later.diagonal, later.lower, (first, second, third))
@@ -129,54 +140,56 @@ def factorise(w: World, loop_give: float) -> None:
 
 @stage
 def substitute_forward(w: World) -> None:
-    """Start the residuals from the predicted motions and the gauges' goals."""
+    """Start the residuals from the predicted motions and the rows' biases."""
     for n in range(len(w.nodes)):
         speed = joint_speed(w, n, velocity(w.motions[w.nodes[n].a]), velocity(w.motions[w.nodes[n].b]))
-        w.links[n].work = subtract(speed, (w.gauges[3 * n].goal, w.gauges[3 * n + 1].goal, w.gauges[3 * n + 2].goal))
+        w.pivots[n].rhs = subtract(
+            speed, (w.joint_rows[3 * n].bias, w.joint_rows[3 * n + 1].bias, w.joint_rows[3 * n + 2].bias)
+        )
     for n in range(len(w.nodes)):
-        w.links[n].residual, w.links[n].impulse = pass_on(w, n), (0.0, 0.0, 0.0)
+        w.pivots[n].residual, w.pivots[n].impulse = substitute_node(w, n), (0.0, 0.0, 0.0)
 
 
 @kernel
 def substitute_backward(w: World, n: int) -> Triple:
     """Work out node n's part of G^-T y, which is minus its impulse, from those of the later nodes."""
-    node, link = w.nodes[n], w.links[n]
-    total = link.residual
-    fetch_ahead(w)
+    node, pivot = w.nodes[n], w.pivots[n]
+    total = pivot.residual
+    prefetch(w)
     for index in range(node.first_entry, node.last_entry):
-        block, later = w.blocks[index], w.links[w.entries[index].node].recoil
+        block, later = w.blocks[index], w.pivots[w.entries[index].node].backward
         total = add_scaled(total, block.first, -later[0])
         total = add_scaled(add_scaled(total, block.second, -later[1]), block.third, -later[2])
-    inverse, lower = link.diagonal, link.lower
+    inverse, lower = pivot.diagonal, pivot.lower
     third = total[2] * inverse[2]
     second = (total[1] - lower[2] * third) * inverse[1]
-    link.recoil = recoil = (total[0] - lower[0] * second - lower[1] * third) * inverse[0], second, third
-    return recoil
+    pivot.backward = backward = (total[0] - lower[0] * second - lower[1] * third) * inverse[0], second, third
+    return backward
 
 
 @kernel
-def twists(w: World, n: int, recoil: Triple) -> tuple[Lanes, Lanes]:
-    """How a recoil turns body a, and how it turns body b the other way."""
-    (x, y, twist), a, b = recoil, w.ends[2 * n].arms, w.ends[2 * n + 1].arms
-    return twist - a[0] * x - a[1] * y, twist + b[0] * x + b[1] * y
+def torques(w: World, n: int, backward: Triple) -> tuple[Lanes, Lanes]:
+    """The torque on a, and minus that on b, of minus the impulse `backward`."""
+    (x, y, torque), a, b = backward, w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms
+    return torque - a[0] * x - a[1] * y, torque + b[0] * x + b[1] * y
 
 
 @stage
-def apply_joints(w: World) -> None:
+def apply_joint_impulses(w: World) -> None:
     """Bring the motions up to date with the residuals, which leaves none."""
     for n in range(len(w.nodes) - 1, -1, -1):
-        node, link, b = w.nodes[n], w.links[n], w.ends[2 * n + 1]
-        x, y, _ = recoil = substitute_backward(w, n)
-        link.impulse, link.residual = subtract(link.impulse, recoil), (0.0, 0.0, 0.0)
-        twist_a, twist_b = twists(w, n, recoil)
+        node, pivot, b = w.nodes[n], w.pivots[n], w.jacobians[2 * n + 1]
+        x, y, _ = backward = substitute_backward(w, n)
+        pivot.impulse, pivot.residual = subtract(pivot.impulse, backward), (0.0, 0.0, 0.0)
+        torque_a, torque_b = torques(w, n, backward)
         if node.frame != PINNED:
             x, y = rotate(b.nx, b.ny, x, y)
-        push(w.motions[node.a], x, y, twist_a)
-        push(w.motions[node.b], -x, -y, -twist_b)
+        push(w.motions[node.a], x, y, torque_a)
+        push(w.motions[node.b], -x, -y, -torque_b)
 
 
 @kernel
-def trace_path(w: World, row: Row, copies: int) -> None:
+def list_path(w: World, row: Row, copies: int) -> None:
     """List the nodes that an impulse between the row's bodies disturbs, with room for `copies` responses."""
     counts, root = w.counts[0], len(w.nodes)
     from_a, from_b, length = w.body_infos[row.a].first_node, w.body_infos[row.b].first_node, 0
@@ -191,37 +204,37 @@ def trace_path(w: World, row: Row, copies: int) -> None:
 
 
 @kernel
-def _disturb(w: World, body: int, x: Lanes, y: Lanes, twist: Lanes) -> None:
+def _add_impulse(w: World, body: int, x: Lanes, y: Lanes, torque: Lanes) -> None:
     info, motion = w.body_infos[body], w.motions[body]
     if info.first_end < info.last_end:
-        moving = x * motion.inverse_mass, y * motion.inverse_mass, twist * motion.inverse_inertia
+        moving = x * motion.inverse_mass, y * motion.inverse_mass, torque * motion.inverse_inertia
         for index in range(info.first_end, info.last_end):
             end = w.body_ends[index]
-            link = w.links[end >> 1]
-            link.work = add(link.work, end_speed(w, end, moving))
+            pivot = w.pivots[end >> 1]
+            pivot.rhs = add(pivot.rhs, end_speed(w, end, moving))
 
 
 @kernel
-def _twist(w: World, body: int, sign: float) -> None:
+def _add_torque(w: World, body: int, sign: float) -> None:
     info, spin = w.body_infos[body], w.motions[body].inverse_inertia * sign
     for index in range(info.first_end, info.last_end):
         end = w.body_ends[index]
-        link = w.links[end >> 1]
-        link.work = add_scaled(link.work, w.ends[end].arms, spin)
+        pivot = w.pivots[end >> 1]
+        pivot.rhs = add_scaled(pivot.rhs, w.jacobians[end].arms, spin)
 
 
 @kernel
-def respond(w: World, row: Row, copy: int, nx: Lanes, ny: Lanes, arm_a: Lanes, arm_b: Lanes) -> None:
+def compute_response(w: World, row: Row, copy: int, nx: Lanes, ny: Lanes, arm_a: Lanes, arm_b: Lanes) -> None:
     """Work out the response of the row (-nx, -ny, -arm_a, nx, ny, arm_b)."""
-    _disturb(w, row.a, -nx, -ny, -arm_a)
-    _disturb(w, row.b, nx, ny, arm_b)
+    _add_impulse(w, row.a, -nx, -ny, -arm_a)
+    _add_impulse(w, row.b, nx, ny, arm_b)
     _propagate(w, row, copy)
 
 
 @kernel
-def respond_to_torque(w: World, row: Row) -> None:
-    _twist(w, row.a, -1.0)
-    _twist(w, row.b, 1.0)
+def compute_torque_response(w: World, row: Row) -> None:
+    _add_torque(w, row.a, -1.0)
+    _add_torque(w, row.b, 1.0)
     _propagate(w, row, 0)
 
 
@@ -229,16 +242,42 @@ def respond_to_torque(w: World, row: Row) -> None:
 def _propagate(w: World, row: Row, copy: int) -> None:
     first, length = row.first_response, row.path_length
     for k in range(first, first + length):
-        w.responses[k + copy * length].change = pass_on(w, w.paths[k])
+        w.responses[k + copy * length].change = substitute_node(w, w.paths[k])
 
 
 @kernel
-def pass_on(w: World, n: int) -> Triple:
-    """Substitute node n's `work` forward into the later nodes', and return the change to its own residual."""
-    node, link = w.nodes[n], w.links[n]
-    fetch_ahead(w)
-    change, link.work = _forward(link, link.work), (0.0, 0.0, 0.0)
+def substitute_node(w: World, n: int) -> Triple:
+    """Substitute node n's `rhs` forward into the later nodes', and return the change to its own residual."""
+    node, pivot = w.nodes[n], w.pivots[n]
+    prefetch(w)
+    change, pivot.rhs = _forward(pivot, pivot.rhs), (0.0, 0.0, 0.0)
     for index in range(node.first_entry, node.last_entry):
-        later = w.links[w.entries[index].node]
-        later.work = _less(later.work, w.blocks[index], change)
+        later = w.pivots[w.entries[index].node]
+        later.rhs = _less(later.rhs, w.blocks[index], change)
     return change
+
+
+@kernel
+def responses_at(w: World, row: Row, k: int, size: int) -> tuple[Triple, Triple, Triple]:
+    """At one node of the row's path. `size` is 1 for a limit or motor, 2 for a point and its friction, or 3."""
+    length = row.path_length if size > 1 else 0
+    return w.responses[k].change, w.responses[k + length].change, w.responses[k + 2 * length].change
+
+
+@kernel
+def speeds_through_joints(w: World, row: Row, speeds: Triple, size: int) -> Triple:
+    """r v - z·y, from r v."""
+    for k in range(row.first_response, row.first_response + row.path_length):
+        speeds = minus_dots(speeds, responses_at(w, row, k, size), w.pivots[w.paths[k]].residual)
+    return speeds
+
+
+@kernel
+def push_through_joints(w: World, row: Row, impulse: Triple, size: int) -> None:
+    """y += p z."""
+    for k in range(row.first_response, row.first_response + row.path_length):
+        pivot, (on_first, on_second, on_sliding) = w.pivots[w.paths[k]], responses_at(w, row, k, size)
+        residual = add_scaled(pivot.residual, on_first, impulse[0])
+        if size > 1:
+            residual = add_scaled(residual, on_sliding, impulse[2])
+        pivot.residual = add_scaled(residual, on_second, impulse[1]) if size > 2 else residual

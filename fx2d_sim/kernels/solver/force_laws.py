@@ -1,94 +1,106 @@
-"""What springs, dampers, motors and stops ask of an axis in one substep.
+"""What springs, dampers, motors and soft rows ask of an axis in one substep.
 
-Forces are linear in the axis's new speed, impulse = drive - resistance * speed, so that they can
-be solved with the joints and no gain is unstable.
+A force is linear in the axis's new speed u', so that it is solved with the joints and no gain is unstable:
+
+    λ = drive - impedance u'
+    λ = k h e - c h (u + u') / 2 - (a + k h² / 12) (u' - u)       stiffness k, error e, damping c, armature a
+
+Source: the trapezoidal rule for the damper and Numerov's method for the spring. docs/solver.md derives
+the blend into backward Euler. Soft rows follow MuJoCo's critically damped reference acceleration.
 """
 
-from fx2d_sim.kernels.data.scratch import Gauge
+from fx2d_sim.kernels.constants import ACTIVATION_SPEED, FAR, MAX_IMPEDANCE, SERVO_SPEED, SOFT_COMPLIANCE, UNCAPPED
+from fx2d_sim.kernels.data.scratch import JointRow
 from fx2d_sim.kernels.data.state import Axis
-from fx2d_sim.kernels.data.tables import POSITION, Rule
+from fx2d_sim.kernels.data.tables import POSITION, AxisInfo, Stage
+from fx2d_sim.kernels.data.world import World, enabled
 from fx2d_sim.kernels.simd.compiling import kernel
 from fx2d_sim.kernels.simd.lanes import Lanes, float32, uniform, where
 from fx2d_sim.kernels.simd.trig import wrap
 from fx2d_sim.kernels.simd.triples import clamp
 
-RIGID = 1e5
-"""A motor's resistance stops at this multiple of its bodies' own inertia, where float32 runs out."""
-UNCAPPED = 1e30
-SERVO_SPEED = 20.0
-"""How fast a rigid servo closes on its target, in rad/s or m/s."""
-DISTANT_SPEED = 0.1
-"""m/s or rad/s: a rigid stop is distant if it takes more than this to reach it in a substep."""
-SOFT_GIVE = 0.11
-"""The mobility of a soft stop that has no mass of its own, as a share of its row's."""
-
 
 @kernel
 def spring_law(
-    stiffness: Lanes, damping: Lanes, armature: Lanes, error: Lanes, gauge: Gauge, crowd: int, h: float
+    stiffness: Lanes, damping: Lanes, armature: Lanes, error: Lanes, joint_row: JointRow, degree: int, h: float
 ) -> tuple[Lanes, Lanes]:
-    """Return the drive and resistance of a spring that is `error` short of its rest position.
+    """Return the drive and impedance of a spring that is `error` short of its rest position.
 
     What a substep resolves is integrated to second order, with Numerov's extra inertia to keep the
     spring from running fast. As the spring or the damper outgrows the substep, the scheme blends
-    into backward Euler: sooner if `crowd` joints share a body, since their springs add up.
+    into backward Euler: sooner if `degree` joints share a body, since their springs add up.
     """
     drag, spring = damping * (h * 0.5), stiffness * (h * h)
-    heft = 1.0 + armature * gauge.mobility
-    inverse = 1.0 / max(max(spring * float32(crowd / 2), drag) * gauge.mobility, heft)
-    explicit, phase = (heft * inverse) * (heft * inverse), spring * gauge.mobility * inverse
+    geared = 1.0 + armature * joint_row.inverse_mass
+    inverse = 1.0 / max(max(spring * float32(degree / 2), drag) * joint_row.inverse_mass, geared)
+    explicit, phase = (geared * inverse) * (geared * inverse), spring * joint_row.inverse_mass * inverse
     armature, drag = armature + spring * (explicit * (1 / 12)), drag + drag * phase * (explicit * (1 / 12))
     # A fast vibration with next to no damping of its own would gain energy from the joints' errors.
-    calming = spring * phase - drag
-    drive = stiffness * h * error + (armature - drag * explicit) * gauge.speed
-    return drive, armature + drag + max((drag + spring) * (1.0 - explicit), calming)
+    numerical_damping = spring * phase - drag
+    drive = stiffness * h * error + (armature - drag * explicit) * joint_row.speed
+    return drive, armature + drag + max((drag + spring) * (1.0 - explicit), numerical_damping)
 
 
 @kernel
-def motor_law(axis: Axis, rule: Rule, gauge: Gauge, crowd: int, h: float) -> tuple[Lanes, Lanes, Lanes]:
-    """Return the PID's drive and resistance, and its position error."""
-    zero, inertia = uniform(axis, 0.0), 1.0 / (gauge.mobility + 1e-12)
-    if rule.mode == POSITION:
+def motor_law(axis: Axis, info: AxisInfo, joint_row: JointRow, degree: int, h: float) -> tuple[Lanes, Lanes, Lanes]:
+    """Return the PID's drive and impedance, and its position error."""
+    zero, inertia = uniform(axis, 0.0), 1.0 / (joint_row.inverse_mass + 1e-12)
+    if info.mode == POSITION:
         resolved = inertia * (1 / (h * h))
-        stiffness, damping, armature = min(axis.p, resolved * RIGID), min(axis.d, inertia * (RIGID / h)), zero
+        stiffness, damping, armature = (
+            min(axis.p, resolved * MAX_IMPEDANCE),
+            min(axis.d, inertia * (MAX_IMPEDANCE / h)),
+            zero,
+        )
         # A servo too stiff for the substep would fight its own limit with whatever force rounding gives.
-        error = where(stiffness > resolved, clamp(axis.target, axis.lower, axis.upper), axis.target) - gauge.position
-        if rule.wraps:
+        error = (
+            where(stiffness > resolved, clamp(axis.target, axis.lower, axis.upper), axis.target) - joint_row.position
+        )
+        if info.wraps:
             error = wrap(error)
         # It would also cross the whole error in one substep, too fast for the joints to follow, unless a cap slows it.
-        capped = where(axis.max_effort < UNCAPPED, axis.max_effort + damping * abs(gauge.speed), 0.0)
+        capped = where(axis.max_effort < UNCAPPED, axis.max_effort + damping * abs(joint_row.speed), 0.0)
         reach = SERVO_SPEED * h + max(SERVO_SPEED * damping + 0.5 * resolved, capped) / (stiffness + 1e-20)
         pull, force = clamp(error, -reach, reach), axis.i * axis.integral
     else:
         stiffness = pull = error = zero
-        damping, armature = min(axis.p + axis.i * h, inertia * (RIGID / h)), min(axis.d, inertia * RIGID)
+        damping, armature = (
+            min(axis.p + axis.i * h, inertia * (MAX_IMPEDANCE / h)),
+            min(axis.d, inertia * MAX_IMPEDANCE),
+        )
         force = damping * axis.target + axis.i * axis.integral
-    drive, resistance = spring_law(stiffness, damping, armature, pull, gauge, crowd, h)
-    return drive + force * h, resistance, error
+    drive, impedance = spring_law(stiffness, damping, armature, pull, joint_row, degree, h)
+    return drive + force * h, impedance, error
 
 
 @kernel
-def rigid_stop(gap: Lanes, rate: float) -> Lanes:
-    """The least speed at which a gap may open: it may close, and no more. `push_out` undoes overlap."""
+def activation_speed(w: World) -> float:
+    """An unloaded row starts in the active set if its bias is above minus this."""
+    return float32(ACTIVATION_SPEED if enabled(w, Stage.ACTIVE_SET.value) else FAR)
+
+
+@kernel
+def rigid_bias(gap: Lanes, rate: float) -> Lanes:
+    """The least speed at which a gap may open: it may close, and no more. Position correction undoes overlap."""
     return max(gap, 0.0) * -rate
 
 
 @kernel
-def kept_speed(softness: Lanes, rate: float) -> Lanes:
+def retention_of(softness: Lanes, rate: float) -> Lanes:
     """The share of its speed that a critically damped overlap keeps through a substep."""
     root = softness * rate / (softness * rate + 1.0)
     return root * root
 
 
 @kernel
-def soft_stop(gap: Lanes, speed: Lanes, softness: Lanes, rate: float) -> Lanes:
-    """As `rigid_stop`, where overlap follows that spring."""
+def soft_bias(gap: Lanes, speed: Lanes, softness: Lanes, rate: float) -> Lanes:
+    """As `rigid_bias`, where overlap follows that spring."""
     carried, pace = where(gap > 0.0, min(speed, 0.0), speed), rate / (softness * rate + 1.0)
-    spring = kept_speed(softness, rate) * carried - min(gap, 0.0) * pace * pace / rate
-    return rigid_stop(gap, rate) + where(softness > 0.0, spring, 0.0)
+    spring = retention_of(softness, rate) * carried - min(gap, 0.0) * pace * pace / rate
+    return rigid_bias(gap, rate) + where(softness > 0.0, spring, 0.0)
 
 
 @kernel
-def soft_give(kept: Lanes, soft_mass: Lanes, mobility: Lanes) -> Lanes:
-    """The speed by which a unit impulse makes a soft stop miss its goal."""
-    return kept * where(soft_mass > 0.0, 1.0 / soft_mass, SOFT_GIVE * mobility)
+def soft_compliance(retention: Lanes, soft_mass: Lanes, inverse_mass: Lanes) -> Lanes:
+    """The speed by which a unit impulse makes a soft row miss its bias."""
+    return retention * where(soft_mass > 0.0, 1.0 / soft_mass, SOFT_COMPLIANCE * inverse_mass)

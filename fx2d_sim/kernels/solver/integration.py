@@ -1,8 +1,16 @@
-"""What happens to each body on its own: loads before the solve, and movement after it."""
+"""Each body on its own: its free velocity before the solve, and its move after it.
+
+    v* = (v + h g + h M⁻¹ f) / (1 + c h + (c h)² / 2)          q' = q + h v'
+
+The divisor is exp(c h) to second order, for damping c. Source: the leapfrog form of Verlet's method
+(1967). Poses are summed in two float32 parts, by Kahan's compensated summation (1965).
+"""
 
 from math import pi
 
-from fx2d_sim.kernels.data.prefetch import fetch_ahead
+from fx2d_sim.kernels.constants import STIFF_PHASE
+from fx2d_sim.kernels.data.kinematics import velocity
+from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.scratch import Motion
 from fx2d_sim.kernels.data.state import Body
 from fx2d_sim.kernels.data.tables import ANGLE, DYNAMIC, KINEMATIC, STATIC
@@ -12,95 +20,54 @@ from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, uniform, 
 from fx2d_sim.kernels.simd.trig import TAU_HIGH, TAU_LOW, nearest_turns, sin_cos
 from fx2d_sim.kernels.simd.triples import choose, clamp
 
-STEADINESS = 2.0
-"""A taut link may vibrate through 1/sqrt(STEADINESS) radians of phase in a substep."""
-TAUT = 0.02
-"""An undamped link whose tension makes it vibrate through sqrt(TAUT) radians of phase in a substep is taut."""
-
 
 @kernel
-def velocity(of: Body | Motion) -> Triple:
-    return of.vx, of.vy, of.spin
-
-
-@kernel
-def push(motion: Motion, x: Lanes, y: Lanes, twist: Lanes) -> None:
+def push(motion: Motion, x: Lanes, y: Lanes, torque: Lanes) -> None:
     motion.vx += motion.inverse_mass * x
     motion.vy += motion.inverse_mass * y
-    motion.spin += motion.inverse_inertia * twist
-
-
-@kernel
-def offset(a: Body, b: Body) -> tuple[Lanes, Lanes]:
-    """From a's centre to b's."""
-    return (b.x - a.x) + (b.x_low - a.x_low), (b.y - a.y) + (b.y_low - a.y_low)
+    motion.spin += motion.inverse_inertia * torque
 
 
 @stage
-def weigh_bodies(w: World) -> None:
+def invert_masses(w: World) -> None:
     """Give every body its inverse mass and no motion."""
     for index in range(len(w.bodies)):
         body, motion = w.bodies[index], w.motions[index]
         motion.vx = motion.vy = motion.spin = motion.inverse_mass = motion.inverse_inertia = 0.0
-        motion.whirl = motion.revision = 0.0
+        motion.spin_squared = motion.spin_squared_change = 0.0
         if w.body_infos[index].kind == DYNAMIC:
             motion.inverse_mass, motion.inverse_inertia = 1.0 / body.mass, 1.0 / body.inertia
 
 
 @stage
-def load_bodies(w: World, h: float) -> None:
+def gather_loads(w: World, h: float) -> None:
     settings = w.settings[0]
     for index in range(len(w.bodies)):
         body, load = w.bodies[index], w.loads[index]
         if w.body_infos[index].kind == STATIC:
-            load.gain_x = load.gain_y = 0.0
+            load.dvx = load.dvy = 0.0
             continue
-        fall, shove = where(body.asleep > 0.0, 0.0, body.gravity_scale * h), w.motions[index].inverse_mass * h
-        load.gain_x = settings.gravity_x * fall + body.force_x * shove
-        load.gain_y = settings.gravity_y * fall + body.force_y * shove
-        load.twist = body.torque * h
+        fall, per_force = where(body.asleep > 0.0, 0.0, body.gravity_scale * h), w.motions[index].inverse_mass * h
+        load.dvx = settings.gravity_x * fall + body.force_x * per_force
+        load.dvy = settings.gravity_y * fall + body.force_y * per_force
+        load.torque = body.torque * h
         decay = body.damping * h
-        load.kept = 1.0 / (1.0 + decay * (1.0 + decay * 0.5))
-        load.geared_inertia, drag = body.inertia, uniform(w, 1e30)
+        load.damping_factor = 1.0 / (1.0 + decay * (1.0 + decay * 0.5))
+        load.effective_inertia, drag = body.inertia, uniform(w, 1e30)
         for row in range(w.body_infos[index].first_end, w.body_infos[index].last_end):
             hinge = w.axes[3 * w.nodes[w.body_ends[row] >> 1].joint + ANGLE]
-            load.geared_inertia, drag = load.geared_inertia + hinge.armature, min(drag, hinge.damping * h)
-        load.taut_from = TAUT * load.geared_inertia + drag
+            load.effective_inertia, drag = load.effective_inertia + hinge.armature, min(drag, hinge.damping * h)
+        load.stiff_from = STIFF_PHASE * load.effective_inertia + drag
 
 
 @stage
-def steady_bodies(w: World, h: float) -> Mask:
-    """Keep a light link under great tension from vibrating faster than a substep resolves.
-
-    Such a link is given extra inertia, in a way that can only remove energy. Return the worlds
-    that have a taut link.
-    """
-    taut = uniform(w, 0.0) > 0.0
-    for mover in range(len(w.movers)):
-        index = w.movers[mover]
-        body, info = w.bodies[index], w.body_infos[index]
-        if info.first_end == info.last_end:
-            w.motions[index].whirl = body.spin * body.spin
-            continue
-        stiffening, inertia = body.tension * (h * h), w.loads[index].geared_inertia
-        extra = max(stiffening * STEADINESS - inertia, 0.0)
-        taut = taut | (stiffening > w.loads[index].taut_from)
-        if anywhere(extra + body.extra_inertia > 0.0):
-            inverse = 1.0 / (body.inertia + extra)
-            body.spin *= where(extra > body.extra_inertia, (body.inertia + body.extra_inertia) * inverse, 1.0)
-            body.extra_inertia, w.motions[index].inverse_inertia = extra, inverse
-        body.tension, w.motions[index].whirl = 0.0, body.spin * body.spin
-    return taut
-
-
-@stage
-def predict_motions(w: World) -> None:
+def integrate_velocities(w: World) -> None:
     for mover in range(len(w.movers)):
         index = w.movers[mover]
         body, motion, load = w.bodies[index], w.motions[index], w.loads[index]
-        motion.vx = (body.vx + load.gain_x) * load.kept
-        motion.vy = (body.vy + load.gain_y) * load.kept
-        motion.spin = (body.spin + load.twist * motion.inverse_inertia) * load.kept
+        motion.vx = (body.vx + load.dvx) * load.damping_factor
+        motion.vy = (body.vy + load.dvy) * load.damping_factor
+        motion.spin = (body.spin + load.torque * motion.inverse_inertia) * load.damping_factor
 
 
 @kernel
@@ -149,7 +116,7 @@ def keep_unless(mask: Mask, body: Body, before: Body) -> None:
 
 
 @stage
-def keep_velocities(w: World) -> None:
+def store_velocities(w: World) -> None:
     """Take the solver's velocities as the bodies' own, and free `motions` to hold displacements."""
     for mover in range(len(w.movers)):
         body, motion = w.bodies[w.movers[mover]], w.motions[w.movers[mover]]
@@ -159,12 +126,12 @@ def keep_velocities(w: World) -> None:
 
 
 @stage
-def advance_bodies(w: World, h: float) -> None:
+def integrate_positions(w: World, h: float) -> None:
     for mover in range(len(w.movers)):
         index = w.movers[mover]
-        body, pushed = w.bodies[index], w.motions[index]
-        fetch_ahead(w)
-        move(body, (body.vx * h + pushed.vx, body.vy * h + pushed.vy, body.spin * h + pushed.spin))
+        body, correction = w.bodies[index], w.motions[index]
+        prefetch(w)
+        move(body, (body.vx * h + correction.vx, body.vy * h + correction.vy, body.spin * h + correction.spin))
         if w.options[0].bounded and w.body_infos[index].kind == KINEMATIC:
             # Contacts hold the dynamic bodies inside the scene, but cannot move these.
             x = clamp(body.x, uniform(w, 0.0), w.settings[0].width)

@@ -1,7 +1,18 @@
-"""A joint's geometry: where b's frame is in a's, and how that changes as the bodies move."""
+"""A joint's position C, its Jacobian J and its curvature term κ.
+
+With anchors at arms r_a and r_b, and in the joint's own axes:
+
+    C = (x_b + r_b - x_a - r_a,  θ_b - θ_a - θ_0)
+    J v = (v_b + ω_b r_b⊥ - v_a - ω_a r_a⊥,  ω_b - ω_a)
+    C(q + h v) = C + h (J v + κ)          κ = -(h / 2) (ω_b² r_b - ω_a² r_a)
+
+A turning or distance frame adds its own turning to J and κ. Source: Catto, "Iterative dynamics with
+temporal coherence" (2005), for J; docs/solver.md derives κ.
+"""
 
 from math import tau
 
+from fx2d_sim.kernels.data.kinematics import offset, velocity
 from fx2d_sim.kernels.data.state import Body, Joint
 from fx2d_sim.kernels.data.tables import DISTANCE, PINNED, TURNING
 from fx2d_sim.kernels.data.world import World
@@ -9,13 +20,12 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, float32, sqrt, where
 from fx2d_sim.kernels.simd.trig import wrap
 from fx2d_sim.kernels.simd.triples import rotate, unrotate
-from fx2d_sim.kernels.solver.integration import offset, velocity
 
 
 @kernel
 def end_speed(w: World, index: int, moving: Triple) -> Triple:
     """What the motion of an end's body adds to the speed of each axis."""
-    end, sign, (along, across, spin) = w.ends[index], float32(2 * (index & 1) - 1), moving
+    end, sign, (along, across, spin) = w.jacobians[index], float32(2 * (index & 1) - 1), moving
     if w.nodes[index >> 1].frame == PINNED:
         along, across = along * sign, across * sign
     else:
@@ -25,24 +35,26 @@ def end_speed(w: World, index: int, moving: Triple) -> Triple:
 
 @kernel
 def joint_speed(w: World, n: int, a: Triple, b: Triple) -> Triple:
-    x, y, arms_a, arms_b = b[0] - a[0], b[1] - a[1], w.ends[2 * n].arms, w.ends[2 * n + 1].arms
+    x, y, arms_a, arms_b = b[0] - a[0], b[1] - a[1], w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms
     if w.nodes[n].frame != PINNED:
-        x, y = unrotate(w.ends[2 * n + 1].nx, w.ends[2 * n + 1].ny, x, y)
+        x, y = unrotate(w.jacobians[2 * n + 1].nx, w.jacobians[2 * n + 1].ny, x, y)
     return x + arms_a[0] * a[2] + arms_b[0] * b[2], y + arms_a[1] * a[2] + arms_b[1] * b[2], b[2] - a[2]
 
 
 @kernel
-def anchor_swing(w: World, n: int, whirl_a: Lanes, whirl_b: Lanes, h: float) -> tuple[Lanes, Lanes]:
-    a, b, half = w.ends[2 * n].arms, w.ends[2 * n + 1].arms, h * 0.5
-    return (whirl_a * a[1] + whirl_b * b[1]) * -half, (whirl_a * a[0] + whirl_b * b[0]) * half
+def anchor_curvature(w: World, n: int, spin_squared_a: Lanes, spin_squared_b: Lanes, h: float) -> tuple[Lanes, Lanes]:
+    a, b, half = w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms, h * 0.5
+    return (spin_squared_a * a[1] + spin_squared_b * b[1]) * -half, (
+        spin_squared_a * a[0] + spin_squared_b * b[0]
+    ) * half
 
 
 @stage
 def _turn_frame(w: World, n: int, h: float) -> None:
     """From the world's axes to those of a joint that is not pinned."""
-    node, along, across = w.nodes[n], w.gauges[3 * n], w.gauges[3 * n + 1]
+    node, along, across = w.nodes[n], w.joint_rows[3 * n], w.joint_rows[3 * n + 1]
     joint, a, b = w.joints[node.joint], w.bodies[node.a], w.bodies[node.b]
-    end_a, end_b = w.ends[2 * n], w.ends[2 * n + 1]
+    end_a, end_b = w.jacobians[2 * n], w.jacobians[2 * n + 1]
     x, y, nx, ny = along.position, across.position, joint.direction_x, joint.direction_y
     (ax, ay), (bx, by) = _anchors(joint, a, b)
     if node.frame == TURNING:
@@ -58,12 +70,14 @@ def _turn_frame(w: World, n: int, h: float) -> None:
     bx, by = unrotate(nx, ny, bx, by)
     end_a.arms, end_b.arms = (ay, -ax, -1.0), (-by, bx, 1.0)
     along.speed, across.speed, _ = joint_speed(w, n, velocity(a), velocity(b))
-    along.swing, across.swing = anchor_swing(w, n, w.motions[node.a].whirl, w.motions[node.b].whirl, h)
+    along.curvature, across.curvature = anchor_curvature(
+        w, n, w.motions[node.a].spin_squared, w.motions[node.b].spin_squared, h
+    )
     if node.frame == TURNING:
-        along.swing += a.spin * h * across.speed
-        across.swing -= a.spin * h * along.speed
+        along.curvature += a.spin * h * across.speed
+        across.curvature -= a.spin * h * along.speed
     elif node.frame == DISTANCE:
-        along.swing += across.speed * across.speed / max(along.position, 1e-3) * (h * 0.5)
+        along.curvature += across.speed * across.speed / max(along.position, 1e-3) * (h * 0.5)
 
 
 @kernel
@@ -73,13 +87,13 @@ def _anchors(joint: Joint, a: Body, b: Body) -> tuple[tuple[Lanes, Lanes], tuple
 
 
 @kernel
-def orient_joint(w: World, n: int, h: float, surveying: bool) -> None:
-    """Write node n's Jacobian and gauges. Of a pin's x and y, a solve needs the swing, and a survey the speed."""
-    node, along, across, turn = w.nodes[n], w.gauges[3 * n], w.gauges[3 * n + 1], w.gauges[3 * n + 2]
+def linearise_joint(w: World, n: int, h: float, measuring: bool) -> None:
+    """Write node n's Jacobian and rows. A pin's x and y get their speed if `measuring`, else their curvature."""
+    node, along, across, turn = w.nodes[n], w.joint_rows[3 * n], w.joint_rows[3 * n + 1], w.joint_rows[3 * n + 2]
     joint, a, b = w.joints[node.joint], w.bodies[node.a], w.bodies[node.b]
     angle = (b.angle - a.angle - joint.reference_angle) + (b.angle_low - a.angle_low)
     turn.position, turn.speed = angle + (b.turns - a.turns - joint.reference_turns) * tau, b.spin - a.spin
-    turn.swing = 0.0
+    turn.curvature = 0.0
     (ax, ay), (bx, by) = _anchors(joint, a, b)
     # Large terms cancel first, so that a joint far from the origin is as exact as one near it.
     along.position = x = ((b.x - a.x) - ax + bx) + (b.x_low - a.x_low - joint.anchor_ax_low)
@@ -88,26 +102,28 @@ def orient_joint(w: World, n: int, h: float, surveying: bool) -> None:
         _turn_frame(w, n, h)
         return
     # Both bodies are pushed at one point, which conserves angular momentum.
-    end_a, end_b = w.ends[2 * n], w.ends[2 * n + 1]
+    end_a, end_b = w.jacobians[2 * n], w.jacobians[2 * n + 1]
     end_a.arms, end_b.arms = (ay + y, -ax - x, -1.0), (-by, bx, 1.0)
     end_a.nx, end_a.ny, end_b.nx, end_b.ny = -1.0, 0.0, 1.0, 0.0
-    if surveying:
+    if measuring:
         along.speed, across.speed, _ = joint_speed(w, n, velocity(a), velocity(b))
     else:
-        along.swing, across.swing = anchor_swing(w, n, w.motions[node.a].whirl, w.motions[node.b].whirl, h)
+        along.curvature, across.curvature = anchor_curvature(
+            w, n, w.motions[node.a].spin_squared, w.motions[node.b].spin_squared, h
+        )
 
 
 @stage
-def survey_joint(w: World, n: int) -> None:
-    """For the callers outside a substep, which have no use for the swing."""
-    orient_joint(w, n, float32(0), True)
+def evaluate_joint(w: World, n: int) -> None:
+    """For the callers outside a substep, which have no use for the curvature term."""
+    linearise_joint(w, n, float32(0), True)
 
 
 @stage
 def measure_joints(w: World) -> None:
     for n in range(len(w.nodes)):
-        survey_joint(w, n)
+        evaluate_joint(w, n)
         for k in range(3):
-            axis, gauge = w.axes[3 * w.nodes[n].joint + k], w.gauges[3 * n + k]
-            axis.position = wrap(gauge.position) if w.rules[3 * n + k].wraps else gauge.position
-            axis.speed = gauge.speed
+            axis, joint_row = w.axes[3 * w.nodes[n].joint + k], w.joint_rows[3 * n + k]
+            axis.position = wrap(joint_row.position) if w.axis_infos[3 * n + k].wraps else joint_row.position
+            axis.speed = joint_row.speed

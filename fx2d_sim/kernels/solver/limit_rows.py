@@ -1,93 +1,98 @@
-"""Limits and saturating motors, solved by Gauss-Seidel sweeps through the joint factorisation."""
+"""The rows of an axis that are inequalities. With speed u', position C and inverse effective mass W:
 
-from fx2d_sim.kernels.data.prefetch import fetch_ahead
-from fx2d_sim.kernels.data.scratch import ENGAGED, IDLE, LOADED, READY, UNUSED, WANTED, Row, Stop
+    limit:   (lower - C) / h ≤ u' + κ ≤ (upper - C) / h,  and λ pushes only at the bound that holds
+    motor:   λ = clamp(drive - impedance u', ±cap),  so  λ = clamp((drive - impedance u₀) / (1 + impedance W))
+
+where u₀ is the speed without the motor. Source: the limit and motor rows of Box2D v3's joints.
+"""
+
+from fx2d_sim.kernels.constants import MIN_INVERSE_MASS
+from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, READY, UNUSED, WANTED, Limit, Row
 from fx2d_sim.kernels.data.state import Axis
 from fx2d_sim.kernels.data.tables import ANGLE, POSITION, VELOCITY, X
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
-from fx2d_sim.kernels.simd.triples import add_scaled, clamp, minus_dot
+from fx2d_sim.kernels.simd.triples import clamp, minus_dot
 from fx2d_sim.kernels.simd.vectors import block_width
-from fx2d_sim.kernels.solver.cholesky import respond, respond_to_torque, trace_path
-from fx2d_sim.kernels.solver.force_laws import DISTANT_SPEED, soft_give
-from fx2d_sim.kernels.solver.integration import push, velocity
-
-LEAST_MOBILITY = 2e-5
-"""As a share of the free bodies' mobility, for a row that the joints leave no room to move."""
+from fx2d_sim.kernels.solver.cholesky import compute_response, compute_torque_response, list_path
+from fx2d_sim.kernels.solver.force_laws import activation_speed, soft_compliance
+from fx2d_sim.kernels.solver.integration import push
 
 
 @kernel
-def stop_speed(stop: Stop, k: int, a: Triple, b: Triple) -> Lanes:
+def limit_speed(limit: Limit, k: int, a: Triple, b: Triple) -> Lanes:
     if k == ANGLE:
         return b[2] - a[2]
-    return stop.nx * (b[0] - a[0]) + stop.ny * (b[1] - a[1]) + stop.arm_b * b[2] - stop.arm_a * a[2]
+    return limit.nx * (b[0] - a[0]) + limit.ny * (b[1] - a[1]) + limit.arm_b * b[2] - limit.arm_a * a[2]
 
 
 @kernel
-def _push(w: World, row: Row, impulse: Lanes) -> None:
-    stop, a, b = w.stops[row.index], w.motions[row.a], w.motions[row.b]
+def push_limit(w: World, row: Row, impulse: Lanes) -> None:
+    limit, a, b = w.limits[row.index], w.motions[row.a], w.motions[row.b]
     if row.axis == ANGLE:
         a.spin -= a.inverse_inertia * impulse
         b.spin += b.inverse_inertia * impulse
     else:
-        x, y = stop.nx * impulse, stop.ny * impulse
-        push(a, -x, -y, -stop.arm_a * impulse)
-        push(b, x, y, stop.arm_b * impulse)
+        x, y = limit.nx * impulse, limit.ny * impulse
+        push(a, -x, -y, -limit.arm_a * impulse)
+        push(b, x, y, limit.arm_b * impulse)
 
 
 @kernel
-def _measure_mobility(w: World, row: Row) -> Lanes:
-    stop = w.stops[row.index]
-    trace_path(w, row, 1)
+def _compute_inverse_mass(w: World, row: Row) -> Lanes:
+    limit = w.limits[row.index]
+    list_path(w, row, 1)
     if row.axis == ANGLE:
-        respond_to_torque(w, row)
+        compute_torque_response(w, row)
     else:
-        respond(w, row, 0, stop.nx, stop.ny, stop.arm_a, stop.arm_b)
-    mobility = free = w.gauges[row.index].mobility
+        compute_response(w, row, 0, limit.nx, limit.ny, limit.arm_a, limit.arm_b)
+    inverse_mass = free = w.joint_rows[row.index].inverse_mass
     for index in range(row.first_response, row.first_response + row.path_length):
         change = w.responses[index].change
-        mobility = minus_dot(mobility, change, change)
-    return max(mobility, free * LEAST_MOBILITY + 1e-20)
+        inverse_mass = minus_dot(inverse_mass, change, change)
+    return max(inverse_mass, free * MIN_INVERSE_MASS + 1e-20)
 
 
 @kernel
-def _limit_part(w: World, axis: Axis, stop: Stop, speed: Lanes) -> Lanes:
+def _limit_status(w: World, axis: Axis, limit: Limit, speed: Lanes) -> Lanes:
     force, springy = axis.limit_force, axis.limit_compliance + axis.limit_softness
     loaded = where(springy > 0.0, 0.0, abs(force))
     approach = where(loaded > 0.0, where(force > 0.0, -speed, speed), 0.0)
     w.progress[0].approach = max(w.progress[0].approach, approach)
-    near = DISTANT_SPEED + max(stop.slowest, -stop.fastest)
-    expected = where(springy > 0.0, max(abs(force), max(stop.slowest - speed, speed - stop.fastest)), near)
-    return where(loaded > 0.0, LOADED, where(expected > 0.0, ENGAGED, IDLE))
+    closeness = activation_speed(w) + max(limit.min_speed, -limit.max_speed)
+    expected = where(springy > 0.0, max(abs(force), max(limit.min_speed - speed, speed - limit.max_speed)), closeness)
+    return where(loaded > 0.0, LOADED, where(expected > 0.0, ACTIVE, INACTIVE))
 
 
 @stage
-def list_stops(w: World) -> None:
+def list_limits(w: World) -> None:
     count = 0
     for n in range(len(w.nodes)):
         node = w.nodes[n]
         for k in range(3):
-            axis, rule, stop = w.axes[3 * node.joint + k], w.rules[3 * n + k], w.stops[3 * n + k]
-            driven = rule.mode in (POSITION, VELOCITY)
-            if not (rule.limited or driven):
+            axis, info, limit = w.axes[3 * node.joint + k], w.axis_infos[3 * n + k], w.limits[3 * n + k]
+            driven = info.mode in (POSITION, VELOCITY)
+            if not (info.limited or driven):
                 continue
-            stop.motor_impulse = stop.limit_impulse = stop.landing_impulse = stop.given_impulse = 0.0
-            part = _limit_part(w, axis, stop, w.gauges[3 * n + k].speed) if rule.limited else uniform(w, IDLE)
-            stop.limiting = part
+            limit.motor_impulse = limit.limit_impulse = limit.impact_impulse = limit.committed_impulse = 0.0
+            status = (
+                _limit_status(w, axis, limit, w.joint_rows[3 * n + k].speed) if info.limited else uniform(w, INACTIVE)
+            )
+            limit.limiting = status
             if driven:
-                part = max(part, where(stop.cap > 0.0, ENGAGED, IDLE))
-            wanted = anywhere(part > IDLE)
-            if not (rule.limited or wanted):
+                status = max(status, where(limit.cap > 0.0, ACTIVE, INACTIVE))
+            wanted = anywhere(status > INACTIVE)
+            if not (info.limited or wanted):
                 continue
-            row, stop.part = w.stop_rows[count], part
+            row, limit.status = w.limit_rows[count], status
             row.index, row.axis, row.a, row.b, row.response = 3 * n + k, k, node.a, node.b, WANTED if wanted else UNUSED
             count += 1
             if k != ANGLE:
-                end = w.ends[2 * n + 1]
-                stop.nx, stop.ny = (end.nx, end.ny) if k == X else (-end.ny, end.nx)
-                stop.arm_a, stop.arm_b = -w.ends[2 * n].arms[k], end.arms[k]
-    w.counts[0].stops = count
+                end = w.jacobians[2 * n + 1]
+                limit.nx, limit.ny = (end.nx, end.ny) if k == X else (-end.ny, end.nx)
+                limit.arm_a, limit.arm_b = -w.jacobians[2 * n].arms[k], end.arms[k]
+    w.counts[0].limits = count
 
 
 @kernel
@@ -96,70 +101,55 @@ def axis_of(w: World, row: Row) -> Axis:
 
 
 @stage
-def prepare_stops(w: World, rate: float) -> None:
-    for index in range(w.counts[0].stops):
-        row = w.stop_rows[index]
+def prepare_limits(w: World, rate: float) -> None:
+    for index in range(w.counts[0].limits):
+        row = w.limit_rows[index]
         if row.response != WANTED:
             continue
-        axis, rule, stop = axis_of(w, row), w.rules[row.index], w.stops[row.index]
-        row.response, stop.mobility = READY, _measure_mobility(w, row)
-        if rule.mode in (POSITION, VELOCITY):
-            stop.motor_gain = 1.0 / (1.0 + stop.resistance * stop.mobility)
-        if rule.limited:
-            give = axis.limit_compliance * (rate * rate)
-            if anywhere(stop.kept > 0.0):
-                give += soft_give(stop.kept, axis.limit_soft_mass, stop.mobility)
-            stop.limit_gain = 1.0 / (stop.mobility + give)
+        axis, info, limit = axis_of(w, row), w.axis_infos[row.index], w.limits[row.index]
+        row.response, limit.inverse_mass = READY, _compute_inverse_mass(w, row)
+        if info.mode in (POSITION, VELOCITY):
+            limit.motor_gain = 1.0 / (1.0 + limit.impedance * limit.inverse_mass)
+        if info.limited:
+            compliance = axis.limit_compliance * (rate * rate)
+            if anywhere(limit.retention > 0.0):
+                compliance += soft_compliance(limit.retention, axis.limit_soft_mass, limit.inverse_mass)
+            limit.limit_gain = 1.0 / (limit.inverse_mass + compliance)
 
 
 @stage
-def start_stops(w: World, h: float, landed: Lanes) -> None:
-    """Keep the share `landed` of each impulse so far, and go on from the last force where there was none."""
-    for index in range(w.counts[0].stops):
-        row = w.stop_rows[index]
+def warm_start_limits(w: World, h: float, impact_share: Lanes) -> None:
+    """Keep the share `impact_share` of each impulse so far, and go on from the last force where there was none."""
+    for index in range(w.counts[0].limits):
+        row = w.limit_rows[index]
         if row.response != READY:
             continue
-        axis, rule, stop = axis_of(w, row), w.rules[row.index], w.stops[row.index]
+        axis, info, limit = axis_of(w, row), w.axis_infos[row.index], w.limits[row.index]
         impulse = uniform(w, 0.0)
-        if rule.mode in (POSITION, VELOCITY):
-            impulse = stop.motor_impulse = clamp(axis.motor_force * h, -stop.cap, stop.cap)
-        if rule.limited:
-            stop.landing_impulse = stop.limit_impulse * landed
-            stop.limit_impulse = where(stop.limit_impulse == 0.0, axis.limit_force * h, 0.0)
-            impulse += stop.limit_impulse + stop.landing_impulse
-        _push(w, row, impulse)
+        if info.mode in (POSITION, VELOCITY):
+            impulse = limit.motor_impulse = clamp(axis.motor_force * h, -limit.cap, limit.cap)
+        if info.limited:
+            limit.impact_impulse = limit.limit_impulse * impact_share
+            limit.limit_impulse = where(limit.limit_impulse == 0.0, axis.limit_force * h, 0.0)
+            impulse += limit.limit_impulse + limit.impact_impulse
+        push_limit(w, row, impulse)
 
 
 @kernel
-def sweep_stops(w: World, backward: bool, least_part: float) -> None:
-    progress, count = w.progress[0], w.counts[0].stops
-    for index in range(count):
-        row = w.stop_rows[count - 1 - index if backward else index]
-        if row.response != READY:
-            continue
-        stop, rule = w.stops[row.index], w.rules[row.index]
-        active = where(stop.part >= least_part, progress.unsettled, 0.0)
-        if not (backward or anywhere(active > 0.0)):
-            continue
-        fetch_ahead(w)
-        speed = stop_speed(stop, row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
-        for k in range(row.first_response, row.first_response + row.path_length):
-            speed = minus_dot(speed, w.responses[k].change, w.links[w.paths[k]].residual)
-        change = uniform(w, 0.0)
-        if rule.mode in (POSITION, VELOCITY) and least_part < LOADED:
-            wanted = (stop.drive - stop.resistance * (speed - stop.mobility * stop.motor_impulse)) * stop.motor_gain
-            impulse = where(active > 0.0, clamp(wanted, -stop.cap, stop.cap), stop.motor_impulse)
-            change, stop.motor_impulse = impulse - stop.motor_impulse, impulse
-            progress.visited = max(progress.visited, active)
-        if rule.limited:
-            unlimited = speed + stop.mobility * (change - stop.limit_impulse)
-            impulse = (clamp(unlimited, stop.slowest, stop.fastest) - unlimited) * stop.limit_gain
-            more = (impulse - stop.limit_impulse) * min(active, stop.limiting)
-            change, stop.limit_impulse = change + more, stop.limit_impulse + more
-        if block_width(w) > 1 or anywhere(abs(change) > 0.0):  # among many worlds, asking costs more than doing
-            _push(w, row, change)
-            for k in range(row.first_response, row.first_response + row.path_length):
-                link = w.links[w.paths[k]]
-                link.residual = add_scaled(link.residual, w.responses[k].change, change)
-            progress.unseen = max(abs(change) * stop.mobility * progress.visited, progress.unseen)
-        progress.visited = max(progress.visited, active)
+def project_limit(w: World, row: Row, speed: Lanes, active: Lanes, min_status: float) -> tuple[Lanes, Lanes, bool]:
+    """Solve the motor and then the limit. Return the change of impulse, the error that it shows, and if it matters."""
+    limit, info, visited = w.limits[row.index], w.axis_infos[row.index], w.progress[0].visited
+    change = uniform(w, 0.0)
+    if info.mode in (POSITION, VELOCITY) and min_status < LOADED:
+        unpowered = speed - limit.inverse_mass * limit.motor_impulse
+        wanted = (limit.drive - limit.impedance * unpowered) * limit.motor_gain
+        impulse = where(active > 0.0, clamp(wanted, -limit.cap, limit.cap), limit.motor_impulse)
+        change, limit.motor_impulse = impulse - limit.motor_impulse, impulse
+        visited = max(visited, active)
+    if info.limited:
+        unlimited = speed + limit.inverse_mass * (change - limit.limit_impulse)
+        impulse = (clamp(unlimited, limit.min_speed, limit.max_speed) - unlimited) * limit.limit_gain
+        more = (impulse - limit.limit_impulse) * min(active, limit.limiting)
+        change, limit.limit_impulse = change + more, limit.limit_impulse + more
+    # Among many worlds, asking whether anything changed costs more than applying nothing.
+    return change, abs(change) * limit.inverse_mass * visited, block_width(w) > 1 or anywhere(abs(change) > 0.0)

@@ -1,95 +1,142 @@
-"""The order of the sweeps, and when a world stops.
+"""Projected Gauss-Seidel (PGS) over the limit, motor and contact rows. Each row in turn takes
 
-Most worlds settle at once and a few take long, so those go on without the rest of their block.
+    λ ← project(λ + W⁻¹ (bias - u)),       u = r v - z·y
+
+onto its bounds, starting from its impulse in the last substep. Source: Catto, "Iterative dynamics with
+temporal coherence" (2005). Most worlds converge at once, so the few others go on without their block.
 """
 
-from fx2d_sim.kernels.data.scratch import ENGAGED
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.constants import PILE_SWEEPS, QUIET_SHARE
+from fx2d_sim.kernels.data.kinematics import velocity
+from fx2d_sim.kernels.data.prefetch import prefetch
+from fx2d_sim.kernels.data.scratch import ACTIVE, READY, Row
+from fx2d_sim.kernels.data.tables import Stage
+from fx2d_sim.kernels.data.world import World, enabled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Mask, anywhere, where
+from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, where
 from fx2d_sim.kernels.simd.vectors import vector_count, vector_of, vectors_with
-from fx2d_sim.kernels.solver.active_set import engage_missed
-from fx2d_sim.kernels.solver.cholesky import apply_joints
-from fx2d_sim.kernels.solver.contact_rows import prepare_contacts, sweep_contacts
-from fx2d_sim.kernels.solver.curvature import correct_aim
-from fx2d_sim.kernels.solver.limit_rows import prepare_stops, sweep_stops
-from fx2d_sim.kernels.solver.speculative import set_aside_loads
-
-PILE_SWEEPS = 8
-"""The most sweeps over contacts between free bodies."""
-QUIET = 1e-3
-"""A first sweep that changes no row by this share of the tolerance is also the last."""
+from fx2d_sim.kernels.solver.active_set import activate_violated
+from fx2d_sim.kernels.solver.cholesky import apply_joint_impulses, push_through_joints, speeds_through_joints
+from fx2d_sim.kernels.solver.contact_bias import contact_speeds
+from fx2d_sim.kernels.solver.contact_rows import prepare_contacts, project_contact, push_contact
+from fx2d_sim.kernels.solver.curvature import correct_curvature
+from fx2d_sim.kernels.solver.limit_rows import limit_speed, prepare_limits, project_limit, push_limit
+from fx2d_sim.kernels.solver.speculative import commit_loaded_rows
 
 
 @kernel
-def _unsettled(w: World) -> Mask:
-    return w.progress[0].unsettled > 0.0
+def _unconverged(w: World) -> Mask:
+    return w.progress[0].unconverged > 0.0
+
+
+@kernel
+def _visit(w: World, row: Row, active: Lanes, min_status: float, size: int) -> None:
+    """`size` is a constant, as in `responses_at`, so each copy has only the arithmetic that it needs."""
+    if size == 1:
+        speed = limit_speed(w.limits[row.index], row.axis, velocity(w.motions[row.a]), velocity(w.motions[row.b]))
+        speeds = speed, speed, speed
+    else:
+        speeds = contact_speeds(w, row, w.motions)
+    speeds = speeds_through_joints(w, row, speeds, size)
+    if size == 1:
+        impulse, error, changed = project_limit(w, row, speeds[0], active, min_status)
+        change = impulse, impulse, impulse
+    else:
+        change, error, changed = project_contact(w, row, speeds, active > 0.0, size == 3)
+    if changed:
+        push_limit(w, row, change[0]) if size == 1 else push_contact(w, row, change)
+        push_through_joints(w, row, change, size)
+        w.progress[0].largest_change = max(error, w.progress[0].largest_change)
+
+
+@kernel
+def _sweep_rows(w: World, limits: bool, backward: bool, with_free_bodies: bool, min_status: float) -> None:
+    """Over the limits and motors, or else the contacts. `limits` is a constant too."""
+    progress = w.progress[0]
+    rows, count = (w.limit_rows, w.counts[0].limits) if limits else (w.contact_rows, w.counts[0].contacts)
+    for index in range(count):
+        row = rows[count - 1 - index if backward else index]
+        if row.response != READY or not (limits or row.jointed or with_free_bodies):
+            continue
+        status = w.limits[row.index].status if limits else w.contacts[row.index].status
+        active = where(status >= min_status, progress.unconverged, 0.0)
+        if not (backward or anywhere(active > 0.0)):
+            continue
+        prefetch(w)
+        if limits:
+            _visit(w, row, active, min_status, 1)
+        elif row.second_response == READY and anywhere(active * w.contacts[row.index].two_points > 0.0):
+            _visit(w, row, active, min_status, 3)
+        else:
+            _visit(w, row, active, min_status, 2)
+        progress.visited = max(progress.visited, active)
 
 
 @stage
-def _sweep(w: World, backward: bool, with_free_bodies: bool, least_part: float, tolerance: float) -> None:
+def _sweep(w: World, backward: bool, with_free_bodies: bool, min_status: float, tolerance: float) -> None:
     progress = w.progress[0]
-    progress.visited = progress.unseen = 0.0
+    progress.visited = progress.largest_change = 0.0
     for half in range(2):
         if half == backward:
-            sweep_stops(w, backward, least_part)
+            _sweep_rows(w, True, backward, with_free_bodies, min_status)
         else:
-            sweep_contacts(w, backward, with_free_bodies, least_part)
-    progress.unsettled = where(progress.unseen > tolerance, 1.0, 0.0)
+            _sweep_rows(w, False, backward, with_free_bodies, min_status)
+    progress.unconverged = where(progress.largest_change > tolerance, 1.0, 0.0)
 
 
 @kernel
-def _sweep_on(w: World, tolerance: float, least_part: float, sweep: int, sweeps: int, vectors_left: int) -> int:
-    while sweep < sweeps and vectors_with(_unsettled(w)) > vectors_left:
-        _sweep(w, False, sweep < PILE_SWEEPS and least_part == ENGAGED, least_part, tolerance)
+def _sweep_on(w: World, tolerance: float, min_status: float, sweep: int, sweeps: int, vectors_left: int) -> int:
+    while sweep < sweeps and vectors_with(_unconverged(w)) > vectors_left:
+        _sweep(w, False, sweep < PILE_SWEEPS and min_status == ACTIVE, min_status, tolerance)
         sweep += 1
     return sweep
 
 
 @stage
-def settle(w: World, tolerance: float, least_part: float, sweeps: int) -> None:
-    """Sweep the unsettled worlds' rows until none changes by more than the tolerance."""
-    sweep = _sweep_on(w, tolerance, least_part, 1, sweeps, vector_count(w) // 2)
-    if vector_count(w) > 1 and anywhere(_unsettled(w)):
+def iterate(w: World, tolerance: float, min_status: float, sweeps: int) -> None:
+    """Sweep the unconverged worlds' rows until none changes by more than the tolerance."""
+    sweep = _sweep_on(w, tolerance, min_status, 1, sweeps, vector_count(w) // 2)
+    if vector_count(w) > 1 and anywhere(_unconverged(w)):
         for index in range(vector_count(w)):
-            _sweep_on(vector_of(w, index), tolerance, least_part, sweep, sweeps, 0)
-    w.progress[0].unsettled = 0.0
+            _sweep_on(vector_of(w, index), tolerance, min_status, sweep, sweeps, 0)
+    w.progress[0].unconverged = 0.0
 
 
 @stage
 def finish_solving(w: World, tolerance: float, sweeps: int, rate: float) -> None:
-    """Settle, and again for as long as that violates a row that was left out."""
-    while anywhere(_unsettled(w)):
+    """Iterate, and again for as long as that violates a row that was left out."""
+    while anywhere(_unconverged(w)):
         if len(w.nodes):
-            prepare_stops(w, rate)
+            prepare_limits(w, rate)
             prepare_contacts(w)
-        w.progress[0].changing, busy = w.progress[0].unsettled, vectors_with(_unsettled(w))
-        settle(w, tolerance, ENGAGED, sweeps)
+        w.progress[0].iterating, busy = w.progress[0].unconverged, vectors_with(_unconverged(w))
+        iterate(w, tolerance, ACTIVE, sweeps)
         if not len(w.nodes):
             break
         if busy > vector_count(w) // 2:
-            apply_joints(w)
-            engage_missed(w)
+            apply_joint_impulses(w)
+            activate_violated(w)
         elif vector_count(w) > 1:
             for index in range(vector_count(w)):
-                part = vector_of(w, index)
-                if anywhere(part.progress[0].changing > 0.0):
-                    apply_joints(part)
-                    engage_missed(part)
+                vector = vector_of(w, index)
+                if anywhere(vector.progress[0].iterating > 0.0):
+                    apply_joint_impulses(vector)
+                    activate_violated(vector)
 
 
 @stage
-def solve(w: World, tolerance: float, sweeps: int, taut: Mask, h: float, rate: float) -> None:
+def solve(w: World, tolerance: float, sweeps: int, stiffened: Mask, h: float, rate: float) -> None:
     """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
-    w.progress[0].unsettled = 1.0
-    _sweep(w, True, True, ENGAGED, tolerance * QUIET)
+    w.progress[0].unconverged = 1.0
+    _sweep(w, True, True, ACTIVE, tolerance * QUIET_SHARE)
     if len(w.nodes):
-        if anywhere(taut):
-            correct_aim(w, taut, h)
-            w.progress[0].unsettled = where(taut, 1.0, w.progress[0].unsettled)
-        if anywhere(_unsettled(w)):
-            settle(w, tolerance, ENGAGED, sweeps)
-        apply_joints(w)
-        engage_missed(w)
-        set_aside_loads(w)
+        if anywhere(stiffened) and enabled(w, Stage.CURVATURE_CORRECTION.value):
+            correct_curvature(w, stiffened, h)
+            w.progress[0].unconverged = where(stiffened, 1.0, w.progress[0].unconverged)
+        if anywhere(_unconverged(w)):
+            iterate(w, tolerance, ACTIVE, sweeps)
+        apply_joint_impulses(w)
+        activate_violated(w)
+        if enabled(w, Stage.SPECULATIVE_COMMIT.value):
+            commit_loaded_rows(w)
     finish_solving(w, tolerance, sweeps, rate)

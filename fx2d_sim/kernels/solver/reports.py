@@ -29,7 +29,7 @@ def close_reports(w: World) -> None:
     for index in range(len(w.bodies)):
         body = w.bodies[index]
         body.force_x = body.force_y = body.torque = 0.0
-    for index in range(len(w.rules)):
-        if w.rules[index].mode != NO_MOTOR:
+    for index in range(len(w.axis_infos)):
+        if w.axis_infos[index].mode != NO_MOTOR:
             axis = w.axes[3 * w.nodes[index // 3].joint + index % 3]
             axis.effort = clamp(axis.effort, -axis.max_effort, axis.max_effort)  # the mean may round past it

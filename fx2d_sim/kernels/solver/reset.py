@@ -1,5 +1,6 @@
 """Putting worlds into a chosen state, as a reset does."""
 
+from fx2d_sim.kernels.constants import ASSEMBLY_ITERATIONS
 from fx2d_sim.kernels.data.tables import NONE, Branch
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
@@ -7,9 +8,7 @@ from fx2d_sim.kernels.simd.lanes import Mask, Triple, uniform, where
 from fx2d_sim.kernels.simd.triples import choose, rotate
 from fx2d_sim.kernels.solver.assembly import match_positions, match_speeds
 from fx2d_sim.kernels.solver.integration import keep_unless, orient, shift
-from fx2d_sim.kernels.solver.jacobians import measure_joints, survey_joint
-
-LOOP_ITERATIONS = 16
+from fx2d_sim.kernels.solver.jacobians import evaluate_joint, measure_joints
 
 
 @stage
@@ -21,10 +20,10 @@ def measure(w: World) -> None:
 
 
 @kernel
-def _hang(w: World, branch: Branch) -> None:
+def _place_child(w: World, branch: Branch) -> None:
     """Start the child on top of its parent, turn it, and then close what the joint shows as left."""
     n, parent, child = branch.node, w.bodies[branch.parent], w.bodies[branch.child]
-    joint, end = w.joints[w.nodes[n].joint], w.ends[2 * n + 1]
+    joint, end = w.joints[w.nodes[n].joint], w.jacobians[2 * n + 1]
     sign = uniform(w, 1.0 if branch.child == w.nodes[n].b else -1.0)
     x, y, angle = w.axes[3 * w.nodes[n].joint], w.axes[3 * w.nodes[n].joint + 1], w.axes[3 * w.nodes[n].joint + 2]
     child.x, child.y, child.x_low, child.y_low = parent.x, parent.y, parent.x_low, parent.y_low
@@ -32,9 +31,9 @@ def _hang(w: World, branch: Branch) -> None:
     child.turns = parent.turns + sign * joint.reference_turns
     child.vx, child.vy, child.spin = parent.vx, parent.vy, parent.spin + sign * angle.speed
     orient(child)
-    along, across = w.gauges[3 * n], w.gauges[3 * n + 1]
+    along, across = w.joint_rows[3 * n], w.joint_rows[3 * n + 1]
     for _ in range(2):  # the speeds are right only once the child is in its place
-        survey_joint(w, n)
+        evaluate_joint(w, n)
         nx, ny = end.nx * sign, end.ny * sign
         move_x, move_y = rotate(nx, ny, x.position - along.position, y.position - across.position)
         shift(child, move_x, move_y)
@@ -47,17 +46,17 @@ def place(w: World, mask: Mask) -> None:
     """Pose the masked worlds from their root bodies and each axis's position and speed."""
     for index in range(len(w.bodies)):
         orient(w.bodies[index])
-    for index in range(len(w.rules)):
-        if w.rules[index].locked:
+    for index in range(len(w.axis_infos)):
+        if w.axis_infos[index].locked:
             axis = w.axes[3 * w.nodes[index // 3].joint + index % 3]
             axis.position, axis.speed = axis.rest, 0.0
     for index in range(w.options[0].tree_length):
         child = w.bodies[w.tree[index].child]
         w.old_bodies[0] = child
-        _hang(w, w.tree[index])
+        _place_child(w, w.tree[index])
         keep_unless(mask, child, w.old_bodies[0])
     if w.options[0].has_loops:
-        match_positions(w, mask, NONE, LOOP_ITERATIONS)
+        match_positions(w, mask, NONE, ASSEMBLY_ITERATIONS)
         match_speeds(w, mask, NONE)
     measure_joints(w)
 
@@ -75,8 +74,8 @@ def forget(w: World, mask: Mask) -> None:
         body.rest_time = where(mask, 0.0, body.rest_time)
     for index in range(len(w.joints)):
         w.joints[index].reaction = choose(mask, zeros, w.joints[index].reaction)
-    for index in range(len(w.rules)):
-        if not w.rules[index].locked:
+    for index in range(len(w.axis_infos)):
+        if not w.axis_infos[index].locked:
             axis = w.axes[3 * w.nodes[index // 3].joint + index % 3]
             axis.effort, axis.integral = where(mask, 0.0, axis.effort), where(mask, 0.0, axis.integral)
             axis.motor_force, axis.limit_force = where(mask, 0.0, axis.motor_force), where(mask, 0.0, axis.limit_force)

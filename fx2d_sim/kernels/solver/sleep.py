@@ -1,17 +1,17 @@
-"""Sleeping. Bodies whose boxes overlap, or that are joined, form an island, which sleeps and wakes as one.
+"""Sleeping. Bodies whose boxes overlap, or that are joined, form an island, which sleeps once all have had
+
+    |vx| + |vy| + |ω| ≤ RESTING_SPEED       for TIME_TO_SLEEP
 
 Boxes reach ahead of their shapes, so an island is awake before anything strikes it.
+Source: Box2D's islands, found here by union-find.
 """
 
+from fx2d_sim.kernels.constants import RESTING_SPEED
 from fx2d_sim.kernels.data.tables import DYNAMIC, STATIC
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, where
 from fx2d_sim.kernels.simd.records import scalar_only
-
-RESTING_SPEED = 2e-3
-"""m/s and rad/s, summed."""
-TIME_TO_SLEEP = 0.5
 
 
 @kernel
@@ -34,7 +34,7 @@ def _is_still(w: World, body: int) -> bool:
 
 
 @scalar_only
-def settle_islands(w: World, time_to_sleep: float) -> bool:
+def update_islands(w: World, time_to_sleep: float) -> bool:
     for mover in range(len(w.movers)):
         index = w.movers[mover]
         body = w.bodies[index]

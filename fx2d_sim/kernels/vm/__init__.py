@@ -1,1 +1,1 @@
-"""A small machine that replays a recorded program over a block of worlds, so that no task needs compiling."""
+"""The virtual machine (VM) that runs a recorded program over a block of worlds, so that no task needs compiling."""

@@ -1,4 +1,4 @@
-"""The ways into the machine: a processor thread takes blocks of worlds, and a GPU thread takes one world."""
+"""The ways into the VM: a processor thread takes blocks of worlds, and a GPU thread takes one world."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from fx2d_sim.kernels.data.prefetch import plan_fetching
+from fx2d_sim.kernels.data.prefetch import plan_prefetch
+from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.addresses import facts_at, floats_at, peek, world_viewer
 from fx2d_sim.kernels.vm.interpreter import interpret
 from fx2d_sim.kernels.vm.operations import Job
@@ -19,7 +20,7 @@ WARP = 32
 
 
 def processor_entry(width: int) -> Callable[[int, Any, int], bool]:
-    view = world_viewer(width, width)
+    view = world_viewer(World, width, width)
 
     def run(address: int, outputs: Any, duties: int) -> bool:
         """False, with nothing changed, if a checked input is not finite."""
@@ -48,7 +49,7 @@ def processor_entry(width: int) -> Callable[[int, Any, int], bool]:
                     break
                 state = job[Job.STATE.value] + 4 * world * job[Job.STATE_SLOTS.value]
                 w = view(state, scratch, job[Job.MODEL.value], lists)
-                plan_fetching(w, job[Job.STATE_SLOTS.value])
+                plan_prefetch(w, job[Job.STATE_SLOTS.value])
                 interpret(w, job, job[Job.OUTPUTS.value], world)
                 world, stepped = world + width, stepped + width
             if duties & LEAD:
@@ -65,7 +66,7 @@ def processor_entry(width: int) -> Callable[[int, Any, int], bool]:
 def gpu_entry() -> Callable[[int, int], None]:
     from numba import cuda
 
-    view = world_viewer(1, WARP)
+    view = world_viewer(World, 1, WARP)
 
     def run(address: int, outputs: int) -> None:
         job, world = facts_at(address), np.int64(cuda.grid(1))

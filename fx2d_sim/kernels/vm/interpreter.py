@@ -19,7 +19,7 @@ from fx2d_sim.kernels.vm.operations import WORDS, Job, Op, Port
 
 
 @kernel
-def _unrest(w: World) -> Lanes:
+def _total_speed(w: World) -> Lanes:
     total = w.settings[0].substeps_left * 1e30
     for i in range(len(w.bodies)):
         body = w.bodies[i]
@@ -148,8 +148,8 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
             _restart(w, a + 0, op == Op.PLACE)
         elif op == Op.MEASURE:
             measure(w)
-        elif op == Op.UNREST:
-            r[to] = _unrest(w)
+        elif op == Op.TOTAL_SPEED:
+            r[to] = _total_speed(w)
         elif op == Op.RAY:
             x, y, dx, dy, reach = r[code[a + 1]], r[code[a + 2]], r[code[a + 3]], r[code[a + 4]], r[code[a + 5]]
             r[to], r[0], r[1], r[2] = cast_ray(w, x, y, dx, dy, reach, b + 0)

@@ -1,4 +1,4 @@
-"""The machine's instructions, and the description of one run."""
+"""The VM's table of operations, and the description of one run."""
 
 from enum import IntEnum, auto
 
@@ -67,7 +67,7 @@ class Op(IntEnum):
     PLACE = auto()
     MEASURE = auto()
     FORGET = auto()
-    UNREST = auto()
+    TOTAL_SPEED = auto()
     """The sum of all bodies' speeds; huge or NaN if the solver has failed."""
     RAY = auto()
     """From the registers listed at a (x, y, dx, dy, reach), against the categories b."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from mechanisms import G, column, energy, fixture, plane, rectangle, run, segments, surface, terrain, world
 
-from fx2d_sim.kernels.solver.step import SWEEPS
+from fx2d_sim.kernels.constants import SWEEPS
 from fx2d_sim.model.model import Model
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.processor import Processor

@@ -1,0 +1,37 @@
+"""Compiling an entry point, and its machine code as bytes."""
+
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
+
+
+def target() -> tuple[str, str, str]:
+    """The platform, the processor's name and its features."""
+    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return triple, name, features
+
+
+def compile_entry(
+    function: Callable[..., Any], signature: Any, load: Callable[[], bytes | None], save: Callable[[bytes], None]
+) -> Any:
+    """Take the machine code from `load`, or else compile it and hand it to `save`. The result releases the GIL."""
+
+    class Cache(NullCache):
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            context.refresh()
+            return (code := load()) and CompileResult._rebuild(context, *pickle.loads(code))
+
+        def save_overload(self, signature: Any, result: Any) -> None:
+            save(serialize.dumps(result._reduce()))
+
+    entry = numba.njit(error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True)(function)
+    entry._cache = Cache()
+    entry.compile(signature)
+    entry.disable_compile()
+    return entry
