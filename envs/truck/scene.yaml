@@ -10,9 +10,9 @@ entities:
     physics: {mass: 260, inertia: 130, elasticity: 0, static_friction: 0.4, dynamic_friction: 0.4, group: 1, category: 2}
     collision: {geometry: {capsule: [2.1, 0.2]}}
     visual:
-      - {geometry: {polygon: [[-0.45, -0.3], [0.6, -0.3], [0.25, 0.3], [-0.4, 0.3]], radius: 0.04}, pose: [0.3, 0.42, 0],
+      - {geometry: {polygon: [[-0.45, -0.3], [0.6, -0.3], [0.25, 0.3], [-0.4, 0.3]], radius: 0.04}, pose: [0.309, 0.393, 0],
          texture: &orange [230, 126, 34, 255]}
-      - {geometry: {polygon: [[-0.3, -0.16], [0.39, -0.16], [0.19, 0.16], [-0.28, 0.16]]}, pose: [0.3, 0.48, 0],
+      - {geometry: {polygon: [[-0.3, -0.16], [0.39, -0.16], [0.19, 0.16], [-0.28, 0.16]]}, pose: [0.303, 0.47, 0],
          texture: [214, 232, 248, 255]}
       - {geometry: {rectangle: [0.75, 0.4]}, pose: [-0.68, 0.38, 0], texture: &blue [52, 120, 198, 255]}
       - {geometry: {rectangle: [2.3, 0.2], radius: 0.1}, texture: *orange}

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.randomness import Stream, fold_in
 from fx2d_gym.task.world import World
+from fx2d_sim.kernels.constants import UNCAPPED
 
 DELAYS = ("action_delay", "observation_delay")
 NAMES = ("mass", "friction", "gains", "motor_strength", "softness", "observation_noise", "push", *DELAYS)
@@ -64,7 +65,8 @@ class Conditions:
                 body.mass, body.inertia = body.mass * factor, body.inertia * factor
         if "friction" in self.ranges:
             slots = [task_model.slots("shapes", shapes, field) for field in ("static_friction", "dynamic_friction")]
-            world.write(slots, world.tape.load(slots) * drawn.friction)
+            friction = world.tape.load(slots)
+            world.write(slots, np.where(friction < UNCAPPED, friction * drawn.friction, friction))  # unstated stays so
         if "gains" in self.ranges:
             motors.p, motors.i, motors.d = (gain * drawn.gains for gain in (motors.p, motors.i, motors.d))
         if "motor_strength" in self.ranges:

@@ -6,7 +6,8 @@ import numpy as np
 
 from fx2d_gym.task.access import View, WorldAccess
 from fx2d_gym.task.named import Value
-from fx2d_sim.spec.parts import ShapeKind
+from fx2d_sim.kernels.constants import UNCAPPED
+from fx2d_sim.spec.parts import WORLD, ShapeKind
 from fx2d_sim.trace.errors import TraceError
 
 
@@ -27,7 +28,7 @@ def _pair(first: str, second: str) -> Any:
 
 
 class Body(View):
-    """A rigid body, from `world.body(name)`. Positions are of the centre of mass, in the world's frame.
+    """A rigid body, from `world.body(name)`. Positions are of its frame, and velocities of its centre of mass.
 
     Only `reset` may set a pose. In a mechanism, set the first body's pose and the joints' positions, and the other
     bodies follow.
@@ -37,6 +38,7 @@ class Body(View):
 
     def __init__(self, world: WorldAccess, name: str) -> None:
         self._world, self._name, self._index = world, name, world.task_model.body_index(name)
+        self._center = world.task_model.model.blueprint.bodies[self._index].center
 
     x = _field("x")
     """The position along x, in m."""
@@ -73,13 +75,20 @@ class Body(View):
     @angle.setter
     def angle(self, value: Value) -> None:
         value = self._world.tape.lift(value)
-        for name, part in {"angle": value, "turns": 0.0, "cos": np.cos(value), "sin": np.sin(value)}.items():
+        kept = {"x": self.x, "y": self.y} if any(self._center) else {}
+        for name, part in {"angle": value, "turns": 0.0, "cos": np.cos(value), "sin": np.sin(value), **kept}.items():
             self._write(name, part)
 
     @property
+    def world_center(self) -> Value:
+        """The (x, y) of the centre of mass, in m. Read only."""
+        return np.stack([self._load("x"), self._load("y")])
+
+    @property
     def friction(self) -> Value:
-        """The friction coefficient. It reads the first shape's dynamic one, and sets both kinds on every shape."""
-        return self._world.tape.load(self._shape_slots("dynamic_friction")[0])
+        """The first shape's dynamic friction coefficient, or 0 if it states none. It sets both kinds on every shape."""
+        friction = self._world.tape.load(self._shape_slots("dynamic_friction")[0])
+        return np.where(friction < UNCAPPED, friction, 0.0)
 
     @friction.setter
     def friction(self, value: Value) -> None:
@@ -87,7 +96,7 @@ class Body(View):
 
     @property
     def displacement(self) -> Value:
-        """The (x, y) by which this step moved the body, in m. `reset` and `observe` cannot read it.
+        """The (x, y) by which this step moved the centre of mass, in m. `reset` and `observe` cannot read it.
 
         Unlike a difference of positions, it keeps its precision far from the origin.
         """
@@ -100,7 +109,7 @@ class Body(View):
 
     def point_velocity(self, local: Value) -> Value:
         """The world velocity of a point given in the body's frame, in m/s."""
-        x, y = self._turned(local)
+        x, y = self._turned(self._world.pair(local) - self._center)
         return self.velocity + self.spin * np.stack([-y, x])
 
     def local(self, point: Value) -> Value:
@@ -127,6 +136,11 @@ class Body(View):
         return np.stack([self.cos * x - self.sin * y, self.sin * x + self.cos * y])
 
     def _read(self, field: str) -> Value:
+        if field in ("x", "y") and any(self._center):
+            return self._load(field) - self._turned(self._center)["xy".index(field)]
+        return self._load(field)
+
+    def _load(self, field: str) -> Value:
         if field in self._POSE + self._VELOCITY:
             self._world.update_poses(unless_only=self._name)
         return self._world.tape.load(self._world.task_model.model.slot("bodies", self._index, field))
@@ -140,6 +154,8 @@ class Body(View):
                     f"{self._name!r} follows its joints. Set their position and speed, "
                     "or move the first body of the mechanism."
                 )
+        if field in ("x", "y") and any(self._center):
+            value = self._turned(self._center)["xy".index(field)] + value
         self._world.write(task_model.model.slot("bodies", self._index, field), value)
         if field in ("x", "y", "angle"):
             self._world.write(task_model.model.slot("bodies", self._index, f"{field}_low"), 0.0)
@@ -230,12 +246,20 @@ class Joint(View):
     @property
     def anchor(self) -> Value:
         """The (x, y) of the anchor on the parent, in m. For a target joint, this is the target."""
-        return self._world.tape.load(self._joint_slots("anchor_ax", "anchor_ay"))
+        return self._world.tape.load(self._joint_slots("anchor_ax", "anchor_ay")) + self._parent_centers()
 
     @anchor.setter
     def anchor(self, value: Value) -> None:
-        self._world.write(self._joint_slots("anchor_ax", "anchor_ay"), value)
+        self._world.write(
+            self._joint_slots("anchor_ax", "anchor_ay"), self._world.tape.lift(value) - self._parent_centers()
+        )
         self._world.write(self._joint_slots("anchor_ax_low", "anchor_ay_low"), 0.0)
+
+    def _parent_centers(self) -> Any:
+        """The solver measures an anchor from the centre of mass."""
+        blueprint = self._world.task_model.model.blueprint
+        centers = [(0.0, 0.0) if each.a == WORLD else blueprint.bodies[each.a].center for each in blueprint.joints]
+        return np.array(centers)[self._rows // 3]
 
     def _joint_slots(self, *fields: str) -> Any:
         slots = [self._world.task_model.slots("joints", self._rows // 3, field) for field in fields]

@@ -1,6 +1,7 @@
 """A blueprint's shapes as table rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, chain, starmap
 from math import hypot
@@ -24,7 +25,10 @@ Outline = tuple[bytes, float]
 
 
 class Colliders(NamedTuple):
-    """The blueprint's own shapes come first, body by body; then pieces of terrain, walls and centres."""
+    """The blueprint's own shapes come first, body by body; then pieces of terrain, walls, centres and outlines.
+
+    An outline is the whole of a concave polygon, which only rays meet.
+    """
 
     infos: Rows
     shapes: Rows
@@ -91,6 +95,13 @@ def _list_shapes(blueprint: Blueprint) -> tuple[list[ShapePart], list[int], list
             if body.kind == DYNAMIC:
                 shapes.append(_centre(body.shapes[0].elasticity if body.shapes else 0.0))
                 owners.append(index)
+    outlines = dict.fromkeys(
+        (replace(shape, vertices=shape.whole, whole=(), mask=0), owner)
+        for shape, owner in zip(shapes, owners, strict=True)
+        if shape.whole
+    )
+    shapes += [outline for outline, _ in outlines]
+    owners += [owner for _, owner in outlines]
     return shapes, owners, list(accumulate(counts, initial=0))
 
 
@@ -112,7 +123,8 @@ def list_colliders(blueprint: Blueprint) -> Colliders:
     infos["before"], infos["after"] = np.where(chained, (ends - 2, ends - 1), NONE)
     infos["leads"] = np.where(hull, chained, 2)
     infos["has_area"] = (shapes["radius"] > 0) | (kind == PLANE) | (hull & (points > 2))
-    infos["is_centre"][own:], infos["source"] = hull[own:], np.arange(len(parts))
+    infos["is_centre"][own:], infos["source"] = (points == 1)[own:] & hull[own:], np.arange(len(parts))
+    infos["piece"] = [bool(part.whole) for part in parts]  # rays pass by any piece of a larger shape
 
     terrains, heights = np.flatnonzero(kind == TERRAIN), []
     if len(terrains):

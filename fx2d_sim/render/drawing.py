@@ -19,7 +19,7 @@ from fx2d_sim.render.marks import GRID, NONE, Colour, Marks, Picture
 from fx2d_sim.render.overlay import overlay_marks
 from fx2d_sim.render.painter import paint
 from fx2d_sim.runtime.single_world import SingleWorld
-from fx2d_sim.spec.entities import EntitySpec
+from fx2d_sim.spec.entities import EntitySpec, about
 from fx2d_sim.spec.parts import BodyKind, JointPart, ShapeKind
 from fx2d_sim.spec.values import suggestion
 
@@ -42,6 +42,7 @@ class Drawing:
         self.model, self.marks, self.overlay, self._background = model, Marks(), overlay, background
         self.slots: list[int] = list(range(model.slots if overlay else 0))
         self._frames = {name: self._columns("bodies", [i], "x", "y", "cos", "sin") for i, name in enumerate(entities)}
+        self._centers = {name: entity.center for name, entity in entities.items()}
         self._grid = Marks()
         self._grid.add(GRID, fill=GRID_LINE, least_radius=0.7)
 
@@ -55,7 +56,9 @@ class Drawing:
                 hint = suggestion(camera.follow, self._frames)
                 raise ValueError(f"The camera follows {camera.follow!r}, which is no body of the scene; {hint}")
             column, axes = self._frames[camera.follow], 1 + camera.follow_y
-            centres[:, :axes] += rows[:, column : column + axes]
+            x, y, cos, sin = rows[:, column : column + 4].T
+            u, v = self._centers[camera.follow]
+            centres[:, :axes] += np.stack([x - (cos * u - sin * v), y - (sin * u + cos * v)], 1)[:, :axes]
         return centres
 
     def draw(self, rows: Any, camera: Camera, size: Size, dt: float = 0.0, out: Picture | None = None) -> Picture:
@@ -73,7 +76,7 @@ class Drawing:
 
     def _add_marks(self, entities: Sequence[EntitySpec], parts: Sequence[JointPart]) -> None:
         """From the back: static bodies, the ground, the joints' supports, moving bodies with their pins, and bands."""
-        frames, shapes = [*self._frames.values(), NONE], [*map(shapes_of, entities), []]
+        frames, shapes = [*self._frames.values(), NONE], [*map(_about_center, entities), []]
         stylist, half_width = BodyStylist(self.marks), cache(lambda body: _half_width(shapes[body]))
         moving = {i for i, entity in enumerate(entities) if entity.kind is not BodyKind.STATIC}
         for is_ground in False, True:
@@ -107,6 +110,12 @@ class Drawing:
                 rows = self.model.height_rows(body, number)
                 return {"heights": self._columns("heights", rows, None), "height_count": len(rows)}
         return {}
+
+
+def _about_center(entity: EntitySpec) -> list[Shape]:
+    """The state places a body's centre of mass."""
+    center = entity.center
+    return [(geometry, about(center, pose), style) for geometry, pose, style in shapes_of(entity)]
 
 
 def _is_ground(shape: Shape) -> bool:

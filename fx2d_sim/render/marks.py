@@ -54,7 +54,7 @@ _DEFAULTS: dict[str, Any] = (
 class Marks:
     """Later marks cover earlier ones.
 
-    A hull is a convex, anticlockwise ring of points grown by its radius. A line or spring runs from its one point to
+    A hull is a ring of points, convex or not, grown by its radius. A line or spring runs from its one point to
     its far end. Ground has a point of its surface, and then the step from one height to the next.
     """
 

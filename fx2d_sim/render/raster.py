@@ -45,13 +45,16 @@ def fill_run(image: Any, row: int, first: int, last: int, paint: Paint) -> None:
 
 @inlined
 def _ring_distance(ring: Any, count: int, x: float, y: float) -> float:
-    nearest, inside = FARTHEST**2, count > 2
+    nearest, inside = FARTHEST**2, False
+    above = y >= ring[0, Y]
     for i in range(numba.uintp(count if count > 2 else 1)):
         dx, dy, side_x, side_y = x - ring[i, X], y - ring[i, Y], ring[i, SIDE_X], ring[i, SIDE_Y]
         along = clamp((dx * side_x + dy * side_y) * ring[i, INVERSE], 0.0, 1.0)
         nearest = min(nearest, (dx - along * side_x) ** 2 + (dy - along * side_y) ** 2)
-        inside &= side_x * dy >= side_y * dx
-    return -sqrt(nearest) if inside else sqrt(nearest)
+        # The even-odd rule: count the sides that pass on the right.
+        was_above, above = above, y >= ring[numba.uintp(i + 1 if i + 1 < count else 0), Y]
+        inside ^= (above != was_above) & ((side_x * dy > side_y * dx) == was_above)
+    return -sqrt(nearest) if inside and count > 2 else sqrt(nearest)
 
 
 @routine

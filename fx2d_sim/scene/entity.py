@@ -1,17 +1,17 @@
 """A body."""
 
 from dataclasses import replace
-from math import inf, isclose, tau
+from math import hypot, inf, isclose, tau
 from typing import Any, Protocol
 
 from fx2d_sim.kernels.data.state import Body
 from fx2d_sim.kernels.data.tables import DYNAMIC
 from fx2d_sim.model.parameters import ANGLE, ANGLE_LOW, TURNS, X_LOW, Y_LOW, X, Y, write_pose
 from fx2d_sim.scene.member import UNBUILT, Host, Key, Member, as_point, as_triple, finite, offsets
-from fx2d_sim.spec.entities import EntitySpec, Physics
+from fx2d_sim.spec.entities import EntitySpec, Physics, both_frictions
 from fx2d_sim.spec.geometry import Geometry
 from fx2d_sim.spec.parts import BodyKind, BodyPart, Pose, Vector
-from fx2d_sim.spec.planar import ORIGIN, cross, to_local, to_world
+from fx2d_sim.spec.planar import ORIGIN, cross, rotated, shifted, to_local, to_world
 from fx2d_sim.spec.values import SceneError, suggestion
 
 VX, VY, SPIN, FORCE_X, FORCE_Y, TORQUE = offsets(Body, "vx", "vy", "spin", "force_x", "force_y", "torque")
@@ -45,9 +45,10 @@ def _with_keys(spec: EntitySpec, keys: dict[str, Any]) -> EntitySpec:
     return spec.edited(**changes)
 
 
-def _unless_rounded(now: Pose, given: Pose, tolerance: float) -> Pose:
+def _unless_rounded(now: Pose, given: Pose, tolerance: float, lever: float = 0.0) -> Pose:
     """The value as it was given, if storing it in the state is all that changed it."""
-    return given if all(isclose(a, b, rel_tol=tolerance) for a, b in zip(now, given, strict=True)) else now
+    same = all(isclose(a, b, rel_tol=tolerance, abs_tol=tolerance * lever) for a, b in zip(now, given, strict=True))
+    return given if same else now
 
 
 class EntityHost(Host, Protocol):
@@ -72,6 +73,8 @@ class Entity(Member[EntityHost]):
     """In kg. 0 makes the body static, or kinematic once it has a velocity."""
     inertia = Key[float]()
     """In kg m², about the centre of mass. 0 never turns, and None works it out from the shapes again."""
+    center_of_mass = Key[Vector]()
+    """In the body's frame, at its origin by default. Setting None takes the centroid of the shapes."""
     gravity_scale = Key[float]()
     """The multiple of the scene's gravity that acts on it."""
     vel_damping = Key[float]()
@@ -82,10 +85,10 @@ class Entity(Member[EntityHost]):
     """Accepted from the C++ format. No body passes through thin shapes, with it or without."""
     elasticity = Key[float]()
     """The coefficient of restitution, from 0 to 1. A pair takes the larger."""
-    static_friction = Key[float]()
-    """The coefficient of friction at rest. A pair takes the smaller."""
-    dynamic_friction = Key[float]()
-    """The coefficient of friction while sliding. A pair takes the smaller."""
+    static_friction = Key[float | None]()
+    """The coefficient of friction at rest. A pair takes the smaller, and None takes the other surface's."""
+    dynamic_friction = Key[float | None]()
+    """The coefficient of friction while sliding. Either friction, given alone, stands for both."""
     softness = Key[float]()
     """The time constant in seconds of a critically damped overlap; 0 is rigid. A pair takes the larger."""
     soft_mass = Key[float]()
@@ -103,11 +106,13 @@ class Entity(Member[EntityHost]):
     enabled = Key[bool]()
     """A disabled body stands still and touches nothing, and its joints are idle."""
 
+    _part: BodyPart
+
     def __init__(self, name: str, spec: EntitySpec | None = None, **keys: Any) -> None:
         super().__init__(name)
         spec = PLAIN if spec is None else EntitySpec.of(spec)
         self._spec = _with_keys(spec, keys) if keys else spec
-        self._part = self._spec.part()
+        self._take_part()
         self._deferred: dict[str, Pose] = {}
         """A pose, velocity or load that the tables cannot take yet."""
 
@@ -121,30 +126,38 @@ class Entity(Member[EntityHost]):
         """Change any of the constructor's keys together. A bad value raises `SceneError` and changes nothing."""
         self._check_editable()
         spec = _with_keys(self._spec, keys)
-        velocity, before, self._spec = self.velocity, self._part, spec
+        pose, velocity, before, self._spec = self.pose, self.velocity, self._part, spec
+        self._take_part()
+        recentred = self._part.center != before.center
         if "init_velocity" in keys:
             velocity = spec.init_velocity
         elif before.mass and not spec.physics.mass:
             velocity = ORIGIN
-        self._part = spec.part()
+        elif recentred:  # Every point of the body keeps its velocity.
+            (x, y), (old_x, old_y), (vx, vy, spin) = self._part.center, before.center, velocity
+            dx, dy = rotated((x - old_x, y - old_y), pose[2])
+            velocity = vx - spin * dy, vy + spin * dx, spin
         if not self._simulation:
             return
         if "pose" in keys:
             self.pose = spec.pose
+        elif recentred:
+            self.pose = pose
         self._deferred["velocity"] = velocity
         self._allow_motion(velocity)
         self._simulation.body_changed(self, before)
 
     @property
     def pose(self) -> Pose:
-        """x and y in metres and the angle in radians, which counts whole turns. Setting it teleports the body."""
+        """Of the body's frame: x and y in metres, and an angle in radians that counts whole turns."""
         slot = self._slot
         if slot == UNBUILT:
             self._check_alive()
             return self._deferred.get("pose", self._spec.pose)
         f = self._simulation.floats
         angle = f[slot + ANGLE] + f[slot + ANGLE_LOW] + tau * f[slot + TURNS]
-        return f[slot + X] + f[slot + X_LOW], f[slot + Y] + f[slot + Y_LOW], angle
+        pose = f[slot + X] + f[slot + X_LOW], f[slot + Y] + f[slot + Y_LOW], angle
+        return shifted(pose, self._origin) if self._origin else pose
 
     @pose.setter
     def pose(self, pose: Pose) -> None:
@@ -157,12 +170,12 @@ class Entity(Member[EntityHost]):
         if self._slot == UNBUILT:
             self._deferred["pose"] = pose
         else:
-            write_pose(self._simulation.floats, self._slot, *pose)
+            self._write_pose(pose)
             self._simulation.moved(self)
 
     @property
     def velocity(self) -> Pose:
-        """vx and vy in m/s and omega in rad/s. Giving a static body a velocity makes it kinematic."""
+        """vx and vy of the centre of mass in m/s, and omega in rad/s. It makes a static body kinematic."""
         slot = self._slot
         if slot == UNBUILT or "velocity" in self._deferred or not self._spec.enabled:
             self._check_alive()
@@ -183,6 +196,11 @@ class Entity(Member[EntityHost]):
         else:
             self._write_velocity(velocity)
             self._simulation.moved()
+
+    @property
+    def world_center(self) -> Vector:
+        """Where the centre of mass now is in the world."""
+        return to_world(self.pose, self._part.center)
 
     @property
     def is_dynamic(self) -> bool:
@@ -228,7 +246,7 @@ class Entity(Member[EntityHost]):
             self.velocity = vx + impulse[0] / part.mass, vy + impulse[1] / part.mass, spin + moment / part.inertia
 
     def _moment(self, push: Vector, point: Vector) -> float:
-        (px, py), (x, y, _) = as_point(point, "point"), self.pose
+        (px, py), (x, y) = as_point(point, "point"), self.world_center
         return cross((px - x, py - y), push)
 
     def _load(self, x: float, y: float, torque: float) -> None:
@@ -248,6 +266,10 @@ class Entity(Member[EntityHost]):
         spec = self.spec
         if key == "inertia":  # The part has it worked out, with infinity for a body that never turns.
             return self._part.inertia if self._part.inertia < inf else 0.0
+        if key == "center_of_mass":
+            return spec.physics.center_of_mass or self._part.center
+        if key in ("static_friction", "dynamic_friction"):
+            return both_frictions(spec.physics.static_friction, spec.physics.dynamic_friction)[key]
         return getattr(spec if key == "enabled" else spec.physics, key)
 
     def _allow_motion(self, velocity: Pose) -> bool:
@@ -259,6 +281,15 @@ class Entity(Member[EntityHost]):
         self._part = replace(self._part, kind=BodyKind.KINEMATIC)
         return True
 
+    def _take_part(self) -> None:
+        self._part = self._spec.part()
+        x, y = self._part.center
+        self._origin = (-x, -y) if x or y else None
+        """Of its frame, as seen from the centre of mass, where the two differ."""
+
+    def _write_pose(self, pose: Pose) -> None:
+        write_pose(self._simulation.floats, self._slot, *(shifted(pose, self._part.center) if self._origin else pose))
+
     def _write_velocity(self, velocity: Pose) -> None:
         f, slot = self._simulation.floats, self._slot
         f[slot + VX], f[slot + VY], f[slot + SPIN] = velocity
@@ -267,7 +298,7 @@ class Entity(Member[EntityHost]):
         """Called once the tables agree with this body's part."""
         deferred = self._deferred
         if "pose" in deferred:
-            write_pose(self._simulation.floats, self._slot, *deferred.pop("pose"))
+            self._write_pose(deferred.pop("pose"))
         if "velocity" in deferred:
             self._write_velocity(deferred.pop("velocity") if self._spec.enabled else ORIGIN)
         if "load" in deferred:
@@ -276,7 +307,7 @@ class Entity(Member[EntityHost]):
 
     def _snapshot(self) -> EntitySpec:
         spec = self._spec
-        pose = _unless_rounded(self.pose, spec.pose, 1e-12)
+        pose = _unless_rounded(self.pose, spec.pose, 1e-12, hypot(*self._part.center))
         return spec.edited(pose=pose, init_velocity=_unless_rounded(self.velocity, spec.init_velocity, 1e-7))
 
     def _leave(self) -> None:

@@ -72,9 +72,11 @@ class WheelJoint(Joint, TurningMotor, type_name="wheel"):
     """A hinge on a sprung slide along `axis`. The motor turns the wheel, and the limits are the slide's."""
 
     frequency = Key[float]()
-    """The suspension's undamped frequency in Hz. 0 leaves the slide free."""
+    """The undamped frequency in Hz of the mass that it carries. 0 leaves the slide free."""
     damping_ratio = Key[float]()
     """Of the suspension. 1 is critical damping, and 0 is none."""
+    sprung_mass = Key[float | None]()
+    """The mass in kg that the frequency refers to. None takes the wheel's share of the vehicle."""
     multi_turn = Key[bool]()
     """If true, an unlimited angle counts whole turns. Otherwise it reads within ±π."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from fx2d_sim.model.model import Model
@@ -10,11 +11,14 @@ from fx2d_sim.scene.connection import Connection
 from fx2d_sim.scene.contacts import ContactTable
 from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.member import UNBUILT, HandleError, as_number
-from fx2d_sim.spec.parts import Blueprint, BodyKind, BodyPart
+from fx2d_sim.spec.parts import Blueprint, BodyKind, BodyPart, JointPart
 from fx2d_sim.spec.scene import MAX_SUBSTEPS, SceneSettings
+from fx2d_sim.spec.suspension import sprung_masses
 from fx2d_sim.spec.values import SceneError
 
 SHORTEST_STEP = 1e-9
+
+_layout = attrgetter("active", "anchor_a", "anchor_b", "direction", "reference_angle")
 
 
 class Simulation:
@@ -40,6 +44,8 @@ class Simulation:
         self.latest: ContactTable | None = None
         self.earlier: ContactTable | None = None
         """The tables on which the last step ran, and the step before it."""
+        self._sprung: dict[int, float] = {}
+        """The mass that each wheel joint carries, by its row."""
         self._built = False
         self._dt: float | None = None
         self._to_wake: list[Entity | None] = []
@@ -166,13 +172,26 @@ class Simulation:
             entity._write_deferred()
 
     def connection_changed(self, connection: Connection[Any]) -> None:
-        if self.outdated or (part := connection._lowered()).collide != connection._collides:
+        if (
+            self.outdated
+            or (part := connection._lowered()).collide != connection._collides
+            or self._shifts_load(connection._index, part)
+        ):
             self.invalidate(*connection._ends)
             return
-        self.world.model.write_joint(self.world.state, connection._index, part)
+        self.world.model.write_joint(
+            self.world.state, connection._index, part.carrying(self._sprung.get(connection._index))
+        )
         connection._bind(connection._index, part)
         self.wake_ends(connection._ends)
         self.pending = True
+
+    def _shifts_load(self, index: int, part: JointPart) -> bool:
+        """Whether an edit of a joint may change the mass that some wheel carries."""
+        if not (self._sprung or part.suspension):
+            return False
+        built = self.world.model.blueprint.joints[index]
+        return _layout(built) != _layout(part) or bool(built.suspension) != bool(part.suspension)
 
     def restart(self) -> None:
         for entity in self.entities:
@@ -205,9 +224,14 @@ class Simulation:
             new: connection._index for new, connection in enumerate(self.connections) if connection._index != UNBUILT
         }
         rows = {entity: row for row, entity in enumerate(self.entities)}
+        bodies = tuple(entity._part for entity in rows)
+        parts = [connection._lowered(rows.__getitem__) for connection in self.connections]
+        sprung = sprung_masses(bodies, parts, {row for row, each in enumerate(self.connections) if each._broken})
+        for row, mass in sprung.items():
+            parts[row] = parts[row].carrying(mass)
         blueprint = Blueprint(
-            bodies=tuple(entity._part for entity in rows),
-            joints=tuple(connection._lowered(rows.__getitem__) for connection in self.connections),
+            bodies=bodies,
+            joints=tuple(parts),
             gravity=self.settings.gravity,
             size=self.settings.size,
             no_collision=frozenset(
@@ -220,7 +244,7 @@ class Simulation:
         self._bind(world)
         for index, (connection, part) in enumerate(zip(self.connections, blueprint.joints, strict=True)):
             connection._bind(index, part)
-        self.outdated = False
+        self._sprung, self.outdated = sprung, False
         for entity in self.entities:
             if entity._deferred:
                 entity._write_deferred()

@@ -34,11 +34,18 @@ class End(NamedTuple):
     body: BodyPart = WORLD_BODY
     enabled: bool = True
 
+    def from_center(self, point: Vector) -> Vector:
+        """A point of the body's frame, as the solver measures it."""
+        return point[0] - self.body.center[0], point[1] - self.body.center[1]
 
-def spring_rates(frequency: float, damping_ratio: float, a: End, b: End) -> dict[str, Any]:
-    """k = m (2πf)² and c = 2 m ζ (2πf), where m is the pair's reduced mass."""
-    inverse_mass = sum(1 / end.body.mass for end in (a, b) if end.body.kind is BodyKind.DYNAMIC)
-    mass, rate = 1 / (inverse_mass or 1.0), tau * frequency
+
+def reduced_mass(a: End, b: End) -> float:
+    return 1 / (sum(1 / end.body.mass for end in (a, b) if end.body.kind is BodyKind.DYNAMIC) or 1.0)
+
+
+def spring_rates(frequency: float, damping_ratio: float, mass: float) -> dict[str, Any]:
+    """k = m (2πf)² and c = 2 m ζ (2πf)."""
+    rate = tau * frequency
     return {"stiffness": mass * rate**2, "damping": 2 * mass * damping_ratio * rate}
 
 
@@ -180,8 +187,8 @@ class ConnectionSpec(Spec):
         """Lower a resolved connection."""
         assert self.anchor and self.child_anchor
         shared: dict[str, Any] = {
-            "anchor_a": self.anchor,
-            "anchor_b": self.child_anchor,
+            "anchor_a": a.from_center(self.anchor),
+            "anchor_b": b.from_center(self.child_anchor),
             "active": self.active and a.enabled and b.enabled,
             # Pinning a body to the world never changes what it collides with.
             "collide": self.entities_collide or WORLD in (a.number, b.number),

@@ -1,32 +1,50 @@
 """A body, its look and its collision shapes."""
 
+from collections.abc import Iterable
+from itertools import pairwise
 from math import inf
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
-from fx2d_sim.spec.geometry import Geometry, inertia_per_kg
-from fx2d_sim.spec.parts import ALL_CATEGORIES, BodyKind, BodyPart, ShapeKind, ShapePart
-from fx2d_sim.spec.planar import ORIGIN
-from fx2d_sim.spec.values import Amount, Bits, Colour, Number, Paint, SceneError, Spec, Triple
+from fx2d_sim.spec import moments, polygons
+from fx2d_sim.spec.geometry import Geometry
+from fx2d_sim.spec.parts import ALL_CATEGORIES, UNSTATED, BodyKind, BodyPart, Pose, ShapePart, Vector
+from fx2d_sim.spec.planar import ORIGIN, shifted
+from fx2d_sim.spec.values import Amount, Bits, Colour, Number, Paint, Point, SceneError, Spec, Triple
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Group = Annotated[int, Field(ge=-(2**30), le=2**30)]
 LIGHTEST = 1e-15
 
 
+def both_frictions(static: float | None, dynamic: float | None) -> dict[str, float | None]:
+    return {
+        "static_friction": dynamic if static is None else static,
+        "dynamic_friction": static if dynamic is None else dynamic,
+    }
+
+
+def about(center: Vector, pose: Pose) -> Pose:
+    """A pose in a body's frame, as seen from its centre of mass."""
+    return pose[0] - center[0], pose[1] - center[1], pose[2]
+
+
 class Physics(Spec):
     spellings: ClassVar = {"velocity_damping": "vel_damping"}
     mass: Amount = 1.0
     inertia: Amount | None = None
-    """0 means that the body never turns."""
+    """About the centre of mass. 0 means that the body never turns."""
+    center_of_mass: Point | None = (0.0, 0.0)
+    """In the body's frame. None takes the centroid of the shapes."""
     gravity_scale: Number = 1.0
     vel_damping: Amount = 0.0
     external_forces_enabled: bool = True
     ccd: bool = False
     elasticity: Share = 0.1
-    static_friction: Amount = 0.0
-    dynamic_friction: Amount = 0.0
+    static_friction: Amount | None = None
+    dynamic_friction: Amount | None = None
+    """One alone stands for both. With neither, a contact takes the other surface's."""
     softness: Amount = 0.0
     soft_mass: Amount = 0.0
     creep: Amount = 0.0
@@ -74,14 +92,31 @@ class Collision(Spec):
             raise SceneError("a terrain cannot be turned; use a 'chain'", "pose")
         return self
 
-    def pieces(self, physics: Physics) -> list[ShapePart]:
+    def pieces(self, physics: Physics, center: Vector) -> list[ShapePart]:
         own, shared = self.__dict__, physics.__dict__
-        return self.geometry.pieces(
-            self.pose, **{key: shared[key] if own[key] is None else own[key] for key in SURFACE}
-        )
+        surface = {key: shared[key] if own[key] is None else own[key] for key in SURFACE}
+        for key, friction in both_frictions(surface["static_friction"], surface["dynamic_friction"]).items():
+            surface[key] = UNSTATED if friction is None else friction
+        return self.geometry.pieces(about(center, self.pose), **surface)
 
 
 SURFACE = tuple(key for key in Collision.model_fields if key in Physics.model_fields)
+
+
+def moments_of(shapes: Iterable[Collision | Visual]) -> moments.Moments | None:
+    """About the body's origin, over the shapes' areas, or along their lines if they have no area."""
+    solids, lines = [], []
+    for shape in shapes:
+        geometry = shape.geometry
+        if geometry is None or geometry.plane or geometry.terrain:
+            continue
+        points, radius = geometry.outline()
+        if geometry.edge or geometry.chain:
+            lines += [moments.placed(moments.of_line(*ends), *shape.pose) for ends in pairwise(points)]
+        else:
+            solids.append(moments.placed(polygons.area_moments(points, radius), *shape.pose))
+    total = moments.total(solids or lines) if solids or lines else None
+    return total if total and total.size > 0 else None
 
 
 def _listed(value: Any) -> Any:
@@ -94,8 +129,9 @@ def _unlisted(values: tuple[Any, ...], serialise: Any) -> Any:
 
 class EntitySpec(Spec):
     pose: Triple = ORIGIN
-    """Of the centre of mass."""
+    """Of the body's frame."""
     init_velocity: Triple = ORIGIN
+    """Of the centre of mass."""
     enabled: bool = True
     physics: Physics = Physics()
     visual: Annotated[tuple[Visual, ...], BeforeValidator(_listed), WrapSerializer(_unlisted)] = ()
@@ -119,24 +155,38 @@ class EntitySpec(Spec):
         return BodyKind.KINEMATIC if self.enabled and moves else BodyKind.STATIC
 
     @property
+    def center(self) -> Vector:
+        """The centre of mass, in the body's frame."""
+        center = self.physics.center_of_mass
+        if center == (0.0, 0.0) or any(shape.geometry.terrain for shape in self.collision):
+            return 0.0, 0.0  # A terrain neither turns nor is pushed, and its heights are measured from the frame.
+        return center or (spread.centroid if (spread := self._moments()) else (0.0, 0.0))
+
+    @property
     def inertia(self) -> float:
+        """About the centre of mass."""
         if self.physics.inertia is not None:
             return self.physics.inertia
-        for shapes in (self.visual, self.collision):
-            pieces = (piece for shape in shapes if shape.geometry for piece in shape.geometry.pieces(shape.pose))
-            if per_kg := inertia_per_kg(piece for piece in pieces if piece.kind is ShapeKind.HULL):
-                return self.physics.mass * per_kg
-        return self.physics.mass
+        if (spread := self._moments()) is None:
+            return self.physics.mass
+        return self.physics.mass * spread.gyration_about(self.center)
+
+    def _moments(self) -> moments.Moments | None:
+        """Of the solid collision shapes, or failing those the sensors, or failing those the visual shapes."""
+        solid = [each for each in self.collision if not (self.physics.sensor if each.sensor is None else each.sensor)]
+        return moments_of(solid) or moments_of(self.collision) or moments_of(self.visual)
 
     def part(self) -> BodyPart:
-        physics, kind = self.physics, self.kind
+        physics, kind, center = self.physics, self.kind, self.center
+        shapes = self.collision if self.enabled else ()
         return BodyPart(
-            pose=self.pose,
+            pose=shifted(self.pose, center) if any(center) else self.pose,
             velocity=self.init_velocity if self.enabled else ORIGIN,
             kind=kind,
             mass=physics.mass,
             inertia=self.inertia or inf,
             gravity_scale=physics.gravity_scale if physics.mass and self.enabled else 0.0,
             damping=physics.vel_damping,
-            shapes=tuple(piece for shape in self.collision for piece in shape.pieces(physics)) if self.enabled else (),
+            shapes=tuple(piece for shape in shapes for piece in shape.pieces(physics, center)),
+            center=center,
         )

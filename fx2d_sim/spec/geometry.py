@@ -1,14 +1,14 @@
-"""Shapes as people write them, their convex pieces, and how their area is spread."""
+"""Shapes as people write them, and their convex pieces."""
 
-from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from math import atan2, cos, dist, hypot, pi, sin, tau
+from math import dist
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from fx2d_sim.spec import polygons
 from fx2d_sim.spec.parts import MAX_VERTICES, Pose, ShapeKind, ShapePart, Vector
-from fx2d_sim.spec.planar import ORIGIN, cross, dot, rotated, sides, to_world
+from fx2d_sim.spec.planar import ORIGIN, rotated, to_world
 from fx2d_sim.spec.values import Amount, Direction, Number, Point, Positive, SceneError, Spec
 
 MAX_CHAIN_POINTS = 100_000
@@ -22,22 +22,9 @@ def _distinct(points: tuple[Vector, ...]) -> tuple[Vector, ...]:
     return points
 
 
-def _turns(ring: Sequence[Vector]) -> list[float]:
-    """How far the outline turns left at each vertex."""
-    steps = [(b[0] - a[0], b[1] - a[1]) for a, b in sides(ring)]
-    return [atan2(cross(a, b), dot(a, b)) for a, b in sides([steps[-1], *steps[:-1]])]
-
-
-def _convex(points: tuple[Vector, ...]) -> tuple[Vector, ...]:
+def _simple(points: tuple[Vector, ...]) -> tuple[Vector, ...]:
     ring = points[:-1] if dist(points[0], points[-1]) < SHORTEST_SIDE else points
-    turns = _turns(_distinct(ring))
-    if len(ring) < 3 or max(map(abs, turns)) > pi - 1e-9:
-        raise SceneError("has no area, or doubles back on itself; for a line use 'edge' or 'chain'")
-    if abs(abs(sum(turns)) - tau) > 1e-6:
-        raise SceneError("crosses itself; list the corners in order around the outline")
-    for number, turn in enumerate(turns):
-        if turn * sum(turns) < -1e-6:
-            raise SceneError("the polygon is concave here; split it into a list of convex shapes", number)
+    polygons.check_simple(_distinct(ring))
     return ring
 
 
@@ -89,7 +76,7 @@ class Terrain(Spec):
         return tuple((self.start + number * self.spacing, height) for number, height in enumerate(heights))
 
 
-Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=MAX_VERTICES), AfterValidator(_convex)]
+Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=MAX_VERTICES), AfterValidator(_simple)]
 Chain = Annotated[tuple[Point, ...], Field(min_length=2, max_length=MAX_CHAIN_POINTS), AfterValidator(_distinct)]
 Side = Annotated[Positive, Field(ge=SHORTEST_SIDE)]
 KINDS = ("circle", "rectangle", "capsule", "polygon", "edge", "chain", "plane", "terrain")
@@ -102,6 +89,7 @@ class Geometry(Spec):
     rectangle: tuple[Side, Side] | None = None
     capsule: Capsule | None = None
     polygon: Polygon | None = None
+    """Convex or not. It is moved so that its centroid is at the shape's pose."""
     edge: Annotated[tuple[Point, Point], AfterValidator(_distinct)] | None = None
     chain: Chain | None = None
     plane: Direction | None = None
@@ -133,10 +121,7 @@ class Geometry(Spec):
             x, y = self.rectangle[0] / 2, self.rectangle[1] / 2
             points: tuple[Vector, ...] = ((-x, -y), (x, -y), (x, y), (-x, y))
         elif self.polygon:
-            x, y = (sum(values) / len(values) for values in zip(*self.polygon, strict=True))
-            turns = _turns(self.polygon)
-            corners = [point for point, turn in zip(self.polygon, turns, strict=True) if abs(turn) > 1e-6]
-            points = tuple((px - x, py - y) for px, py in corners[:: 1 if sum(turns) > 0 else -1])
+            points = polygons.centred(self.polygon, radius)
         elif self.capsule:
             points = self.capsule.core()
         elif self.terrain:
@@ -151,6 +136,11 @@ class Geometry(Spec):
             return [ShapePart(points, kind=ShapeKind.PLANE, normal=rotated(self.plane, pose[2]), **surface)]
         if self.terrain:
             return [ShapePart(points, kind=ShapeKind.TERRAIN, **surface)]
+        if self.polygon and not polygons.is_convex(ring := polygons.centred(self.polygon, radius)):
+            return [
+                ShapePart(tuple(to_world(pose, point) for point in piece), radius, whole=points, **surface)
+                for piece in polygons.convex_pieces(ring)
+            ]
         if not self.chain:
             return [ShapePart(points, radius, **surface)]
         closed = len(points) > 3 and dist(points[0], points[-1]) < SHORTEST_SIDE
@@ -163,38 +153,3 @@ class Geometry(Spec):
 
 def _means_yes(value: Any) -> bool:
     return value is None or value is True or str(value).lower() in ("true", "yes", "on", "{}", "[]")
-
-
-def _area_and_moment(core: Sequence[Vector], radius: float) -> tuple[float, float]:
-    """Of a convex core grown by `radius`: triangles to the origin, a strip on each side, a sector at each corner."""
-    area = moment = 0.0
-    if len(core) == 1:
-        area = pi * radius**2
-        return area, area * (radius**2 / 2 + dot(core[0], core[0]))
-    for a, b in sides(core):
-        area += cross(a, b) / 2
-        moment += cross(a, b) * (dot(a, a) + dot(a, b) + dot(b, b)) / 12
-    if not radius:
-        return area, moment
-    for (a, b), turn in zip(sides(core), map(abs, _turns(core)), strict=True):
-        length, outward = dist(a, b), atan2(a[0] - b[0], b[1] - a[1])
-        middle = hypot((a[0] + b[0] + radius * cos(outward)) / 2, (a[1] + b[1] + radius * sin(outward)) / 2)
-        strip, sector = length * radius, turn * radius**2 / 2
-        sector_first_moment = rotated((2 / 3 * radius**3 * sin(turn / 2), 0.0), outward - turn / 2)
-        area += strip + sector
-        moment += strip * ((length**2 + radius**2) / 12 + middle**2)
-        moment += sector * (radius**2 / 2 + dot(a, a)) + 2 * dot(a, sector_first_moment)
-    return area, moment
-
-
-def inertia_per_kg(pieces: Iterable[ShapePart]) -> float | None:
-    """About the origin, with mass spread evenly over the area, or along the lines if there is no area."""
-    solids, wires = [], []
-    for piece in pieces:
-        if piece.radius or len(piece.vertices) > 2:
-            solids.append(_area_and_moment(piece.vertices, piece.radius))
-        elif len(piece.vertices) == 2:
-            a, b = piece.vertices
-            wires.append((dist(a, b), dist(a, b) * (dot(a, a) + dot(a, b) + dot(b, b)) / 3))
-    weight = sum(weight for weight, _ in solids or wires)
-    return sum(moment for _, moment in solids or wires) / weight if weight > 0 else None

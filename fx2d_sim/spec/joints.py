@@ -6,8 +6,18 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import model_validator
 
-from fx2d_sim.spec.connections import ANGLE, AXIS_NAMES, AxisRule, ConnectionSpec, Drive, End, X, spring_rates
-from fx2d_sim.spec.parts import FREE, AxisPart, FrameKind, Pose
+from fx2d_sim.spec.connections import (
+    ANGLE,
+    AXIS_NAMES,
+    AxisRule,
+    ConnectionSpec,
+    Drive,
+    End,
+    X,
+    reduced_mass,
+    spring_rates,
+)
+from fx2d_sim.spec.parts import FREE, AxisPart, FrameKind, Pose, Suspension
 from fx2d_sim.spec.planar import to_world
 from fx2d_sim.spec.values import (
     WORLD_NAME,
@@ -136,6 +146,8 @@ class WheelSpec(Drive, AngledSpec):
     position_max: Limit = inf
     frequency: Amount = 4.0
     damping_ratio: Amount = 0.7
+    sprung_mass: Positive | None = None
+    """What the frequency refers to. None takes the wheel's share of the vehicle."""
     suspension_stiffness: Amount | None = None
     suspension_damping: Amount | None = None
     """These two override the rates that frequency and damping ratio give."""
@@ -150,7 +162,13 @@ class WheelSpec(Drive, AngledSpec):
         return ALONG_AXIS, TRAVEL
 
     def _preset(self, a: End, b: End) -> dict[str, Any]:
-        rates = spring_rates(self.frequency, self.damping_ratio, a, b)
+        given = {"stiffness": self.suspension_stiffness, "damping": self.suspension_damping}
+        # The reduced mass stands in until the whole vehicle is known: see `sprung_masses`.
+        rates = spring_rates(self.frequency, self.damping_ratio, self.sprung_mass or reduced_mass(a, b))
+        per_kg = spring_rates(self.frequency, self.damping_ratio, 1.0)
+        suspension = Suspension(
+            *(per_kg[key] if given[key] is None and not self.sprung_mass else None for key in given)
+        )
         slide = AxisPart(
             lower=self.position_min,
             upper=self.position_max,
@@ -161,7 +179,7 @@ class WheelSpec(Drive, AngledSpec):
             damping=rates["damping"] if self.suspension_damping is None else self.suspension_damping,
         )
         axes = slide, self._lock(), self.free_axis(may_wrap=not self.multi_turn)
-        return {"axes": axes, "direction": self.axis, "reference_angle": self.reference_angle}
+        return {"axes": axes, "direction": self.axis, "reference_angle": self.reference_angle, "suspension": suspension}
 
 
 class SpanSpec(JointSpec):
@@ -199,7 +217,7 @@ class SpringSpec(SpanSpec):
 
     def _preset(self, a: End, b: End) -> dict[str, Any]:
         assert self.length is not None
-        span = AxisPart(rest=self.length, **spring_rates(self.frequency, self.damping_ratio, a, b))
+        span = AxisPart(rest=self.length, **spring_rates(self.frequency, self.damping_ratio, reduced_mass(a, b)))
         return {"axes": (span, FREE, FREE), "frame": FrameKind.DISTANCE}
 
 
@@ -220,7 +238,7 @@ class TargetSpec(JointSpec):
         return self
 
     def _preset(self, a: End, b: End) -> dict[str, Any]:
-        pull = AxisPart(**spring_rates(self.frequency, self.damping_ratio, a, b))
+        pull = AxisPart(**spring_rates(self.frequency, self.damping_ratio, reduced_mass(a, b)))
         return {"axes": (pull, pull, FREE), "frame": FrameKind.FIXED, "max_force": self.max_force, "keeps_awake": True}
 
 

@@ -7,6 +7,7 @@ from fx2d_sim.spec.connections import AXIS_NAMES, ConnectionSpec, Drive, End
 from fx2d_sim.spec.joints import TargetSpec
 from fx2d_sim.spec.parts import Blueprint, BodyKind
 from fx2d_sim.spec.scene import SceneSpec
+from fx2d_sim.spec.suspension import sprung_masses
 from fx2d_sim.spec.values import WORLD_NAME
 
 
@@ -41,12 +42,11 @@ def lower(spec: SceneSpec, *, draggable: bool = False) -> Lowered:
     connections += [TargetSpec(type="target", child=name, active=False) for name in dragged]
     body_parts = tuple(end.body for end in ends.values())
     ends[WORLD_NAME] = End()
+    parts = [each.resolved(*spec.poses_of(each)).part(ends[each.parent], ends[each.child]) for each in connections]
+    sprung = sprung_masses(body_parts, parts)
     blueprint = Blueprint(
         bodies=body_parts,
-        joints=tuple(
-            connection.resolved(*spec.poses_of(connection)).part(ends[connection.parent], ends[connection.child])
-            for connection in connections
-        ),
+        joints=tuple(part.carrying(sprung.get(index)) for index, part in enumerate(parts)),
         gravity=spec.scene.gravity,
         size=spec.scene.size,
         no_collision=frozenset((min(bodies[a], bodies[b]), max(bodies[a], bodies[b])) for a, b in spec.no_collision),

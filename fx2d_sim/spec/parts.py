@@ -3,9 +3,10 @@
 Scene files and handles validate their input and then lower it to these parts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
 from math import inf
+from typing import NamedTuple, Self
 
 Vector = tuple[float, float]
 Pose = tuple[float, float, float]
@@ -14,6 +15,8 @@ WORLD = -1
 """Stands for a body index where a joint anchors to the world."""
 ALL_CATEGORIES = 2**30 - 1
 MAX_VERTICES = 64
+UNSTATED = inf
+"""The friction of a surface that states none. A pair takes the smaller, and has no friction if both are this."""
 
 
 class ControlMode(Enum):
@@ -55,13 +58,15 @@ class FrameKind(IntEnum):
 @dataclass(frozen=True, slots=True)
 class ShapePart:
     vertices: tuple[Vector, ...]
-    """In the body's frame."""
+    """From the body's centre of mass, in its axes."""
     radius: float = 0.0
     kind: ShapeKind = ShapeKind.HULL
     normal: Vector = (0.0, 1.0)
     before: Vector | None = None
     after: Vector | None = None
     """A chain segment's neighbouring vertices, so that nothing catches on the seams."""
+    whole: tuple[Vector, ...] = ()
+    """The outline of the concave polygon that this is a piece of. Rays meet that instead."""
     elasticity: float = 0.0
     static_friction: float = 0.0
     dynamic_friction: float = 0.0
@@ -90,6 +95,8 @@ class BodyPart:
     gravity_scale: float = 1.0
     damping: float = 0.0
     shapes: tuple[ShapePart, ...] = ()
+    center: Vector = (0.0, 0.0)
+    """The centre of mass in the frame that users see. The solver knows only the centre of mass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +128,13 @@ FREE = AxisPart()
 LOCKED = AxisPart(locked=True)
 
 
+class Suspension(NamedTuple):
+    """The spring and damper of a wheel's slide, for each kg that it carries. None is a rate that was given outright."""
+
+    stiffness: float | None
+    damping: float | None
+
+
 @dataclass(frozen=True, slots=True)
 class JointPart:
     """Two frames, and a rule for each of the x, y and angle of b's frame as seen from a's."""
@@ -129,7 +143,7 @@ class JointPart:
     b: int
     anchor_a: Vector = (0.0, 0.0)
     anchor_b: Vector = (0.0, 0.0)
-    """Each in its own body's frame."""
+    """Each from its own body's centre of mass, in that body's axes."""
     direction: Vector = (1.0, 0.0)
     """The unit x axis: in a's frame if TURNING, in the world if FIXED."""
     reference_angle: float = 0.0
@@ -145,6 +159,15 @@ class JointPart:
     break_torque: float = inf
     keeps_awake: bool = False
     """Its bodies never sleep. A motor has the same effect."""
+    suspension: Suspension | None = None
+    """Only a wheel joint has one."""
+
+    def carrying(self, mass: float | None) -> Self:
+        """With its suspension sized for this mass."""
+        if mass is None or self.suspension is None:
+            return self
+        rates = {key: mass * rate for key, rate in self.suspension._asdict().items() if rate is not None}
+        return replace(self, axes=(replace(self.axes[0], **rates), *self.axes[1:]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Points and poses in double precision."""
 
 from collections.abc import Sequence
-from math import cos, sin
+from math import atan2, cos, sin
 
 from fx2d_sim.spec.parts import Pose, Vector
 
@@ -13,6 +13,10 @@ def rotated(vector: Vector, angle: float) -> Vector:
     return c * vector[0] - s * vector[1], s * vector[0] + c * vector[1]
 
 
+def moved(point: Vector, step: Vector) -> Vector:
+    return point[0] + step[0], point[1] + step[1]
+
+
 def to_world(pose: Pose, point: Vector) -> Vector:
     x, y = rotated(point, pose[2])
     return pose[0] + x, pose[1] + y
@@ -22,8 +26,19 @@ def to_local(pose: Pose, point: Vector) -> Vector:
     return rotated((point[0] - pose[0], point[1] - pose[1]), -pose[2])
 
 
+def shifted(pose: Pose, offset: Vector) -> Pose:
+    """The pose of a parallel frame whose origin is at `offset` in this one."""
+    return (*to_world(pose, offset), pose[2])
+
+
 def sides(ring: Sequence[Vector]) -> list[tuple[Vector, Vector]]:
     return list(zip(ring, [*ring[1:], ring[0]], strict=True))
+
+
+def turns(ring: Sequence[Vector]) -> list[float]:
+    """How far the outline turns left at each vertex."""
+    steps = [(b[0] - a[0], b[1] - a[1]) for a, b in sides(ring)]
+    return [atan2(cross(a, b), dot(a, b)) for a, b in sides([steps[-1], *steps[:-1]])]
 
 
 def cross(a: Vector, b: Vector) -> float:

@@ -9,6 +9,7 @@ from fx2d_sim.spec.connections import ConnectionSpec
 from fx2d_sim.spec.constraints import CONSTRAINT_TYPES, ConstraintSpec
 from fx2d_sim.spec.entities import EntitySpec
 from fx2d_sim.spec.joints import JOINT_TYPES, JointSpec
+from fx2d_sim.spec.migration import entity_from_version_1, joint_from_version_1
 from fx2d_sim.spec.parts import Pose
 from fx2d_sim.spec.planar import ORIGIN
 from fx2d_sim.spec.values import (
@@ -24,7 +25,7 @@ from fx2d_sim.spec.values import (
     suggestion,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_SUBSTEPS = 100_000
 
 _version = Checker(int)
@@ -93,6 +94,14 @@ class SceneSpec(Spec):
         for number, constraint in enumerate(self.constraints):
             self._check_connection(constraint, [constraint.registered_name], taken, "constraints", number)
         return self
+
+    @model_validator(mode="after")
+    def _migrated(self) -> Self:
+        if self.version == FORMAT_VERSION:
+            return self
+        entities = {name: entity_from_version_1(entity) for name, entity in self.entities.items()}
+        joints = {name: joint_from_version_1(joint, entities) for name, joint in self.joints.items()}
+        return self.model_copy(update={"version": FORMAT_VERSION, "entities": entities, "joints": joints})
 
     def _check_entity(self, name: str, *keys: str | int) -> None:
         if name not in self.entities:

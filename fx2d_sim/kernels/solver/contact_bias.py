@@ -7,7 +7,7 @@ A rigid point may close its gap and no more. A soft one is a critically damped s
 by backward Euler. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
 """
 
-from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, SLIP_SPEED
+from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, SLIP_SPEED, UNCAPPED
 from fx2d_sim.kernels.data.kinematics import velocity
 from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, WANTED, Motion, Row
 from fx2d_sim.kernels.data.state import Body
@@ -94,7 +94,8 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
     first, second, sliding = speeds = contact_speeds(w, row, w.bodies)
     first_bias, second_bias = rigid_bias(pair.first_gap, rate), rigid_bias(pair.second_gap, rate)
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
-    contact.friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
+    friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
+    contact.friction = where(dynamic < UNCAPPED, friction, 0.0)  # neither surface states one
     row.soft = False
     if not plain:
         softness, contact.retention, contact.creep = max(a.softness, b.softness), 0.0, 0.0

@@ -67,3 +67,16 @@ def test_the_tower_stands(sleeping):
 def test_saving_keeps_every_body(name):
     scene = load_scene(SHARED / f"{name}.yml")
     assert parse_scene(scene.to_yaml()).describe().entities == read_spec(SHARED / f"{name}.yml").entities
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_version_1_gives_the_friction_and_inertia_of_the_cpp_engine(name):
+    text = (SHARED / f"{name}.yml").read_text()
+    scene, written = parse_scene("version: 1\n" + text), read_spec(SHARED / f"{name}.yml")
+    for key, body in written.entities.items():
+        entity, physics = scene.get_entity(key), body.physics
+        if body.collision:
+            assert entity.static_friction == (physics.static_friction or 0)
+            assert entity.dynamic_friction == (physics.dynamic_friction or 0)
+        if body.visual and body.visual[0].geometry:
+            assert entity.inertia == approx(body.edited(collision=None).inertia)

@@ -23,13 +23,21 @@ geometry = st.one_of(
     some_of({"rectangle": st.tuples(size, size)}, radius=size),
     some_of({"capsule": st.tuples(size, size) | some_of({"from": point, "to": point, "radius": size})}),
     st.just({"polygon": [[0, 0], [0, 1], [2, 0]]}),
+    st.just({"polygon": [[0, 0], [3, 0], [3, 1], [1, 1], [1, 2], [0, 2]]}),
     st.just({"chain": [[0, 0], [1, 1], [2, 0]]}),
 )
 entity = some_of(
     pose=st.tuples(number, number, number),
     init_velocity=st.tuples(number, number, number),
     enabled=st.booleans(),
-    physics=some_of(mass=size | st.just(0), inertia=size, sensor=st.booleans(), mask=st.integers(0, 255)),
+    physics=some_of(
+        mass=size | st.just(0),
+        inertia=size,
+        center_of_mass=point | st.none(),
+        dynamic_friction=size,
+        sensor=st.booleans(),
+        mask=st.integers(0, 255),
+    ),
     collision=st.lists(some_of({"geometry": geometry}, static_friction=size, group=st.integers(-2, 2)), max_size=2),
     visual=some_of(geometry=geometry, texture=st.just([1, 2, 3]) | st.just("art/a.png"), border_thickness=size),
 )

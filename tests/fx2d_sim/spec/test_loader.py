@@ -46,7 +46,7 @@ joints:
         ("circle: 0.5", "cirlce: 0.5", 12, ["collision.geometry.cirlce", "did you mean 'circle'"]),
         ("circle: 0.5", "circle: 0", 12, ["circle", "greater than 0"]),
         ("circle: 0.5", "circle: 0.5\n        rectangle: [1, 1]", 13, ["second shape"]),
-        ("circle: 0.5", "polygon: [[0, 0], [2, 0], [1, 0.2], [1, 2]]", 12, ["polygon", "concave"]),
+        ("circle: 0.5", "polygon: [[0, 0], [4, 0], [4, 2], [2, 0], [0, 2]]", 12, ["polygon", "touches itself"]),
         ("circle: 0.5", "polygon: [[0, 0], [1, 1], [1, 0], [0, 1]]", 12, ["crosses itself"]),
         ("circle: 0.5", "polygon: [[0, 0], [1, 0], [2, 0]]", 12, ["no area"]),
         ("circle: 0.5", "chain: [[0, 0], [1, 0], [1, 0]]", 12, ["repeats"]),
@@ -66,7 +66,7 @@ joints:
         ),
         ("angle_min: -1", "pid: *gains", 18, ["&gains"]),
         ("angle_min: -1", "pid: !!python/object/apply:builtins.list []", 18, ["tag"]),
-        ("scene:", "version: 2\nnovelty: 1\nscene:", 1, ["version", "upgrade"]),
+        ("scene:", "version: 3\nnovelty: 1\nscene:", 1, ["version", "upgrade"]),
         ("scene:", "version: 1_0\nscene:", 1, ["version", "upgrade"]),
         ("mass: 2", "mask: 0xZZ", 9, ["mask", "valid integer"]),
         ("joints:", "no_collision: [[arm, arm]]\njoints:", 13, ["no_collision", "twice"]),
@@ -90,7 +90,7 @@ def test_errors_give_file_line_key_and_a_way_out(old, new, line, words):
         SCENE.replace("mass: 2", "mass: 2e0  # kg").encode(),
         SCENE.replace("mass: 2", "mass: '2'").encode(),
         SCENE.replace("revolute", "ReVolute").encode(),
-        f"---\nversion: 1\n{SCENE}constraints:\n...\n".encode(),
+        f"---\nversion: 2\n{SCENE}constraints:\n...\n".encode(),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, data):

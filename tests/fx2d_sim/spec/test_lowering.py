@@ -42,9 +42,11 @@ def test_rounded_inertia_matches_a_sum_over_a_grid(geometry, half):
     assert body(geometry).inertia == approx((x**2 + y**2)[inside].mean(), rel=2e-3)
 
 
-def test_the_visual_shape_gives_the_inertia_before_the_collision_shape():
-    spec = EntitySpec.of({"visual": {"geometry": {"circle": 2}}, "collision": {"geometry": {"circle": 1}}})
-    assert spec.inertia == approx(2)
+def test_inertia_follows_solid_shapes_then_sensors_then_the_look():
+    look, solid, zone = {"geometry": {"circle": 2}}, {"geometry": {"circle": 1}}, {"geometry": {"circle": 4}}
+    for collision, inertia in ([solid], 0.5), ([zone | {"sensor": True}, solid], 0.5), ([zone | {"sensor": True}], 8):
+        assert EntitySpec.of({"visual": look, "collision": collision}).inertia == approx(inertia)
+    assert EntitySpec.of({"visual": look}).inertia == approx(2)
 
 
 def test_a_polygon_is_recentred_and_anticlockwise():
