@@ -13,7 +13,7 @@ def _prepared(subject: Any, policy: Any, plot: str | None, overlay: bool, settin
     live = open_live(subject, policy, **settings)
     live.overlay = overlay
     if plot is not None:
-        live.plot(plot)
+        live.choose_plot(plot)
     return live
 
 

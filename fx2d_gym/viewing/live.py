@@ -1,7 +1,6 @@
 """A scene or a task running against the clock, for the window and the widget alike."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterator
 from copy import copy
 from functools import partial
@@ -19,17 +18,17 @@ from fx2d_gym.policies.predictor import Predictor
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import unknown
 from fx2d_gym.viewing.animate import SCENE_DT
+from fx2d_gym.viewing.plot import Plot, Reading
 from fx2d_gym.viewing.policies import find_policy
 from fx2d_gym.viewing.sliders import Slider, gain_sliders, motors_of, reading, target_slider
+from fx2d_gym.viewing.tracking import Tracking
 from fx2d_sim.render.camera import Camera, Size
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.marks import Picture
-from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.scene.artist import SceneArtist, framing
 from fx2d_sim.scene.scene import Scene, load_scene
 from fx2d_sim.spec.parts import Vector
 
-PLOTTED_SECONDS = 6.0
 LONGEST_CATCH_UP = 0.1
 """Seconds. A simulation that falls further behind the clock than this runs slowly instead."""
 
@@ -43,12 +42,13 @@ class Live(ABC):
         self.driven = False
         """Whether a policy sets the targets."""
         self.gains = [slider for item in self.motors.items() for slider in gain_sliders(*item)]
-        self.plotted = next(iter(self.signals()), None)
-        self.history: deque[Vector] = deque(maxlen=max(round(PLOTTED_SECONDS / dt), 2))
-        """The target and the actual value of what is plotted, at each of the last steps."""
+        self.plot: Plot | None = None
+        if signals := self.signals():
+            self.choose_plot(next(iter(signals)))
 
+    @property
     @abstractmethod
-    def status(self) -> str: ...
+    def time(self) -> float: ...
 
     @abstractmethod
     def _step(self) -> None: ...
@@ -59,25 +59,38 @@ class Live(ABC):
     @abstractmethod
     def _look(self) -> tuple[Drawing, Any]: ...
 
-    def signals(self) -> dict[str, Vector]:
+    def status(self) -> str:
+        return f"{self.time:.2f} s"
+
+    def signals(self) -> dict[str, Reading]:
         return {
             name: reading(motor) for name, motor in self.motors.items() if name.partition(".")[0] in self.scene.joints
         }
 
-    def plot(self, name: str) -> None:
-        if name not in self.signals():
-            raise unknown("motor or tracked value", name, self.signals())
-        self.plotted = name
-        self.history.clear()
+    def choose_plot(self, name: str) -> None:
+        if name not in (signals := self.signals()):
+            raise unknown("motor or tracked value", name, signals)
+        self.plot = Plot(name, signals[name], self._expected_range(name))
+        self.plot.record(self.time, signals[name])
 
     def step(self) -> None:
         self._step()
-        if self.plotted and (pair := self.signals().get(self.plotted)):
-            self.history.append(pair)
+        self._record()
 
     def reset(self) -> None:
         self._reset()
-        self.history.clear()
+        self._record()
+
+    def _record(self) -> None:
+        if self.plot and (latest := self.signals().get(self.plot.name)):
+            if latest.unit == self.plot.latest.unit:
+                self.plot.record(self.time, latest)
+            else:  # the motor's control mode has changed
+                self.choose_plot(self.plot.name)
+
+    def _expected_range(self, name: str) -> Vector:
+        slider = target_slider(name, self.motors[name])
+        return slider.low, slider.high
 
     def advance(self, seconds: float) -> None:
         """Take the steps that fall due in this much real time."""
@@ -99,8 +112,9 @@ class LiveScene(Live):
         super().__init__(title, scene, dt, camera or framing(scene))
         self.targets, self._artist = [target_slider(*item) for item in self.motors.items()], SceneArtist(scene)
 
-    def status(self) -> str:
-        return f"{self.scene.time:.2f} s"
+    @property
+    def time(self) -> float:
+        return self.scene.time
 
     def _step(self) -> None:
         self.scene.step(self.dt)
@@ -130,24 +144,23 @@ class LiveTask(Live):
         self._action = np.zeros(len(env.action_names), np.float32)
         self._by_hand: dict[int, float] = {}
         self._reset(seed)
-        self._tracking = self._trace_tracking()
+        self._tracking = Tracking(env.batch)
         super().__init__(type(env.task).__name__, env.scene, env.task.dt, env.task.camera)
         self.targets = [self._action_slider(i, name) for i, name in enumerate(env.action_names)]
         self.driven = policy is not None
         if isinstance(self._actor, Predictor):
             self.gains += self._controller_sliders(self._actor.policy)
 
-    def status(self) -> str:
-        return f"{self._steps * self.dt:.2f} s   return {self._return:,.1f}"
+    @property
+    def time(self) -> float:
+        return self._steps * self.dt
 
-    def signals(self) -> dict[str, Vector]:
-        pairs = {name: pair[0].T.tolist() for name, pair in self._tracking.run().items()}
-        tracked = {
-            f"{name}[{i}]" if len(parts) > 1 else name: (target, actual)
-            for name, parts in pairs.items()
-            for i, (target, actual) in enumerate(parts)
-        }
-        return tracked | {name: pair for name, pair in super().signals().items() if name not in tracked}
+    def status(self) -> str:
+        return f"{super().status()}   return {self._return:,.1f}"
+
+    def signals(self) -> dict[str, Reading]:
+        tracked = self._tracking.read()
+        return tracked | {name: latest for name, latest in super().signals().items() if name not in tracked}
 
     def _step(self) -> None:
         seen = self._observation[None]
@@ -171,12 +184,14 @@ class LiveTask(Live):
         frames = self._frames[self.overlay]
         return frames.renderer.drawing, frames.rows()
 
-    def _trace_tracking(self) -> Launch:
-        episode, tape = self.env.batch.episode, self.env.batch.episode.new_tape()
-        for name, pair in episode.world(tape, "record").call(episode.task.tracking).items():
-            target, actual = (tape.lift(part).ravel() for part in pair)
-            tape.output(name, [target + 0 * actual, actual])
-        return Launch(self.env.batch.worlds, tape)
+    def _expected_range(self, name: str) -> Vector:
+        """A tracked value has no limits, so it gets a visible movement's worth of room around its start."""
+        if name not in (tracked := self._tracking.read()):
+            return super()._expected_range(name)
+        pair, unit = np.nan_to_num(tracked[name][:2]).tolist(), tracked[name].unit
+        usual = {"m": self.camera.width / 5, "m/s": self.camera.width / 5, "rad": 0.5, "rad/s": 1.0}
+        room = usual.get(unit) or max(map(abs, pair)) or 1.0
+        return min(pair) - room, max(pair) + room
 
     def _action_slider(self, i: int, name: str) -> Slider:
         task = self.env.task
@@ -193,6 +208,8 @@ class LiveTask(Live):
             lambda: middle + half * self._by_hand.get(i, float(self._action[i])),
             lambda value: self._by_hand.update({i: (value - middle) / half}),
             release if self._actor or mode != "position" else None,
+            least=low,
+            most=high,
         )
 
     def _controller_sliders(self, policy: Policy) -> Iterator[Slider]:

@@ -1,17 +1,21 @@
 """The strip under the player's picture: the plot, the state and the keys."""
 
+from typing import Any
+
 import numpy as np
 
 from fx2d_gym.api.rendering.window import pygame
 from fx2d_gym.viewing.live import Live
+from fx2d_gym.viewing.plot import Plot
 from fx2d_gym.viewing.sliders import Slider
 
-HEIGHT, MARGIN, LINE = 164, 12, 22
+HEIGHT, MARGIN, LINE = 220, 12, 22
+TICK_WIDTH, READOUT_WIDTH = 48, 150
 PAPER, RULE, INK, QUIET = (255, 255, 255), (214, 219, 226), (40, 48, 58), (110, 120, 133)
-TARGET, ACTUAL = (46, 160, 67), (52, 120, 198)
+CURVES = (46, 160, 67), (52, 120, 198)
 KEYS = (
-    "drag: push   space: pause   N: step   R: reset   S: slow   O: forces   Tab: plot   "
-    "up/down: choose   left/right: drive   wheel: zoom   Esc: quit"
+    "drag: push   space: pause   N: step   R: reset   S: slow   O: forces   Tab: plot   F: fit   "
+    "arrows: choose, drive   wheel: zoom   Esc: quit"
 )
 
 
@@ -29,26 +33,40 @@ class Panel:
         if chosen:
             self._write(surface, f"driving {chosen.name}: {chosen.get():.2f}", INK, topright=(width - MARGIN, 8))
         self._write(surface, KEYS, QUIET, bottomleft=(MARGIN, height - 5))
-        if live.plotted:
-            self._plot(
-                surface, pygame.Rect(MARGIN + 48, LINE + 8, width - 2 * MARGIN - 48, height - 2 * LINE - 12), live
-            )
+        if live.plot:
+            left, top = MARGIN + TICK_WIDTH, 2 * LINE + 4
+            self._plot(surface, pygame.Rect(left, top, width - MARGIN - left, height - 2 * LINE - top), live.plot)
 
-    def _plot(self, surface: pygame.Surface, box: pygame.Rect, live: Live) -> None:
-        pygame.draw.rect(surface, RULE, box, 1)
-        if len(live.history) > 1 and np.isfinite(values := np.array(live.history)).all():
-            middle, half = (values.max() + values.min()) / 2, max(0.6 * np.ptp(values), 1e-2)
-            x = box.left + (box.width - 1) * np.arange(len(values)) / ((live.history.maxlen or 2) - 1)
-            for y, colour in zip(
-                (box.centery - box.height / 2 * (values - middle) / half).T, (TARGET, ACTUAL), strict=True
-            ):
+    def _plot(self, surface: pygame.Surface, box: pygame.Rect, plot: Plot) -> None:
+        x, y = plot.x, plot.y
+
+        def across(time: Any) -> Any:
+            return np.interp(time, (x.low, x.high), (box.left, box.right - 1))
+
+        def up(value: Any) -> Any:
+            return np.interp(value, (y.low, y.high), (box.bottom - 1, box.top))
+
+        caption = self._write(surface, x.title, QUIET, topright=(box.right, box.bottom + 4))
+        for time, label in x.ticks:
+            column = int(across(time))
+            pygame.draw.line(surface, RULE, (column, box.top), (column, box.bottom))
+            if column < caption.left - LINE:
+                self._write(surface, label, QUIET, midtop=(column, box.bottom + 4))
+        for value, label in y.ticks:
+            row = int(up(value))
+            pygame.draw.line(surface, RULE, (box.left, row), (box.right - 1, row))
+            self._write(surface, label, QUIET, midright=(box.left - 4, row))
+        pygame.draw.rect(surface, QUIET, box, 1)
+        left = self._write(surface, y.title, INK, bottomleft=(MARGIN, box.top - 5)).right + LINE
+        for i, (text, colour) in enumerate(zip(plot.readouts(), CURVES, strict=True)):
+            self._write(surface, text, colour, bottomleft=(left + i * READOUT_WIDTH, box.top - 5))
+        if len(plot.samples) > 1:
+            times, *curves = np.array(plot.samples).T
+            for values, colour in zip(curves, CURVES, strict=True):
                 for lift in (0.0, 0.7):
-                    pygame.draw.aalines(surface, colour, False, np.stack([x, y + lift], 1).tolist())
-            self._write(surface, f"{middle + half:.3g}", QUIET, topright=(box.left - 4, box.top))
-            self._write(surface, f"{middle - half:.3g}", QUIET, bottomright=(box.left - 4, box.bottom))
-        left = box.centerx - 70
-        for text, colour in (f"{live.plotted}:", INK), ("target", TARGET), ("actual", ACTUAL):
-            left = self._write(surface, text, colour, topleft=(left, 8)).right + 8
+                    pygame.draw.aalines(
+                        surface, colour, False, np.stack([across(times), up(values) + lift], 1).tolist()
+                    )
 
     def _write(
         self, surface: pygame.Surface, text: str, colour: tuple[int, ...], **place: tuple[int, int]

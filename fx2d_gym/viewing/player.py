@@ -74,14 +74,16 @@ class Player:
                 live.speed = live.speed / 4 if live.speed > SLOWEST else 1.0
             case pygame.K_o:
                 live.overlay = not live.overlay
-            case pygame.K_TAB if live.plotted:
+            case pygame.K_TAB if live.plot:
                 names = list(live.signals())
-                live.plot(names[(names.index(live.plotted) + 1) % len(names)])
+                live.choose_plot(names[(names.index(live.plot.name) + 1) % len(names)])
+            case pygame.K_f if live.plot:
+                live.plot.fit()
             case pygame.K_UP | pygame.K_DOWN if self.chosen:
                 self._let_go()
                 self._choice += 1 if key == pygame.K_DOWN else -1
                 if (motor := self.chosen.name.rpartition(" ")[0]) in live.motors:
-                    live.plot(motor)
+                    live.choose_plot(motor)
             case pygame.K_LEFT | pygame.K_RIGHT:
                 self._direction = DIRECTIONS[key]
 

@@ -6,6 +6,8 @@ from functools import partial
 from math import inf, isfinite, pi
 from typing import Any
 
+from fx2d_gym.viewing.plot import Reading
+from fx2d_gym.viewing.tracking import SLIDING_UNITS, TURNING_UNITS
 from fx2d_sim.scene.motor import TurningMotor
 from fx2d_sim.scene.scene import Scene
 from fx2d_sim.spec.connections import AXIS_NAMES
@@ -25,6 +27,9 @@ class Slider:
     release: Callable[[], None] | None = None
     """A slider that has this springs back when its key is let go. Any other stays where it was left."""
     logarithmic: bool = False
+    least: float | None = None
+    most: float | None = None
+    """A typed value may lie beyond the slider's ends, but not beyond these."""
 
 
 def motors_of(scene: Scene) -> dict[str, Any]:
@@ -37,16 +42,16 @@ def motors_of(scene: Scene) -> dict[str, Any]:
     }
 
 
-def reading(motor: Any) -> tuple[float, float]:
+def reading(motor: Any) -> Reading:
     """The target, and the actual value of what it commands."""
     mode, turns = motor.get_control_mode(), isinstance(motor, TurningMotor)
     if mode is ControlMode.POSITION:
-        actual = motor.get_theta() if turns else motor.get_position()
+        actual, quantity = motor.get_theta() if turns else motor.get_position(), "position"
     elif mode is ControlMode.VELOCITY:
-        actual = motor.get_omega() if turns else motor.get_velocity()
+        actual, quantity = motor.get_omega() if turns else motor.get_velocity(), "speed"
     else:
-        actual = motor.get_effort()
-    return motor.get_target() or 0.0, actual
+        actual, quantity = motor.get_effort(), "effort"
+    return Reading(motor.get_target() or 0.0, actual, (TURNING_UNITS if turns else SLIDING_UNITS)[quantity])
 
 
 def target_slider(name: str, motor: Any) -> Slider:
@@ -71,4 +76,6 @@ def gain_sliders(name: str, motor: Any) -> Iterator[Slider]:
     if motor.get_control_mode() is not ControlMode.EFFORT and isfinite(p):
         for k, (letter, usual) in enumerate({"p": p, "i": max(i, p), "d": max(d, p / 10)}.items()):
             get = partial(lambda k: motor.get_pid()[k], k)
-            yield Slider(f"{name} {letter.upper()}", 0.0, 4 * usual or 10.0, get, getattr(motor, f"set_{letter}"))
+            yield Slider(
+                f"{name} {letter.upper()}", 0.0, 4 * usual or 10.0, get, getattr(motor, f"set_{letter}"), least=0.0
+            )

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 from threading import RLock
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,12 @@ from fx2d_gym.viewing.live import Live
 from fx2d_sim.render.camera import Size
 from fx2d_sim.render.images import to_png
 
-MOST_PLOTTED_POINTS = 300
+FRONTEND = Path(__file__).with_name("frontend")
+SCRIPTS = "elements.js", "connection.js", "plot.js", "sliders.js", "widget.js"
+"""They are joined into the one module that anywidget takes."""
+SLOW_MOTION = 0.25
+PATIENCE = 0.2
+"""Seconds that a request waits for a running cell, before the page is told that the kernel is busy."""
 
 _turn = RLock()
 """JupyterLab delivers a widget's messages on another thread, and a running cell may be editing the same scene."""
@@ -31,57 +37,92 @@ if shell := get_ipython():
 
 
 class LiveWidget(AnyWidget):
-    _esm = Path(__file__).with_name("widget.js").read_text("utf-8")
-    _css = Path(__file__).with_name("widget.css").read_text("utf-8")
+    """It keeps the clock and every setting, so all its views agree, in any number of pages.
+
+    A page numbers its events, and sends them again until a reply acknowledges them. Each is obeyed once.
+    """
+
+    _esm = "\n".join((FRONTEND / name).read_text("utf-8") for name in SCRIPTS)
+    _css = (FRONTEND / "widget.css").read_text("utf-8")
     setup = traitlets.Dict().tag(sync=True)
 
     def __init__(self, live: Live, size: Size) -> None:
-        self.live, self._size = live, size
+        self.live, self._size, self._advanced = live, size, perf_counter()
+        self._obeyed: dict[float, int] = {}
+        """How many of each page's events."""
         # A policy would overrule sliders on its actions.
-        self._sliders = [*([] if live.driven else live.targets), *live.gains]
+        targets = [] if live.driven else live.targets
+        self._sliders = [*targets, *live.gains]
         sliders = [
-            {key: getattr(slider, key) for key in ("name", "low", "high", "logarithmic")} for slider in self._sliders
+            {key: getattr(slider, key) for key in ("name", "low", "high", "logarithmic", "least", "most")}
+            | {"start": slider.get(), "gain": i >= len(targets)}
+            for i, slider in enumerate(self._sliders)
         ]
         super().__init__(setup={"size": size, "sliders": sliders, "signals": list(live.signals())})
         self.on_msg(self._receive)
 
     def _receive(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
-        with _turn:
-            self._answer(request)
-
-    def _answer(self, request: dict[str, Any]) -> None:
-        reply, live = {"view": request["view"]}, self.live
+        if not _turn.acquire(timeout=PATIENCE):
+            return self._reply(request, {"busy": True})
         try:
-            for name, *arguments in request["events"]:
-                self._obey(name, *arguments)
-            live.advance(request["seconds"])
-            history, picture = np.nan_to_num(np.array(live.history)), to_png(live.picture(self._size))
+            self._update(request)
+            self._reply(request, *self._frame())
         except Exception as error:
-            self.send(reply | {"error": f"{type(error).__name__}: {error}"})
+            self._reply(request, {"error": f"{type(error).__name__}: {error}"})
             raise
-        span = live.history.maxlen or 1
-        stride = -(-span // MOST_PLOTTED_POINTS)
-        reply |= {"history": history[::stride].tolist(), "span": span / stride, "plotted": live.plotted}
-        reply |= {"status": live.status(), "paused": live.paused, "values": [slider.get() for slider in self._sliders]}
-        self.send(reply, [picture])
+        finally:
+            _turn.release()
+
+    def _reply(self, request: dict[str, Any], content: dict[str, Any], buffers: list[bytes] | None = None) -> None:
+        page = request["page"]
+        self.send({"page": page, "number": request["number"], "obeyed": self._obeyed.get(page, 0)} | content, buffers)
+
+    def _update(self, request: dict[str, Any]) -> None:
+        page, live, now = request["page"], self.live, perf_counter()
+        seconds, self._advanced = 0.0 if live.paused else now - self._advanced, now
+        if page not in self._obeyed:
+            self._obeyed[page] = 0
+            if len(self._obeyed) > 1 and live.scene.mouse_drag:  # the last page may have closed in mid-drag
+                live.point((0.0, 0.0), False)
+        for number, name, *arguments in request["events"]:
+            if number > self._obeyed[page]:
+                self._obeyed[page] = number
+                self._obey(name, *arguments)
+        live.advance(seconds)
+
+    def _frame(self) -> tuple[dict[str, Any], list[bytes]]:
+        live, plot = self.live, self.live.plot
+        frame = {
+            "status": live.status(),
+            "paused": live.paused,
+            "slow": live.speed < 1,
+            "forces": bool(live.overlay),
+            "values": np.nan_to_num([slider.get() for slider in self._sliders]).tolist(),
+            "plot": plot
+            and {"name": plot.name, "x": plot.x._asdict(), "y": plot.y._asdict(), "readouts": plot.readouts()},
+        }
+        samples = np.array(plot.samples if plot else [], "<f4")
+        return frame, [to_png(live.picture(self._size)), samples.tobytes()]
 
     def _obey(self, name: str, *arguments: Any) -> None:
         live = self.live
         match name, arguments:
-            case "pointer", (x, y, pressed):
-                live.point((x, y), pressed)
+            case "press" | "move" | "release", (x, y):
+                live.point((x, y), name != "release")
             case "slider", (number, value):
                 self._sliders[number].set(value)
             case "plot", (signal,):
-                live.plot(signal)
-            case "pause", ():
-                live.paused = not live.paused
+                live.choose_plot(signal)
+            case "fit", () if live.plot:
+                live.plot.fit()
+            case "pause", (on,):
+                live.paused = on
             case "step", ():
                 live.paused = True
                 live.step()
             case "reset", ():
                 live.reset()
             case "slow", (on,):
-                live.speed = 0.25 if on else 1.0
+                live.speed = SLOW_MOTION if on else 1.0
             case "forces", (on,):
                 live.overlay = on

@@ -1,8 +1,10 @@
 """Pictures, animations and the widget in real JupyterLab, on loopback."""
 
+import base64
 import io
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -12,7 +14,7 @@ import nbformat
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from watching import eventually, find, near
+from watching import RED, eventually, find, near
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")]
@@ -29,28 +31,92 @@ entities:
 joints:
   <b>rail: {type: prismatic, parent: world, child: cart, position_min: -2, position_max: 2, pid: [100, 0, 20]}
 """
-CELLS = [
-    f"import fx2d_gym, fx2d_sim\nscene = fx2d_sim.parse_scene({SCENE!r})\nscene",
-    "env = fx2d_gym.make('Hopper'); env.reset(); env",
-    "fx2d_gym.rollout('Pendulum', steps=20)",
-    "fx2d_gym.live_widget(scene, size=(480, 240))",
-]
+PUCK = f"scene = fx2d_sim.parse_scene({SCENE!r})"
+WIDGET = f"{PUCK}; widget = fx2d_gym.live_widget(scene, size=(480, 240)); widget"
+BLUE = (0, 0, 255)
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+DESKTOP, PHONE = {"width": 1400, "height": 2400}, {"width": 400, "height": 1600}
+PATIENCE = 240_000
+"""Milliseconds, which allow for compiling on a busy machine."""
+PANEL = "jupyterapp.shell.currentWidget"
+KERNEL = f"{PANEL}.sessionContext.session.kernel"
 
 
-@pytest.fixture
-def lab(tmp_path):
-    """The address of a notebook with those cells."""
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)), metadata=kernel)
-    nbformat.write(notebook, tmp_path / "a.ipynb")
-    token, home = secrets.token_hex(), tmp_path / "jupyter"
+class Notebook:
+    def __init__(self, page):
+        self.page, self.canvas, self.notice = page, page.locator(".fx2d-world"), page.locator(".fx2d-notice")
+        self.status = page.locator(".fx2d-status")
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(
+            f"window.{PANEL.replace('.', '?.')}?.sessionContext?.kernelDisplayStatus === 'idle'", polling=10
+        )
+
+    def command(self, name):
+        self.page.evaluate("name => jupyterapp.commands.execute(name).then(() => null)", name)
+
+    def show(self, *sources):
+        """Replace the cells, and run them."""
+        cells = [{"cell_type": "code", "source": source} for source in ("import fx2d_gym, fx2d_sim", *sources)]
+        replace = f"cells => {{ const m = {PANEL}.model.sharedModel; const old = m.cells.length; "
+        self.page.evaluate(replace + "m.insertCells(old, cells); m.deleteCellRange(0, old) }", cells)
+        expect(self.canvas).to_have_count(0)
+        self.command("notebook:run-all-cells")
+
+    def start(self, code):
+        self.page.evaluate(f"code => {{ window.running = {KERNEL}.requestExecute({{code}}).done }}", code)
+
+    def finish(self):
+        reply = self.page.evaluate("running")["content"]
+        assert reply["status"] == "ok", reply.get("evalue")
+
+    def run(self, code):
+        self.start(code)
+        self.finish()
+
+    def button(self, name):
+        return self.page.locator(".fx2d-live").get_by_role("button", name=name, exact=True)
+
+    def slider(self, name):
+        return [self.page.get_by_role(role, name=name, exact=True) for role in ("slider", "spinbutton")]
+
+    def look(self, colour=RED):
+        """In the picture's own pixels."""
+        png = base64.b64decode(self.canvas.first.evaluate("canvas => canvas.toDataURL()").partition(",")[2])
+        return find(Image.open(io.BytesIO(png)), colour)
+
+    def on_screen(self, x, y):
+        box = self.canvas.bounding_box()
+        zoom = box["width"] / self.canvas.evaluate("canvas => canvas.width")
+        return {"x": box["x"] + zoom * x, "y": box["y"] + zoom * y}
+
+    def wait_until_running(self):
+        times = set()
+        eventually(lambda: times.add(self.status.first.text_content()) or len(times - {""}) > 2)
+        expect(self.notice.first).to_be_empty()
+
+    def rewind(self):
+        """Pause at the start. Events are obeyed in order, so all earlier ones have taken effect too."""
+        start = re.compile(r"^(0\.00 s|$)")
+        self.button("Step").first.click()
+        expect(self.button("Run").first).to_be_visible()
+        expect(self.status.first).not_to_have_text(start)
+        self.button("Reset").first.click()
+        expect(self.status.first).to_have_text(start)
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """The address of an empty notebook."""
+    folder, kernel = tmp_path_factory.mktemp("lab"), {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(metadata=kernel), folder / "a.ipynb")
+    token, home = secrets.token_hex(), folder / "jupyter"
     folders = {f"JUPYTER_{name}_DIR": str(home) for name in ("CONFIG", "DATA", "RUNTIME")}
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--LabApp.expose_app_in_browser=True"]
     options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     variables = os.environ | folders | {"JUPYTER_TOKEN": token}
-    with subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path, env=variables) as server:
+    with subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=variables) as server:
         try:
             eventually(lambda: next(home.glob("jpserver-*-open.html"), None))
             url = json.loads(next(home.glob("jpserver-*.json")).read_text())["url"]
@@ -59,43 +125,138 @@ def lab(tmp_path):
             server.terminate()
 
 
-def test_pictures_animations_and_the_widget(lab):
+@pytest.fixture(scope="module")
+def notebook(lab):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1300, "height": 2400})
-        page.set_default_timeout(240_000)
-        page.goto(lab)
-        page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'")
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        canvas = page.locator(".fx2d-world")
+        notebook = Notebook(browser.new_page(viewport=DESKTOP, has_touch=True))
+        notebook.page.set_default_timeout(PATIENCE)
+        expect.set_options(timeout=PATIENCE)
+        notebook.page.goto(lab)
+        notebook.wait_for_kernel()
+        yield notebook
 
-        def look(colour=(255, 0, 0)):
-            return find(Image.open(io.BytesIO(canvas.screenshot())), colour)
 
-        assert near(eventually(look), (60, 180))
-        sources = page.eval_on_selector_all(".jp-OutputArea img", "all => all.map(i => i.naturalWidth && i.src)")
-        assert [source[:14] for source in sources] == ["data:image/png"] * 2 + ["data:image/gif"]
+def test_pictures_and_animations(notebook):
+    env = "env = fx2d_gym.make('Hopper'); env.reset(); env"
+    notebook.show(f"{PUCK}; scene", env, "fx2d_gym.rollout('Pendulum', steps=20)")
+    images = notebook.page.locator(".jp-OutputArea img")
+    expect(images).to_have_count(3)
+    sources = images.evaluate_all("all => Promise.all(all.map(image => image.decode().then(() => image.src)))")
+    assert [source[:14] for source in sources] == ["data:image/png"] * 2 + ["data:image/gif"]
 
-        box = canvas.bounding_box()
-        page.mouse.move(box["x"] + 60, box["y"] + 180)
-        page.mouse.down()
-        page.mouse.move(box["x"] + 300, box["y"] + 120, steps=4)
-        eventually(lambda: near(look(), (300, 120)), 60)
-        page.mouse.up()
 
-        page.get_by_label("<b>rail position").fill("1.5")
-        eventually(lambda: near(look((0, 0, 255)), (330, 30)), 60)
-        page.get_by_label("<b>rail P", exact=True).fill("0")
-        page.get_by_role("button", name="Pause", exact=True).click()
-        page.get_by_role("button", name="Reset", exact=True).click()
-        page.get_by_role("button", name="Step", exact=True).click()
-        expect(page.locator(".fx2d-status")).to_have_text("0.01 s", timeout=60_000)
-        assert near(look(), (60, 180))
-        page.locator(".fx2d-bar").get_by_role("button", name="Run").click()
-        page.wait_for_function("parseFloat(document.querySelector('.fx2d-status').textContent) > 1")
-        assert near(look((0, 0, 255)), (240, 30))  # with no P, the cart stays where it was reset
+def test_the_mouse_drags_and_the_buttons_work(notebook):
+    notebook.show(WIDGET)
+    assert near(eventually(notebook.look), (60, 180))
+    mouse = notebook.page.mouse
+    mouse.move(**notebook.on_screen(60, 180))
+    mouse.down()
+    mouse.move(**notebook.on_screen(300, 120), steps=4)
+    eventually(lambda: near(notebook.look(), (300, 120)))
+    mouse.up()
 
-        code = "import time; before = scene.time; time.sleep(1); assert scene.time == before"
-        run = "code => jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({code}).done"
-        assert page.evaluate(run, code)["content"]["status"] == "ok"  # the widget waits while a cell runs
-        page.wait_for_function("parseFloat(document.querySelector('.fx2d-status').textContent) > 4")
+    notebook.button("Pause").click()
+    notebook.button("Reset").click()
+    notebook.button("Step").click()
+    expect(notebook.status).to_have_text("0.01 s")
+    assert near(notebook.look(), (60, 180))
+    notebook.run("assert not scene.mouse_joint().attached")
+    notebook.button("Run").click()
+    notebook.wait_until_running()
+
+
+def test_sliders_take_typed_values_and_arrow_keys_and_can_be_restored(notebook):
+    notebook.show(WIDGET)
+    (position, position_box), (p, p_box) = map(notebook.slider, ["<b>rail position", "<b>rail P"])
+    keyboard, ticks = notebook.page.keyboard, notebook.page.locator(".fx2d-tick")
+
+    def expect_gains(*gains):
+        notebook.rewind()
+        notebook.run(f"assert scene.get_joint('<b>rail').get_pid() == {gains}, scene.get_joint('<b>rail').get_pid()")
+
+    position.fill("1.5")
+    eventually(lambda: near(notebook.look(BLUE), (330, 30)))
+    expect(notebook.page.locator(".fx2d-readouts span")).to_have_text(["target 1.500 m", "actual 1.500 m"])
+    expect(ticks).to_have_text(["-2", "-1", "0", "1", "2"])
+    expect(notebook.page.locator(".fx2d-plot")).to_contain_text("<b>rail (m)time (s)")
+
+    p_box.click(click_count=3)
+    keyboard.type("1000\n", delay=50)  # beyond the slider's end, while frames arrive
+    expect_gains(1000, 0, 20)
+    p_box.fill("-1")
+    keyboard.press("Enter")
+    assert p_box.evaluate("box => box.validity.rangeUnderflow")
+    expect_gains(1000, 0, 20)
+    expect(p_box).to_have_value("1000")
+
+    notebook.button("Restore <b>rail P to 100").click()
+    p.focus()
+    for key in "ArrowUp", "ArrowRight", "Shift+ArrowRight", "ArrowLeft":
+        keyboard.press(key)
+    notebook.slider("<b>rail D")[1].press("Shift+ArrowDown")
+    expect_gains(144, 0, 12)
+    notebook.button("Restore gains").click()
+    expect_gains(100, 0, 20)
+    expect(p).to_have_value("100")
+    expect(position_box).to_have_value("1.5")
+
+
+def test_two_views_agree_and_so_does_a_reloaded_page(notebook):
+    notebook.show(f"{PUCK}; widget = fx2d_gym.live_widget(scene, size=(480, 240), overlay=True); widget", "widget")
+    slow, forces = (notebook.page.get_by_role("checkbox", name=name) for name in ("slow", "forces"))
+    expect(forces.last).to_be_checked()
+    expect(slow).to_have_count(2)
+    slow.first.click()
+    expect(slow.last).to_be_checked()
+    notebook.rewind()
+    expect(notebook.status).to_have_text(["0.00 s"] * 2)
+
+    notebook.command("docmanager:save")
+    notebook.page.reload()
+    expect(notebook.status).to_have_text(["0.00 s"] * 2)
+    assert all(box.is_checked() for box in slow.all() + forces.all())
+    notebook.button("Run").last.click()
+    notebook.wait_until_running()
+
+
+def test_it_says_that_a_cell_is_running_and_waits_for_it(notebook, tmp_path):
+    notebook.show(WIDGET)
+    notebook.wait_until_running()
+    wait = f"while not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(0.05)"
+    notebook.start(f"import os, time\nbefore = scene.time\n{wait}\nassert scene.time == before")
+    try:
+        expect(notebook.notice).to_contain_text("The kernel is busy")
+    finally:
+        (tmp_path / "go").touch()
+    notebook.finish()
+    notebook.wait_until_running()
+
+
+def test_it_recovers_from_lost_replies_and_obeys_each_click_once(notebook):
+    notebook.show(WIDGET)
+    notebook.rewind()
+    notebook.run("widget.send = lambda *reply: None")
+    notebook.button("Step").click()
+    expect(notebook.notice).to_contain_text("Trying again")
+    notebook.run("del widget.send")
+    expect(notebook.notice).to_be_empty()
+    expect(notebook.status).to_have_text("0.01 s")
+
+
+def test_it_runs_on_after_reconnect_to_kernel(notebook):
+    notebook.show(WIDGET)
+    notebook.wait_until_running()
+    notebook.command("kernelmenu:reconnect-to-kernel")
+    notebook.wait_until_running()
+    notebook.rewind()
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_it_says_that_the_kernel_was_restarted(notebook, paused):
+    notebook.show(WIDGET)
+    notebook.rewind() if paused else notebook.wait_until_running()
+    notebook.page.evaluate(f"{PANEL}.sessionContext.restartKernel().then(() => null)")
+    expect(notebook.notice).to_contain_text("Run the cell again")
+    expect(notebook.button("Reset")).to_be_disabled()
+    notebook.wait_for_kernel()

@@ -48,14 +48,14 @@ def test_pause_single_step_slow_motion_and_reset(player):
 def test_a_position_target_stays_and_an_effort_springs_back(player):
     press(player, pygame.K_RIGHT, 0.5)
     run(player, 1.5)
-    assert player.live.history[-1] == pytest.approx((0.5, 0.5), abs=0.01)
+    assert player.live.plot.latest[:2] == pytest.approx((0.5, 0.5), abs=0.01)
     press(player, pygame.K_DOWN)
     press(player, pygame.K_LEFT, 1.0)
     run(player, 1.0)
-    assert player.live.plotted == "rail.x"
+    assert player.live.plot.y.title == "rail.x (N)"
     assert player.live.scene.get_entity("cart").velocity[0] == pytest.approx(-3.0, abs=0.05)
     press(player, pygame.K_TAB)
-    assert player.live.plotted == "hinge"
+    assert player.live.plot.y.title == "hinge (rad)"
 
 
 @pytest.mark.parametrize("task", fx2d_gym.task_names())
@@ -71,9 +71,9 @@ def test_every_task_plays_as_its_rollout_does(task):
 def test_a_key_overrules_the_policy_only_while_it_is_down():
     player = Player(open_live("JointControl", "pid"))
     press(player, pygame.K_RIGHT, 1.0)
-    assert player.live.history[-1][1] == pytest.approx(2.0, abs=0.01)  # the hinge's limit
+    assert player.live.plot.latest.actual == pytest.approx(2.0, abs=0.01)  # the hinge's limit
     run(player, 0.9)
-    target, actual = player.live.history[-1]
+    target, actual, _ = player.live.plot.latest
     assert actual == pytest.approx(target, abs=0.1)
 
 
@@ -83,7 +83,7 @@ def test_a_gain_slider_changes_the_controller_and_leaves_the_users_alone():
     next(slider for slider in second.gains if slider.name == "pump").set(0.05)
     for _ in range(20):
         first.step(), second.step()
-    assert first.history[-1] != second.history[-1] and baseline.parameters["pump"] == before
+    assert first.plot.latest != second.plot.latest and baseline.parameters["pump"] == before
 
 
 def test_a_held_body_follows_the_pointer_while_the_camera_waits_and_the_episode_goes_on():
