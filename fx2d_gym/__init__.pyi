@@ -6,8 +6,9 @@ from .api.state import State
 from .api.vector_env import VectorEnv
 from .comparison.plan import compare
 from .control.baseline import Baseline
-from .control.linear import linearize, lqr
+from .control.linear import linearize
 from .control.mpc import MPC
+from .control.regulator import lqr
 from .policies.network import Network, load_policy
 from .policies.policy import Policy, controller
 from .policies.predictor import Predictor

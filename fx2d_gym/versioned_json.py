@@ -1,7 +1,7 @@
 """JSON files that say which format and version they are in."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +9,27 @@ import numpy as np
 
 from fx2d_sim.spec.atomic import write_atomically
 
-VERSION = 1
+Migration = Callable[[dict[str, Any]], None]
+"""Changes content in place, from one version to the next. A format's version is 1 plus its number of migrations."""
 
 
-def to_json(kind: str, content: dict[str, Any]) -> str:
-    return json.dumps({"format": f"fx2d-{kind}", "version": VERSION, **content}, indent=1, allow_nan=False) + "\n"
+def to_json(kind: str, content: dict[str, Any], migrations: Sequence[Migration] = ()) -> str:
+    header = {"format": f"fx2d-{kind}", "version": len(migrations) + 1}
+    return json.dumps(header | content, indent=1, allow_nan=False) + "\n"
 
 
-def from_json(kind: str, text: str | bytes, source: Path) -> dict[str, Any]:
+def from_json(kind: str, text: str | bytes, source: Path, migrations: Sequence[Migration] = ()) -> dict[str, Any]:
     try:
         content = json.loads(text)
     except ValueError as error:
         raise ValueError(f"{source} is not valid JSON: {error}") from None
     if not isinstance(content, dict) or content.pop("format", None) != f"fx2d-{kind}":
         raise ValueError(f"{source} is not an Fx2D {kind} file")
-    version = content.pop("version", None)
-    if version not in range(1, VERSION + 1):
-        raise ValueError(f"{source} has format version {version}, and this release reads up to {VERSION}: upgrade it")
+    version, newest = content.pop("version", None), len(migrations) + 1
+    if version not in range(1, newest + 1):
+        raise ValueError(f"{source} has format version {version}, and this release reads up to {newest}: upgrade it")
+    for migrate in migrations[int(version) - 1 :]:
+        migrate(content)
     return content
 
 

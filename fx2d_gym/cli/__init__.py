@@ -1,5 +1,6 @@
 """The `fx2d` command. Each subcommand is one module, and imports what is heavy only when it runs."""
 
+import warnings
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -19,12 +20,18 @@ COMMANDS: dict[str, Callable[..., None]] = {
 }
 
 
+def _show_warning(message: Any, *place: Any, **more: Any) -> None:
+    typer.secho(f"Warning: {message}", fg="yellow", err=True)
+
+
 class PlainErrors(TyperGroup):
     """Bad input ends in one message, not a traceback."""
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
         except (ValueError, OSError, ImportError) as error:
             if ctx.params["traceback"]:
                 raise

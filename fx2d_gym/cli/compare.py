@@ -52,7 +52,7 @@ def command(
 
 
 def _load(source: str, task: str) -> Any:
-    from fx2d_gym.control.baseline import GAINS_FILE
+    from fx2d_gym.task.gains import GAINS_FILE
 
     file, _, name = source.rpartition(":")
     if file.endswith(".py"):
@@ -61,11 +61,8 @@ def _load(source: str, task: str) -> Any:
         return defined[name]() if isinstance(defined[name], type) else defined[name]
     if source.endswith(".py"):
         raise ValueError(f"Say which controller in the file to enter, as in {source}:controller")
-    if source.endswith(".zip"):
-        return fx2d_gym.load_sb3(source)
-    if ".zip," in source:
-        model, _, normalizer = source.partition(".zip,")
-        return fx2d_gym.load_sb3(f"{model}.zip", normalizer)
+    if model := shared.sb3_model(source):
+        return model
     if source.endswith(".json") or (Path(source) / GAINS_FILE).exists():
         return fx2d_gym.Baseline(task, source)
     return fx2d_gym.load_policy(source)

@@ -6,7 +6,7 @@ import typer
 import fx2d_gym
 from fx2d_gym.cli import shared
 
-POLICY_HELP = "pid, agent (the shipped one), or a folder from train or tune. Default: the keyboard."
+POLICY_HELP = "pid, agent (the shipped one), a folder from train or tune, or an SB3 model.zip. Default: the keyboard."
 
 
 def command(
@@ -33,11 +33,12 @@ def command(
         raise ValueError("--policy, --seed, --mode and --set are for a task. A scene file runs as it is written")
     if video is None and seconds is not None:
         raise ValueError("--seconds is the length of a recording, so it needs --video")
+    actor = policy and (shared.sb3_model(policy) or policy)
     with shared.on_interrupt("No video was written." if video else ""):
         if video is None:
-            return fx2d_gym.play(subject, policy, size=size, plot=joint, overlay=overlay, **settings)
+            return fx2d_gym.play(subject, actor, size=size, plot=joint, overlay=overlay, **settings)
         video_path(video)
         filmed = load_scene(subject) if is_scene_file(subject) else subject
-        animation = fx2d_gym.animate(filmed, policy, seconds=seconds, size=size, overlay=overlay, **settings)
+        animation = fx2d_gym.animate(filmed, actor, seconds=seconds, size=size, overlay=overlay, **settings)
         animation.save(video)
     typer.echo(f"Saved {animation.seconds:g} s in {video}")

@@ -8,11 +8,14 @@ import fx2d_gym
 from fx2d_gym.cli import shared
 from fx2d_gym.extras import require
 
+SCORE_ONLY_HELP = "Score what is stored again, and train nothing. With no TASK, do so for the whole suite."
+
 
 def command(
-    tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help=shared.TASK_HELP)],
+    tasks: Annotated[list[str] | None, typer.Argument(metavar="TASK...", help=shared.TASK_HELP)] = None,
     mode: shared.Mode = None,
     only: Annotated[Literal["pid", "agent"] | None, typer.Option(help="Make only this side.")] = None,
+    score_only: Annotated[bool, typer.Option("--score-only", help=SCORE_ONLY_HELP)] = False,
     workers: shared.Workers = None,
     ray: shared.Ray = None,
 ) -> None:
@@ -20,6 +23,8 @@ def command(
 
     Only what is missing or out of date is made again.
     """
+    if not (tasks or score_only):
+        raise ValueError("Name at least one task")
     require("train", "Making reference results")
     from fx2d_gym.rollouts.problem import Problem
     from fx2d_gym.training import references
@@ -27,16 +32,22 @@ def command(
 
     problems = [
         Problem(task, {"control_mode": each})
-        for task in tasks
+        for task in tasks or fx2d_gym.task_names()
         for each in ([mode] if mode else fx2d_gym.find_task(task).control_modes)
     ]
+    sides, left = [only] if only else ["agent", "pid"], []
     with shared.on_interrupt("Finished results are stored."), TemporaryDirectory() as scratch:
-        stale = references.stale_references(problems, [only] if only else ["agent", "pid"])
-        jobs = {Path(scratch) / str(i): job for i, job in enumerate(stale)}
-        run_many(jobs, workers, ray, progress=True, finished=references.store_reference)
+        if score_only:
+            left = references.rescore_references(problems, sides)
+        else:
+            jobs = {Path(scratch) / str(i): job for i, job in enumerate(references.stale_references(problems, sides))}
+            run_many(jobs, workers, ray, progress=True, finished=references.store_reference)
     rows = []
     for problem in problems:
         scores = references.reference_scores(problem.task, problem.mode)
         cells = [f"{scores[side]['return']:,.1f}" if side in scores else "–" for side in ("zero", "pid", "agent")]
         rows.append([problem.name, problem.mode, *cells, str(problem.task_class.solved)])
     shared.print_table(("Task", "Mode", "zero", "pid", "agent", "Solved at"), rows, text_columns=2)
+    for job in left:
+        problem = job.problem
+        typer.secho(f"Missing or out of date: {problem.name}'s {references.side_of(job)} ({problem.mode})", fg="yellow")

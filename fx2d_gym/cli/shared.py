@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+import fx2d_gym
+
 ModeName = Literal["position", "velocity", "effort"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
 FLAGS = {"task", "algo", "out", "steps", "seconds", "seed", "seeds", "episodes", "threads", "progress", "entries"}
@@ -64,6 +66,14 @@ def _value(text: str) -> Any:
         return yaml.safe_load(text)
     except yaml.YAMLError:
         raise ValueError(f"--set cannot read the value {text!r}") from None
+
+
+def sb3_model(source: str) -> Any:
+    """Load model.zip, model.zip,vecnormalize.pkl or model.zip,none. Any other source gives None."""
+    model, comma, normalizer = source.partition(".zip,")
+    if comma:
+        return fx2d_gym.load_sb3(f"{model}.zip", False if normalizer.lower() == "none" else normalizer or None)
+    return fx2d_gym.load_sb3(source) if source.endswith(".zip") else None
 
 
 @contextmanager

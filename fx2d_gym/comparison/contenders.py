@@ -8,7 +8,7 @@ import numpy as np
 
 from fx2d_gym.policies import Network
 from fx2d_gym.policies.policy import Policy, check_fit
-from fx2d_gym.policies.sb3_import import import_or_wrap
+from fx2d_gym.policies.sb3_import import import_or_wrap, is_sb3_model
 from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
 from fx2d_gym.training import Run
 
@@ -41,7 +41,8 @@ class Contender:
         """A phrase that says what its actions command."""
         kind = self.problem.options.get("action_type", "targets")
         through = {"residual": "corrects the classical controller, and ", "gains": "sets the classical gains, and "}
-        return through.get(kind, "") + ACTING[self.problem.mode]
+        commands = ACTING[self.problem.mode] if self.problem.has_motors else "gives the task's own commands once a step"
+        return through.get(kind, "") + commands
 
     @property
     def typical(self) -> Any:
@@ -62,7 +63,7 @@ def plant_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def entry(name: str, controller: Any, problem: Problem) -> Contender:
     """A user's own controller. It acts as the agent does, unless it is a saved policy that says otherwise."""
-    if hasattr(controller, "get_vec_normalize_env"):
+    if is_sb3_model(controller):
         controller = import_or_wrap(controller)
     if not (isinstance(controller, Policy) or callable(controller) or hasattr(controller, "predict")):
         raise ValueError(f"The entry {name!r} is not a controller: it cannot be called, and has no `predict`")

@@ -78,6 +78,14 @@ class Plan:
             PID: Job(self.classical, TUNER, seed, steps, seconds),
         }
         self.sides = {name: [job.with_seed(seed + i) for i in range(seeds)] for name, job in first.items()}
+        self.corrects_pid = bool(
+            options.get("action_type", "targets") != "targets"
+            and options.get("controller_gains") is None
+            and self.classical.task_class.gains
+            and self.classical.options["control_mode"] == self.learned.options["control_mode"]
+        )
+        """Whether the agent acts through the controller that this comparison tunes, and so must wait for it."""
+        self._budget = steps, seconds
         self.settings = {
             "task": self.learned.name,
             "algo": self.algo,
@@ -85,17 +93,24 @@ class Plan:
             "episodes": episodes,
             "mpc": self.mpc,
             **{name: job.settings for name, job in first.items()},
+            "corrects_pid": self.corrects_pid or None,
             "entries": {each.name: each.problem.checksum(each.typical) for each in self.entries},
             "robustness": plain(self.conditions),
         }
         """All that decides the result. An output folder with other settings is refused."""
 
-    def jobs(self, folder: Path) -> dict[Path, Job]:
-        """Each seed's tuning or training job, by the folder that it will write under `folder`."""
-        return {_run_folder(folder, name, job): job for name, jobs in self.sides.items() for job in jobs}
+    def jobs(self, folder: Path, runs: Mapping[Path, Run]) -> dict[Path, Job]:
+        """The jobs that can start once `runs` have finished, by the folder that each will write under `folder`."""
+        sides = dict(self.sides)
+        if self.corrects_pid:
+            agents = sides.pop(self.algo)
+            if all(_run_folder(folder, PID, job) in runs for job in sides[PID]):
+                first = Job(self._agent_problem(folder, runs), self.algo, agents[0].seed, *self._budget)
+                sides[self.algo] = [first.with_seed(job.seed) for job in agents]
+        return {_run_folder(folder, name, job): job for name, jobs in sides.items() for job in jobs}
 
     def score(self, folder: Path, runs: Mapping[Path, Run], progress: bool = False) -> Comparison:
-        """Score the finished `runs` of `jobs(folder)`."""
+        """Score the finished `runs` of `jobs`."""
         with progress_bars(progress) as bars:
             bar = bars.add_task(f"{self.learned.name} scoring", total=None, best="")
             contenders = self._contenders(folder, runs)
@@ -111,14 +126,23 @@ class Plan:
         named = {each.name: each for each in contenders}
         return Comparison(self.learned.name, self.algo, self.settings, named, scores, sweeps)
 
-    def _contenders(self, folder: Path, runs: Mapping[Path, Run]) -> list[Contender]:
-        def side(name: str, description: str, problem: Problem) -> Contender:
-            own = [runs[_run_folder(folder, name, job)] for job in self.sides[name]]
-            return Contender(name, description, problem, [run.controller for run in own], own)
+    def _side(self, folder: Path, runs: Mapping[Path, Run], name: str, about: str, problem: Problem) -> Contender:
+        own = [runs[_run_folder(folder, name, job)] for job in self.sides[name]]
+        return Contender(name, about, problem, [run.controller for run in own], own)
 
-        pid = side(PID, "", self.classical)
+    def _agent_problem(self, folder: Path, runs: Mapping[Path, Run]) -> Problem:
+        if not self.corrects_pid:
+            return self.learned
+        tuned = self._side(folder, runs, PID, "", self.classical).typical
+        return Problem(self.learned.task, self.learned.options | {"controller_gains": tuned})
+
+    def _contenders(self, folder: Path, runs: Mapping[Path, Run]) -> list[Contender]:
+        pid = self._side(folder, runs, PID, "", self.classical)
         pid.description = f"{pid.typical.description} CMA-ES tunes its gains, starting from the task's own guess."
-        contenders = [pid, side(self.algo, AGENT_DESCRIPTIONS[self.algo], self.learned), *self.entries]
+        about = AGENT_DESCRIPTIONS[self.algo]
+        if self.corrects_pid:
+            about += f" Its controller has the gains of {PID}'s median seed, whose tuning is not in its cost."
+        contenders = [pid, self._side(folder, runs, self.algo, about, self._agent_problem(folder, runs)), *self.entries]
         if self.mpc is not None:
             actions = plan_episodes(self.classical.task, self.episodes, TEST, self.mpc, **self.classical.options)
             about = "Sampling MPC. A yardstick and not a rival: it knows the true model, the state and future chance."
@@ -155,8 +179,15 @@ def carry_out(
     with ExitStack() as stack:
         for folder, plan in plans.items():
             stack.enter_context(claim(folder, plan.settings, OUTPUTS))
-        jobs = {path: job for folder, plan in plans.items() for path, job in plan.jobs(folder).items()}
-        runs, comparisons = run_many(jobs, workers, ray, progress), []
+        runs: dict[Path, Run] = {}
+        while jobs := {
+            path: job
+            for folder, plan in plans.items()
+            for path, job in plan.jobs(folder, runs).items()
+            if path not in runs
+        }:
+            runs |= run_many(jobs, workers, ray, progress)
+        comparisons = []
         for folder, plan in plans.items():
             comparisons.append(plan.score(folder, runs, progress))
             comparisons[-1].write(folder)

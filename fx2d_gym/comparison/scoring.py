@@ -49,6 +49,7 @@ def _episode(result: Any, i: int, failed: bool) -> dict[str, float]:
         "return": result.returns[i],
         "steps": result.lengths[i],
         "failed": failed,
+        "diverged": result.diverged[i],
         "effort": metrics.root_mean_square(effort) if effort.size else np.nan,
         "roughness": metrics.roughness(signal(result, "action", i)),
     }

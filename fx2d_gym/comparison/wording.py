@@ -7,6 +7,7 @@ import numpy as np
 from fx2d_gym.comparison.contenders import PID, ZERO
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate
+from fx2d_gym.training import divergence
 
 ABSENT = "–"
 # A learning curve that gains this share of its height over doing nothing in its last quarter has not levelled off.
@@ -25,6 +26,7 @@ METRICS = {
     "worst_tenth": Metric("Return, worst tenth", 1),
     "steps": Metric("Episode length (steps)", 0),
     "failed": Metric("Failure rate", -1, percent=True),
+    "diverged": Metric("Diverged", -1, percent=True),
     "effort": Metric("Effort (RMS share of cap)", -1, percent=True),
     "roughness": Metric("Action change per step", -1),
     "iae": Metric("IAE", -1),
@@ -105,6 +107,11 @@ def cautions(comparison: Measurements) -> list[str]:
             notes.append(f"{side.name} is not clearly better than doing nothing.")
         elif last - earlier > STILL_RISING * (last - idle):
             notes.append(f"{side.name} was still improving when its budget ran out: try more --steps or --seconds.")
+        if note := divergence.warning(side.name, side.runs):
+            notes.append(note)
+    for name, metrics in comparison.scores.items():
+        if count := int(metrics["diverged"].sum()):
+            notes.append(f"{count:,} of {name}'s test episodes diverged, and count with the return that they had then.")
     return notes
 
 
@@ -117,6 +124,8 @@ def table(comparison: Measurements) -> list[Row]:
     ]
     for key, values in comparison.means.items():
         kind, _, tracked = key.partition(":")
+        if kind == "diverged" and not any(values.values()):
+            continue
         metric = METRICS[kind]
         show = percent if metric.percent else number
         cells = [ABSENT if value is None else show(value) for value in values.values()]

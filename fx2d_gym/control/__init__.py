@@ -2,8 +2,9 @@
 
 from fx2d_gym.control.baseline import Baseline
 from fx2d_gym.control.blocks import low_pass, oscillator, pid, servo, two_link_angles
-from fx2d_gym.control.linear import Linearization, linearize, lqr, lqr_gain
+from fx2d_gym.control.linear import Linearization, linearize
 from fx2d_gym.control.mpc import MPC
+from fx2d_gym.control.regulator import lqr, lqr_gain
 
 __all__ = [
     "MPC",

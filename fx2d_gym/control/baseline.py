@@ -11,11 +11,11 @@ import numpy as np
 from fx2d_gym.policies.policy import Policy, controller
 from fx2d_gym.policies.predictor import Predictor
 from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.task.gains import GAINS_FILE, GainsLike, read_gains
 from fx2d_gym.task.lookup import find_task
 from fx2d_gym.task.task import Gain
-from fx2d_gym.versioned_json import file_in, plain, read_json, write_json
+from fx2d_gym.versioned_json import file_in, plain, write_json
 
-GAINS_FILE = "gains.json"
 FEEDBACK_BOUND = 5.0
 
 
@@ -35,15 +35,13 @@ class Baseline(Policy):
     description: str
     """One line on what the controller does, for reports."""
 
-    def __init__(self, task: Any, gains: Mapping[str, Any] | str | Path | None = None, **options: Any) -> None:
+    def __init__(self, task: Any, gains: GainsLike | None = None, **options: Any) -> None:
         task_class = find_task(task)
-        saved = {}
-        if isinstance(gains, str | Path):
-            saved = read_json(file_in(gains, GAINS_FILE), "gains")
-            if saved["task"] != task_class.__name__:
-                raise ValueError(f"{gains} holds gains for {saved['task']}, not for {task_class.__name__}")
-            gains = saved["gains"]
-        mode = saved.get("control_mode", controller_modes(task_class)[0])
+        if options.get("action_type", "targets") != "targets" or options.get("controller_gains") is not None:
+            raise ValueError("action_type and controller_gains are for an agent: the controller itself takes neither")
+        mode = controller_modes(task_class)[0]
+        if gains is not None and not isinstance(gains, Mapping):
+            gains, mode = read_gains(gains, task_class)
         self.problem = Problem(task, {"control_mode": mode, **options})
         """The task with its options. It is internal, and may change."""
         self.about = self.problem.about_policy()
@@ -64,7 +62,7 @@ class Baseline(Policy):
 
     def _law(self) -> Any:
         if self.problem.task_class.gains:
-            return controller(self.problem.instance()).function
+            return controller(self.problem.episode().task).function
         return lambda seen, gains, memory: gains["feedback"] @ seen.vector + gains["offset"]
 
     def _checked(self, gains: Mapping[str, Any]) -> dict[str, np.ndarray]:

@@ -1,23 +1,24 @@
-"""Linear models of one step of a task, and the regulators built on them."""
+"""Linear models of one step of a task."""
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fx2d_gym.api.make import make_vec
 from fx2d_gym.api.state import State
-from fx2d_gym.extras import require
-from fx2d_gym.policies import Network
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.actuation import action_scaling
+from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.helpers import wrap
 
 # Large, because the state is float32. Central differences keep the error near NUDGE² all the same.
 NUDGE = 1e-2
+# A command's nudge shrinks, down to this share, until it changes no coordinate by more than 1.
+SMALLEST_SHARE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Linearization:
 
     `next - point = a @ (x - point) + b @ (u - command) + drift`, and `seen = observation + c @ (x - point)`. x lists
     the coordinates in `names`, and the command u is in SI units.
+
+    Delays lengthen x. After the coordinates that were named come their earlier values, such as "hinge.speed[-1]", for
+    each step of `observation_delay`, and then the waiting commands, such as "hinge.command[-1]", for `action_delay`.
     """
 
     names: tuple[str, ...]
@@ -50,6 +54,10 @@ class Linearization:
     """The (low, high) of each command: [actions, 2]."""
     about: dict[str, Any]
     """The task and its options, which `lqr` passes on to its policy."""
+    action_delay: int = 0
+    """The steps that a command waits before it acts."""
+    observation_delay: int = 0
+    """The steps by which the observation lags."""
 
 
 def linearize(
@@ -58,16 +66,21 @@ def linearize(
     """Differentiate one step of the simulator about `point` and `command`.
 
     `point` names the coordinates, as JOINT.position, JOINT.speed, or BODY.x, y, angle, vx, vy or spin. Everything else,
-    and any coordinate given as None, is as in `start` (by default, a reset with seed 0).
+    and any coordinate given as None, is as in `start` (by default, a reset with seed 0). So are the draws from ranges,
+    such as a delay's. Observation noise is left out.
     """
     problem, names = Problem(task, options), tuple(point)
-    ranges = np.array(list(problem.instance().action_ranges.values()), float)
+    episode = problem.episode()
+    if episode.actuation.kind != "targets":
+        raise ValueError("linearize models the task's own commands, so it takes no action_type")
+    ranges = np.array(list(episode.task.action_ranges.values()), float)
     command = np.broadcast_to(np.asarray(command, float), len(ranges))
     centre, half = action_scaling(ranges)
     if (np.abs(command - centre) > (1.0 - NUDGE) * half).any():
         raise ValueError(f"The command {command.tolist()} must lie inside the ranges {ranges.tolist()}")
     size, total = len(names), len(names) + len(ranges)
     nudges = NUDGE * np.concatenate([np.eye(total), -np.eye(total), np.zeros((1, total))])
+    wraps = np.array([_wraps(episode, name) for name in names])
 
     def read(world: Any) -> Any:
         return np.stack([getattr(*_field(world, name)) for name in names])
@@ -81,45 +94,80 @@ def linearize(
         env.reset(seed=[0] * len(nudges))
         if start is not None:
             env.set_state(start)
+        # The model of the undelayed step is extended by the delays afterwards.
+        state, drawn = env.get_state(), {}
+        for name in ("action_delay", "observation_delay", "observation_noise"):
+            if f"drawn.{name}" in state.names:
+                drawn[name] = state[f"drawn.{name}"][0]
+                state.values[:, state.names.index(f"drawn.{name}")] = 0.0
+        env.set_state(state)
         found = env.evaluate(read)[0]
         x = np.array([found[i] if value is None else value for i, value in enumerate(point.values())], float)
         seen = env.modify(write, values=x + nudges[:, :size]).astype(float)
         states = env.get_state()
-    actions = ((command - centre) / half + nudges[:, size:])[:, None]
-    result = rollout(task, actions, record={"x": read}, start=states, **problem.options)
-    after = result.trajectories["x"][:, 0].astype(float)
 
-    def slopes(values: np.ndarray) -> np.ndarray:
-        # A hinge may wrap between two nudges; no true difference is anywhere near a turn.
-        return np.asarray(wrap(values[:total] - values[total:-1])).T / (2.0 * NUDGE)
+    def step(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each nudge ends up, and how far from its opposite."""
+        actions = ((command - centre) / half + shares * nudges[:, size:])[:, None]
+        result = rollout(task, actions, record={"x": read}, start=states, **problem.options)
+        if result.diverged.any():
+            raise ValueError(f"{problem.name} diverges within a step of this point, so it has no linear model there")
+        after = result.trajectories["x"][:, 0].astype(float)
+        return after, unwrapped(after[:total] - after[total:-1])
 
-    a, b, c = slopes(after)[:, :size], slopes(after)[:, size:] / half, slopes(seen)[:, :size]
-    drift = np.where([name.endswith("position") for name in names], wrap(after[-1] - x), after[-1] - x)
-    return Linearization(names, a, b, c, x, command, seen[-1], drift, result.dt, ranges, problem.about_policy())
+    def unwrapped(change: np.ndarray) -> np.ndarray:
+        return np.where(wraps, wrap(change), change)
+
+    shares = np.ones(len(ranges))
+    after, gaps = step(shares)
+    if (largest := np.abs(gaps[size:]).max(axis=1)).max() > 1.0:
+        shares = np.clip(1.0 / np.maximum(largest, 1.0), SMALLEST_SHARE, 1.0)
+        after, gaps = step(shares)
+    a, b = gaps[:size].T / (2.0 * NUDGE), gaps[size:].T / (2.0 * NUDGE * shares * half)
+    c, drift = _observation_slopes(seen[:size], seen[-1], seen[total : total + size]), unwrapped(after[-1] - x)
+    model = Linearization(names, a, b, c, x, command, seen[-1], drift, episode.task.dt, ranges, problem.about_policy())
+    return _delayed(model, int(drawn.get("observation_delay", 0)), int(drawn.get("action_delay", 0)))
 
 
-def lqr_gain(a: Any, b: Any, q: Any, r: Any) -> np.ndarray:
-    """The K of `u = -K x` that minimises the sum of xᵀQx + uᵀRu. `q` and `r` are matrices, diagonals or numbers."""
-    require("train", "LQR", "scipy")
-    from scipy.linalg import solve_discrete_are
-
-    a, b = np.asarray(a, float), np.asarray(b, float)
-    q, r = (cost if np.ndim(cost) == 2 else np.eye(size) * cost for cost, size in zip((q, r), b.shape, strict=True))
-    value = solve_discrete_are(a, b, q, r)
-    return np.linalg.solve(r + b.T @ value @ b, b.T @ value @ a)
+def _observation_slopes(above: np.ndarray, middle: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """Any observation may be an angle. It has wrapped where the differences on the two sides are a turn apart."""
+    ahead, behind = above - middle, middle - below
+    wrapped = np.abs(np.abs(ahead - behind) - 2.0 * np.pi) < NUDGE
+    return np.where(wrapped, wrap(ahead + behind), ahead + behind).T / (2.0 * NUDGE)
 
 
-def lqr(model: Linearization, q: Any, r: Any) -> Network:
-    """The linear-quadratic regulator about the model's point, as a linear policy. It needs the `train` extra.
+def _delayed(model: Linearization, late: int, waiting: int) -> Linearization:
+    """Add the delay lines to the state: x = (x_t, ..., x_{t-late}, u_{t-1}, ..., u_{t-waiting})."""
+    size, actions = model.b.shape
+    first = (late + 1) * size
+    total = first + waiting * actions
+    # Rows of the identity pick a part of (x, u).
+    picks = np.eye(total + actions)
+    commands = np.vstack([picks[total:], picks[first:total]])
+    present = model.a @ picks[:size] + model.b @ commands[-actions:]
+    following = np.vstack([present, picks[: first - size], commands[:-actions]])
+    earlier = [f"{name}[-{k + 1}]" for k in range(late) for name in model.names]
+    sent = [f"{name}.command[-{k + 1}]" for k in range(waiting) for name in model.about["action_names"]]
+    return replace(
+        model,
+        names=(*model.names, *earlier, *sent),
+        a=following[:, :total],
+        b=following[:, total:],
+        c=model.c @ picks[first - size : first, :total],
+        point=np.r_[np.tile(model.point, late + 1), np.tile(model.command, waiting)],
+        drift=np.pad(model.drift, (0, total - size)),
+        action_delay=waiting,
+        observation_delay=late,
+    )
 
-    `q` weighs the model's coordinates and `r` the commands in SI units: each is a matrix, a diagonal or a number. The
-    policy works out the coordinates from the observations, and a model where it cannot is refused.
-    """
-    if np.linalg.matrix_rank(model.c, tol=1e-3) < len(model.names):
-        raise ValueError(f"The task's observations do not determine all of {', '.join(model.names)}")
-    centre, half = action_scaling(model.action_ranges)
-    weight = -lqr_gain(model.a, model.b, q, r) @ np.linalg.pinv(model.c) / half[:, None]
-    return Network([(weight, (model.command - centre) / half)], mean=model.observation, about=model.about)
+
+def _wraps(episode: Episode, name: str) -> bool:
+    """Only the position of an unlimited hinge does. A body's angle counts whole turns."""
+    owner, _, field = name.rpartition(".")
+    if field != "position":
+        return False
+    joint, axis = divmod(episode.task_model.axis_row(owner), 3)
+    return episode.task.blueprint.joints[joint].axes[axis].wraps
 
 
 def _field(world: Any, name: str) -> tuple[Any, str]:

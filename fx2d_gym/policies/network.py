@@ -19,6 +19,16 @@ SQUASHES: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "clip": lambda x: 
 NO_CLIP = float(np.finfo(np.float32).max)
 
 
+def _keep_initial_gains(header: dict[str, Any]) -> None:
+    """In version 1, an agent that named no `controller_gains` acted through the gains in the task's code."""
+    options = header.get("about", {}).get("options", {})
+    if options.get("action_type", "targets") != "targets" and options.get("controller_gains") is None:
+        options["controller_gains"] = {}
+
+
+MIGRATIONS = (_keep_initial_gains,)
+
+
 class Network(Policy):
     """A linear or multi-layer policy, `squash(layers(clip((observation - mean) / std)))`, that needs no torch.
 
@@ -90,8 +100,8 @@ class Network(Policy):
 
     def save(self, path: str | Path) -> None:
         """Write an .npz file, or policy.npz in an existing folder. An old file is replaced whole or not at all."""
-        header = to_json("policy", {"activation": self.activation, "squash": self.squash, "about": self.about})
-        arrays: dict[str, Any] = {"header": np.bytes_(header), **self.parameters}
+        header = {"activation": self.activation, "squash": self.squash, "about": self.about}
+        arrays: dict[str, Any] = {"header": np.bytes_(to_json("policy", header, MIGRATIONS)), **self.parameters}
         content = io.BytesIO()
         np.savez_compressed(content, **arrays)
         write_atomically(file_in(path, POLICY_FILE), content.getvalue())
@@ -104,7 +114,7 @@ def load_policy(path: str | Path) -> Network:
         raise FileNotFoundError(f"There is no policy at {file}. `fx2d train TASK --out DIR` writes one")
     try:
         with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-            header = from_json("policy", archive["header"].item(), file)
+            header = from_json("policy", archive["header"].item(), file, MIGRATIONS)
             depth = sum(name.startswith("weight_") for name in archive)
             layers = [(archive[f"weight_{i}"], archive[f"bias_{i}"]) for i in range(depth)]
             return Network(layers, mean=archive["mean"], std=archive["std"], clip=float(archive["clip"]), **header)

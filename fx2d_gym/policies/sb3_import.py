@@ -1,27 +1,55 @@
-"""Turn a Stable-Baselines3 MlpPolicy into a `Network`, which gives the same deterministic actions without torch."""
+"""Stable-Baselines3's models as policies: as they are, or as a `Network` that acts alike without torch."""
 
 import pickle
+import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from fx2d_gym.extras import require
 from fx2d_gym.policies.network import Network
+from fx2d_gym.policies.sb3_normalization import normalizer_of, saved_normalizer
 
 
 class UnsupportedModelError(ValueError):
     """The model is more than a plain multi-layer perceptron."""
 
 
+class NormalizedModel:
+    """A model behind the VecNormalize that it was trained under. Its `predict` takes raw observations."""
+
+    def __init__(self, model: Any, normalizer: Any) -> None:
+        self.model, self.normalizer = model, normalizer
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> Any:
+        seen = self.normalizer.normalize_obs(np.asarray(observation)) if self.normalizer else observation
+        return self.model.predict(seen, state=state, episode_start=episode_start, deterministic=deterministic)
+
+
+def is_sb3_model(policy: Any) -> bool:
+    return hasattr(policy, "get_vec_normalize_env")
+
+
+def with_normalization(policy: Any) -> Any:
+    """An SB3 model's own `predict` expects normalised observations. Any other policy is returned as it is."""
+    return NormalizedModel(policy, normalizer_of(policy)) if is_sb3_model(policy) else policy
+
+
 def from_sb3(model: Any, normalizer: Any = None) -> Network:
     """Import a PPO, A2C, SAC, TD3 or DDPG model.
 
     `normalizer` is the VecNormalize that it was trained under. By default it is looked for in the model's env.
+    False says that there was none.
     """
     from torch import nn
 
-    normalizer = _normalizer_of(model, normalizer)
+    normalizer = normalizer_of(model, normalizer)
+    acting = model.predict, model.policy.predict, model.policy._predict
+    if not all(method.__module__.startswith(("stable_baselines3.", "sb3_contrib.")) for method in acting):
+        raise UnsupportedModelError("A model that overrides `predict` cannot be imported")
     modules, squash = _actor(model.policy)
     linear, between = modules[::2], {type(module) for module in modules[1::2]}
     if any(type(module) is not nn.Linear for module in linear) or not (between <= {nn.Tanh} or between == {nn.ReLU}):
@@ -31,26 +59,29 @@ def from_sb3(model: Any, normalizer: Any = None) -> Network:
         raise UnsupportedModelError(f"The model's actions must be a Box from -1 to 1, not {space}")
     layers = [(layer.weight.detach().cpu().numpy(), layer.bias.detach().cpu().numpy()) for layer in linear]
     scaling = {}
-    if normalizer is not None and normalizer.norm_obs:
+    if normalizer:
         moments = normalizer.obs_rms
         scaling = {"mean": moments.mean, "std": np.sqrt(moments.var + normalizer.epsilon), "clip": normalizer.clip_obs}
     return Network(layers, activation="relu" if nn.ReLU in between else "tanh", squash=squash, **scaling)
 
 
 def import_or_wrap(model: Any, normalizer: Any = None) -> Any:
-    """A `Network` where the model allows it. Otherwise a callable, which runs through the ordinary step."""
+    """A `Network` where the model allows it. Otherwise an object with `predict`, which is called at every step."""
     try:
         return from_sb3(model, normalizer)
     except UnsupportedModelError:
-        normalizer = _normalizer_of(model, normalizer)
-        normalize = np.asarray if normalizer is None else normalizer.normalize_obs
-        return lambda observations: model.predict(normalize(observations), deterministic=True)[0]
+        return NormalizedModel(model, normalizer_of(model, normalizer))
 
 
-def load_sb3(path: str | Path, normalizer: str | Path | None = None) -> Any:
-    """Load a saved SB3 model, and the saved VecNormalize that goes with it (by default, vecnormalize.pkl beside it).
+def load_sb3(path: str | Path, normalizer: str | Path | Literal[False] | None = None) -> Any:
+    """Load a saved SB3 model with its normalisation, as a `Network` or else as an object with `predict`.
 
     SB3's files are pickles, so loading them runs code: open only files that you trust.
+
+    Args:
+        path: A PPO, A2C, SAC, TD3 or DDPG model, or sb3-contrib's RecurrentPPO or TQC.
+        normalizer: The saved VecNormalize that it was trained under, by default vecnormalize.pkl beside it. False says
+            that there was none.
     """
     require("train", "Loading a Stable-Baselines3 model", "stable_baselines3")
     import stable_baselines3 as sb3
@@ -59,31 +90,19 @@ def load_sb3(path: str | Path, normalizer: str | Path | None = None) -> Any:
     saved = load_from_zip_file(path, device="cpu")[0] or {}
     if "policy_class" not in saved:
         raise ValueError(f"{path} is not a Stable-Baselines3 model")
-    algorithms = sb3.PPO if "clip_range" in saved else sb3.A2C, sb3.SAC, sb3.TD3
-    fitting = [each for each in algorithms if issubclass(saved["policy_class"], each.policy_aliases["MlpPolicy"])]
+    algorithms: list[Any] = [sb3.PPO if "clip_range" in saved else sb3.A2C, sb3.SAC, sb3.TD3]
+    if contrib := sys.modules.get("sb3_contrib"):  # reading one of its models has imported it
+        algorithms = [contrib.RecurrentPPO, contrib.TQC, *algorithms]
+    fitting = [each for each in algorithms if issubclass(saved["policy_class"], tuple(each.policy_aliases.values()))]
     if not fitting:
-        raise ValueError(f"{path} is not a PPO, A2C, SAC, TD3 or DDPG model. Load it yourself and pass the object")
+        raise ValueError(
+            f"{path} is not a PPO, A2C, SAC, TD3, DDPG, RecurrentPPO or TQC model. Load it yourself and pass the object"
+        )
     # The replay buffer would be allocated in full, and never used.
     model = fitting[0].load(path, device="cpu", custom_objects={"buffer_size": 1})
-    beside = Path(path).with_name("vecnormalize.pkl")
-    if normalizer is None and model._last_original_obs is not None and beside.exists():
-        normalizer = beside
-    return import_or_wrap(model, pickle.loads(Path(normalizer).read_bytes()) if normalizer else None)
-
-
-def _was_normalized(model: Any) -> bool:
-    """An on-policy model keeps a raw observation only under VecNormalize. An off-policy one leaves no such trace."""
-    return hasattr(model, "rollout_buffer") and model._last_original_obs is not None
-
-
-def _normalizer_of(model: Any, given: Any) -> Any:
-    normalizer = given or model.get_vec_normalize_env()
-    if normalizer is None and _was_normalized(model):
-        raise ValueError(
-            "This model was trained under VecNormalize, and acts wrongly without its statistics. "
-            "Pass them as `normalizer`, or save them as vecnormalize.pkl beside the model"
-        )
-    return normalizer
+    if normalizer is None:
+        return import_or_wrap(model, saved_normalizer(model, Path(path).with_name("vecnormalize.pkl")))
+    return import_or_wrap(model, normalizer and pickle.loads(Path(normalizer).read_bytes()))
 
 
 def _actor(network: Any) -> tuple[list[Any], Any]:

@@ -1,14 +1,14 @@
 """A task with its options: what is trained on, tuned on and scored."""
 
-import hashlib
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
 from fx2d_gym.api.make import make_vec
+from fx2d_gym.policies.policy import Policy
+from fx2d_gym.rollouts.checksums import checksum, engine_checksum, policy_checksum, task_checksum
 from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import plain
@@ -29,17 +29,24 @@ class Problem:
         with closing(make_vec(self.task, 1, **self.options)) as envs:
             env: Any = envs.unwrapped
             self.observation_names, self.action_names = list(env.observation_names), list(env.action_names)
-        modes = set(env.task.modes.values()) or {self.task_class.control_modes[0]}
+        # A task without motors may still read the mode that it was asked for.
+        asked = env.task.control_mode if isinstance(env.task.control_mode, str) else self.task_class.control_modes[0]
+        modes = set(env.task.modes.values()) or {asked}
         self.mode: str = modes.pop() if len(modes) == 1 else "mixed"
+        self.has_motors = bool(env.task.modes)
         self.options["control_mode"] = dict(env.task.modes) if self.mode == "mixed" else self.mode
+        # The numbers themselves, so that a policy keeps its meaning when the controller is tuned again.
+        actuation = env.batch.episode.actuation
+        if actuation.kind != "targets" or self.options.get("controller_gains") is not None:
+            self.options["controller_gains"] = plain(actuation.gains)
 
     @property
     def task_class(self) -> type[Task]:
         return self.task.kind
 
-    def instance(self) -> Task:
+    def episode(self) -> Episode:
         with closing(make_vec(self.task, 1, **self.options)) as envs:
-            return envs.unwrapped.task  # type: ignore[attr-defined]
+            return envs.unwrapped.batch.episode  # type: ignore[attr-defined]
 
     def about_policy(self) -> dict[str, Any]:
         options = {name: value for name, value in self.options.items() if name in ACTION_OPTIONS}
@@ -47,17 +54,13 @@ class Problem:
         return {"task": self.name, "options": plain(options), **names}
 
     def settings(self) -> dict[str, Any]:
-        """Changes whenever the task behaves differently, be it through its code, its scene or the engine."""
-        actions = np.random.default_rng(0).uniform(-1.0, 1.0, (PROBE_EPISODES, PROBE_STEPS, len(self.action_names)))
-        return {"task": self.name, "options": plain(self.options), "task_checksum": self.checksum(actions, whole=True)}
+        """Changes whenever the task may behave differently, be it through its code, its scene or the engine."""
+        checksums = {"task_checksum": task_checksum(self.episode()), "engine_checksum": engine_checksum()}
+        return {"task": self.name, "options": plain(self.options), **checksums}
 
-    def checksum(self, policy: Any, whole: bool = False) -> str:
-        """Of a few short episodes. Equal for equal behaviour, however the code is spelt.
-
-        `whole` adds full episodes of doing nothing, for what happens only late in one.
-        """
-        digest, record = hashlib.sha256(), ("observation", "reward")
-        for probe, steps in [(policy, PROBE_STEPS), (None, None)][: 1 + whole]:
-            result = rollout(self.task, probe, PROBE_EPISODES, steps=steps, record=record, **self.options)
-            digest.update(b"".join(result.trajectories[name].tobytes() for name in record))
-        return digest.hexdigest()[:12]
+    def checksum(self, policy: Any) -> str:
+        """Of a policy's program. A Python function has none, so it is known only by a few short episodes."""
+        if isinstance(policy, Policy):
+            return policy_checksum(policy, self.episode())
+        result = rollout(self.task, policy, PROBE_EPISODES, steps=PROBE_STEPS, record="action", **self.options)
+        return checksum([result.trajectories["action"]])

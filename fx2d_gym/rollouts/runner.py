@@ -11,6 +11,7 @@ from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.api.state import State
 from fx2d_gym.policies.policy import Policy, TracedPolicy, named_controller, options_for
+from fx2d_gym.policies.sb3_import import with_normalization
 from fx2d_gym.rollouts.replay import Replay
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.signals import MOMENTS, Wanted, requests, signals
@@ -38,7 +39,7 @@ class Rollout:
         task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
         policy: A `Policy`, "controller", None for zero actions, or an array of actions shaped [steps, actions] or
             [episodes, steps, actions]. A function of a batch of observations, or an object with `predict`, works too,
-            but returns to Python at every step.
+            but returns to Python at every step. An SB3 model acts under its VecNormalize.
         episodes: The number of worlds, each of which runs one episode.
         steps: The most steps to run. By default, the length of the actions given, or the task's time limit.
         record: The trajectories to keep: "observation", "action", "reward", "effort", "effort_share", "tracking",
@@ -73,7 +74,7 @@ class Rollout:
         if isinstance(policy, Policy):
             self._policy = TracedPolicy(policy, batch.episode, batch.episode.slots, varying)
         elif hasattr(policy, "predict") or callable(policy):
-            self._function = policy
+            self._function = with_normalization(policy)
         elif policy is not None:
             self._sequences = np.asarray(policy, np.float32)
             if self._sequences.ndim not in (2, 3):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_gym.task.gains import GainsLike, chosen_gains
 from fx2d_gym.task.named import Layout, Named, Value, unknown
 from fx2d_gym.task.storage import Memory
 from fx2d_gym.task.task import Task
@@ -46,11 +47,12 @@ def gain_values(task: Task, chosen: Mapping[str, Any] | None = None) -> dict[str
 
 
 class Actuation:
-    def __init__(self, task: Task, kind: str, residual_scale: float, gains: Mapping[str, Any] | None) -> None:
+    def __init__(self, task: Task, kind: str, residual_scale: float, gains: GainsLike | None) -> None:
         if kind not in ACTION_TYPES:
             raise unknown("action_type", kind, ACTION_TYPES)
         if kind == "gains" and not task.gains:
             raise ValueError(f"action_type='gains' needs a task with `gains`, and {type(task).__name__} has none")
+        gains = chosen_gains(task, kind, gains)
         self.task, self.kind, self.residual_scale, self.gains = task, kind, residual_scale, gain_values(task, gains)
         shapes = {name: value.shape for name, value in self.gains.items()}
         self.layout = Layout("action", shapes if kind == "gains" else dict.fromkeys(task.action_ranges, ()))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fx2d_gym.task.access import Access, Step
 from fx2d_gym.task.actuation import Actuation, command_of
 from fx2d_gym.task.conditions import NAMES, Conditions
+from fx2d_gym.task.gains import GainsLike
 from fx2d_gym.task.named import Layout, Value, by_name, unknown
 from fx2d_gym.task.randomness import MAX_EXACT_INT
 from fx2d_gym.task.storage import Memory, Slots
@@ -70,7 +71,7 @@ class Episode:
         *,
         action_type: str = "targets",
         residual_scale: float = 0.5,
-        controller_gains: Mapping[str, Any] | None = None,
+        controller_gains: GainsLike | None = None,
         max_episode_steps: int | None = None,
         draggable: bool = False,
         **settings: Any,

@@ -5,6 +5,7 @@ import numpy as np
 from fx2d_gym.policies import Network
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
+from fx2d_gym.training.divergence import Tally
 from fx2d_gym.training.hyperparameters import ARS
 from fx2d_gym.training.learners import fitness
 from fx2d_gym.training.seeds import training_seed
@@ -32,7 +33,7 @@ class RandomSearch:
             **problem.options,
         )
 
-    def improve(self, progress: float) -> int:
+    def improve(self, progress: float) -> Tally:
         hyper = self.hyper
         directions = self.rng.standard_normal((hyper.directions, *self.weights.shape))
         candidates = self.weights + hyper.noise * np.concatenate([directions, -directions])
@@ -47,12 +48,12 @@ class RandomSearch:
         if spread := scores[:, elite].std():
             slope = np.tensordot(scores[0, elite] - scores[1, elite], directions[elite], 1)
             self.weights += hyper.step_size * slope / (len(elite) * spread)
-        steps = int(result.lengths.sum())
-        self.count += steps
+        tally = Tally.of(result, hyper.directions)
+        self.count += tally.steps
         self.sums += [result.totals[name].sum(axis=0, dtype=float) for name in ("observation", "observation_squared")]
         self.mean, square = self.sums / self.count
         self.std = np.sqrt(np.maximum(square - self.mean**2, SMALLEST_STD**2))
-        return steps
+        return tally
 
     def controller(self) -> Network:
         return Network([(self.weights[:, :-1], self.weights[:, -1])], mean=self.mean, std=self.std)

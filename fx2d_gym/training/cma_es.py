@@ -10,6 +10,7 @@ from fx2d_gym.control import Baseline
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.task.task import Gain
+from fx2d_gym.training.divergence import Tally
 from fx2d_gym.training.hyperparameters import CMA
 from fx2d_gym.training.learners import fitness
 from fx2d_gym.training.seeds import training_seed
@@ -64,7 +65,7 @@ class GainSearch:
     def _gains(self, points: np.ndarray) -> dict[str, np.ndarray]:
         return self.space.gains(points[..., : len(self.space.start)])
 
-    def improve(self, progress: float) -> int:
+    def improve(self, progress: float) -> Tally:
         hyper, points = self.hyper, self.strategy.ask()
         result = self.runner.run(
             seed=np.tile(training_seed(self.rng) + np.arange(hyper.episodes), hyper.population),
@@ -77,7 +78,7 @@ class GainSearch:
             self.strategy, self.history = self._begin(self.space.start), []
         elif self.strategy.stop().keys() & {"tolx", "conditioncov", "noeffectaxis", "noeffectcoord"}:
             self.strategy = self._begin(self.strategy.mean)
-        return int(result.lengths.sum())
+        return Tally.of(result, hyper.episodes)
 
     def _misled(self) -> bool:
         """Whether ignoring terms has led to a dead end in which every candidate falls, such as a dive for distance."""

@@ -14,13 +14,26 @@ from torch.distributions import Distribution
 from fx2d_gym.api.sb3 import VecEnv
 from fx2d_gym.policies import Network, from_sb3
 from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.training.divergence import Tally
 from fx2d_gym.training.hyperparameters import PPO, SAC
 from fx2d_gym.training.seeds import training_seed
 
 SAC_ROUND = 32
 
 
-class StaggeredVecEnv(VecEnv):
+class CountingVecEnv(VecEnv):
+    """It counts the episodes that end, and those that diverge."""
+
+    episodes = diverged = 0
+
+    def step_wait(self) -> Any:
+        *_, ended, infos = results = super().step_wait()
+        flags = [infos[i]["diverged"] for i in np.flatnonzero(ended)]
+        self.episodes, self.diverged = self.episodes + len(flags), self.diverged + sum(flags)
+        return results
+
+
+class StaggeredVecEnv(CountingVecEnv):
     """The worlds begin at evenly spread points of the episode's clock.
 
     In step with each other, they would fill each batch with one phase of the task, at the cost of the others.
@@ -37,8 +50,9 @@ class StaggeredVecEnv(VecEnv):
 class DeepLearner:
     def __init__(self, problem: Problem, hyper: PPO | SAC, rng: np.random.Generator, threads: int | None) -> None:
         on_policy = isinstance(hyper, PPO)
-        env = (StaggeredVecEnv if hyper.stagger else VecEnv)(problem.task, hyper.n_envs, threads=1, **problem.options)
-        self.env = VecNormalize(env, norm_reward=on_policy, gamma=hyper.gamma)
+        kind = StaggeredVecEnv if hyper.stagger else CountingVecEnv
+        self.worlds = kind(problem.task, hyper.n_envs, threads=1, **problem.options)
+        self.env = VecNormalize(self.worlds, norm_reward=on_policy, gamma=hyper.gamma)
         self.progress = 0.0
         self.round = hyper.n_envs * (hyper.n_steps if isinstance(hyper, PPO) else SAC_ROUND)
         arguments = hyper.model_dump(exclude={"steps", "n_envs", "stagger", "layers", "activation"})
@@ -57,11 +71,13 @@ class DeepLearner:
             )
         self.model.set_logger(Logger(None, []))
 
-    def improve(self, progress: float) -> int:
+    def improve(self, progress: float) -> Tally:
         self.progress, before = progress, self.model.num_timesteps
+        self.worlds.episodes = self.worlds.diverged = 0
         with _lean_torch():
             self.model.learn(self.round, log_interval=None, reset_num_timesteps=False)
-        return self.model.num_timesteps - before
+        ended = self.worlds.episodes
+        return Tally(self.model.num_timesteps - before, ended, self.worlds.diverged, seeds=ended)
 
     def controller(self) -> Network:
         return from_sb3(self.model)

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from fx2d_gym.versioned_json import read_json, write_json
 
 SETTINGS = "settings.json"
+EDITED = {"task_checksum": "the task's code, scene or options", "controller_checksum": "the controller's code"}
 PACKAGES = ("fx2d-gym", "numpy", "numba", "gymnasium", "stable-baselines3", "torch", "cma")
 
 
@@ -51,10 +52,21 @@ def _refuse_another_run(folder: Path, settings: dict[str, Any], outputs: list[st
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(f"{folder} is a file, not a folder. Nothing was changed.")
     if (folder / SETTINGS).exists():
-        if changes := list(_differences(read_json(folder / SETTINGS, "settings"), settings)):
+        stored = read_json(folder / SETTINGS, "settings")
+        if _engine(stored) != _engine(settings):
+            raise FileExistsError(
+                f"{folder} holds a run that another version of Fx2D's engine made, so it cannot be resumed or taken "
+                f"for this one. Its policies and gains still load. {advice}"
+            )
+        if changes := list(_differences(stored, settings)):
             raise FileExistsError(f"{folder} holds a different run ({'; '.join(changes[:3])}). {advice}")
     elif taken := [name for name in outputs if (folder / name).exists()]:
         raise FileExistsError(f"{folder} already holds {', '.join(taken)}, from something else. {advice}")
+
+
+def _engine(settings: dict[str, Any]) -> str | None:
+    """A comparison's settings hold those of its runs."""
+    return settings.get("pid", settings).get("engine_checksum")
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -62,6 +74,8 @@ def _differences(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> 
         was, now = old.get(key), new.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
             yield from _differences(was, now, f"{prefix}{key}.")
+        elif was != now and key in EDITED:
+            yield f"{prefix}{key} shows a change in {EDITED[key]}"
         elif was != now:
             was, now = ("set" if isinstance(value, dict) else value for value in (was, now))
             yield f"{prefix}{key} is {was} there and {now} here"

@@ -16,6 +16,7 @@ from fx2d_gym.policies import Network, load_policy
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.training.ars import RandomSearch
+from fx2d_gym.training.divergence import FEWEST_SEEDS, Tally
 from fx2d_gym.training.folders import claim
 from fx2d_gym.training.learners import Learner
 from fx2d_gym.training.recipes import load_recipe
@@ -69,13 +70,19 @@ class Job:
             )
             stack.callback(validation.close)
             began, cpu_began = perf_counter(), process_time()
+            recent, subject = Tally(), f"The {self.method} run on {self.problem.name}"
             while True:
                 if run.progress * CHECKPOINTS >= len(run.curve):
-                    self._validate(run, learner.controller(), validation)
+                    if recent.seeds >= FEWEST_SEEDS:
+                        recent.check(subject, "training")
+                        recent = Tally()
+                    self._validate(run, learner.controller(), validation, subject)
                     watch(run)
                 if run.finished:
                     return run
-                run.steps += learner.improve(run.progress)
+                tally = learner.improve(run.progress)
+                run.steps, recent = run.steps + tally.steps, recent.plus(tally)
+                run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
                 run.seconds, run.cpu_seconds = perf_counter() - began, process_time() - cpu_began
                 spent = run.seconds / self.seconds if self.seconds else run.steps / (self.steps or 1)
                 run.progress = min(spent, 1.0)
@@ -102,10 +109,12 @@ class Job:
             return Run.load(folder, Baseline(self.problem.task, folder, **self.problem.options))
         return Run.load(folder, load_policy(folder))
 
-    def _validate(self, run: Run, controller: Any, validation: Rollout) -> None:
+    def _validate(self, run: Run, controller: Any, validation: Rollout, subject: str) -> None:
         result = validation.run(seed=VALIDATION, parameters=controller.parameters)
-        score = float(result.returns.mean())
-        run.validation_steps += int(result.lengths.sum())
+        score, tally = float(result.returns.mean()), Tally.of(result, VALIDATION_EPISODES)
+        tally.check(subject, "validation")
+        run.validation_steps += tally.steps
+        run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
         run.curve.append({"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "return": score})
         if run.best is None or score > run.best:
             if isinstance(controller, Network):

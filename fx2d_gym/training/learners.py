@@ -4,10 +4,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fx2d_gym.training.divergence import Tally
+
 
 class Learner(Protocol):
-    def improve(self, progress: float) -> int:
-        """Do one round of work, `progress` of the way through the budget, and return the steps that it simulated."""
+    def improve(self, progress: float) -> Tally:
+        """Do one round of work, `progress` of the way through the budget, and return what it simulated."""
 
     def controller(self) -> Any:
         """A copy of the current `Network` or `Baseline`."""

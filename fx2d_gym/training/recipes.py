@@ -1,24 +1,16 @@
-"""Where a task keeps its hyper-parameters and reference controllers.
+"""Reading a task's training.yaml."""
 
-A task of the suite has configs/<name>/. A user's task keeps the same files in its own folder.
-"""
-
-from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
 from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.task.gains import config_folder
 from fx2d_gym.training.hyperparameters import Recipe
 
 RECIPE_FILE = "training.yaml"
 MODES = ("position", "velocity", "effort")
-
-
-def config_folder(task_class: Any) -> Path:
-    folder, package = Path(task_class.folder), task_class.__module__.split(".")
-    return folder.parents[1] / "configs" / folder.name if package[:2] == ["fx2d_gym", "envs"] else folder
 
 
 def load_recipe(problem: Problem) -> Recipe:

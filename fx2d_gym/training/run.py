@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from fx2d_gym.control import Baseline
-from fx2d_gym.control.baseline import GAINS_FILE
 from fx2d_gym.policies.network import POLICY_FILE, Network
+from fx2d_gym.task.gains import GAINS_FILE
 from fx2d_gym.training.folders import versions
 from fx2d_gym.versioned_json import read_json, write_json
 
@@ -19,7 +19,7 @@ class Run:
     """What `train` and `tune` return: the best controller, its learning curve and what it cost."""
 
     settings: dict[str, Any]
-    """All that decides the result: the task, its options and checksum, the method, seed and budget."""
+    """All that decides the result: the task, its options, the checksums, the method, seed and budget."""
     controller: Network | Baseline
     """The checkpoint that did best on the validation episodes: a `Network`, or from `tune` a `Baseline`."""
     best: float | None = None
@@ -30,6 +30,10 @@ class Run:
     """The environment steps spent on learning."""
     validation_steps: int = 0
     """The further steps spent on scoring checkpoints."""
+    episodes: int = 0
+    """The episodes that ended, in learning and in validation."""
+    diverged: int = 0
+    """How many of those diverged."""
     seconds: float = 0.0
     """The wall-clock time, without setting up and compiling."""
     cpu_seconds: float = 0.0

@@ -1,5 +1,6 @@
 """`train` and `tune`: one run, in this process."""
 
+import warnings
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.extras import require
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.lookup import find_task
+from fx2d_gym.training import divergence
 from fx2d_gym.training.job import TUNER, Job, agent_method
 from fx2d_gym.training.progress import progress_bars
 from fx2d_gym.training.run import Run
@@ -40,6 +42,9 @@ def train(
         tensorboard: Whether to log the validation returns under `out`. It needs the `tensorboard` extra.
         progress: Whether to show a progress bar.
         **options: Those of the environment.
+
+    Raises:
+        ValueError: More than a tenth of the episodes diverge. Fewer give a warning.
     """
     problem = Problem(task, options)
     job = Job(problem, agent_method(problem, algo), seed, steps, seconds)
@@ -87,4 +92,6 @@ def _run(job: Job, out: str | Path | None, threads: int | None, tensorboard: boo
 
         run = job.run(threads, watch) if out is None else job.run_in(Path(out), threads, watch)
         bars.update(bar, completed=1.0)
-        return run
+    if note := divergence.warning(job.method, [run]):
+        warnings.warn(f"{note} {divergence.ADVICE}.", RuntimeWarning, stacklevel=3)
+    return run

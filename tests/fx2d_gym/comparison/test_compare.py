@@ -117,6 +117,41 @@ def test_both_sides_share_the_plant_the_mode_and_a_given_budget():
     assert all(pid[key] == agent[key] for key in ("options", "task_checksum", "steps", "seed"))
 
 
+def test_a_task_without_joints_can_be_compared(tmp_path):
+    (tmp_path / "scene.yaml").write_text("scene: {gravity: [0, 0]}\nentities: {puck: {physics: {mass: 1}}}")
+
+    class Shove(fx2d_gym.Task):
+        scene, substeps, max_episode_steps = tmp_path / "scene.yaml", 1, 50
+        gains = {"p": fx2d_gym.Gain(5.0, 1.0, 50.0)}
+
+        def actions(self, motors):
+            return {"push": (-5.0, 5.0)}
+
+        def act(self, world, command):
+            world.body("puck").push((command.push, 0.0))
+
+        def observe(self, world):
+            return {"x": world.body("puck").x, "vx": world.body("puck").vx}
+
+        def reward(self, world):
+            return -abs(world.body("puck").x - 1.0)
+
+        def control(self, seen, gains, memory):
+            return gains.p * (1.0 - seen.x) - 3.0 * seen.vx
+
+    result = fx2d_gym.compare(Shove, "ars", steps=2000, **SMALL | {"seeds": 1})
+    assert result.estimates["pid"].value > result.estimates["zero"].value == -50
+    assert "joints" not in result.contenders["pid"].acting
+
+
+def test_a_residual_agent_corrects_the_controller_that_it_is_compared_with(puck, tmp_path):
+    arguments = {"action_type": "residual", "residual_scale": 1e-6, "steps": 20_000, "robustness": False, **SMALL}
+    result = fx2d_gym.compare(puck, out=tmp_path, **arguments | {"seeds": 1})
+    np.testing.assert_allclose(result.returns["ars"], result.returns["pid"], rtol=1e-3)
+    saved = fx2d_gym.load_policy(tmp_path / "runs" / "ars-0").about["options"]["controller_gains"]
+    assert saved == result.contenders["pid"].typical.parameters != fx2d_gym.Baseline(puck).parameters
+
+
 def test_an_entry_for_another_task_is_refused_before_training(comparison):
     with pytest.raises(ValueError, match="made for Puck"):
         Plan("Arm", entries={"mine": comparison.contenders["ars"].typical})

@@ -39,6 +39,61 @@ def test_a_pendulum_has_its_textbook_poles_upright_and_hanging(angle, poles):
     np.testing.assert_allclose(sorted(found, key=lambda pole: pole.real + pole.imag), poles, atol=0.01)
 
 
+@pytest.mark.parametrize("inertia", [1e-2, 1e-5, 1e-7])
+def test_a_light_rotor_gains_speed_without_wrapping(tmp_path, inertia):
+    rotor = f"{{physics: {{mass: 1, inertia: {inertia:.8f}}}}}"
+    hinge = "{type: revolute, parent: world, child: rotor, max_effort: 1, control_mode: effort}"
+    (tmp_path / "rotor.yaml").write_text(f"entities: {{rotor: {rotor}}}\njoints: {{hinge: {hinge}}}")
+    task = fx2d_gym.scene_task(tmp_path / "rotor.yaml", lambda world: 0.0, dt=DT, substeps=100)
+    model = fx2d_gym.linearize(task, {"hinge.position": np.pi, "hinge.speed": 0})
+    np.testing.assert_allclose(model.b * inertia, [[DT**2 / 2], [DT]], rtol=0.02)
+    np.testing.assert_allclose(model.c, np.eye(2), atol=1e-3)
+
+
+def test_a_slider_and_a_magnified_observation_do_not_wrap(puck):
+    class InMillimetres(fx2d_gym.find_task(puck)):
+        def observe(self, world):
+            return {"position": 1000 * world.joint("rail").position}
+
+    model = fx2d_gym.linearize(InMillimetres, {"rail.position": 0, "rail.speed": 100})
+    np.testing.assert_allclose(model.drift, [100 * DT, 0], atol=1e-3)
+    np.testing.assert_allclose(model.c, [[1000, 0]], atol=0.1)
+
+
+DELAYS = [{"action_delay": 3}, {"observation_delay": 2}, {"action_delay": 2, "observation_delay": 3}]
+
+
+@pytest.mark.parametrize("delays", DELAYS)
+def test_a_delayed_model_predicts_the_observations(puck, delays):
+    model = fx2d_gym.linearize(puck, ORIGIN, **delays)
+    actions = np.random.default_rng(0).uniform(-1, 1, (20, 1))
+    seen = fx2d_gym.rollout(puck, actions, record="observation", **delays).trajectories["observation"][0]
+    x = np.array([seen[0, 0] * name.startswith("rail.position") for name in model.names])
+    for observation, action in zip(seen, actions, strict=True):
+        np.testing.assert_allclose(model.c @ x, observation, atol=1e-3)
+        x = model.a @ x + model.b @ (CAP * action)
+
+
+@pytest.mark.parametrize("delays", DELAYS)
+def test_a_delay_only_postpones_the_regulator(puck, delays):
+    """The puck starts at rest, so the best that a regulator can do is what it would have done, later."""
+
+    def commands(**options):
+        regulator = fx2d_gym.lqr(fx2d_gym.linearize(puck, ORIGIN, **options), q=[1, 0], r=10 / CAP**2)
+        recorded = fx2d_gym.rollout(puck, regulator, 4, record=("observation", "action"), **options).trajectories
+        for _ in range(2):
+            for step in range(8):
+                action = regulator.predict(recorded["observation"][:, step], episode_start=step == 0)[0]
+                np.testing.assert_allclose(action, recorded["action"][:, step], atol=1e-5)
+        return recorded["action"]
+
+    np.testing.assert_allclose(commands(**delays), commands(), atol=1e-3)
+
+
+def test_noise_is_no_part_of_a_linear_model(puck):
+    assert not fx2d_gym.linearize(puck, ORIGIN, observation_noise=0.1).observation.any()
+
+
 def test_the_scalar_regulator_is_the_golden_ratio():
     assert lqr_gain([[1.0]], [[1.0]], 1, 1).item() == pytest.approx((5**0.5 - 1) / 2)
 

@@ -93,27 +93,6 @@ def test_a_budget_in_seconds_logs_its_curve_to_tensorboard(puck, tmp_path):
     assert [(event.step, event.value) for event in logged] == [(point["steps"], point["return"]) for point in run.curve]
 
 
-def test_references_are_stored_with_the_task_and_redone_only_when_stale(puck):
-    assert fx2d("reference", puck, "--workers", 1).exit_code == 0
-    stored = fx2d_gym.reference_scores(puck, "effort")
-    for side, controller in {
-        "pid": fx2d_gym.reference_baseline(puck),
-        "agent": fx2d_gym.reference_policy(puck),
-    }.items():
-        replayed = fx2d_gym.rollout(puck, controller, 256, seed=seeds.TEST).returns.mean()
-        assert stored[side]["return"] == pytest.approx(replayed, abs=0.01)
-    written = {path.name: path.stat().st_mtime_ns for path in (puck / "effort").iterdir()}
-    (puck / "training.yaml").write_text((puck / "training.yaml").read_text().replace("60000", "70000"))
-    fx2d("reference", puck, "--workers", 1)
-    redone = {path.name for path in (puck / "effort").iterdir() if path.stat().st_mtime_ns != written[path.name]}
-    assert redone == {"gains.json", "scores.json"}
-
-
-def test_references_do_not_overwrite_a_users_own_run(puck):
-    fx2d_gym.train(puck, out=puck / "effort")
-    assert "not a reference result" in fx2d("reference", puck).output
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

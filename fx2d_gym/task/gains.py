@@ -1,0 +1,73 @@
+"""Where a task's tuned gains are kept, and which gains the controller inside an environment gets."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+from fx2d_gym.task.task import Task
+from fx2d_gym.versioned_json import file_in, read_json
+
+GAINS_FILE = "gains.json"
+
+
+@runtime_checkable
+class TunedController(Protocol):
+    """A `Baseline`."""
+
+    about: Mapping[str, Any]
+    parameters: dict[str, Any]
+
+
+GainsLike: TypeAlias = Mapping[str, Any] | str | PathLike[str] | TunedController
+
+
+def config_folder(task_class: type[Task]) -> Path:
+    """A task of the suite keeps its recipe and references in configs/<name>/, and a user's in its own folder."""
+    folder, package = Path(task_class.folder), task_class.__module__.split(".")
+    return folder.parents[1] / "configs" / folder.name if package[:2] == ["fx2d_gym", "envs"] else folder
+
+
+def read_gains(source: str | PathLike[str] | TunedController, task_class: type[Task]) -> tuple[dict[str, Any], Any]:
+    """The gains of a `Baseline`, a gains file or its folder, and the control mode that they were tuned in."""
+    if isinstance(source, TunedController) and "task" in source.about:
+        owner, gains, mode = source.about["task"], source.parameters, source.about["options"]["control_mode"]
+    elif isinstance(source, str | PathLike):
+        if not (file := file_in(Path(source), GAINS_FILE)).is_file():
+            raise FileNotFoundError(f"There are no gains at {file}. `fx2d tune TASK --out DIR` writes them")
+        saved = read_json(file, "gains")
+        owner, gains, mode = saved["task"], saved["gains"], saved["control_mode"]
+    else:
+        raise TypeError(f"Gains are a mapping, a Baseline, or a gains file or its folder, not {source!r:.80}")
+    holder = source if isinstance(source, str | PathLike) else "This controller"
+    if owner not in [kind.__name__ for kind in task_class.__mro__]:
+        raise ValueError(f"{holder} holds gains for {owner}, not for {task_class.__name__}")
+    if task_class.gains and (absent := [name for name in gains if name not in task_class.gains]):
+        raise ValueError(f"{holder} holds the gain {absent[0]!r}, which {task_class.__name__} lacks: tune it again")
+    return gains, mode
+
+
+def chosen_gains(task: Task, action_type: str, given: GainsLike | None) -> Mapping[str, Any]:
+    """What `controller_gains` stands for. Where an agent acts through the controller, the default is the tuned one."""
+    if given is None:
+        given = {} if action_type == "targets" else _reference_gains(task)
+    if isinstance(given, Mapping):
+        return given
+    gains, mode = read_gains(given, type(task))
+    if task.modes and task.modes != (mode if isinstance(mode, Mapping) else dict.fromkeys(task.modes, mode)):
+        raise ValueError(f"controller_gains were tuned in another control mode: pass control_mode={mode!r} with them")
+    return gains
+
+
+def _reference_gains(task: Task) -> GainsLike:
+    """The file of `fx2d reference`, for this task or for one whose controller it inherits. Without one, no gains."""
+    modes, own = set(task.modes.values()) or {str(task.control_mode)}, type(task)
+    if task.gains and len(modes) == 1:
+        (mode,) = modes
+        for kind in own.__mro__:
+            if issubclass(kind, Task) and (kind.control, kind.gains) == (own.control, own.gains):
+                file = config_folder(kind) / mode / GAINS_FILE
+                # Tasks that are defined side by side share a folder.
+                if file.is_file() and read_json(file, "gains")["task"] == kind.__name__:
+                    return file
+    return {}
