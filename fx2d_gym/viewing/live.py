@@ -12,7 +12,7 @@ import numpy as np
 
 from fx2d_gym.api.env import Env
 from fx2d_gym.api.rendering.frames import Frames
-from fx2d_gym.api.rendering.viewpoint import Viewpoint
+from fx2d_gym.api.rendering.viewpoint import MOUSE_REACH, Viewpoint
 from fx2d_gym.policies.policy import Policy, check_fit, options_for
 from fx2d_gym.policies.predictor import Predictor
 from fx2d_gym.task.lookup import TaskLike
@@ -102,8 +102,8 @@ class Live(ABC):
     def picture(self, size: Size) -> Picture:
         return self.viewpoint.picture(*self._look(), size, self.dt)
 
-    def point(self, pixel: Vector, pressed: bool) -> None:
-        self.viewpoint.point(self.scene, pixel, pressed)
+    def point(self, pixel: Vector, pressed: bool, reach: float = MOUSE_REACH) -> None:
+        self.viewpoint.point(self.scene, pixel, pressed, reach)
 
 
 class LiveScene(Live):

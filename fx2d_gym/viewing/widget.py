@@ -107,8 +107,8 @@ class LiveWidget(AnyWidget):
     def _obey(self, name: str, *arguments: Any) -> None:
         live = self.live
         match name, arguments:
-            case "press" | "move" | "release", (x, y):
-                live.point((x, y), name != "release")
+            case "press" | "move" | "release", (x, y, reach):
+                live.point((x, y), name != "release", reach)
             case "slider", (number, value):
                 self._sliders[number].set(value)
             case "plot", (signal,):

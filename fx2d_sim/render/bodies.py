@@ -17,16 +17,6 @@ BORDER_WIDTH = 1.5
 Shape = tuple[Geometry, Pose, Visual]
 
 
-def shapes_of(entity: EntitySpec) -> list[Shape]:
-    """A style with no geometry of its own goes on the collision shapes, as does the default style."""
-    return [
-        (shape.geometry, shape.pose, style)
-        for style in (entity.visual or (Visual(),)) * entity.enabled
-        for shape in ((style,) if style.geometry else entity.collision)
-        if shape.geometry
-    ]
-
-
 class BodyStylist:
     def __init__(self, marks: Marks) -> None:
         self._marks = marks

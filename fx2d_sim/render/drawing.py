@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fx2d_sim.model.model import Model
 from fx2d_sim.render import joints
-from fx2d_sim.render.bodies import BodyStylist, Shape, shapes_of
+from fx2d_sim.render.bodies import BodyStylist, Shape
 from fx2d_sim.render.camera import Camera, Size
 from fx2d_sim.render.images import backdrop
 from fx2d_sim.render.marks import GRID, NONE, Colour, Marks, Picture
@@ -115,7 +115,7 @@ class Drawing:
 def _about_center(entity: EntitySpec) -> list[Shape]:
     """The state places a body's centre of mass."""
     center = entity.center
-    return [(geometry, about(center, pose), style) for geometry, pose, style in shapes_of(entity)]
+    return [(geometry, about(center, pose), style) for geometry, pose, style in entity.drawn_shapes()]
 
 
 def _is_ground(shape: Shape) -> bool:

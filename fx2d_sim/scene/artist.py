@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_sim.render.bodies import shapes_of
 from fx2d_sim.render.camera import Camera, Size, as_size
 from fx2d_sim.render.drawing import Drawing
 from fx2d_sim.render.joints import appearance
@@ -52,7 +51,7 @@ def framing(scene: Registry) -> Camera:
         return Camera(size[0], (size[0] / 2, size[1] / 2), height=size[1])
     discs, outlines = [], {}
     for entity in scene.entities.values():
-        shapes = [geometry.outline(pose) for geometry, pose, _ in shapes_of(entity._spec)]
+        shapes = [geometry.outline(pose) for geometry, pose, _ in entity._spec.drawn_shapes()]
         outlines[entity] = [(*to_world(entity.pose, point), radius) for points, radius in shapes for point in points]
         discs += outlines[entity]
     for joint in scene.joints.values():

@@ -7,15 +7,16 @@ from typing import Any
 from fx2d_sim.scene.contacts import Contact, ContactTable, EntityPair
 from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.member import as_point, as_triple
+from fx2d_sim.scene.picking import pick
 from fx2d_sim.scene.registry import Registry
 from fx2d_sim.spec.geometry import Geometry
 from fx2d_sim.spec.parts import ALL_CATEGORIES, Pose, ShapeKind, ShapePart, Vector
 from fx2d_sim.spec.planar import ORIGIN
-from fx2d_sim.spec.values import Bits, Cap, Checker, Direction, SceneError
+from fx2d_sim.spec.values import Amount, Bits, Cap, Checker, Direction, SceneError
 
 POINT = ShapePart(((0.0, 0.0),))
 
-_direction, _reach, _mask = Checker(Direction), Checker(Cap), Checker(Bits)
+_direction, _reach, _mask, _amount = Checker(Direction), Checker(Cap), Checker(Bits), Checker(Amount)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,14 +52,20 @@ class Queries(Registry):
         return RayHit(simulation.table.owner(shape), (x + distance * dx, y + distance * dy), normal, distance)
 
     def entities_at_point(self, point: Vector) -> list[Entity]:
-        """The bodies whose shapes cover a point of the world, sensors included, in the order that they were added."""
+        """The bodies whose collision shapes cover a point of the world, sensors included, in the order added."""
         x, y = as_point(point, "point")
         return self._overlapping([POINT], (x, y, 0.0))
 
-    def entity_at_point(self, point: Vector) -> Entity | None:
-        """Of the bodies at a point, the last added that the mouse could grab, or else of any. None if there is none."""
-        found = self.entities_at_point(point)[::-1]
-        return max(found, key=lambda entity: (not entity.sensor, entity.is_dynamic), default=None)
+    def entity_at_point(self, point: Vector, reach: float = 0.0) -> Entity | None:
+        """The body that a drag from a point should grab, by its visual or its collision shapes. None if none is there.
+
+        Among the bodies within `reach` metres, those that the mouse can hold come first, then the nearest, and then
+        the one that is drawn on top.
+        """
+        (x, y), reach = as_point(point, "point"), _amount(reach, "reach")
+        covering = self.entities_at_point((x, y))
+        near = self._overlapping([ShapePart(POINT.vertices, reach)], (x, y, 0.0)) if reach else covering
+        return pick(self._simulation.entities, set(covering), set(near), (x, y), reach)
 
     def overlap(self, pose: Pose = ORIGIN, **geometry: Any) -> list[Entity]:
         """The entities that a shape at `pose` would overlap, as in `overlap((1, 2, 0), circle=0.5)`."""

@@ -1,6 +1,6 @@
 """One world that can be stepped, asked, edited and saved."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -116,11 +116,13 @@ class Scene(Queries):
         """Set `mouse_drag`."""
         self.mouse_drag = enabled
 
-    def set_pointer(self, position: Vector, pressed: bool) -> None:
-        """Report where the pointer is in the world, and whether its left button is down."""
-        self._mouse._point(
-            as_point(position, "position"), bool(pressed), self.entity_at_point if self.mouse_drag else None
-        )
+    def set_pointer(self, position: Vector, pressed: bool, reach: float = 0.0) -> None:
+        """Report where the pointer is in the world, and whether its left button is down.
+
+        A press may miss a body by up to `reach` metres and still grab it.
+        """
+        pick = partial(self.entity_at_point, reach=reach) if self.mouse_drag else None
+        self._mouse._point(as_point(position, "position"), bool(pressed), pick)
 
     def describe(self) -> SceneSpec:
         """The scene as it now stands, as plain data."""

@@ -176,6 +176,15 @@ class EntitySpec(Spec):
         solid = [each for each in self.collision if not (self.physics.sensor if each.sensor is None else each.sensor)]
         return moments_of(solid) or moments_of(self.collision) or moments_of(self.visual)
 
+    def drawn_shapes(self) -> list[tuple[Geometry, Pose, Visual]]:
+        """A style with no geometry of its own goes on the collision shapes, as does the default style."""
+        return [
+            (shape.geometry, shape.pose, style)
+            for style in (self.visual or (Visual(),)) * self.enabled
+            for shape in ((style,) if style.geometry else self.collision)
+            if shape.geometry
+        ]
+
     def part(self) -> BodyPart:
         physics, kind, center = self.physics, self.kind, self.center
         shapes = self.collision if self.enabled else ()

@@ -13,6 +13,8 @@ from fx2d_sim.spec.parts import Vector
 
 LAG_KEPT = 0.8
 MOST_ZOOM = 64.0
+MOUSE_REACH = 4.0
+"""The pixels by which a click may miss a body, so that a thin one can be grabbed."""
 
 
 class Viewpoint:
@@ -35,10 +37,11 @@ class Viewpoint:
         picture: Picture = drawing.draw(rows, camera, size, dt)[0]
         return picture
 
-    def point(self, scene: Scene, pixel: Vector, pressed: bool) -> None:
-        """Pass on the pointer, given in the pixels of the last picture."""
+    def point(self, scene: Scene, pixel: Vector, pressed: bool, reach: float = MOUSE_REACH) -> None:
+        """Pass on the pointer and its reach, given in the pixels of the last picture."""
         scale, (width, height), (x, y) = self._zoom * self._camera.scale(self._size), self._size, self._centre.tolist()
         if not scene.mouse_drag:
             scene.enable_mouse_drag()
-        scene.set_pointer((x + (pixel[0] - width / 2) / scale, y + (height / 2 - pixel[1]) / scale), pressed)
+        position = x + (pixel[0] - width / 2) / scale, y + (height / 2 - pixel[1]) / scale
+        scene.set_pointer(position, pressed, reach / scale)
         self._held = scene.mouse_joint().attached

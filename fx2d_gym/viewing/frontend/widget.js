@@ -1,11 +1,14 @@
 // One view of the widget. The kernel holds every setting, and each frame brings the controls into line with it.
+const [MOUSE_REACH, FINGER_REACH] = [4, 16]; // the pixels on screen by which a press may miss a body
+
 function addWorld(parent, [width, height], connection) {
   const canvas = add(parent, "canvas", { className: "fx2d-world", width, height });
   let pointer = null;
 
   function point(name, event) {
     const box = canvas.getBoundingClientRect(), zoom = width / box.width;
-    connection.send(name, (event.clientX - box.left) * zoom, (event.clientY - box.top) * zoom);
+    const reach = event.pointerType === "touch" ? FINGER_REACH : MOUSE_REACH;
+    connection.send(name, (event.clientX - box.left) * zoom, (event.clientY - box.top) * zoom, reach * zoom);
   }
 
   canvas.onpointerdown = (event) => {

@@ -11,6 +11,7 @@ import subprocess
 import sys
 
 import nbformat
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
@@ -25,15 +26,14 @@ entities:
   puck:
     pose: [1, 1, 0]
     physics: {vel_damping: 20}
-    collision: {geometry: {rectangle: [0.6, 0.6]}}
-    visual: {texture: [255, 0, 0]}
+    visual: {geometry: {rectangle: [0.6, 0.6]}, texture: [255, 0, 0]}
   cart: {pose: [4, 3.5, 0], visual: {geometry: {rectangle: [0.4, 0.4]}, texture: [0, 0, 255]}}
 joints:
   <b>rail: {type: prismatic, parent: world, child: cart, position_min: -2, position_max: 2, pid: [100, 0, 20]}
 """
 PUCK = f"scene = fx2d_sim.parse_scene({SCENE!r})"
 WIDGET = f"{PUCK}; widget = fx2d_gym.live_widget(scene, size=(480, 240)); widget"
-BLUE = (0, 0, 255)
+BLUE, ORANGE = (0, 0, 255), (230, 126, 34)
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 DESKTOP, PHONE = {"width": 1400, "height": 2400}, {"width": 400, "height": 1600}
 PATIENCE = 240_000
@@ -164,6 +164,34 @@ def test_the_mouse_drags_and_the_buttons_work(notebook):
     notebook.run("assert not scene.mouse_joint().attached")
     notebook.button("Run").click()
     notebook.wait_until_running()
+
+
+def test_a_finger_drags_the_cranes_load_on_a_phone(notebook):
+    page, devtools = notebook.page, notebook.page.context.new_cdp_session(notebook.page)
+
+    def touch(kind, *pixels):
+        points = [notebook.on_screen(*pixel) | {"id": finger} for finger, pixel in enumerate(pixels)]
+        devtools.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+
+    notebook.command("application:toggle-left-area")
+    page.set_viewport_size(PHONE)
+    try:
+        notebook.show("widget = fx2d_gym.live_widget('Crane', 'pid'); widget")
+        notebook.rewind()
+        assert page.locator(".fx2d-live").evaluate("root => root.scrollWidth <= root.parentElement.clientWidth")
+        notebook.canvas.click(trial=True)  # waits until it has stopped moving
+        load, miss = notebook.look(ORANGE), np.array([0, 26])
+        goal = load + np.array([-60, -40])
+        touch("Start", load + miss)
+        touch("Start", load + miss, (500, 40))
+        touch("Move", goal + miss, (520, 60))
+        notebook.button("Run").dispatch_event("click")
+        eventually(lambda: near(notebook.look(ORANGE), goal, 10))
+        notebook.run("assert widget.live.scene.mouse_joint().entity.name == 'load'")
+        touch("End")
+        eventually(lambda: not near(notebook.look(ORANGE), goal, 30))
+    finally:
+        page.set_viewport_size(DESKTOP)
 
 
 def test_sliders_take_typed_values_and_arrow_keys_and_can_be_restored(notebook):

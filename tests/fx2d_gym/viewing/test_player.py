@@ -8,6 +8,7 @@ from fx2d_gym.api.rendering.window import pygame
 from fx2d_gym.viewing.live import open_live
 from fx2d_gym.viewing.player import Player
 from fx2d_sim import parse_scene
+from fx2d_sim.spec.planar import to_world
 
 SERVOS = """
 scene: {gravity: [0, 0]}
@@ -98,3 +99,18 @@ def test_a_held_body_follows_the_pointer_while_the_camera_waits_and_the_episode_
     assert np.array(live.scene.get_entity("torso").pose[:2]) == pytest.approx((1.0, 1.75), abs=0.1)
     live.point((300, 100), False)
     assert not live.scene.mouse_joint().attached
+
+
+@pytest.mark.parametrize("task", fx2d_gym.task_names())
+def test_every_moving_body_of_every_task_can_be_grabbed_where_it_is_drawn(task):
+    player, size = Player(open_live(task)), (960, 600)
+    live, mouse = player.live, player.live.scene.mouse_joint()
+    live.picture(size)
+    for entity in [entity for entity in live.scene.entities.values() if entity.is_dynamic][::-1]:
+        geometry, pose, _ = entity._spec.drawn_shapes()[0]
+        middle = np.array(to_world(entity.pose, np.mean(geometry.outline(pose)[0], axis=0)))
+        pixel = (middle - live.viewpoint._centre) * (1, -1) * live.camera.scale(size) + np.divide(size, 2)
+        player.handle(pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=pixel.round().tolist()))
+        assert mouse.entity is entity
+        player.handle(pygame.Event(pygame.MOUSEBUTTONUP, button=1, pos=(0, 0)))
+        entity.pose = 0, 100, 0  # to uncover those behind it

@@ -44,7 +44,7 @@ def test_an_event_that_is_sent_again_is_obeyed_once(widget):
 
 def test_a_reloaded_page_lets_go_of_the_body(widget):
     ask(widget, "a")
-    ask(widget, "a", [1, "press", 20, 20])
+    ask(widget, "a", [1, "press", 20, 20, 4])
     assert widget.live.scene.mouse_joint().attached
     ask(widget, "b")
     assert not widget.live.scene.mouse_joint().attached

@@ -16,8 +16,7 @@ entities:
   puck:
     pose: [2, 2, 0]
     physics: {vel_damping: 20}
-    collision: {geometry: {rectangle: [0.6, 0.6]}}
-    visual: {texture: [255, 0, 0]}
+    visual: {geometry: {rectangle: [0.6, 0.6]}, texture: [255, 0, 0]}
 """
 ORANGE = (230, 126, 34)
 HUMAN = """
