@@ -15,6 +15,7 @@ from fx2d_sim.kernels.simd.trig import sin_cos, wrap
 from fx2d_sim.kernels.simd.vectors import vector_count, vector_of
 from fx2d_sim.kernels.solver.reset import forget, measure, place
 from fx2d_sim.kernels.solver.step import step
+from fx2d_sim.kernels.vm.arithmetic import floor_divide, maximum, minimum, power, remainder
 from fx2d_sim.kernels.vm.operations import WORDS, Job, Op, Port
 
 
@@ -71,13 +72,12 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
             r[to] = rounded(r[a] * r[b]) + r[c]
         elif op == Op.ADD_SIZE:
             r[to] = r[a] + abs(r[b])
-        elif op == Op.MINIMUM:  # unlike `min`, keeps a NaN on every processor
-            r[to] = where(r[b] < r[a], r[b], r[a])
+        elif op == Op.MINIMUM:
+            r[to] = minimum(r[a], r[b])
         elif op == Op.MAXIMUM:
-            r[to] = where(r[b] > r[a], r[b], r[a])
+            r[to] = maximum(r[a], r[b])
         elif op == Op.CLIP:
-            raised = where(r[b] > r[a], r[b], r[a])
-            r[to] = where(r[c] < raised, r[c], raised)
+            r[to] = minimum(maximum(r[a], r[b]), r[c])
         elif op == Op.LESS:
             r[to] = where(r[a] < r[b], 1.0, 0.0)
         elif op == Op.LESS_EQUAL:
@@ -106,6 +106,12 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
             r[to] = tanh(r[a])
         elif op == Op.ARCTAN2:
             r[to] = arctan2(r[a], r[b])
+        elif op == Op.FLOOR_DIVIDE:
+            r[to] = floor_divide(r[a], r[b])
+        elif op == Op.REMAINDER:
+            r[to] = remainder(r[a], r[b])
+        elif op == Op.POWER:
+            r[to] = power(r[a], r[b])
         elif op == Op.HASH:
             r[to] = hashed(r[a], r[b], r[c])
         elif op == Op.LOAD:

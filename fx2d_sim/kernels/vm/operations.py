@@ -23,7 +23,6 @@ class Op(IntEnum):
     MINIMUM = auto()
     MAXIMUM = auto()
     CLIP = auto()
-    """These three pass on a NaN in a."""
     LESS = auto()
     LESS_EQUAL = auto()
     EQUAL = auto()
@@ -38,6 +37,9 @@ class Op(IntEnum):
     LOG = auto()
     TANH = auto()
     ARCTAN2 = auto()
+    FLOOR_DIVIDE = auto()
+    REMAINDER = auto()
+    POWER = auto()
     HASH = auto()
     """A number in [0, 1) that depends on every bit of a, b and c."""
     LOAD = auto()
