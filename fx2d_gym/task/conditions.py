@@ -96,7 +96,8 @@ class Conditions:
     def delayed(self, world: World, name: str, present: Value) -> Value:
         if not self.longest.get(name):
             return present
-        return np.vstack([present, world.tape.load(self._delay_buffer(world, name, present))])[world.drawn[name]]
+        line = np.vstack([present, world.tape.load(self._delay_buffer(world, name, present))])
+        return np.take(line, world.drawn[name], axis=0, mode="clip")
 
     def remember(self, world: World, name: str, present: Value, *, fill: bool = False) -> None:
         """Put a value at the head of a delay buffer, or all along it."""

@@ -175,7 +175,7 @@ class Episode:
         reward = sum(terms.values())
         healthy = valid & (tape.total_speed() + abs(reward) + abs(np.sum(step.action)) < OBSERVATION_LIMIT)
         paid, diverged = counts & healthy, counts & ~healthy
-        terminated = diverged | (counts & ends)
+        terminated = diverged | np.logical_and(counts, ends)
         truncated = counts & self.out_of_time(tape)
         reward, total = np.where(paid, reward, 0.0), self.slots["episode.return"]
         tape.store(total, tape.load(total) + reward)

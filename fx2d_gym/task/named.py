@@ -63,7 +63,7 @@ class Layout:
     def split(self, vector: Value) -> Named:
         ends = np.cumsum([int(np.prod(shape)) for shape in self.shapes.values()]).tolist()
         parts = zip(self.shapes.items(), [0, *ends], ends, strict=False)
-        return Named(self.kind, {name: vector[start:end].reshape(shape) for (name, shape), start, end in parts})
+        return Named(self.kind, {name: vector[start:end].reshape(shape).copy() for (name, shape), start, end in parts})
 
 
 def by_name(result: Any, hook: Callable[..., Any], default_name: str) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Memory:
             initial = self._tape.lift(initial)
             slots = self._slots.reserve(self._prefix + name, initial.shape)
             self[name] = np.where(self._first, initial, self._tape.load(slots))
-        return self._values[name]
+        return self._values[name].copy()
 
     def __getitem__(self, name: str) -> Value:
         return self.get(name)

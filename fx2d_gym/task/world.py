@@ -58,7 +58,7 @@ class World(WorldAccess):
     @property
     def action(self) -> Value:
         """The action applied in this step, from -1 to 1, after any delay. `reset` and `observe` cannot read it."""
-        return self.last_step("action").action
+        return self.last_step("action").action.copy()
 
     def uniform(self, low: Value = 0.0, high: Value = 1.0, size: int | tuple[int, ...] | None = None) -> Value:
         """Draw uniformly from [low, high), afresh for each world, episode and step. `size` is a shape, as in NumPy."""

@@ -1,6 +1,7 @@
 """Mistakes in traced code, reported at the line that its author wrote."""
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +17,21 @@ class TraceError(ValueError):
 
     def __reduce__(self) -> Any:
         return ValueError, self.args
+
+
+class UnknownAttributeError(TraceError, AttributeError):
+    """Also an AttributeError, so that `hasattr` works."""
+
+
+def explained(what: str, rule: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    """Call a rule, and turn what NumPy or Python says of its arguments into an error at the user's line."""
+    try:
+        return rule(*args, **keywords)
+    except TraceError:
+        raise
+    except (TypeError, ValueError, IndexError) as error:
+        problem = re.sub(r"^\S+\(\) ", "it ", str(error)).rstrip(". ")
+        raise TraceError(f"{what} cannot run on a world's values with these arguments: {problem}.") from error
 
 
 def _describe(culprit: Callable[..., Any] | None) -> str:

@@ -16,8 +16,10 @@ _FOLDS: dict[Op, Callable[..., Any]] = {
     Op.SUBTRACT: operator.sub,
     Op.MULTIPLY: operator.mul,
     Op.DIVIDE: operator.truediv,
-    Op.MINIMUM: min,
-    Op.MAXIMUM: max,
+    Op.FLOOR_DIVIDE: operator.floordiv,
+    Op.REMAINDER: operator.mod,
+    Op.MINIMUM: np.minimum,
+    Op.MAXIMUM: np.maximum,
     Op.LESS: operator.lt,
     Op.LESS_EQUAL: operator.le,
     Op.EQUAL: operator.eq,
@@ -26,6 +28,9 @@ _FOLDS: dict[Op, Callable[..., Any]] = {
     Op.SQRT: np.sqrt,
 }
 _NEUTRAL = {Op.ADD: 0, Op.SUBTRACT: 0, Op.MULTIPLY: 1, Op.DIVIDE: 1}
+_COMPARISONS = {Op.LESS, Op.LESS_EQUAL, Op.EQUAL}
+_KEEPS_TRUTHS = {Op.MINIMUM, Op.MAXIMUM, Op.MULTIPLY, Op.WHERE}
+"""If their last two operands are truths."""
 
 
 @dataclass(eq=False, slots=True)
@@ -55,6 +60,8 @@ class Graph:
         self._known: dict[Any, Node] = {}
 
     def constant(self, number: float) -> Node:
+        if known := self._known.get(number):
+            return known
         with np.errstate(over="ignore"):
             number = float(np.float32(number))
         return self._known.setdefault(number, Node(None, constant=number, is_truth=number in (0, 1)))
@@ -66,8 +73,7 @@ class Graph:
                 "This value was kept from another call, where it belonged to one moment of one world. "
                 "Keep it in `world.vars.NAME` (or a controller's `memory`), not on `self` or in a global."
             )
-        combines_truths = op in (Op.MINIMUM, Op.MAXIMUM) and all(node.is_truth for node in inputs)
-        is_truth = combines_truths or op in (Op.LESS, Op.LESS_EQUAL, Op.EQUAL)
+        is_truth = op in _COMPARISONS or (op in _KEEPS_TRUTHS and all(n.is_truth for n in inputs[-2:]))
         self.nodes.append(Node(op, tuple(inputs), numbers, self.scope, is_truth=is_truth))
         return self.nodes[-1]
 

@@ -1,18 +1,21 @@
 """A program being written: its arithmetic, and what it does to the state, the ports and the solver."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from fx2d_sim.kernels.vm.operations import HIT_REGISTERS, Op
+from fx2d_sim.trace import functions, ufuncs
 from fx2d_sim.trace.errors import TraceError
 from fx2d_sim.trace.graph import Graph, Node, Scope
-from fx2d_sim.trace.numpy_rules import truth
-from fx2d_sim.trace.traced import Traced, elementwise
+from fx2d_sim.trace.traced import Traced, elementwise, kind_of, truth
+
+Traced.rules |= ufuncs.RULES | functions.RULES
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +41,38 @@ class Tape(Graph):
         """The functions that were traced, each with the number of nodes before it."""
         self._solver_slots = solver_slots
         self._held: dict[int, Node] = {}
+        self._replaced: tuple[weakref.ref[Any], TraceError] | None = None
 
     def lift(self, value: Any) -> Any:
         """Turn numbers, arrays and nested lists of them or of traced values into one traced value."""
+        if self._replaced:
+            (array, error), self._replaced = self._replaced, None
+            if array() is not None:
+                raise error
         if isinstance(value, Traced):
-            return value if value.tape is self else Traced(self, value.nodes)
-        if isinstance(value, Real | np.bool_):
-            return Traced(self, self.constant(float(value)))
+            return value if value.tape is self else Traced(self, value.nodes, value.kind)
+        if isinstance(value, bool | np.bool_ | Real):
+            kind: type = bool if isinstance(value, bool | np.bool_) else int if isinstance(value, Integral) else float
+            return Traced(self, self.constant(float(value)), kind)
         if isinstance(value, np.ndarray):
-            return self.lift(value.ravel().tolist()).reshape(value.shape)
-        if isinstance(value, list | tuple):
-            items = [self.lift(item).nodes for item in value]
+            if value.dtype == object:
+                return self.lift(value.tolist())
+            kind, nodes = kind_of(value.dtype), [self.constant(number) for number in value.ravel().tolist()]
+            return Traced(self, np.array(nodes, object).reshape(value.shape), kind)
+        if isinstance(value, list | tuple | range):
+            items = [self.lift(item) for item in value]
             if len({item.shape for item in items}) > 1:
                 raise TraceError("The items of this list have different shapes. Join them with np.hstack.")
-            return Traced(self, np.stack(items) if items else [])
+            return np.stack(items) if items else Traced(self, [])
         raise TraceError(f"Expected a number or an array of numbers, not {type(value).__name__}.")
+
+    def expect_unused(self, array: Any) -> None:
+        """A real array cannot take traced values in place, so `real += traced` is right only if it frees the array."""
+        error = TraceError(
+            "This changes a real array in place, and another name or view of it would miss the change. "
+            "Write `a = a + b` for `a += b`, and use the new value."
+        )
+        self._replaced = weakref.ref(array.base if isinstance(array.base, np.ndarray) else array), error
 
     def load(self, slots: Any) -> Any:
         def one(slot: int) -> Node:
@@ -61,7 +81,7 @@ class Tape(Graph):
                 held = self._held[slot] = self.append(Op.LOAD, (), slot)
             return held
 
-        return Traced(self, [one(slot) for slot in np.ravel(slots).tolist()]).reshape(np.shape(slots))
+        return Traced(self, np.array([one(slot) for slot in np.ravel(slots).tolist()], object).reshape(np.shape(slots)))
 
     def store(self, slots: Any, value: Any) -> None:
         value, mask = self.lift(value), self.scope.mask
@@ -112,8 +132,7 @@ class Tape(Graph):
 
     def dot(self, weights: tuple[Node, ...], values: tuple[Node, ...]) -> Node:
         """Weights that lie side by side in memory are read by the product itself."""
-        first = weights[0]
-        if first.op in (Op.LOAD, Op.READ_SHARED) and len(weights) > 2:
+        if len(weights) > 2 and (first := weights[0]).op in (Op.LOAD, Op.READ_SHARED):
             *port, start = first.numbers
             adjacent = all((w.op, w.numbers) == (first.op, (*port, i)) for i, w in enumerate(weights, start))
             if adjacent and (port or all(self._held.get(i) is w for i, w in enumerate(weights, start))):

@@ -2,37 +2,20 @@
 
 import math
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
+from tracing import MODEL, launch_of, run
 
 from fx2d_sim.kernels.vm.operations import WORDS, Op
-from fx2d_sim.model.model import Model
-from fx2d_sim.runtime.launch import Launch
-from fx2d_sim.runtime.processor import Processor
-from fx2d_sim.runtime.worlds import Worlds
-from fx2d_sim.spec.parts import Blueprint
 from fx2d_sim.trace.assembler import assemble
 from fx2d_sim.trace.errors import TraceError
 from fx2d_sim.trace.tape import Tape
 from fx2d_sim.trace.traced import apply
 
-MODEL = Model(Blueprint())
+NAN = np.nan
 MATRIX = np.array([[1.0, 0.0, -2.0], [0.5, 3.0, 1.0]])
-
-
-def launch_of(tape, count, *, narrow=False):
-    initial = np.zeros(MODEL.slots + 8, np.float32)
-    return Launch(Worlds(MODEL, count, initial, Processor(count, 1, narrow=narrow)), tape)
-
-
-def run(function, values, **settings):
-    values = np.asarray(values, np.float32)
-    tape = Tape(MODEL.slots)
-    tape.output("y", function(tape.input("x", values.shape[1:])))
-    launch = launch_of(tape, len(values), **settings)
-    launch.inputs["x"][:] = values
-    return launch.run()["y"]
 
 
 EXPRESSIONS = [
@@ -47,6 +30,10 @@ EXPRESSIONS = [
     lambda x: np.concatenate([np.cumsum(x), np.diff(x), np.roll(x, 1), np.tile(x, 2), np.append(x, np.hypot(*x[:2]))]),
     lambda x: np.interp(x, [-2, 0, 1], [5, -1, 4]),
     lambda x: np.sin(np.array([x[0], x[1]])) + np.sum([x[0], x[2]]) + sum(x),
+    lambda x: np.stack([np.sum([x[0] > 0, x[1] > 0]), np.mean([x[0] > 0, x[1] > 0, True]), sum(x > 0), sum(list(x))]),
+    lambda x: np.hstack([np.mean([x[0], x[1]]), np.std([x[0], x[1]]), np.linalg.norm([x[0], 2]), np.sum([x, x], 0)]),
+    lambda x: np.hstack([np.cumsum([x[0] > 0, x[1] > 0]), np.array([x > 0, x > 1]).sum(0), MATRIX @ np.array([*x])]),
+    lambda x: np.choose(np.argmax(x), MATRIX.T) + np.take(x, np.arange(3) - np.argmin(x), mode="wrap")[:2],
 ]
 
 
@@ -94,8 +81,39 @@ def test_functions_and_random_numbers_have_the_same_bits_on_every_machine():
     assert zlib.crc32(run(mixed, np.arange(-500, 500) / 64).tobytes()) == 2635621016
 
 
-def test_a_table_is_read_at_each_worlds_own_index():
-    np.testing.assert_array_equal(run(lambda i: (0 * i + np.array([5, 7, 9]))[i], [-1, 0, 1, 2, 8]), [5, 5, 7, 9, 9])
+def test_an_index_out_of_range_gives_nan_and_a_float_is_rounded_down():
+    indices, table = [-4, -3, -1, 0, 1.7, 2, 3, np.nan], np.array([5, 7, 9])
+    np.testing.assert_array_equal(
+        run(lambda i: np.full_like(i, table, shape=3)[i], indices), [NAN, 5, 9, 5, 7, 9, NAN, NAN]
+    )
+    np.testing.assert_array_equal(run(lambda i: np.choose(i, table), indices), [NAN, NAN, NAN, 5, 7, 9, NAN, NAN])
+
+
+def test_division_with_a_remainder_is_exact():
+    rng = np.random.default_rng(0)
+    periods = rng.choice([0.1, -0.1, 0.02, 3, 2 * np.pi], 20_000).astype(np.float32)
+    pairs = np.stack([periods * rng.integers(-1000, 1000, 20_000).astype(np.float32), periods], 1)
+    np.testing.assert_array_equal(run(lambda p: np.stack(divmod(*p)), pairs).T, divmod(*pairs.T))
+    pairs[:, 0] = rng.uniform(-1e10, 1e10, 20_000)
+    np.testing.assert_array_equal(run(lambda p: p[0] % p[1], pairs), pairs[:, 0] % pairs[:, 1])
+
+
+def test_a_stored_truth_comes_back_as_a_float_and_still_combines():
+    np.testing.assert_array_equal(run(lambda x: ~x[0] & x[1], [[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 0, 0])
+
+
+def add_to_a_real_array(x, alias=lambda total: None):
+    total = np.ones(3)
+    other = alias(total)
+    total += x
+    return total * 2 if other is None else other
+
+
+def test_a_real_array_takes_a_sum_in_place_only_if_nothing_else_holds_it():
+    np.testing.assert_array_equal(run(add_to_a_real_array, [[1, 2, 3]]), [[4, 6, 8]])
+    for alias in (lambda total: total, lambda total: total[1:]):
+        with pytest.raises(TraceError, match=r"a = a \+ b(.|\n)*: total \+= x"):
+            run(partial(add_to_a_real_array, alias=alias), [[1, 2, 3]])
 
 
 def test_a_stretch_changes_only_its_own_worlds():
@@ -140,6 +158,30 @@ def test_a_long_program_needs_few_registers():
         (lambda x: np.sinh(x), "np.sinh cannot run"),
         (lambda x: x + np.zeros(2), "do not fit"),
         (lambda x: x.__setitem__(0, 1), "np.stack"),
+        (lambda x: x[x > 0], "where=mask"),
+        (lambda x: x[3], "out of bounds"),
+        (lambda x: x[[0, 3]], "out of range"),
+        (lambda x: x[: x[0].astype(int)], "slice's end"),
+        (lambda x: [5, 7][x[0]], "np.choose"),
+        (lambda x: MATRIX[x[0]], "np.choose"),
+        (lambda x: MATRIX[0, x > 0], "np.where"),
+        (lambda x: np.take(MATRIX, x[0]), "np.choose"),
+        (lambda x: np.take([5, 7], x), "np.choose"),
+        (lambda x: np.roll(x, x[0]), "wrap"),
+        (lambda x: np.array([x[0], x[1]], np.float32), "np.stack"),
+        (lambda x: np.array([x[0] > 0, x[1] > 0]).cumsum(), "np.stack"),
+        (lambda x: x.astype(int) & 1, "n % 2"),
+        (lambda x: x << 1, "np.left_shift cannot run"),
+        (lambda x: x.astype(np.uint8), "not uint8"),
+        (lambda x: x.tolist(), "has no `tolist`"),
+        (lambda x: np.add(x, 1, out=x), "in place of `out=`"),
+        (lambda x: np.clip(x, 0, 1, out=x), "in place of `out=`"),
+        (lambda x: np.add.reduce(x), "np.sum"),
+        (lambda x: np.where(x > 0), "np.argmax"),
+        (lambda x: np.interp(x, [0, 1], [0, 1], period=1), "keyword argument 'period'"),
+        (lambda x: np.interp(x, [1, 0], [0, 1]), "rising"),
+        (lambda x: np.linalg.norm(np.outer(x, x), 2), "Only vectors"),
+        (lambda x: np.ravel(x, "K"), "layout"),
     ],
 )
 def test_mistakes_quote_their_line(function, advice):
