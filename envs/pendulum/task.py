@@ -7,7 +7,8 @@ from fx2d_gym.control import pid
 class Pendulum(Task):
     """Swing a pendulum up and hold it there, with a motor too weak to lift it directly.
 
-    The rod, torque cap, step and reward weights are those of Gymnasium's Pendulum-v1.
+    The rod, torque cap, step and reward weights are those of Gymnasium's Pendulum-v1. Unlike Pendulum-v1, it does
+    not clip its speed at 8 rad/s, it also observes the angle, and it scores the state after a step, not before.
 
     Actions: The motor at the hinge.
     Observations:
@@ -18,7 +19,8 @@ class Pendulum(Task):
         upright: Minus the square of the angle.
         still: -0.1 times the square of the speed.
         effort: Down to -0.004, with the square of the torque.
-    Start: At any angle, turning at up to 1 rad/s.
+    Start: At any angle, turning at up to 1 rad/s. As in Pendulum-v1, `reset(options={"x_init": a, "y_init": v})`
+        starts one episode within ±a rad of upright and ±v rad/s.
     End: Never terminates.
     """
 
@@ -27,6 +29,7 @@ class Pendulum(Task):
     max_episode_steps = 200
     solved = -200.0
     control_mode = "effort"
+    reset_options = {"x_init": np.pi, "y_init": 1.0}
     camera = Camera(width=3.2)
     gains = {
         "pump": Gain(1.0, 0.05, 100.0),
@@ -37,9 +40,9 @@ class Pendulum(Task):
     }
 
     def reset(self, world: World) -> None:
-        hinge = world.joint("hinge")
-        hinge.position = world.uniform(-np.pi, np.pi)
-        hinge.speed = world.uniform(-1, 1)
+        hinge, options = world.joint("hinge"), world.options
+        hinge.position = world.uniform(-options.x_init, options.x_init)
+        hinge.speed = world.uniform(-options.y_init, options.y_init)
 
     def observe(self, world: World) -> dict[str, Value]:
         rod, hinge = world.body("rod"), world.joint("hinge")

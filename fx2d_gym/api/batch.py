@@ -12,6 +12,7 @@ from fx2d_gym.task.conditions import parse_range
 from fx2d_gym.task.episode import OBSERVATION_LIMIT, Episode
 from fx2d_gym.task.lookup import TaskLike, find_task
 from fx2d_gym.task.randomness import consecutive_seeds, seed_words
+from fx2d_gym.task.settings import read_only, reset_rows
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.worlds import Worlds, ensure_room, open_device
 
@@ -22,7 +23,20 @@ class Batch:
     def __init__(
         self, task: TaskLike, count: int, *, threads: int | None = None, device: str = "cpu", **options: Any
     ) -> None:
-        self.episode = episode = Episode(find_task(task), **options)
+        kind = find_task(task)
+        self._trace(Episode(kind, **options), count, threads, device)
+        if kinematic := self.episode.task_model.set_in_motion:  # only tracing shows which bodies need to move
+            self.device.close()
+            self._trace(Episode(kind, kinematic, **options), count, threads, device)
+        episode = self.episode
+        episode.task_model.set_in_motion = None
+        self.task = read_only(episode.task)
+        self.observation_names, self.action_names = episode.observations.names, episode.actuation.layout.names
+        self.started = False
+        """Whether every world has a seed and an episode."""
+
+    def _trace(self, episode: Episode, count: int, threads: int | None, device: str) -> None:
+        self.episode = episode
         model = episode.task_model.model
         self.device, self.count = open_device(device, model, count, threads), int(count)
         ensure_room(self.device, 4 * self.count * model.slots, f"{count:,} worlds")
@@ -30,9 +44,6 @@ class Batch:
         measuring.measure()
         Launch(first, measuring).run()
         episode.trace_hooks(self.count, first.read(slice(None))[0])
-        self.observation_names, self.action_names = episode.observations.names, episode.actuation.layout.names
-        self.started = False
-        """Whether every world has a seed and an episode."""
 
     @cached_property
     def worlds(self) -> Worlds:
@@ -50,9 +61,18 @@ class Batch:
     @cached_property
     def reset_launch(self) -> Launch:
         """Starts an episode in each world of the input `mask`, and observes them all."""
+        return self._trace_reset({})
+
+    @cached_property
+    def _reset_launch_with_options(self) -> Launch:
+        """Apart from the plain one, in which the task's defaults are constants."""
+        return self._trace_reset(self.task.reset_options)
+
+    def _trace_reset(self, defaults: Mapping[str, Any]) -> Launch:
         tape = self.episode.new_tape()
+        options = {name: tape.input(f"options.{name}", np.shape(value)) for name, value in defaults.items()}
         with tape.when(tape.input("mask", ())):
-            self.episode.begin(tape)
+            self.episode.begin(tape, options)
         tape.output("observation", self.episode.sense(tape)[0])
         return Launch(self.worlds, tape)
 
@@ -76,15 +96,27 @@ class Batch:
             streams = np.where(np.reshape(mask, (-1, 1)), streams, self.worlds.read(slots))
         self.worlds.write(slots, streams)
 
-    def reset(self, seeds: Any = None, mask: Any = None) -> Any:
+    def reset(
+        self,
+        seeds: Any = None,
+        mask: Any = None,
+        options: Mapping[str, Any] | None = None,
+        first_seed: int | None = None,
+    ) -> Any:
+        """In the first reset, worlds that `seeds` leaves out count from `first_seed`, or else from a random one."""
+        launch = self.reset_launch
+        if options:
+            rows, launch = reset_rows(self.task, options, self.count), self._reset_launch_with_options
+            for name, values in rows.items():
+                launch.inputs[f"options.{name}"][:] = self.device.upload(values)
         if not self.started:
-            self.seed(np.random.default_rng().integers(2**48, size=self.count))
+            self.seed(np.random.default_rng().integers(2**48) if first_seed is None else first_seed)
             mask = None
         if seeds is not None:
             self.seed(seeds, True if mask is None else mask)
-        self.reset_launch.inputs["mask"][:] = 1 if mask is None else self.device.upload(mask)
+        launch.inputs["mask"][:] = 1 if mask is None else self.device.upload(mask)
         self.started = True
-        return self.reset_launch.run()["observation"]
+        return launch.run()["observation"]
 
     def set_ranges(self, ranges: Mapping[str, Any]) -> None:
         conditions = self.episode.conditions

@@ -8,9 +8,11 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from numpy.typing import NDArray
 
-from fx2d_gym.api.env_base import RENDER_MODES, EnvBase, checked_actions
+from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions
 from fx2d_gym.api.state import State
 from fx2d_gym.task.lookup import TaskLike
+from fx2d_gym.task.settings import reset_rows
+from fx2d_gym.task.task import refuse_change
 from fx2d_gym.task.world import World
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.single_world import SingleWorld
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 
 
-class Env(EnvBase, gymnasium.Env[Array, Array]):
+class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
     """One world of a task, as a Gymnasium environment.
 
     It never truncates by itself: `gymnasium.make` and `fx2d_gym.make` add the `TimeLimit`.
@@ -50,6 +52,7 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
         step = episode.advance(tape, tape.input("action", (len(self.action_names),)))
         observation, valid = episode.sense(tape)
         outcome = episode.score(tape, step, valid)
+        episode.add_to_return(tape, outcome.reward)
         tape.output("observation", observation)
         tape.output("numbers", [*outcome.terms.values(), outcome.diverged, outcome.terminated, outcome.reward])
         launch = Launch(batch.worlds, tape, checked="action")
@@ -62,21 +65,36 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
         batch.reset_launch.inputs["mask"][:] = 1
         self._reset, outputs = batch.reset_launch.bind()
         self._first_observation = outputs["observation"][0]
+        self._fix_options()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """Start an episode, and return its first observation and an empty info.
 
-        Without a `seed`, the last seed's sequence of episodes goes on. `options` is not used.
+        Without a `seed`, the last seed's sequence of episodes goes on, or one starts from `np_random_seed`.
+
+        Args:
+            seed: A whole number from 0 up.
+            options: Values for the task's `reset_options`, for this episode only.
+
+        Raises:
+            ValueError: The task does not take one of the options. Nothing is reset.
         """
+        if options:  # Minari's collector passes its own option on.
+            own = {name: value for name, value in options.items() if name != "minari_autoseed"}
+            options = reset_rows(self.task, own, 1)
         if seed is not None:
             super().reset(seed=int(seed) if isinstance(seed, np.integer) else seed)
             self.batch.seed(seed)
-        elif not self.batch.started:
-            self.batch.seed(self.np_random.integers(2**48))
+        elif not self.batch.started or self._new_generator:
+            self.batch.seed(self._generator_seed())
+        if self._new_generator:
+            self._new_generator = False
         if self._scene:
             self._scene.mouse_joint().release()
-        self._reset()
         self.batch.started = True
+        if options:
+            return self._after_reset(self.batch.reset(options=options))[0], {}
+        self._reset()
         return self._after_reset(self._first_observation[None].copy())[0], {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -101,6 +119,12 @@ class Env(EnvBase, gymnasium.Env[Array, Array]):
             self._rendering.human.stepped()
         observation: Any = self._pixels.now()[0] if self._pixels else self._observation.copy()
         return observation, numbers[-1], numbers[-2] > 0, False, info
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """As in Gymnasium, but an option raises `AttributeError`, where a wrapper would keep it to no effect."""
+        if name in self._fixed:
+            refuse_change(f"`{name}`")
+        return super().set_wrapper_attr(name, value, force=force)
 
     def render(self) -> Any:
         """Return a uint8 [height, width, 3] picture in "rgb_array" mode, or redraw the window in "human" mode."""

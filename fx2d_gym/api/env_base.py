@@ -12,12 +12,14 @@ from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS, RenderModes
 from fx2d_gym.api.state import State
 from fx2d_gym.task.access import Access
 from fx2d_gym.task.lookup import TaskLike, TaskReference
-from fx2d_gym.task.task import Task
+from fx2d_gym.task.settings import option_names
+from fx2d_gym.task.task import Task, refuse_change
 from fx2d_gym.task.world import World
 from fx2d_sim.runtime.launch import Launch
 
 RENDER_MODES = ["human", "rgb_array"]
-_PICKLED_PRIVATE = ("_np_random", "_np_random_seed", "_seeds", "_options")
+_FIXED_ATTRIBUTES = ("render_mode", "autoreset_mode", "num_envs")
+_PICKLED_PRIVATE = ("_np_random", "_np_random_seed", "_new_generator", "_seeds", "_options")
 
 
 class EnvBase:
@@ -28,6 +30,9 @@ class EnvBase:
 
     batch: Batch
     """The worlds and the traced episode behind this environment. It is internal, and may change."""
+
+    _fixed: frozenset[str] = frozenset()
+    """The names of the options. Each constructor sets it last, with `_fix_options`."""
 
     def _open(self, task: TaskLike, count: int, options: dict[str, Any], **arguments: Any) -> Batch:
         """`arguments` are the constructor's other ones, from which a copy is built."""
@@ -40,10 +45,20 @@ class EnvBase:
         self._pixels, self._has_window = self._rendering.pixels, self._rendering.is_human
         return self.batch
 
+    def _fix_options(self) -> None:
+        own = {name for name in dir(self) if name not in _FIXED_ATTRIBUTES}
+        names = {*option_names(self.task), *RENDER_OPTIONS, *self._arguments, "threads", "device"}
+        self._fixed = frozenset(names - own)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._fixed and not (name in _FIXED_ATTRIBUTES and value == getattr(self, name)):
+            refuse_change(f"`{name}`")
+        super().__setattr__(name, value)
+
     @property
     def task(self) -> Task:
-        """The instance of the task's class, with the options applied. Changing it now has no effect on the worlds."""
-        return self.batch.episode.task
+        """The instance of the task's class, with the options applied. Changing it raises `AttributeError`."""
+        return self.batch.task
 
     @property
     def observation_names(self) -> tuple[str, ...]:
@@ -153,6 +168,22 @@ class EnvBase:
         vars(self).update(attributes)
         self.batch.snapshots.put(state)
         self.batch.started = started
+
+
+class GymnasiumBase(EnvBase):
+    """Ties the worlds' random numbers to Gymnasium's `np_random` and `np_random_seed`."""
+
+    _new_generator = False
+    """Whether `np_random` was replaced after the last reset."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "np_random":
+            self._new_generator = True
+
+    def _generator_seed(self: Any) -> int:
+        """Gymnasium gives the seed of a generator that was assigned as -1."""
+        return int(self.np_random_seed if self.np_random_seed >= 0 else self.np_random.integers(2**48))
 
 
 def checked_actions(actions: Any, shape: tuple[int, ...], convert: Callable[[Any], Any] = np.asarray) -> Any:

@@ -7,14 +7,15 @@ from gymnasium.envs.registration import EnvSpec
 
 from fx2d_gym.api.registry import env_spec
 from fx2d_gym.task.catalog import built_in_tasks
-from fx2d_gym.task.lookup import TaskLike, TaskReference, find_task
+from fx2d_gym.task.lookup import TaskAddress, TaskLike, find_task
 
 
-def _spec_of(task: TaskLike) -> EnvSpec:
+def _spec_of(task: TaskLike, options: dict[str, Any]) -> EnvSpec:
     kind = find_task(task)
     name = "".join(filter(str.isalnum, kind.__name__))
     built_in = name in built_in_tasks() and kind.__module__ == built_in_tasks()[name].module
-    return env_spec(name, name if built_in else TaskReference(kind), kind.max_episode_steps, kind.solved)
+    solved = kind.solved if options.get("solved") is None else options["solved"]
+    return env_spec(name, name if built_in else TaskAddress(kind), kind.max_episode_steps, solved)
 
 
 def make(task: TaskLike, **options: Any) -> gymnasium.Env[Any, Any]:
@@ -24,9 +25,9 @@ def make(task: TaskLike, **options: Any) -> gymnasium.Env[Any, Any]:
         task: A built-in task's name or id, a folder with a task.py, or a subclass of `Task`.
         **options: The keywords of `Env` and of `gymnasium.make`.
     """
-    return gymnasium.make(_spec_of(task), **options)
+    return gymnasium.make(_spec_of(task, options), **options)
 
 
 def make_vec(task: TaskLike, num_envs: int = 1, **options: Any) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
     """`gymnasium.make_vec` for any task, registered or not: a `VectorEnv` of `num_envs` worlds, with its options."""
-    return gymnasium.make_vec(_spec_of(task), num_envs, **options)
+    return gymnasium.make_vec(_spec_of(task, options), num_envs, **options)

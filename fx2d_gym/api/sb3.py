@@ -12,6 +12,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from fx2d_gym.api.env_base import EnvBase, checked_actions
 from fx2d_gym.api.vector_env import step_launch
 from fx2d_gym.task.lookup import TaskLike
+from fx2d_gym.task.settings import reset_rows
+from fx2d_gym.task.task import refuse_change
 
 
 class VecEnv(EnvBase, BaseVecEnv):
@@ -31,10 +33,13 @@ class VecEnv(EnvBase, BaseVecEnv):
         self.reward_terms: dict[str, Any] = {}
         """Each term of the last step's rewards, for every world."""
         self._step_launch, self._began = step_launch(batch, AutoresetMode.SAME_STEP, self._pixels), time()
+        self._fix_options()
 
     def reset(self) -> Any:
-        """Start an episode in every world, with any seeds given to `seed`, and return the observations."""
-        observations = self.batch.reset(self._seeds)
+        """Start an episode in every world, with what `seed` and `set_options` were given, and return observations."""
+        rows = [reset_rows(self.task, options, 1) for options in self._options] if any(self._options) else [{}]
+        options = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+        observations = self.batch.reset(self._seeds, options=options)
         self._reset_seeds()
         self._reset_options()
         return self._after_reset(observations)
@@ -88,7 +93,7 @@ class VecEnv(EnvBase, BaseVecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Always raises `AttributeError`: pass settings as options, or use `set_ranges`."""
-        raise AttributeError("A task's settings are fixed when it is made. Pass them as options, or use set_ranges.")
+        refuse_change(f"`{attr_name}`")
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
         """Call a method once for the whole batch, and repeat its result. `indices` must cover every world."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fx2d_gym.api.state import State
-from fx2d_gym.task.episode import Episode
+from fx2d_gym.task.episode import RETURN, Episode
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.runtime.worlds import Worlds
 from fx2d_sim.spec.connections import AXIS_NAMES
@@ -49,7 +49,8 @@ class Snapshots:
         self._worlds.write(self._slots, values.ravel() if values.size == len(self.names) else values)
 
     def _rearranged(self, names: tuple[str, ...], values: np.ndarray) -> np.ndarray:
-        if differences := sorted(set(map(_owner, names)) ^ set(map(_owner, self.names))):
+        # States from before returns were compensated have no low part, which is then 0.
+        if differences := sorted({*map(_owner, names), RETURN[1]} ^ set(map(_owner, self.names))):
             raise ValueError(
                 f"This state comes from another scene or other options: only one of the two has {differences[0]}"
             )

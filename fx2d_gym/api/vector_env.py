@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from fx2d_gym.api.batch import Batch
-from fx2d_gym.api.env_base import RENDER_MODES, EnvBase, checked_actions
+from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_sim.runtime.launch import Launch
 
@@ -28,6 +28,7 @@ def step_launch(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = Non
             episode.begin(tape)
     observation, valid = episode.sense(tape)
     outcome = episode.score(tape, step, valid, ~waiting)
+    total = episode.add_to_return(tape, outcome.reward)
     tape.output("reward", outcome.reward)
     for name, term in outcome.terms.items():
         tape.output(f"reward_{name}", term)
@@ -37,7 +38,7 @@ def step_launch(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = Non
         waiting = outcome.terminated | outcome.truncated
         tape.flag("ended", waiting)
         tape.output("final", pixels.renderer.row(tape) if pixels else observation)
-        tape.output("totals", tape.load([episode.slots["episode.return"], episode.slots["episode.steps"]]))
+        tape.output("totals", [total, tape.load(episode.slots["episode.steps"])])
         with tape.when(waiting):
             episode.begin(tape)
         observation = episode.sense(tape)[0]
@@ -54,7 +55,13 @@ def _mode(given: AutoresetMode | str) -> AutoresetMode:
     return mode
 
 
-class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[Any, Any, Any]):
+class _NotForSB3(type):
+    def __repr__(cls) -> str:
+        # Stable-Baselines3 refuses every Gymnasium vector environment, and all that it quotes of one is its type.
+        return f"{super().__repr__()} (for Stable-Baselines3, call fx2d_gym.sb3.make_vec_env, not make_vec)"
+
+
+class VectorEnv(GymnasiumBase, gymnasium.vector.VectorEnv[Any, Any, Any], metaclass=_NotForSB3):
     """Many worlds of one task, as a Gymnasium vector environment that steps them all in one compiled call.
 
     World i of a batch seeded `seed` gives the same bits as an `Env` seeded `seed + i`. It truncates episodes itself, at
@@ -82,29 +89,42 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[Any, Any, Any]):
         mode = _mode(autoreset_mode)
         batch = self._open(task, num_envs, options, num_envs=num_envs, autoreset_mode=mode, render_mode=render_mode)
         self.num_envs, self.render_mode = batch.count, render_mode
+        self.autoreset_mode = mode
+        """When a finished world resets."""
         self.metadata = self._metadata() | {"autoreset_mode": mode}
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space, self.action_space = (batch_space(space, batch.count) for space in self._spaces())
         self._step_launch = step_launch(batch, mode, self._pixels)
         self._actions = self._step_launch.inputs["action"]
         self._masks = [f"_reward_{name}" for name in batch.episode.term_names] + ["_diverged"]
+        self._fix_options()
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Start new episodes, and return every world's observation and an empty info.
 
         Args:
             seed: A number, which gives world i `seed + i`, or a list with a number or None for each world.
-            options: `{"reset_mask": mask}` resets only the worlds where the boolean array is true.
+            options: Values for the task's `reset_options`, each for all worlds or with a row per world. They hold for
+                this episode only. `{"reset_mask": mask}` resets only the worlds where the boolean array is true.
+
+        Raises:
+            ValueError: The task does not take one of the options. No world is reset.
         """
-        mask = (options or {}).get("reset_mask")
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
         if mask is not None:
             self._require_episode()
             mask = self.batch.device.download(mask)
             if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
                 raise ValueError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} of shape {mask.shape}")
-        observations = self.batch.reset(seed, mask)
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+        seeds = self._generator_seed() if seed is None and self._new_generator else seed
+        observations = self.batch.reset(seeds, mask, options, None if self.batch.started else self._generator_seed())
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        elif seed is not None:
+            self._np_random, self._np_random_seed = self.np_random, -1  # no one number gives these worlds
+        if self._new_generator:
+            self._new_generator = False
         return self._after_reset(observations), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

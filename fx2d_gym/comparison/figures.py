@@ -119,7 +119,7 @@ def responses(comparison: Measurements) -> list[Panel]:
                 draw(axes, target, color=INK, linestyle="--", linewidth=1.0)
     with _panel(panels, "Return so far", "seconds") as axes:
         for name, result in results.items():
-            draw(axes, signal(result, "reward", 0).cumsum(), color=color[name])
+            draw(axes, signal(result, "reward", 0).cumsum(dtype=float), color=color[name])
     if signal(longest, "effort_share", 0).size:
         with _panel(panels, "Effort, RMS over the motors", "seconds", "share of cap") as axes:
             for name, result in results.items():

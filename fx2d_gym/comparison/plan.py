@@ -64,7 +64,10 @@ class Plan:
         if not 2 <= episodes <= MOST_EPISODES:
             raise ValueError(f"episodes must be from 2 to {MOST_EPISODES:,}, not {episodes}")
         shared = options.get("control_mode", controller_modes(find_task(task))[0])
-        self.classical = Problem(task, plant_options(options) | {"control_mode": pid_mode or shared})
+        plant = plant_options(options)
+        if (pid_mode or shared) == "effort":  # The `gains` condition varies the joints' PIDs, which then do not run.
+            plant.pop("gains", None)
+        self.classical = Problem(task, plant | {"control_mode": pid_mode or shared})
         self.learned = Problem(task, options | {"control_mode": agent_mode or shared})
         self.algo, self.episodes = agent_method(self.learned, algo), episodes
         self.mpc: dict[Any, int] | None = load_recipe(self.classical).mpc if mpc else None

@@ -20,12 +20,16 @@ from fx2d_gym.task.episode import whole_number
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.randomness import MAX_EXACT_INT
+from fx2d_gym.task.storage import carry
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.trace.tape import Tape
 
 SECONDS_BETWEEN_SIGNALS = 0.1
 """Python can notice Ctrl-C only between calls to the VM."""
 FIRST_CALL_STEPS = 50_000
+STEPS_PER_CARRY = 32
+"""Totals are summed over this many steps, then carried into compensated sums, which would be slow at every step."""
+_COUNTS = ("steps", "terminated", "diverged")
 REPLAYABLE_EPISODES = 16
 """A Python policy may not act the same way twice, so this many episodes' actions are kept for animations."""
 
@@ -62,7 +66,7 @@ class Rollout:
         options = options_for(task, policy, options)
         self.batch = batch = Batch(task, episodes, **options)
         """The worlds and the traced episode behind this rollout. It is internal, and may change."""
-        self.task = batch.episode.task
+        self.task = batch.task
         """The instance of the task's class, with the options applied."""
         self.observation_names = batch.observation_names
         """A name for each element of an observation."""
@@ -170,6 +174,10 @@ class Rollout:
         for name, value in sums.items():
             total = slots.reserve(f"totals.{name}", value.shape)
             tape.store(total, tape.load(total) + value)
+        blocks = tape.load(slots["totals.steps"]) / STEPS_PER_CARRY
+        with tape.when(live & (blocks == np.floor(blocks))):
+            for name in (name for name in sums if name not in _COUNTS):
+                carry(tape, slots.reserve(f"carried.{name}", sums[name].shape), slots[f"totals.{name}"])
         world = episode.world(tape, "record", Access.READ, step)
         at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": outcome.reward}
         for name, value in signals(self.task, asked, world, at_hand).items():
@@ -207,8 +215,8 @@ class Rollout:
             episode.begin(tape)
         tape.store(episode.slots["rollout.observation"], episode.sense(tape)[0])
         tape.store(episode.slots["rollout.live"], 1.0)
-        for name in episode.slots.under("totals."):
-            tape.store(episode.slots[f"totals.{name}"], 0.0)
+        for name in (name for name in episode.slots if name.startswith(("totals.", "carried."))):
+            tape.store(episode.slots[name], 0.0)
         return Launch(self.batch.worlds, tape)
 
     def _load_sequences(self, actions: Any) -> None:
@@ -246,8 +254,12 @@ class Rollout:
 
     def _result(self, trajectories: dict[str, Any], replay: Replay) -> RolloutResult:
         slots, episode = self.batch.episode.slots, self.batch.episode
-        places = {name: slots[f"totals.{name}"] for name in slots.under("totals.")}
-        totals = {name: self.batch.worlds.read(at.ravel()).reshape(-1, *at.shape) for name, at in places.items()}
+
+        def read(name: str) -> Any:
+            return self.batch.worlds.read(slots[name].ravel()).reshape(-1, *slots[name].shape)
+
+        totals = {name: read(f"totals.{name}") for name in slots.under("totals.")}
+        totals |= {name: totals[name] + read(f"carried.{name}") for name in slots.under("carried.")}
         return RolloutResult(
             returns=totals.pop("return"),
             lengths=totals.pop("steps").astype(np.int64),

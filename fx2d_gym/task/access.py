@@ -78,10 +78,14 @@ class WorldAccess(View):
     dt: float
     vars: Any
     drawn: Any
+    reset_options: dict[str, Value]
+    stated_inertias: set[str]
+    """The bodies whose inertia this hook has set, so that it no longer follows their mass."""
 
     def __init__(self, task_model: TaskModel, slots: Slots, tape: Tape, access: Access, step: Step | None) -> None:
         vars(self).update(task_model=task_model, slots=slots, tape=tape, dt=task_model.task.dt)
         vars(self).update(vars=Variables(self, "vars."), drawn=Variables(self, "drawn."))
+        vars(self).update(reset_options=dict(task_model.task.reset_options), stated_inertias=set())
         self._access, self._step, self._moved = access, step, set[str]()
 
     @property

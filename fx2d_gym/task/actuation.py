@@ -1,6 +1,7 @@
 """What an action means: the task's own targets, a correction to its controller, or that controller's gains."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -43,17 +44,30 @@ def gain_values(task: Task, chosen: Mapping[str, Any] | None = None) -> dict[str
         if name not in values:
             raise unknown("gain", name, values)
         values[name][...] = value
+    if wrong := [name for name, value in values.items() if not np.isfinite(value).all()]:
+        raise ValueError(f"The gain {wrong[0]!r} must be finite, not {values[wrong[0]]}")
     return values
 
 
+def _residual_scale(kind: str, given: Any) -> float:
+    if given is None:
+        return 0.5
+    if kind != "residual":
+        raise ValueError(f"residual_scale needs action_type='residual', not {kind!r}")
+    if not (isinstance(given, Real) and np.isfinite(float(given))):
+        raise ValueError(f"residual_scale must be a finite number, not {given!r}")
+    return float(given)
+
+
 class Actuation:
-    def __init__(self, task: Task, kind: str, residual_scale: float, gains: GainsLike | None) -> None:
+    def __init__(self, task: Task, kind: str, residual_scale: float | None, gains: GainsLike | None) -> None:
         if kind not in ACTION_TYPES:
             raise unknown("action_type", kind, ACTION_TYPES)
         if kind == "gains" and not task.gains:
             raise ValueError(f"action_type='gains' needs a task with `gains`, and {type(task).__name__} has none")
         gains = chosen_gains(task, kind, gains)
-        self.task, self.kind, self.residual_scale, self.gains = task, kind, residual_scale, gain_values(task, gains)
+        self.residual_scale = _residual_scale(kind, residual_scale)
+        self.task, self.kind, self.gains = task, kind, gain_values(task, gains)
         shapes = {name: value.shape for name, value in self.gains.items()}
         self.layout = Layout("action", shapes if kind == "gains" else dict.fromkeys(task.action_ranges, ()))
 

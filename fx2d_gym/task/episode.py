@@ -1,7 +1,6 @@
 """The parts of an episode, written once. Environments and rollouts record them in the order that they need."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +8,16 @@ from numpy.typing import NDArray
 
 from fx2d_gym.task.access import Access, Step
 from fx2d_gym.task.actuation import Actuation, command_of
-from fx2d_gym.task.conditions import NAMES, Conditions
+from fx2d_gym.task.conditions import Conditions
 from fx2d_gym.task.gains import GainsLike
-from fx2d_gym.task.named import Layout, Value, by_name, unknown
+from fx2d_gym.task.named import Layout, Value, by_name
 from fx2d_gym.task.randomness import MAX_EXACT_INT
-from fx2d_gym.task.storage import Memory, Slots
+from fx2d_gym.task.settings import configure
+from fx2d_gym.task.storage import Memory, Slots, carry
 from fx2d_gym.task.task import Task
 from fx2d_gym.task.task_model import TaskModel
 from fx2d_gym.task.world import World
 from fx2d_sim.kernels.constants import SWEEPS
-from fx2d_sim.runtime.single_world import default_substeps
 from fx2d_sim.spec.parts import BodyKind
 from fx2d_sim.trace.errors import TraceError
 from fx2d_sim.trace.tape import Tape
@@ -27,7 +26,8 @@ OBSERVATION_LIMIT = 1e6
 """A world has diverged once the sizes of its observations, its speeds or its reward add up to this."""
 MOST_SUBSTEPS = 10_000
 _MOTION = ("x", "y", "angle", "x_low", "y_low", "angle_low", "turns", "cos", "sin", "vx", "vy", "spin")
-_OPTIONS = ("action_type", "residual_scale", "controller_gains", "draggable")
+RETURN = ("episode.return", "episode.return_low")
+"""The return so far, and what float32 has lost of it."""
 
 
 class Outcome(NamedTuple):
@@ -36,20 +36,6 @@ class Outcome(NamedTuple):
     terminated: Value
     truncated: Value
     diverged: Value
-
-
-def _configure(kind: type[Task], settings: Mapping[str, Any]) -> Task:
-    task = kind()
-    attributes = [name for name in dir(kind) if not name.startswith("_") and not callable(getattr(kind, name))]
-    for name, value in settings.items():
-        if name not in attributes:
-            raise unknown(f"{kind.__name__} option", name, {*attributes, *NAMES, *_OPTIONS, *kind.ranges})
-        if value is not None:
-            setattr(task, name, value)
-    if not (isinstance(task.dt, int | float) and 0 < task.dt < math.inf):
-        raise ValueError(f"dt must be a positive number of seconds, not {task.dt!r}")
-    task.substeps = default_substeps(task.dt) if task.substeps is None else task.substeps
-    return task
 
 
 def whole_number(name: str, value: Any, most: int) -> int:
@@ -68,22 +54,27 @@ class Episode:
     def __init__(
         self,
         kind: type[Task],
+        kinematic: Collection[str] = (),
+        /,
         *,
         action_type: str = "targets",
-        residual_scale: float = 0.5,
+        residual_scale: float | None = None,
         controller_gains: GainsLike | None = None,
         max_episode_steps: int | None = None,
         draggable: bool = False,
         **settings: Any,
     ) -> None:
-        given = {name: settings.pop(name, None) for name in (*kind.ranges, *NAMES)}
-        self.ranges = {**kind.ranges, **{name: ends for name, ends in given.items() if ends is not None}}
+        self.task, self.ranges = configure(kind, settings)
         if action_type != "targets" and settings.get("control_mode") is None:
-            settings["control_mode"] = kind.controller_mode
-        self.task = _configure(kind, settings)
-        limit = {None: kind.max_episode_steps, -1: MAX_EXACT_INT}.get(max_episode_steps, max_episode_steps)
+            self.task.control_mode = self.task.controller_mode
+        limit = {None: self.task.max_episode_steps, -1: MAX_EXACT_INT}.get(max_episode_steps, max_episode_steps)
         self.limit = whole_number("max_episode_steps", limit, MAX_EXACT_INT)
-        self.task_model = TaskModel(self.task, draggable=draggable)
+        self.task_model = TaskModel(self.task, kinematic, draggable=draggable)
+        if settings.get("gains") is not None and set(self.task.modes.values()) <= {"effort"}:
+            raise ValueError(
+                "`gains` scales the joints' own PIDs, and none runs in effort mode. Choose another control_mode, or "
+                "set the classical controller's gains with `controller_gains`."
+            )
         stiff = "softness" in self.ranges or any(mode != "effort" for mode in self.task.modes.values())
         if stiff and settings.get("substeps") is None:
             self.task.substeps = self.task.fine_substeps or self.task.substeps
@@ -91,7 +82,7 @@ class Episode:
         self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
         self.slots = Slots(self.task_model.model.slots)
         self.slots.reserve("random.seed", (2,))
-        for name in ("random.episode", "episode.steps", "episode.return", "episode.terminated"):
+        for name in ("random.episode", "episode.steps", "episode.terminated", *RETURN):
             self.slots.reserve(name)
 
     def trace_hooks(self, count: int, measured: NDArray[np.float32]) -> None:
@@ -122,16 +113,20 @@ class Episode:
     def world(self, tape: Tape, purpose: str, access: Access = Access.READ, step: Step | None = None) -> World:
         return World(self.task_model, self.slots, tape, purpose, access, step)
 
-    def begin(self, tape: Tape) -> None:
-        """Start the next episode. Whatever an episode can change goes back to the scene file's value first."""
+    def begin(self, tape: Tape, options: Mapping[str, Value] | None = None) -> None:
+        """Start the next episode. Whatever an episode can change goes back to the scene file's value first.
+
+        `options` stand in for the task's `reset_options`.
+        """
         seed, number = (tape.load(self.slots[name]) for name in ("random.seed", "random.episode"))
         rolls_over = number >= MAX_EXACT_INT - 1
         tape.store(self.slots["random.seed"][1], seed[1] + rolls_over)
         tape.store(self.slots["random.episode"], np.where(rolls_over, 0.0, number + 1))
         tape.forget()
         tape.store(self._restored, self.initial_state()[self._restored])
-        tape.store([self.slots[f"episode.{name}"] for name in ("steps", "return", "terminated")], 0.0)
+        tape.store([self.slots[name] for name in ("episode.steps", "episode.terminated", *RETURN)], 0.0)
         world = self.world(tape, "reset", Access.PLACE)
+        world.reset_options.update(options or {})
         self.conditions.draw(world)
         world.call(self.task.reset)
         self.conditions.apply(world)
@@ -177,11 +172,17 @@ class Episode:
         paid, diverged = counts & healthy, counts & ~healthy
         terminated = diverged | np.logical_and(counts, ends)
         truncated = counts & self.out_of_time(tape)
-        reward, total = np.where(paid, reward, 0.0), self.slots["episode.return"]
-        tape.store(total, tape.load(total) + reward)
+        reward = np.where(paid, reward, 0.0)
         tape.store(self.slots["episode.terminated"], terminated)
         terms = {name: np.where(paid, term, 0.0) for name, term in terms.items()}
         return Outcome(reward, terms, terminated, truncated, diverged)
+
+    def add_to_return(self, tape: Tape, reward: Value) -> Value:
+        """Count a step's reward in the episode's return, and give that return."""
+        high, low = (self.slots[name] for name in RETURN)
+        tape.store(low, tape.load(low) + reward)
+        carry(tape, high, low)
+        return tape.load(high)
 
     def out_of_time(self, tape: Tape) -> Value:
         return tape.load(self.slots["episode.steps"]) >= self.limit

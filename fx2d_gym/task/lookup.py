@@ -1,30 +1,33 @@
 """Finding a task's class: a built-in one by name or id, and a user's own by folder."""
 
+import re
 import sys
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import cache, partial, reduce
 from hashlib import sha256
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from fx2d_gym.task.catalog import built_in_tasks
 from fx2d_gym.task.task import Task, task_factories
 
 TaskLike: TypeAlias = "str | PathLike[str] | type[Task] | TaskReference"
+_NO_ADDRESS = "<task "
 
 
 def find_task(task: TaskLike) -> type[Task]:
     """The class of a task, given its name in any case, its full id, its folder or .py file, or the class itself.
 
-    A file is run, and the last subclass of `Task` that it defines is taken.
+    A file is run, and the last subclass of `Task` that it defines is taken. "module:Class" imports a class.
 
     Raises:
         ValueError: There is no such task. The message suggests the nearest name.
     """
-    if isinstance(task, TaskReference):
+    if isinstance(task, TaskReference | TaskAddress):
         return task.kind
     if isinstance(task, type) and issubclass(task, Task):
         return task
@@ -38,9 +41,23 @@ def find_task(task: TaskLike) -> type[Task]:
     if name := names.get(short.lower()):
         kind: type[Task] = getattr(import_module(built_in_tasks()[name].module), name)
         return kind
+    if re.fullmatch(r"[\w.]+:[\w.]+", str(task)):
+        return _import_task(str(task))
+    if str(task).startswith(_NO_ADDRESS):
+        raise ValueError(f"{task} has no folder and cannot be imported. Pass its class as `task=`.")
     close = [names[name] for name in get_close_matches(short.lower(), names, 1)]
     hint = f"Did you mean {close[0]}?" if close else f"The built-in tasks are {', '.join(built_in_tasks())}."
     raise ValueError(f"{str(task)!r} is neither a built-in task nor a folder with a task.py. {hint}")
+
+
+def _import_task(address: str) -> type[Task]:
+    try:
+        kind = resolve_name(address)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"The task {address!r} cannot be imported: {error}. Pass its class as `task=`.") from error
+    if not (isinstance(kind, type) and issubclass(kind, Task)):
+        raise ValueError(f"{address!r} is not a subclass of fx2d_gym.Task")
+    return kind
 
 
 @cache
@@ -72,3 +89,28 @@ class TaskReference:
 
     def __setstate__(self, factory: Any) -> None:
         self.kind = factory()
+
+
+class TaskAddress(str):
+    """A task's file or "module:Class", for an `EnvSpec`. Saved as JSON it is that text, and otherwise the class."""
+
+    kind: type[Task]
+
+    def __new__(cls, task: TaskLike) -> Self:
+        kind = find_task(task)
+        module, factory = sys.modules.get(kind.__module__), task_factories.get(kind)
+        if isinstance(factory, partial) and factory.func is find_task:
+            text = str(factory.args[0])
+        elif reduce(lambda owner, name: getattr(owner, name, None), kind.__qualname__.split("."), module) is kind:
+            text = f"{kind.__module__}:{kind.__qualname__}"
+        else:
+            text = f"{_NO_ADDRESS}{kind.__name__}>"
+        address = super().__new__(cls, text)
+        address.kind = kind
+        return address
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> Any:
+        return TaskAddress, (TaskReference(self.kind),)

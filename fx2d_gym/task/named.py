@@ -47,6 +47,11 @@ class Named:
             raise AttributeError(name)
         return self[name]
 
+    def __setattr__(self, name: str, value: Value) -> None:
+        if not name.startswith("_"):
+            raise TraceError(f"The {self._kind} {name!r} can be read but not set. Compute a new value from it.")
+        super().__setattr__(name, value)
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
 

@@ -14,6 +14,8 @@ from fx2d_sim.trace.traced import apply
 
 MAX_EXACT_INT = 2**24
 """A float32 holds every whole number up to this one."""
+SEED_MODULUS = MAX_EXACT_INT**2 - 59
+"""The largest prime that two such numbers hold."""
 
 
 def fold_in(key: Value, number: Value) -> Value:
@@ -50,10 +52,10 @@ def seed_words(seeds: Any) -> Any:
     integers = seeds.dtype.kind in "iu" or all(isinstance(seed, int | np.integer) for seed in seeds.flat)
     if not integers or (seeds < 0).any():
         raise ValueError(f"Seeds must be whole numbers from 0 up, not {np.array2string(seeds, threshold=8)}")
-    prime = MAX_EXACT_INT**2 - 59
-    folded = np.asarray((seeds if seeds.dtype == object else seeds.astype(np.uint64)) % prime, np.int64)
+    folded = np.asarray((seeds if seeds.dtype == object else seeds.astype(np.uint64)) % SEED_MODULUS, np.int64)
     return np.stack([folded % MAX_EXACT_INT, folded // MAX_EXACT_INT], -1).astype(np.float32)
 
 
 def consecutive_seeds(seed: int, count: int) -> Any:
-    return int(seed) + np.arange(count, dtype=np.int64 if abs(int(seed)) < 2**62 else object)
+    """Equal to `seed + i` once folded by `seed_words`, which also refuses a negative seed."""
+    return np.full(count, seed) if seed < 0 else int(seed) % SEED_MODULUS + np.arange(count)

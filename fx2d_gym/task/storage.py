@@ -24,6 +24,17 @@ class Slots(dict[str, NDArray[np.intp]]):
         return [name.removeprefix(prefix) for name in self if name.startswith(prefix)]
 
 
+def carry(tape: Tape, high: NDArray[np.intp], low: NDArray[np.intp]) -> None:
+    """For a sum kept in two parts, move into the high part all of the low part that it can hold.
+
+    This is the step of Kahan's compensated summation: t = high + low, low = low - (t - high), high = t.
+    """
+    before, pending = tape.load(high), tape.load(low)
+    total = before + pending
+    tape.store(low, pending - (total - before))
+    tape.store(high, total)
+
+
 class Memory:
     """What a controller remembers from step to step, within one episode of one world.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, NoReturn
 from weakref import WeakKeyDictionary
 
 from fx2d_gym.task.named import Named, Range, Value
@@ -47,6 +47,13 @@ class Marker:
     """Red, green, blue and alpha, from 0 to 255."""
 
 
+def refuse_change(what: str) -> NoReturn:
+    raise AttributeError(
+        f"{what} is fixed once the environment is made. Pass it as a keyword of `make`. For a value that changes, "
+        "use the task's `reset_options`, its `ranges` with `set_ranges`, or `world.vars` with `modify`."
+    )
+
+
 class Task:
     """A scene, and what to do in it. Subclass it, set the attributes and override the hooks.
 
@@ -80,6 +87,8 @@ class Task:
     """The joints that actions drive, in order. None means every joint that has a motor."""
     ranges: Mapping[str, Range] = {}
     """A (low, high) by name, drawn uniformly for each episode into `world.drawn`. Each is a keyword of `make` too."""
+    reset_options: Mapping[str, Any] = {}
+    """The default of each number or array that `env.reset(options=...)` accepts, read as `world.options.NAME`."""
     pushed: str | None = None
     """The body that the `push` option shoves. None means the first dynamic one."""
     camera: Camera = Camera()
@@ -99,6 +108,13 @@ class Task:
     """The control mode in use for each motor, in the motors' order. It is set before `actions` is called."""
     action_ranges: dict[str, Range]
     """What `actions` returned: the (low, high) in SI units onto which each action's -1 to 1 is scaled."""
+
+    _read_only = False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._read_only:
+            refuse_change(f"{type(self).__name__}.{name}")
+        super().__setattr__(name, value)
 
     def __init_subclass__(cls) -> None:
         cls.folder = Path(getattr(inspect.getmodule(cls), "__file__", None) or "notebook").resolve().parent

@@ -1,7 +1,7 @@
 """A task's scene, with its motors in the chosen control modes, ready for the solver."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +15,7 @@ from fx2d_sim.model.model import Model
 from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.files import read_spec
 from fx2d_sim.spec.lowering import Lowered, lower
-from fx2d_sim.spec.parts import Blueprint, BodyKind, ControlMode
+from fx2d_sim.spec.parts import Blueprint, BodyKind, ControlMode, FrameKind
 
 
 @lru_cache(32)
@@ -31,6 +31,7 @@ class TaskSettings(Protocol):
     control_modes: tuple[str, ...]
     motors: tuple[str, ...] | None
     pushed: str | None
+    reset_options: Mapping[str, Any]
     blueprint: Blueprint
     modes: dict[str, str]
     action_ranges: dict[str, Range]
@@ -41,11 +42,16 @@ class TaskSettings(Protocol):
 
 
 class TaskModel:
-    def __init__(self, task: TaskSettings, *, draggable: bool = False) -> None:
+    def __init__(self, task: TaskSettings, kinematic: Collection[str] = (), *, draggable: bool = False) -> None:
+        """`kinematic` names bodies that are static in the scene file, and that the task sets in motion."""
         path = task.scene_path().resolve()
         self.task, self.lowered = task, _load(path, (path.stat().st_mtime_ns, path.stat().st_size), draggable)
         task.modes = self._choose_modes()
-        task.blueprint = self._blueprint_in_modes()
+        bodies = zip(self.lowered.bodies, self.lowered.blueprint.bodies, strict=True)
+        parts = tuple(replace(part, kind=BodyKind.KINEMATIC) if name in kinematic else part for name, part in bodies)
+        task.blueprint = replace(self._blueprint_in_modes(), bodies=parts)
+        self.set_in_motion: set[str] | None = set()
+        """The static bodies that hooks give a velocity. None once the model is final."""
         task.action_ranges = dict(task.actions({name: self._range(name) for name in task.modes}))
         self._check_action_ranges()
 
@@ -54,10 +60,13 @@ class TaskModel:
         self.effort_rows = [self.axis_row(name) for name, mode in task.modes.items() if mode == "effort"]
         kinds = {name: task.blueprint.bodies[index].kind for name, index in self.lowered.bodies.items()}
         self.dynamic_bodies = [name for name, kind in kinds.items() if kind is BodyKind.DYNAMIC]
-        self.tree_children = set(
-            self.model.shared_rows("tree")["child"][: self.model.shared_rows("options")["tree_length"][0]]
-        )
+        if task.pushed is not None and task.pushed not in self.dynamic_bodies:
+            raise unknown("dynamic body for `pushed` called", task.pushed, self.dynamic_bodies)
+        tree = self.model.shared_rows("tree")[: self.model.shared_rows("options")["tree_length"][0]]
+        self.tree_children = set(tree["child"].tolist())
         """The bodies whose pose `place` works out from their joints."""
+        self.tree_joints = set(self.model.shared_rows("nodes")["joint"][tree["node"]].tolist())
+        """Those joints."""
         fields = [[self.slots("bodies", range(len(kinds)), axis + part) for part in ("", "_low")] for axis in "xy"]
         self.coordinates = np.moveaxis(np.array(fields), -1, 0)
         """Slots by body, axis, and high or low part."""
@@ -80,7 +89,8 @@ class TaskModel:
             raise unknown("joint", name, {*lowered.joints, *lowered.axes})
         if axis is not None and axis not in AXIS_NAMES:
             raise unknown("axis", axis, AXIS_NAMES)
-        free = [i for i, part in enumerate(lowered.blueprint.joints[lowered.joints[name]].axes) if not part.locked]
+        joint = lowered.blueprint.joints[lowered.joints[name]]
+        free = [i for i, part in enumerate(joint.axes) if not part.locked or joint.frame is FrameKind.DISTANCE]
         return 3 * lowered.joints[name] + (AXIS_NAMES.index(axis) if axis else min(free, default=0))
 
     def _choose_modes(self) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.task.access import View, WorldAccess
+from fx2d_gym.task.effects import check_axis_write, check_body_write
 from fx2d_gym.task.named import Value
 from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.spec.parts import WORLD, ShapeKind
@@ -50,10 +51,6 @@ class Body(View):
     """The velocity along y, in m/s."""
     spin = _field("spin")
     """The angular velocity in rad/s, positive anticlockwise."""
-    mass = _field("mass")
-    """In kg. Setting it leaves `inertia` as it is."""
-    inertia = _field("inertia")
-    """The moment of inertia about the centre of mass, in kg m²."""
     gravity_scale = _field("gravity_scale")
     """A factor on the gravity that this body feels."""
     damping = _field("damping")
@@ -78,6 +75,29 @@ class Body(View):
         kept = {"x": self.x, "y": self.y} if any(self._center) else {}
         for name, part in {"angle": value, "turns": 0.0, "cos": np.cos(value), "sin": np.sin(value), **kept}.items():
             self._write(name, part)
+
+    @property
+    def mass(self) -> Value:
+        """In kg. `inertia` changes in proportion, unless the scene file states it or this hook has set it."""
+        return self._read("mass")
+
+    @mass.setter
+    def mass(self, value: Value) -> None:
+        world, before = self._world, self.mass
+        self._write("mass", value)
+        stated = world.task_model.lowered.spec.entities[self._name].physics.inertia is not None
+        if not stated and self._name not in world.stated_inertias:
+            self._write("inertia", self.inertia * (self.mass / before))
+
+    @property
+    def inertia(self) -> Value:
+        """The moment of inertia about the centre of mass, in kg m²."""
+        return self._read("inertia")
+
+    @inertia.setter
+    def inertia(self, value: Value) -> None:
+        self._write("inertia", value)
+        self._world.stated_inertias.add(self._name)
 
     @property
     def world_center(self) -> Value:
@@ -147,6 +167,7 @@ class Body(View):
 
     def _write(self, field: str, value: Value) -> None:
         task_model = self._world.task_model
+        check_body_write(task_model, self._name, field, self._world.tape.lift(value))
         if field in self._POSE or (field in self._VELOCITY and self._world.placing):
             self._world.mark_moved(self._name)
             if self._index in task_model.tree_children:
@@ -271,11 +292,13 @@ class Joint(View):
     def _write(self, field: str, value: Value) -> None:
         if field in ("position", "speed"):
             self._world.mark_moved("")
+        for row in self._rows.ravel().tolist():
+            check_axis_write(self._world.task_model, row, field)
         self._world.write(self._world.task_model.slots("axes", self._rows, field), value)
 
 
 class Terrain(View):
-    """A height field, from `world.terrain(body)`. Its body must not be rotated."""
+    """A height field, from `world.terrain(body)`. Its body may move, but not turn."""
 
     def __init__(self, world: WorldAccess, name: str) -> None:
         index = world.task_model.body_index(name)
@@ -283,13 +306,14 @@ class Terrain(View):
         numbers = [i for i, shape in enumerate(part.shapes) if shape.kind is ShapeKind.TERRAIN]
         if not numbers:
             raise TraceError(f"{name!r} has no `terrain` geometry.")
-        self._world, self._floor = world, part.pose[1]
-        self._x = part.pose[0] + np.array(part.shapes[numbers[0]].vertices)[:, 0]
+        self._world, self._body = world, Body(world, name)
+        self._offsets = np.array(part.shapes[numbers[0]].vertices)[:, 0]
+        self._x = part.pose[0] + self._offsets
         self._slots = world.task_model.slots("heights", world.task_model.model.height_rows(index, numbers[0]))
 
     @property
     def x(self) -> Any:
-        """The world x of each of the evenly spaced samples, in m, as a real NumPy array."""
+        """The world x of each of the evenly spaced samples in m, where the scene file puts it, as a NumPy array."""
         return self._x.copy()
 
     @property
@@ -305,7 +329,8 @@ class Terrain(View):
     def height_at(self, x: Value) -> Value:
         """The world y of the surface at a world x, in m: linear between samples, and level past the ends."""
         tape, last = self._world.tape, len(self._x) - 1
-        place = np.clip((tape.lift(x) - self._x[0]) / (self._x[1] - self._x[0]), 0, last)
+        start = self._body.x + self._offsets[0]
+        place = np.clip((tape.lift(x) - start) / (self._x[1] - self._x[0]), 0, last)
         cell = np.minimum(np.floor(place), last - 1)
         left, right = (tape.gather(cell + slot) for slot in self._slots[:2])
-        return self._floor + left + (right - left) * (place - cell)
+        return self._body.y + left + (right - left) * (place - cell)

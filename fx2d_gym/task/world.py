@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.task.access import Access, Step, WorldAccess
-from fx2d_gym.task.named import Value
+from fx2d_gym.task.named import Named, Value
 from fx2d_gym.task.randomness import Stream, fold_in
 from fx2d_gym.task.storage import Slots
 from fx2d_gym.task.task_model import TaskModel
@@ -59,6 +59,13 @@ class World(WorldAccess):
     def action(self) -> Value:
         """The action applied in this step, from -1 to 1, after any delay. `reset` and `observe` cannot read it."""
         return self.last_step("action").action.copy()
+
+    @property
+    def options(self) -> Named:
+        """What `env.reset(options=...)` was given, or else the task's `reset_options`. Only `reset` may read it."""
+        if not self.placing:
+            raise TraceError("`options` are known only during `reset`. Copy them to `world.vars` there.")
+        return Named("reset option", {name: self.tape.lift(value) for name, value in self.reset_options.items()})
 
     def uniform(self, low: Value = 0.0, high: Value = 1.0, size: int | tuple[int, ...] | None = None) -> Value:
         """Draw uniformly from [low, high), afresh for each world, episode and step. `size` is a shape, as in NumPy."""

@@ -18,7 +18,6 @@ MODES = [(name, mode) for name in TASKS for mode in fx2d_gym.find_task(name).con
 CONDITIONS = {
     "mass": (0.8, 1.2),
     "friction": (0.5, 1.5),
-    "gains": (0.8, 1.2),
     "motor_strength": (0.8, 1.2),
     "softness": (0.0, 0.02),
     "observation_noise": (0.0, 0.01),
@@ -72,6 +71,8 @@ def test_doing_nothing_is_far_from_solving(name, mode):
 @pytest.mark.parametrize("options", [{}, CONDITIONS], ids=["plain", "randomised"])
 @pytest.mark.parametrize("name", TASKS)
 def test_a_world_of_a_batch_is_a_single_env(name, options):
+    if options and name != "Drag":  # which has no motor
+        options = options | {"gains": (0.8, 1.2), "control_mode": "velocity"}
     envs, env = (make(name, max_episode_steps=40, **options) for make in (batch_of_17, fx2d_gym.make))
     np.testing.assert_array_equal(envs.reset(seed=3)[0][16], env.reset(seed=19)[0])
     ended = False

@@ -48,7 +48,7 @@ def test_a_weak_motor(mode, action, speed):
 
 
 def test_gains_friction_and_softness_reach_the_solver_without_compounding():
-    envs = fx2d_gym.make_vec("Hopper", 2, gains=2, friction=0.25, softness=0.02)
+    envs = fx2d_gym.make_vec("Hopper", 2, control_mode="position", gains=2, friction=0.25, softness=0.02)
     envs.reset(), envs.reset()
     state, plain = envs.get_state()[0], fx2d_gym.make_vec("Hopper", 2)
     plain.reset()
