@@ -24,6 +24,14 @@ GROUPS = {
 }
 NOTICE = "<!-- Built by docs/make_task_pages.py. Edit the task's docstring, not this file. -->"
 METHOD = f"Scores are mean returns over {EPISODES} unseen test episodes, for one training seed."
+THRESHOLDS = """## Thresholds
+
+| Tasks | Solved at |
+| --- | --- |
+| Acrobot, HalfCheetah, Hopper, Reacher | The `reward_threshold` that Gymnasium registers for its task of that name |
+| Walker2d | Hopper's threshold. Gymnasium registers none, and the two have the same reward |
+| Pendulum | A mean cost of 1 a step. Gymnasium registers none |
+| All others | A mean reward of 0.7 a step. A step pays 1 on target with no effort, or for Truck at 8 m/s |"""
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -157,13 +165,13 @@ def index(pages: dict[str, Page]) -> str:
         NOTICE,
         "# Tasks",
         'Make a task with `gymnasium.make("fx2d_gym:Fx2D/<Task>-v0")`. The tables give each task\'s default control '
-        "mode, and its own page gives the other modes. Solved is the reward threshold, as a mean return. "
+        "mode, and its own page gives the other modes. Solved is the [threshold](#thresholds), as a mean return. "
         f"The baseline is a tuned classical controller, and the agent is a trained policy. {METHOD}",
     ]
     for group, names in GROUPS.items():
         pictures = (f'<img src="images/{pages[name].slug}.png" alt="{name}" width="160">' for name in names)
         blocks += [f"## {group}", " ".join(pictures), table(header, (pages[name].summary() for name in names))]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join([*blocks, THRESHOLDS]) + "\n"
 
 
 def build() -> dict[Path, str]:

@@ -23,6 +23,7 @@ class Runner(Task):
     control_mode = "effort"
     controller_modes = ("position", "velocity", "effort")
     camera = Camera(width=3.2, center=(0.0, 0.9), follow="torso")
+    units = {"velocity": "m/s", "pitch": "rad"}
     reset_noise = 0.005
     ctrl_cost = 0.001
     speed_clip = 10.0

@@ -26,7 +26,8 @@ class Acrobot(Task):
     dt = 0.1
     substeps = 4
     max_episode_steps = 300
-    solved = -95.0
+    solved = -100.0
+    units = {"angles": "rad"}
     ends_in_success = True
     control_mode = "effort"
     camera = Camera(width=6.0)

@@ -30,7 +30,8 @@ class Arm(Task):
     dt = 0.02
     substeps = 3
     max_episode_steps = 250
-    solved = 215.0
+    solved = 175.0
+    units = {"tip": "m"}
     control_mode = "effort"
     ranges = {"payload": (0.0, 1.0)}
     pushed = "hand"

@@ -28,7 +28,8 @@ class BallBeam(SetPointTask):
     dt = 0.04
     substeps = 3
     max_episode_steps = 300
-    solved = 230.0
+    solved = 210.0
+    units = {"ball": "m"}
     control_mode = "effort"
     pushed = "ball"
     camera = Camera(width=1.5)

@@ -30,7 +30,8 @@ class CartPole(Task):
     dt = 0.04
     substeps = 2
     max_episode_steps = 250
-    solved = 200.0
+    solved = 175.0
+    units = {"angle": "rad", "cart": "m"}
     control_mode = "effort"
     pushed = "pole"
     camera = Camera(width=5.8)

@@ -31,6 +31,7 @@ class Crane(SetPointTask):
     substeps = 1
     max_episode_steps = 300
     solved = 210.0
+    units = {"load": "m", "sway": "rad"}
     control_mode = "effort"
     ranges = {"payload": (0.0, 2.0)}
     pushed = "load"

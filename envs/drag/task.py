@@ -31,7 +31,8 @@ class Drag(Task):
     dt = 0.04
     substeps = 2
     max_episode_steps = 150
-    solved = 100.0
+    solved = 105.0
+    units = {"x": "m", "angle": "rad"}
     motors = ()
     control_modes = ("position",)
     ranges = {"payload": (0.0, 1.5), "wall_height": (0.6, 1.3)}

@@ -29,7 +29,8 @@ class FlexJoint(SetPointTask):
     dt = 0.025
     substeps = 2
     max_episode_steps = 300
-    solved = 230.0
+    solved = 210.0
+    units = {"angle": "rad", "flex": "rad"}
     control_mode = "effort"
     ranges = {"payload": (0.0, 0.2)}
     pushed = "load"

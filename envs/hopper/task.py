@@ -27,7 +27,7 @@ class Hopper(Runner):
     substeps = 1
     fine_substeps = 4
     max_episode_steps = 1000
-    solved = 3000.0
+    solved = 3800.0
 
     def reward(self, world: World) -> dict[str, Value]:
         return super().reward(world) | {"survive": ~self.terminated(world)}

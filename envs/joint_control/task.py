@@ -26,7 +26,8 @@ class JointControl(SetPointTask):
     dt = 0.02
     substeps = 3
     max_episode_steps = 400
-    solved = 325.0
+    solved = 280.0
+    units = {"hinge": "rad", "slider": "m"}
     control_mode = "effort"
     camera = Camera(width=5.0, center=(0.3, 0.0))
     span = np.array([1.5, 0.75])

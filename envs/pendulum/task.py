@@ -28,6 +28,7 @@ class Pendulum(Task):
     substeps = 2
     max_episode_steps = 200
     solved = -200.0
+    units = {"angle": "rad"}
     control_mode = "effort"
     reset_options = {"x_init": np.pi, "y_init": 1.0}
     camera = Camera(width=3.2)

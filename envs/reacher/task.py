@@ -32,6 +32,7 @@ class Reacher(Task):
     substeps = 1
     max_episode_steps = 50
     solved = -3.75
+    units = {"tip": "m"}
     control_mode = "effort"
     camera = Camera(width=0.75)
 

@@ -30,7 +30,8 @@ class Segway(SetPointTask):
     dt = 0.025
     substeps = 3
     max_episode_steps = 360
-    solved = 285.0
+    solved = 252.0
+    units = {"velocity": "m/s", "lean": "rad"}
     control_mode = "effort"
     control_modes = ("velocity", "effort")
     ranges = {"payload": (0.0, 2.0)}

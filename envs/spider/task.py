@@ -48,6 +48,7 @@ class Spider(Task):
     substeps = 1
     max_episode_steps = 500
     solved = 350.0
+    units = {"speed": "m/s", "pitch": "rad"}
     control_mode = "position"
     ranges = {"roughness": (0.5, 1.0)}
     camera = Camera(width=3.6, center=(0.4, 0.1), follow="body", follow_y=True)

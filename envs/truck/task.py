@@ -36,7 +36,8 @@ class Truck(Task):
     dt = 0.04
     substeps = 2
     max_episode_steps = 300
-    solved = 250.0
+    solved = 210.0
+    units = {"velocity": "m/s", "pitch": "rad"}
     control_mode = "effort"
     control_modes = ("velocity", "effort")
     ranges = {"roughness": (0.5, 1.0)}

@@ -26,7 +26,7 @@ class Walker2d(Runner):
     dt = 0.008
     substeps = 2
     max_episode_steps = 1000
-    solved = 3000.0
+    solved = 3800.0
 
     def reward(self, world: World) -> dict[str, Value]:
         return super().reward(world) | {"survive": ~self.terminated(world)}

@@ -43,6 +43,7 @@ class NAME(Task):
     substeps = 4
     max_episode_steps = 200
     solved = 170.0
+    units = {"angle": "rad"}
     control_mode = "effort"
 
     # Each method is written for one world, in NumPy. Use np.where in place of `if` on a world's values.

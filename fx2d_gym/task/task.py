@@ -79,6 +79,8 @@ class Task:
     """The return at which the task counts as solved: Gymnasium's `reward_threshold`."""
     ends_in_success: bool = False
     """Whether reports count termination as reaching the goal, and not as a failure."""
+    units: Mapping[str, str] = {}
+    """For reports: the unit of each signal in `tracking`, and of any observation that they should plot too."""
     control_mode: str | Mapping[str, str] | None = None
     """"position", "velocity" or "effort", or a mode by joint name. None keeps the scene file's modes."""
     control_modes: tuple[str, ...] = ("position", "velocity", "effort")

@@ -62,6 +62,24 @@ def test_random_and_bang_bang_actions_never_diverge(name, mode):
     np.testing.assert_allclose(sum(terms), rewards, rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.parametrize("name", fx2d_gym.task_names())
+def test_the_threshold_is_gymnasiums_or_follows_the_stated_rule(name):
+    standard = {"Acrobot": "Acrobot-v1", "Walker2d": "Hopper-v5"}
+    standard |= {each: f"{each}-v5" for each in ("HalfCheetah", "Hopper", "Reacher")}
+    kind, each_step = fx2d_gym.find_task(name), -1.0 if name == "Pendulum" else 0.7
+    by_rule = pytest.approx(each_step * kind.max_episode_steps)
+    assert kind.solved == (gymnasium.spec(standard[name]).reward_threshold if name in standard else by_rule)
+
+
+@pytest.mark.parametrize("name", fx2d_gym.task_names())
+def test_every_tracked_signal_has_a_unit(name):
+    env = fx2d_gym.make(name).unwrapped
+    tracked = {key.split(".")[0] for key in fx2d_gym.rollout(name, steps=1, record="tracking").trajectories}
+    observed = env.batch.episode.observations.shapes.keys()
+    assert env.task.units
+    assert tracked <= env.task.units.keys() <= tracked | observed
+
+
 @pytest.mark.parametrize(("name", "mode"), MODES)
 def test_doing_nothing_is_far_from_solving(name, mode):
     solved = fx2d_gym.find_task(name).solved

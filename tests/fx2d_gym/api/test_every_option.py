@@ -116,6 +116,7 @@ ELSEWHERE = {
     "num_envs": "every test of a batch",
     "draggable": "test_view.py",
     "ends_in_success": "only reports read it: test_compare.py",
+    "units": "only reports read it: test_compare.py",
 }
 
 
