@@ -49,6 +49,7 @@ def device(request, monkeypatch):
     return "cuda"
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="there is no CUDA for macOS")
 def test_the_whole_step_compiles_to_ptx():
     done = subprocess.run([sys.executable, "-c", COMPILE], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
