@@ -6,6 +6,7 @@ nowhere is writable. This one is keyed on every kernel source and on the process
 
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -41,6 +42,19 @@ def _announce() -> None:
     print("Fx2D is compiling its kernels for this machine; later runs load them from a cache.", file=sys.stderr)
 
 
+@cache
+def _check_processor() -> None:
+    platform, name, features = target()
+    if platform.startswith("x86_64") and "+fma" not in features.split(","):
+        warnings.warn(
+            f"This processor ({name}) has no fused multiply-add (FMA), so the C library computes it in software and "
+            "Fx2D runs much slower. In a virtual machine, pass the host's processor through, as with QEMU's "
+            "`-cpu host`. On Apple silicon, use an arm64 Python.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+
+
 def _load(path: Path) -> bytes | None:
     with suppress(OSError):
         stored = path.read_bytes()
@@ -62,11 +76,14 @@ def _save(path: Path, code: bytes) -> None:
 
 def compiled(function: Callable[..., Any], signature: Any, label: str) -> Any:
     """Compile or load an entry point that releases the GIL. `label` tells closures of one function apart."""
+    _check_processor()
     build = repr((function.__qualname__, label, str(signature), target(), numba.__version__, sys.version))
     key = sha256(_kernel_sources() + Path(getfile(function)).read_bytes() + build.encode()).hexdigest()
     path = cache_folder() / f"{key[:32]}.kernel"
     with ExitStack() as held:
+        # The lock only saves work, since the digest shows a half-written file. So where there is no flock, go on
+        # without one: a lock file that stood in for it could outlast a killed process.
         with suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            held.enter_context(FileLock(path.with_suffix(".lock")))
+            held.enter_context(FileLock(path.with_suffix(".lock"), fallback_to_soft=False))
         return compile_entry(function, signature, partial(_load, path), partial(_save, path))

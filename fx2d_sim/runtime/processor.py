@@ -12,6 +12,7 @@ import numpy as np
 
 from fx2d_sim.kernels.vm.entries import HELP, LEAD, OPEN, PROCESSOR_SIGNATURE, processor_entry
 from fx2d_sim.runtime.cache import compiled
+from fx2d_sim.runtime.limits import usable_cores, usable_memory
 
 WIDTH = 16
 """One AVX-512 vector, two of AVX2 or four of NEON, whose independent chains hide each other's latency."""
@@ -45,7 +46,7 @@ class Processor:
         if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
             raise ValueError(f"threads must be a whole number from 1 up, or None for every core, not {threads!r}")
         self.width = 1 if narrow or worlds == 1 else WIDTH
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         self.workers = min(int(threads or cores), cores, -(-worlds // self.width))
         self.scratch_worlds = self.workers * self.width
         self._pool: ThreadPoolExecutor | None = None
@@ -55,7 +56,7 @@ class Processor:
 
     def capacity(self) -> float:
         """Bytes of memory."""
-        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else math.inf
+        return usable_memory()
 
     def zeros(self, shape: tuple[int, ...], dtype: Any) -> Any:
         raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + ALIGNMENT, np.uint8)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import fx2d_sim
+from fx2d_sim.runtime import cache
 
 PROGRAM = """
 from numba import float64
@@ -19,6 +20,14 @@ def entry(x):
     return clamp(x, 0.0, 1.0)
 
 print(compiled(entry, (float64,), "test")(3.0))
+"""
+NO_FLOCK = """
+import errno, fcntl
+
+def flock(*args):
+    raise OSError(errno.{error}, "no flock here")
+
+fcntl.flock = flock
 """
 
 
@@ -64,3 +73,25 @@ def test_an_edit_to_a_kernel_in_another_file_is_noticed(start, tmp_path):
     triples = tmp_path / "fx2d_sim/kernels/simd/triples.py"
     triples.write_text(triples.read_text().replace("min(max(value, low), high)", "max(value, low)"))
     assert outcome(start()) == (3.0, True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no flock anywhere")
+@pytest.mark.parametrize("error", ["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
+def test_a_file_system_without_flock_still_keeps_the_kernels(start, tmp_path, error):
+    (tmp_path / "program.py").write_text(NO_FLOCK.format(error=error) + PROGRAM)
+    assert [outcome(start(PYTHONWARNINGS="error::UserWarning")) for _ in range(2)] == [(1.0, True), (1.0, False)]
+
+
+@pytest.mark.parametrize(
+    ("target", "warns"),
+    [
+        (("x86_64-unknown-linux-gnu", "nehalem", "-avx,-fma,-fma4,+sse4.2"), True),
+        (("x86_64-unknown-linux-gnu", "generic", ""), True),
+        (("x86_64-pc-windows-msvc", "haswell", "+avx,+fma,-fma4,+sse4.2"), False),
+        (("arm64-apple-darwin", "apple-m1", ""), False),
+    ],
+)
+def test_a_processor_without_fma_is_told_why_it_is_slow(monkeypatch, recwarn, target, warns):
+    monkeypatch.setattr(cache, "target", lambda: target)
+    cache._check_processor.__wrapped__()
+    assert ["-cpu host" in str(warning.message) for warning in recwarn] == [True] * warns
