@@ -27,7 +27,7 @@ Seed = Annotated[int, typer.Option(metavar="K", help="Seed of the search.")]
 Mode = Annotated[ModeName | None, typer.Option(help="Control mode. Default: the task's own.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="Simulator threads. Default: one a core.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Local processes. Default: one a core.")]
-Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or on a new `local` one.")]
 TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Log to DIR/tensorboard.")]
 Options = Annotated[
     list[str] | None,

@@ -31,7 +31,7 @@ def run_many(
     calls = [partial(_work, job, folder, ray is None) for folder, job in jobs.items() if folder not in runs]
     if calls:
         with _watching(jobs, progress):
-            for folder, run in run_locally(calls, workers) if ray is None else run_on_ray(calls, ray):
+            for folder, run in run_locally(calls, workers) if ray is None else run_on_ray(calls, ray, workers):
                 runs[folder] = run
                 if ray is not None:
                     run.save(folder)

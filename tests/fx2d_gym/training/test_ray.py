@@ -1,7 +1,8 @@
 """A real Ray cluster, on loopback."""
 
 import os
-import secrets
+import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -14,35 +15,38 @@ import pytest
 from toy_task import write_task
 
 import fx2d_gym
+from fx2d_gym.training import pools
+from fx2d_sim.runtime.cache import cache_folder
 
 pytest.importorskip("ray")
 
 
+LOOPBACK_ONLY = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+LOCAL = """
+import os
+from functools import partial
+from fx2d_gym.training.pools import run_on_ray
+
+calls = [partial(os.path.expanduser, f"~/{i}") for i in range(3)]
+assert sorted(run_on_ray(calls, "local", 1)) == [call() for call in calls]
+assert "RAY_AUTH_TOKEN" not in os.environ
+"""
+
+
 @pytest.fixture
-def cluster():
-    """The address of a head node, and the environment that keeps Ray on this machine."""
+def variables():
     # Not tmp_path: Ray puts sockets here, and their paths must be short.
-    with tempfile.TemporaryDirectory(prefix="ray") as home, socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        # Even with usage statistics off, Ray reports that they are off, and asks cloud metadata services where it is
-        # unless this file tells it.
-        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-        private = {
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}/",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_AUTH_MODE": "token",
-            "RAY_AUTH_TOKEN": secrets.token_hex(),
-            "RAY_TMPDIR": home,
-            "NO_PROXY": "*",
-            "no_proxy": "*",
-            "PYTHONUNBUFFERED": "1",
-            "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
-            "HOME": home,
-        }
-        environment = os.environ | private
+    with tempfile.TemporaryDirectory(prefix="ray") as folder:
+        yield os.environ | {"RAY_TMPDIR": folder, "PYTHONUNBUFFERED": "1", "FX2D_CACHE_DIR": str(cache_folder())}
+
+
+@pytest.fixture
+def cluster(variables):
+    """The address of a head node, and the environment that keeps Ray on this machine."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with pools.private_ray_environment() as private:
+        environment = variables | private
         flags = f"--port={port} --node-ip-address=127.0.0.1 --num-cpus=2 --object-store-memory=100000000"
         command = f"start --head --block --include-dashboard=false --disable-usage-stats --no-monitor {flags}"
         with subprocess.Popen(
@@ -69,3 +73,22 @@ def test_a_cluster_gives_the_same_results_as_this_machine(cluster, tmp_path):
     there = fx2d_gym.load_policy(tmp_path / "runs" / "ars-0")
     assert here.parameters["weight_0"].any()
     np.testing.assert_allclose(there.parameters["weight_0"], here.parameters["weight_0"], atol=1e-6)
+
+
+def test_a_local_ray_tries_no_address_but_loopback(variables, tmp_path):
+    if not (shutil.which("strace") and shutil.which("unshare")) or subprocess.run([*LOOPBACK_ONLY, "true"]).returncode:
+        pytest.skip("needs strace and a network namespace")
+    watch = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto", "-s0", "-o", tmp_path / "calls"]
+    subprocess.run([*LOOPBACK_ONLY, *watch, sys.executable, "-c", LOCAL], env=variables, check=True)
+
+    tried = re.findall(r'port=htons\((\d+)\)[^"]*"([^"]+)"', (tmp_path / "calls").read_text())
+    assert {address.removeprefix("::ffff:") for _, address in tried} - {"::1"} == {"127.0.0.1"}
+    assert "53" not in dict(tried), "it looked up a name"
+
+
+@pytest.mark.parametrize(("address", "default"), [("local", ""), ("auto", "local")])
+def test_each_way_to_ask_for_a_new_ray_gets_the_private_one(monkeypatch, address, default):
+    monkeypatch.setenv("RAY_ADDRESS", default)
+    monkeypatch.setattr(pools, "_ray_results", None)
+    monkeypatch.setattr(pools, "_run_on_local_ray", lambda calls, workers: workers)
+    assert pools.run_on_ray([int] * 5, address, 3) == 3
