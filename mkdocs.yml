@@ -52,6 +52,7 @@ plugins:
 
 nav:
   - Home: index.md
+  - installing.md
   - tutorial.md
   - Environments and training:
       - tasks.md
