@@ -61,9 +61,9 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
     @classmethod
     def _expose(cls, spec_type: type[ConnectionSpec]) -> None:
         """Make every key an attribute, so that assigning to one is never a silent no-op."""
-        for name in spec_type.model_fields.keys() - {"parent", "child"}:
-            if not hasattr(cls, name):
-                setattr(cls, name, Key(name))
+        for name, key in ({key: key for key in spec_type.model_fields} | spec_type.spellings).items():
+            if key not in ("parent", "child") and not hasattr(cls, name):
+                setattr(cls, name, Key(key))
 
     @classmethod
     def _wrap(cls, name: str, parent: Entity | None, child: Entity | None, spec: SpecType) -> Any:
@@ -85,7 +85,10 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
         for key in keys.keys() & {"type", "parent", "child", "name"}:
             raise SceneError("cannot be configured; use set_connected or set_prismatic, or make a new one", key)
         moved = self._measured_keys & ANCHOR_KEYS if keys.keys() & ANCHOR_KEYS else ()
-        self._adopt(spec.edited(**dict.fromkeys(moved) | keys), self._measured_keys - keys.keys())
+        edited = spec.edited(**dict.fromkeys(moved) | keys)
+        if revived := "active" in keys and edited.active and not self.active:
+            edited = spec.edited(**dict.fromkeys(self._measured_keys) | keys)
+        self._adopt(edited, () if revived else self._measured_keys - keys.keys(), mend=revived)
 
     def get_entity1(self) -> Entity | None:
         """The parent. None is the world."""
@@ -129,8 +132,12 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
 
     @property
     def active(self) -> bool:
-        """False once deactivated or broken."""
+        """False once deactivated or broken. Setting it is the same as `activate` or `deactivate`."""
         return not self.broken and self._spec.active
+
+    @active.setter
+    def active(self, active: bool) -> None:
+        self.configure(active=active)
 
     def deactivate(self) -> None:
         """Let the bodies go, and keep the connection in the scene for `activate`."""
@@ -138,10 +145,7 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
 
     def activate(self) -> None:
         """Join the bodies again. What was measured from them at creation is measured anew."""
-        self._check_editable()
-        if not self.active:
-            spec = self._current().edited(active=True, **dict.fromkeys(self._measured_keys))
-            self._adopt(spec, mend=True)
+        self.configure(active=True)
 
     def _read(self, key: str) -> Any:
         return getattr(self.spec, key)
@@ -154,6 +158,7 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
         return parent, child
 
     def _adopt(self, spec: SpecType, still_measured: Any = (), mend: bool = False) -> None:
+        spec.check_compliance()
         poses = self._poses()
         resolved = spec.resolved(*poses)
         measured = {key for key, value in spec.__dict__.items() if value is None and resolved.__dict__[key] is not None}

@@ -1,5 +1,6 @@
 """The five direct constraints, and the named constraints that a joint is made of."""
 
+from math import inf
 from typing import Any, ClassVar
 
 from fx2d_sim.scene.connection import Connection, name_ends
@@ -22,6 +23,8 @@ class Constraint(Connection[ConstraintSpec]):
     """The subclass for each `type` of the scene format."""
     type_name: ClassVar[str]
     """Its `type` in the scene format."""
+    stiffness = Key[float]()
+    """1 / `compliance`, in N/m or N m/rad. Infinity is rigid."""
 
     def __init_subclass__(cls, type_name: str | None = None) -> None:
         if type_name:
@@ -35,6 +38,11 @@ class Constraint(Connection[ConstraintSpec]):
     def set_stiffness(self, stiffness: float) -> None:
         """Set `compliance` to 1 / stiffness, in N/m or N m/rad. Infinity is rigid."""
         self.set_compliance(compliance_of(stiffness))
+
+    def _read(self, key: str) -> Any:
+        if key == "stiffness":
+            return 1 / self.compliance if self.compliance else inf
+        return super()._read(key)
 
     def configure(self, **keys: Any) -> None:
         """Change any of its keys together. `stiffness` stands for 1 / `compliance`."""
@@ -109,7 +117,12 @@ class JointConstraint(Member[Host]):
 
     def __init__(self, name: str, joint: Joint, own: OwnConstraint) -> None:
         super().__init__(name)
-        self.joint, self._own = joint, own
+        self._joint, self._own = joint, own
+
+    @property
+    def joint(self) -> Joint:
+        """The joint that it is part of."""
+        return self._joint
 
     def get_entity1(self) -> Entity | None:
         """The joint's parent. None is the world."""

@@ -79,6 +79,8 @@ class Entity(Member[EntityHost]):
     """The multiple of the scene's gravity that acts on it."""
     vel_damping = Key[float]()
     """The rate in 1/s at which its velocity and spin decay."""
+    velocity_damping = Key[float]("vel_damping")
+    """The same as `vel_damping`."""
     external_forces_enabled = Key[bool]()
     """If false, forces, joints and contacts do not move it. Gravity still does."""
     ccd = Key[bool]()

@@ -48,6 +48,12 @@ class Joint(DrivenConnection, Motor):
         self._snaps = []
         super()._start(name, parent, child, spec)
 
+    def configure(self, **keys: Any) -> None:
+        """Change any of its keys of the scene format together. A bad value raises `SceneError` and changes nothing."""
+        if "control_mode" in keys and self._axis is not None:
+            keys = self._switch(keys["control_mode"]) | keys
+        super().configure(**keys)
+
     def is_revolute(self) -> bool:
         """Whether it is a revolute or ball joint."""
         return isinstance(self.spec, RevoluteSpec)

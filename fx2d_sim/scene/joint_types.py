@@ -17,6 +17,10 @@ TARGET_X, TARGET_Y, TARGET_X_LOW, TARGET_Y_LOW = offsets(
 )
 
 
+def _given(**keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None}
+
+
 class RevoluteJoint(Joint, TurningMotor, type_name="revolute"):
     """A hinge at `anchor`, in the parent's frame. The default limits of ±π leave it unlimited.
 
@@ -97,7 +101,10 @@ class WheelJoint(Joint, TurningMotor, type_name="wheel"):
 
 
 class SpanJoint(Joint):
-    """Acts along the line from `anchor` in the parent's frame to `child_anchor` in the child's."""
+    """Acts along the line from `anchor` in the parent's frame to `child_anchor` in the child's.
+
+    An anchor of None is the body's origin.
+    """
 
     length = Key[float]()
     """The rest length in metres. By default it is the distance between the anchors at creation."""
@@ -107,12 +114,12 @@ class SpanJoint(Joint):
         name: str,
         parent: Entity | None,
         child: Entity | None,
-        anchor: Vector = (0.0, 0.0),
-        child_anchor: Vector = (0.0, 0.0),
+        anchor: Vector | None = None,
+        child_anchor: Vector | None = None,
         length: float | None = None,
         **keys: Any,
     ) -> None:
-        super().__init__(name, parent, child, anchor=anchor, child_anchor=child_anchor, length=length, **keys)
+        super().__init__(name, parent, child, **_given(anchor=anchor, child_anchor=child_anchor), length=length, **keys)
 
     def get_distance(self) -> float:
         """The present distance between the anchors, in metres."""
@@ -138,6 +145,8 @@ class SpringJoint(SpanJoint, type_name="spring"):
 class TargetJoint(Joint, type_name="target"):
     """Pulls a point of `body` towards a point of the world, by a damped spring whose force is capped."""
 
+    local_anchor = Key[Vector]("child_anchor")
+    """The point that it pulls, in the body's frame. It is the origin by default."""
     max_force = Key[float]()
     """The cap on the spring's force, in N."""
     frequency = Key[float]()
@@ -151,14 +160,14 @@ class TargetJoint(Joint, type_name="target"):
         name: str,
         body: Entity,
         target: Vector | None = None,
-        local_anchor: Vector = (0.0, 0.0),
+        local_anchor: Vector | None = None,
         max_force: float = 1000.0,
         frequency: float = 5.0,
         damping_ratio: float = 0.7,
         **keys: Any,
     ) -> None:
         spring = {"max_force": max_force, "frequency": frequency, "damping_ratio": damping_ratio}
-        super().__init__(name, None, body, target=target, local_anchor=local_anchor, **spring, **keys)
+        super().__init__(name, None, body, **_given(target=target, local_anchor=local_anchor), **spring, **keys)
 
     def get_target(self) -> Vector:  # type: ignore[override]
         """The point of the world that it pulls towards."""
@@ -197,12 +206,24 @@ class GenericJoint(Joint, type_name="generic"):
         """The motor along `axis`. Its methods raise `HandleError` while the axis is locked."""
         return cast(SlidingMotor, self._motors[1])
 
+    @x.setter
+    def x(self, rule: str | dict[str, Any]) -> None:
+        self.configure(x=rule)
+
     @property
     def y(self) -> SlidingMotor:
         """The motor a quarter turn anticlockwise from `axis`."""
         return cast(SlidingMotor, self._motors[2])
 
+    @y.setter
+    def y(self, rule: str | dict[str, Any]) -> None:
+        self.configure(y=rule)
+
     @property
     def angle(self) -> TurningMotor:
         """The motor of the relative angle."""
         return cast(TurningMotor, self._motors[3])
+
+    @angle.setter
+    def angle(self, rule: str | dict[str, Any]) -> None:
+        self.configure(angle=rule)

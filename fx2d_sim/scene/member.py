@@ -1,10 +1,10 @@
 """What every handle shares: its place in a simulation, and checked arguments."""
 
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from fx2d_sim.kernels.simd.records import Record
 from fx2d_sim.runtime.single_world import SingleWorld
-from fx2d_sim.spec.values import LARGEST, Checker, Name, Number, Point, Triple
+from fx2d_sim.spec.values import LARGEST, Checker, Name, Number, Point, Triple, suggestion
 
 Value = TypeVar("Value")
 UNBUILT = -1
@@ -26,19 +26,34 @@ class HandleError(RuntimeError):
 
 
 class Key(Generic[Value]):
-    """An attribute that reads and edits the scene-file key of the same name."""
+    """An attribute that reads and edits the scene-file key of the same name, or of the name given."""
 
     def __init__(self, name: str = "") -> None:
         self.name = name
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+        self.name = self.name or name
 
     def __get__(self, handle: Any, owner: type) -> Value:
         return self if handle is None else handle._read(self.name)  # type: ignore[return-value]
 
     def __set__(self, handle: Any, value: Value) -> None:
         handle.configure(**{self.name: value})
+
+
+class Handle:
+    """Refuses an attribute that it does not have, which Python would otherwise keep to no effect."""
+
+    if not TYPE_CHECKING:  # or a type checker would accept every attribute
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            kind = type(self)
+            if name[0] != "_" and not hasattr(kind, name) and kind.__module__.startswith("fx2d_sim."):
+                public = [each for each in dir(kind) if each[0] != "_"]
+                hint = suggestion(f"set_{name}" if f"set_{name}" in public else name, public)
+                other = " Keys that are not attributes go through configure()" if "configure" in public else ""
+                raise AttributeError(f"{kind.__name__} has no setting '{name}' ({hint}).{other}")
+            object.__setattr__(self, name, value)
 
 
 class Host(Protocol):
@@ -57,7 +72,7 @@ class Host(Protocol):
 HostType = TypeVar("HostType", bound=Host)
 
 
-class Member(Generic[HostType]):
+class Member(Handle, Generic[HostType]):
     """A named part of a scene. Once it is deleted, using it raises `HandleError` until it is added again."""
 
     def __init__(self, name: str) -> None:

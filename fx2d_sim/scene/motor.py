@@ -6,7 +6,7 @@ from typing import Any
 from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.state import Axis
 from fx2d_sim.scene.connection import Connection
-from fx2d_sim.scene.member import UNBUILT, HandleError, finite, offsets
+from fx2d_sim.scene.member import UNBUILT, Handle, HandleError, finite, offsets
 from fx2d_sim.spec.connections import AXIS_NAMES, Drive
 from fx2d_sim.spec.joints import TRAVEL, JointSpec
 from fx2d_sim.spec.parts import ControlMode
@@ -38,7 +38,7 @@ class DrivenConnection(Connection[JointSpec]):
             self._simulation.wake_ends(self._ends)
 
 
-class Motor:
+class Motor(Handle):
     """The PID motor of one axis. Each control mode has its own target, and only the current mode's drives the axis.
 
     A hinge's units are rad, rad/s and N m, and a slider's are m, m/s and N. The axis is passive until it has a target.
@@ -70,9 +70,8 @@ class Motor:
 
     def set_control_mode(self, mode: ControlMode | str) -> None:
         """Choose the target that drives the axis, by `ControlMode` or its name. A switch clears the PID's integral."""
-        mode, drive = _mode(mode, "control_mode"), self._drive()
-        if mode is not drive.control_mode:
-            self._edit(control_mode=mode, target=None if drive.target is None else self._targets[MODES.index(mode)])
+        if (keys := self._switch(mode))["control_mode"] is not self._drive().control_mode:
+            self._edit(**keys)
 
     def get_target(self) -> float | None:
         """The current mode's target. None while the axis is passive."""
@@ -150,6 +149,12 @@ class Motor:
         """
         compliance = _amount(compliance, "compliance")
         self._drive_without_tuning(BY_POSITION, finite(target, "target"), 1 / compliance if compliance else inf)
+
+    def _switch(self, mode: ControlMode | str) -> dict[str, Any]:
+        """The keys that select a mode, with that mode's own target."""
+        mode = _mode(mode, "control_mode")
+        target = None if self._drive().target is None else self._targets[MODES.index(mode)]
+        return {"control_mode": mode, "target": target}
 
     def _drive_without_tuning(self, mode: int, target: float, p: float) -> None:
         if mode != self._driving:

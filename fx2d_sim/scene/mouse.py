@@ -5,7 +5,7 @@ from typing import Any
 
 from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.joint_types import TargetJoint
-from fx2d_sim.scene.member import HandleError, Key, as_point
+from fx2d_sim.scene.member import Handle, HandleError, Key, as_point
 from fx2d_sim.scene.simulation import Simulation
 from fx2d_sim.spec.parts import Vector
 from fx2d_sim.spec.values import Amount, Cap, Positive, Spec
@@ -17,7 +17,7 @@ class MouseTuning(Spec):
     max_force_per_kg: Cap = 1000.0
 
 
-class MouseJoint:
+class MouseJoint(Handle):
     """A damped spring from a point of the world to a point of one body, from `Scene.mouse_joint()`.
 
     `attach` reads its tuning, so a change applies from the next grab.

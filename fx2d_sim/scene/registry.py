@@ -9,14 +9,14 @@ from fx2d_sim.scene.connection import Connection
 from fx2d_sim.scene.constraints import Constraint, JointConstraint
 from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.joint import Joint
-from fx2d_sim.scene.member import Member, as_name
+from fx2d_sim.scene.member import Handle, Member, as_name
 from fx2d_sim.scene.simulation import Simulation
 from fx2d_sim.spec.joints import JointSpec
 from fx2d_sim.spec.scene import check_entity_name
 from fx2d_sim.spec.values import SceneError, suggestion
 
 
-class Registry:
+class Registry(Handle):
     """`get_*` gives None for an unknown name. `add_*`, `delete_*` and `rename_*` do all or nothing, and say which."""
 
     def __init__(self, simulation: Simulation) -> None:

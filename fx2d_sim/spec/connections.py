@@ -143,6 +143,9 @@ class AxisRule(Drive):
 class ConnectionSpec(Spec):
     """Keys left as None are worked out from where the bodies are when the connection is made: see `resolved`."""
 
+    locks: ClassVar[bool] = True
+    """Whether it has a lock or a limit for `compliance` to soften."""
+    separate_anchors: ClassVar[bool] = False
     type: str
     parent: Name
     child: Name
@@ -165,8 +168,14 @@ class ConnectionSpec(Spec):
         return self
 
     def edited(self, **changes: Any) -> Self:
-        moved = {"anchor": None, "child_anchor": None} if changes.get("world_anchor") is not None else {}
-        return super().edited(**moved | changes)
+        if changes.get("world_anchor") is not None:
+            changes = {"anchor": None} | ({} if self.separate_anchors else {"child_anchor": None}) | changes
+        return super().edited(**changes)
+
+    def check_compliance(self) -> None:
+        """Not a validator, because a file of format 1 may give one."""
+        if self.compliance and not self.locks:
+            raise SceneError(f"a {self.type} joint locks nothing; lower its 'frequency' to soften it", "compliance")
 
     def resolved(self, parent: Pose = ORIGIN, child: Pose = ORIGIN) -> Self:
         """A copy that no longer depends on where its bodies are, which now is at these poses."""

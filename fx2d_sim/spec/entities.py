@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 from fx2d_sim.spec import moments, polygons
 from fx2d_sim.spec.geometry import Geometry
 from fx2d_sim.spec.parts import ALL_CATEGORIES, UNSTATED, BodyKind, BodyPart, Pose, ShapePart, Vector
-from fx2d_sim.spec.planar import ORIGIN, shifted
+from fx2d_sim.spec.planar import ORIGIN, composed, shifted
 from fx2d_sim.spec.values import Amount, Bits, Colour, Number, Paint, Point, SceneError, Spec, Triple
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -63,7 +63,7 @@ class Physics(Spec):
 
 class Visual(Spec):
     geometry: Geometry | None = None
-    """Left out, the collision shapes are drawn in this style."""
+    """Left out, the collision shapes are drawn in this style, moved by `pose`."""
     pose: Triple = ORIGIN
     texture: Paint | None = None
     border_color: Colour | None = None
@@ -179,7 +179,7 @@ class EntitySpec(Spec):
     def drawn_shapes(self) -> list[tuple[Geometry, Pose, Visual]]:
         """A style with no geometry of its own goes on the collision shapes, as does the default style."""
         return [
-            (shape.geometry, shape.pose, style)
+            (shape.geometry, shape.pose if shape is style else composed(style.pose, shape.pose), style)
             for style in (self.visual or (Visual(),)) * self.enabled
             for shape in ((style,) if style.geometry else self.collision)
             if shape.geometry

@@ -185,6 +185,7 @@ class WheelSpec(Drive, AngledSpec):
 class SpanSpec(JointSpec):
     """Acts along the line between two separate anchors."""
 
+    separate_anchors: ClassVar = True
     anchor: Point | None = (0.0, 0.0)
     child_anchor: Point | None = (0.0, 0.0)
     length: Amount | None = None
@@ -212,6 +213,7 @@ class DistanceSpec(SpanSpec):
 
 
 class SpringSpec(SpanSpec):
+    locks: ClassVar = False
     frequency: Positive = 4.0
     damping_ratio: Amount = 0.5
 
@@ -225,6 +227,8 @@ class TargetSpec(JointSpec):
     """Pulls `child_anchor` towards `anchor`, the target: a point of the world."""
 
     spellings: ClassVar = {"target": "anchor", "local_anchor": "child_anchor"}
+    locks: ClassVar = False
+    separate_anchors: ClassVar = True
     parent: Name = WORLD_NAME
     child_anchor: Point | None = (0.0, 0.0)
     max_force: Cap = 1000.0

@@ -31,6 +31,11 @@ def shifted(pose: Pose, offset: Vector) -> Pose:
     return (*to_world(pose, offset), pose[2])
 
 
+def composed(outer: Pose, inner: Pose) -> Pose:
+    """The pose of a frame that is at `inner` within one at `outer`."""
+    return (*to_world(outer, (inner[0], inner[1])), outer[2] + inner[2])
+
+
 def sides(ring: Sequence[Vector]) -> list[tuple[Vector, Vector]]:
     return list(zip(ring, [*ring[1:], ring[0]], strict=True))
 

@@ -118,6 +118,8 @@ class SceneSpec(Spec):
                 raise SceneError(f"makes a second constraint named '{name}'; remove or rename one", *keys)
             taken.add(name)
         try:
+            if self.version == FORMAT_VERSION:
+                connection.check_compliance()
             connection.resolved(*self.poses_of(connection))
         except SceneError as error:
             raise SceneError(error.problem, *keys, *error.keys) from None

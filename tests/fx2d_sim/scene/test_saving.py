@@ -55,7 +55,8 @@ joint = st.one_of(
     some_of({"type": st.sampled_from(["revolute", "ball"])}, reference_angle=st.none(), angle_min=number, **drive),
     some_of({"type": st.sampled_from(["prismatic", "wheel"])}, axis=direction, position_max=size, **anchors, **drive),
     some_of({"type": st.just("weld")}, break_force=size, **anchors),
-    some_of({"type": st.sampled_from(["distance", "spring"]), "length": size}, **anchors),
+    some_of({"type": st.just("distance"), "length": size}, **anchors),
+    some_of({"type": st.just("spring"), "length": size}, **anchors | {"compliance": st.just(0)}),
     some_of({"type": st.just("generic")}, x=rule, y=rule, angle=rule, axis_is_local=st.booleans(), **anchors),
 )
 constraint = st.one_of(
