@@ -99,6 +99,7 @@ def test_a_policy_that_gives_nan_diverges_with_a_finite_score():
 
 
 def test_ctrl_c_stops_a_long_rollout():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     runner = Rollout(Puck, None, 4096, max_episode_steps=10**7)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
