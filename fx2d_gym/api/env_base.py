@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
+from fx2d_gym.api import pickles
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS, RenderModes
 from fx2d_gym.api.state import State
@@ -160,10 +161,10 @@ class EnvBase:
     def __getstate__(self) -> Any:
         attributes = {name: value for name, value in vars(self).items() if name[0] != "_" or name in _PICKLED_PRIVATE}
         del attributes["batch"]
-        return self._arguments, attributes, self.batch.snapshots.take(), self.batch.started
+        return pickles.FORMAT_VERSION, self._arguments, attributes, self.batch.snapshots.take(), self.batch.started
 
     def __setstate__(self, pickled: Any) -> None:
-        arguments, attributes, state, started = pickled
+        arguments, attributes, state, started = pickles.upgraded(pickled, _control_modes)
         type(self).__init__(self, **arguments)
         vars(self).update(attributes)
         self.batch.snapshots.put(state)
@@ -184,6 +185,10 @@ class GymnasiumBase(EnvBase):
     def _generator_seed(self: Any) -> int:
         """Gymnasium gives the seed of a generator that was assigned as -1."""
         return int(self.np_random_seed if self.np_random_seed >= 0 else self.np_random.integers(2**48))
+
+
+def _control_modes(task: TaskLike, **options: Any) -> set[str]:
+    return set(Batch(task, 1, **options).task.modes.values())
 
 
 def checked_actions(actions: Any, shape: tuple[int, ...], convert: Callable[[Any], Any] = np.asarray) -> Any:
