@@ -1,5 +1,6 @@
-ppo: {steps: 1800000, gamma: 0.98}
-position: {ppo: {steps: 2500000}}
-velocity: {ppo: {steps: 3000000}}
+ppo: {steps: 1500000}
+sb3-ppo: {steps: 1800000, gamma: 0.98}
+position: {sb3-ppo: {steps: 2500000}}
+velocity: {sb3-ppo: {steps: 3000000}}
 # The swing is chaotic, so each candidate needs many episodes.
 cma: {steps: 5000000, episodes: 24, spread: 0.1}

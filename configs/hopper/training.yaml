@@ -1,5 +1,6 @@
-ppo: {steps: 3500000, gamma: 0.993, gae_lambda: 0.95, n_envs: 128, n_steps: 64}
+ppo: {steps: 2000000, gamma: 0.995, gae_lambda: 0.95}
+sb3-ppo: {steps: 3500000, gamma: 0.993, gae_lambda: 0.95, n_envs: 128, n_steps: 64}
 ars: {steps: 4000000, ignored_terms: [survive]}
 cma: {steps: 12000000, population: 64, episodes: 2, spread: 0.1, ignored_terms: [survive]}
-position: {ppo: {steps: 5000000, log_std_init: -0.5}}
-velocity: {ppo: {steps: 5000000, log_std_init: -0.5}}
+position: {sb3-ppo: {steps: 5000000, log_std_init: -0.5}}
+velocity: {sb3-ppo: {steps: 5000000, log_std_init: -0.5}}

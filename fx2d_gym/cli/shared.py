@@ -15,12 +15,14 @@ from rich.text import Text
 import fx2d_gym
 
 ModeName = Literal["position", "velocity", "effort"]
+AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
 FLAGS = {"task", "algo", "out", "steps", "seconds", "seed", "seeds", "episodes", "threads", "progress", "entries"}
+FLAGS |= {"hyper", "start", "callback"}
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
-Algo = Annotated[Literal["ppo", "sac", "ars"] | None, typer.Option(help="Default: the task's own, usually ppo.")]
+Algo = Annotated[AlgoName | None, typer.Option(help="Default: the task's own, usually ppo.")]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Budget in simulated steps. Default: the task's own.")]
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Budget in seconds, not counting compiling.")]
 Seed = Annotated[int, typer.Option(metavar="K", help="Seed of the search.")]
@@ -32,6 +34,10 @@ TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Log to DIR/ten
 Options = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An environment option, such as action_delay=2 or mass=0.5,2."),
+]
+Hyper = Annotated[
+    list[str] | None,
+    typer.Option("--hyper", metavar="NAME=VALUE", help="A hyper-parameter, such as gamma=0.99 or layers=32,32."),
 ]
 
 
@@ -54,7 +60,11 @@ def environment_options(items: Iterable[str] | None, mode: str | None = None) ->
     return options | ({"control_mode": mode} if mode else {})
 
 
-def _value(text: str) -> Any:
+def hyperparameters(items: Iterable[str] | None) -> dict[str, Any]:
+    return {name: _value(text, "--hyper") for name, text in pairs(items, "--hyper").items()}
+
+
+def _value(text: str, flag: str = "--set") -> Any:
     """A number, a range of them, or else YAML."""
     for number in (int, float):
         try:
@@ -65,7 +75,7 @@ def _value(text: str) -> Any:
     try:
         return yaml.safe_load(text)
     except yaml.YAMLError:
-        raise ValueError(f"--set cannot read the value {text!r}") from None
+        raise ValueError(f"{flag} cannot read the value {text!r}") from None
 
 
 def sb3_model(source: str) -> Any:

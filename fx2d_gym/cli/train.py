@@ -1,4 +1,7 @@
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 import fx2d_gym
 from fx2d_gym.cli import shared
@@ -13,6 +16,8 @@ def command(
     seed: shared.Seed = 0,
     mode: shared.Mode = None,
     options: shared.Options = None,
+    hyper: shared.Hyper = None,
+    start: Annotated[Path | None, typer.Option(metavar="DIR", help="Begin from this run's policy.")] = None,
     threads: shared.Threads = None,
     tensorboard: shared.TensorBoard = False,
 ) -> None:
@@ -21,10 +26,12 @@ def command(
         "steps": steps,
         "seconds": seconds,
         "seed": seed,
+        "hyper": shared.hyperparameters(hyper),
+        "start": start,
         "threads": threads,
         "tensorboard": tensorboard,
     }
-    with shared.on_interrupt(f"The best policy so far, if any, is in {out}"):
+    with shared.on_interrupt(f"The best policy so far, if any, is in {out}. The same command continues the run"):
         run = fx2d_gym.train(
             task, algo, out=out, progress=True, **arguments | shared.environment_options(options, mode)
         )

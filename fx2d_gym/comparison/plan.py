@@ -26,8 +26,10 @@ from fx2d_gym.versioned_json import plain
 
 MOST_SEEDS, MOST_EPISODES = 100, 10_000
 AGENT_DESCRIPTIONS = {
-    "ppo": "Stable-Baselines3's PPO, trained from scratch and scored with deterministic actions.",
-    "sac": "Stable-Baselines3's SAC, trained from scratch and scored with deterministic actions.",
+    "ppo": "PPO, trained from scratch and scored with deterministic actions.",
+    "sac": "SAC, trained from scratch and scored with deterministic actions.",
+    "sb3-ppo": "Stable-Baselines3's PPO, trained from scratch and scored with deterministic actions.",
+    "sb3-sac": "Stable-Baselines3's SAC, trained from scratch and scored with deterministic actions.",
     "ars": "A linear policy, found from scratch by augmented random search.",
 }
 

@@ -29,6 +29,19 @@ def _keep_initial_gains(header: dict[str, Any]) -> None:
 MIGRATIONS = (_keep_initial_gains,)
 
 
+def layer_parameters(layers: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
+    pairs = (zip((f"weight_{i}", f"bias_{i}"), layer, strict=True) for i, layer in enumerate(layers))
+    return {name: value for pair in pairs for name, value in pair}
+
+
+def unsquashed(observation: Any, p: Mapping[str, Any], activation: str) -> Any:
+    """The last layer's output, for real or traced arrays."""
+    x = np.clip((observation - p["mean"]) / p["std"], -p["clip"], p["clip"])
+    for i in range(sum(name.startswith("weight_") for name in p)):
+        x = p[f"weight_{i}"] @ (ACTIVATIONS[activation](x) if i else x) + p[f"bias_{i}"]
+    return x
+
+
 class Network(Policy):
     """A linear or multi-layer policy, `squash(layers(clip((observation - mean) / std)))`, that needs no torch.
 
@@ -72,8 +85,10 @@ class Network(Policy):
         for i, (weight, bias) in enumerate(layers):
             if np.ndim(bias) != 1 or np.shape(weight) != (len(bias), width):
                 raise ValueError(f"Layer {i} gets {width} values, but has shapes {np.shape(weight)}, {np.shape(bias)}")
-            given[f"weight_{i}"], given[f"bias_{i}"], width = weight, bias, len(bias)
-        arrays = {name: np.array(value, np.float32) for name, value in given.items()}
+            width = len(bias)
+        arrays = {
+            name: np.array(value, np.float32, order="C") for name, value in (given | layer_parameters(layers)).items()
+        }
         if not all(np.isfinite(array).all() for array in arrays.values()) or (arrays["std"] <= 0.0).any():
             raise ValueError("A policy's numbers must all be finite, and its std positive")
         super().__init__(self._act, arrays)
@@ -82,10 +97,12 @@ class Network(Policy):
         return self._forward(seen.vector, parameters)
 
     def _forward(self, observation: Any, p: Any) -> Any:
-        x = np.clip((observation - p["mean"]) / p["std"], -p["clip"], p["clip"])
-        for i in range(self.depth):
-            x = p[f"weight_{i}"] @ (ACTIVATIONS[self.activation](x) if i else x) + p[f"bias_{i}"]
-        return SQUASHES[self.squash](x)
+        return SQUASHES[self.squash](unsquashed(observation, p, self.activation))
+
+    @property
+    def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each layer's (weight[out, in], bias[out])."""
+        return [(self.parameters[f"weight_{i}"], self.parameters[f"bias_{i}"]) for i in range(self.depth)]
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True

@@ -50,7 +50,7 @@ def from_sb3(model: Any, normalizer: Any = None) -> Network:
     acting = model.predict, model.policy.predict, model.policy._predict
     if not all(method.__module__.startswith(("stable_baselines3.", "sb3_contrib.")) for method in acting):
         raise UnsupportedModelError("A model that overrides `predict` cannot be imported")
-    modules, squash = _actor(model.policy)
+    modules, squash = actor_modules(model.policy)
     linear, between = modules[::2], {type(module) for module in modules[1::2]}
     if any(type(module) is not nn.Linear for module in linear) or not (between <= {nn.Tanh} or between == {nn.ReLU}):
         raise UnsupportedModelError(f"Only linear layers with Tanh or ReLU between them can be imported, not {modules}")
@@ -105,7 +105,7 @@ def load_sb3(path: str | Path, normalizer: str | Path | Literal[False] | None = 
     return import_or_wrap(model, normalizer and pickle.loads(Path(normalizer).read_bytes()))
 
 
-def _actor(network: Any) -> tuple[list[Any], Any]:
+def actor_modules(network: Any) -> tuple[list[Any], Any]:
     """The modules from observation to mean action, and how that is brought into range."""
     from stable_baselines3.common.torch_layers import FlattenExtractor
 

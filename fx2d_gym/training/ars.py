@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fx2d_gym.policies import Network
+from fx2d_gym.policies.network import NO_CLIP, Network
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.training.divergence import Tally
@@ -15,13 +15,19 @@ SMALLEST_STD = 1e-2
 
 
 class RandomSearch:
-    def __init__(self, problem: Problem, hyper: ARS, rng: np.random.Generator, threads: int | None) -> None:
+    def __init__(
+        self, problem: Problem, hyper: ARS, rng: np.random.Generator, threads: int | None, start: Network | None = None
+    ) -> None:
         self.hyper, self.rng = hyper, rng
         observations, actions = len(problem.observation_names), len(problem.action_names)
         # The last column is the bias.
         self.weights = np.zeros((actions, observations + 1))
-        self.count, self.sums = 0, np.zeros((2, observations))
+        self.count, self.sums = np.zeros(1, np.int64), np.zeros((2, observations))
         self.mean, self.std = np.zeros(observations), np.ones(observations)
+        self.start = start
+        if start:
+            self.weights[:] = np.column_stack(start.layers[0])
+            self.mean[:], self.std[:] = start.parameters["mean"], start.parameters["std"]
         self.runner = Rollout(
             problem.task,
             self.controller(),
@@ -51,12 +57,17 @@ class RandomSearch:
         tally = Tally.of(result, hyper.directions)
         self.count += tally.steps
         self.sums += [result.totals[name].sum(axis=0, dtype=float) for name in ("observation", "observation_squared")]
-        self.mean, square = self.sums / self.count
-        self.std = np.sqrt(np.maximum(square - self.mean**2, SMALLEST_STD**2))
+        if not self.start:  # a trained policy's weights mean what they do only under its own statistics
+            self.mean, square = self.sums / self.count
+            self.std = np.sqrt(np.maximum(square - self.mean**2, SMALLEST_STD**2))
         return tally
 
     def controller(self) -> Network:
-        return Network([(self.weights[:, :-1], self.weights[:, -1])], mean=self.mean, std=self.std)
+        clip = self.start.parameters["clip"] if self.start else NO_CLIP
+        return Network([(self.weights[:, :-1], self.weights[:, -1])], mean=self.mean, std=self.std, clip=clip)
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in ("weights", "count", "sums", "mean", "std")}
 
     def close(self) -> None:
         self.runner.close()

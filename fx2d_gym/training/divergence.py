@@ -1,6 +1,6 @@
 """A diverged episode ends with no reward. If that is common, the failure shapes the search, and not the task."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 COMMON = 0.1
@@ -36,6 +36,11 @@ class Tally(NamedTuple):
     @classmethod
     def of(cls, result: Any, seeds: int) -> "Tally":
         return cls(int(result.lengths.sum()), len(result.lengths), int(result.diverged.sum()), seeds)
+
+    @classmethod
+    def of_steps(cls, records: Mapping[str, Any]) -> "Tally":
+        ended = int(records["ended"].sum())
+        return cls(len(records["ended"]), ended, int(records["diverged"].sum()), ended)
 
     def plus(self, other: "Tally") -> "Tally":
         return Tally(*map(sum, zip(self, other, strict=True)))

@@ -14,7 +14,11 @@ from filelock import FileLock, Timeout
 from fx2d_gym.versioned_json import read_json, write_json
 
 SETTINGS = "settings.json"
-EDITED = {"task_checksum": "the task's code, scene or options", "controller_checksum": "the controller's code"}
+EDITED = {
+    "task_checksum": "the task's code, scene or options",
+    "controller_checksum": "the controller's code",
+    "start_checksum": "the starting policy",
+}
 PACKAGES = ("fx2d-gym", "numpy", "numba", "gymnasium", "stable-baselines3", "torch", "cma")
 
 

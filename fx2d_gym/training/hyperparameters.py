@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeF
 
 # YAML reads 2e6 as text.
 Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value), Field(gt=0)]
+Layers = Annotated[tuple[Count, ...], BeforeValidator(lambda value: (value,) if isinstance(value, int) else value)]
+Terms = Annotated[tuple[str, ...], BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)]
 Share = Annotated[float, Field(gt=0.0, le=1.0)]
 
 
@@ -14,19 +16,19 @@ class Section(BaseModel):
 
 
 class DeepRL(Section):
-    """`layers` and `activation` shape the networks. Other names are SB3's own."""
+    """`layers` and `activation` shape the networks. Most other names are Stable-Baselines3's."""
 
     steps: Count
     n_envs: Count
     stagger: bool = True
-    layers: tuple[Count, ...] = (64, 64)
+    layers: Layers = (64, 64)
     # On a CPU, tanh costs more than the layer's matrix product.
     activation: Literal["relu", "tanh"] = "relu"
     gamma: Share = 0.98
 
 
-class PPO(DeepRL):
-    """Many worlds and large minibatches: an update has a fixed cost equal to that of some 500 samples."""
+class SB3PPO(DeepRL):
+    """Many worlds and large minibatches: in torch, an update has a fixed cost equal to that of some 500 samples."""
 
     steps: Count = 1_500_000
     n_envs: Count = 256
@@ -38,18 +40,45 @@ class PPO(DeepRL):
     clip_range: PositiveFloat = 0.2
     ent_coef: NonNegativeFloat = 0.0
     log_std_init: float = -0.7
+    max_grad_norm: PositiveFloat = 0.5
+    target_kl: PositiveFloat | None = None
 
 
-class SAC(DeepRL):
+class SB3SAC(DeepRL):
     steps: Count = 200_000
     n_envs: Count = 32
     batch_size: Count = 256
     gradient_steps: Count = 1
+    """For each step of all the worlds."""
     learning_rate: PositiveFloat = 3e-3
     learning_starts: Count = 4096
     buffer_size: Count = 1_000_000
     tau: Share = 0.02
-    ent_coef: NonNegativeFloat | str = "auto_0.1"
+    ent_coef: NonNegativeFloat | Annotated[str, Field(pattern=r"^auto(_[0-9.]*[1-9][0-9.]*(e-?[0-9]+)?)?$")] = (
+        "auto_0.1"
+    )
+
+
+class PPO(SB3PPO):
+    steps: Count = 800_000
+    layers: Layers = (32, 32)
+    critic_layers: Layers | None = None
+    n_envs: Count = 64
+    batch_size: Count = 256
+    n_epochs: Count = 3
+    target_kl: PositiveFloat | None = 0.05
+    bound_coef: NonNegativeFloat = 0.1
+
+
+class SAC(SB3SAC):
+    critic_layers: Layers | None = None
+    n_steps: Count = 8
+    """Of each world in a round."""
+
+    @property
+    def temperature(self) -> float:
+        """The entropy's weight at the start."""
+        return float(self.ent_coef.partition("_")[2] or 1) if isinstance(self.ent_coef, str) else self.ent_coef
 
 
 class ARS(Section):
@@ -60,7 +89,7 @@ class ARS(Section):
     step_size: PositiveFloat = 0.02
     horizon: Count | None = None
     """Search on episodes cut to this many steps."""
-    ignored_terms: tuple[str, ...] = ()
+    ignored_terms: Terms = ()
     """Reward terms that the search leaves out. With a survival bonus, standing still is a trap."""
 
 
@@ -71,14 +100,16 @@ class CMA(Section):
     """For each candidate. All candidates of a generation get the same ones."""
     spread: Share = 0.2
     """The first generation's standard deviation, as a share of each gain's range."""
-    ignored_terms: tuple[str, ...] = ()
+    ignored_terms: Terms = ()
 
 
 class Recipe(Section):
-    algo: Literal["ppo", "sac", "ars"] = "ppo"
+    algo: Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac"] = "ppo"
     """The task's default agent."""
     ppo: PPO = PPO()
     sac: SAC = SAC()
+    sb3_ppo: SB3PPO = Field(SB3PPO(), alias="sb3-ppo")
+    sb3_sac: SB3SAC = Field(SB3SAC(), alias="sb3-sac")
     ars: ARS = ARS()
     cma: CMA = CMA()
     mpc: dict[Literal["samples", "rounds", "horizon", "knots"], Count] = {}

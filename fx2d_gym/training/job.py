@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from time import perf_counter, process_time
@@ -16,26 +16,42 @@ from fx2d_gym.policies import Network, load_policy
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.training.ars import RandomSearch
+from fx2d_gym.training.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint
 from fx2d_gym.training.divergence import FEWEST_SEEDS, Tally
 from fx2d_gym.training.folders import claim
-from fx2d_gym.training.learners import Learner
-from fx2d_gym.training.recipes import load_recipe
+from fx2d_gym.training.learners import Learner, Resumable
+from fx2d_gym.training.ppo import ProximalPolicyOptimization
+from fx2d_gym.training.recipes import changed, load_recipe
 from fx2d_gym.training.run import OUTPUTS, Run, saved_record
+from fx2d_gym.training.sac import SoftActorCritic
 from fx2d_gym.training.seeds import VALIDATION
+from fx2d_gym.training.warm_start import inherited
 from fx2d_gym.versioned_json import plain
 
-AGENTS = ("ppo", "sac", "ars")
+AGENTS = ("ppo", "sac", "ars", "sb3-ppo", "sb3-sac")
 TUNER = "cma"
 CHECKPOINTS = 20
 VALIDATION_EPISODES = 32
-NEEDS = {"ppo": "stable_baselines3", "sac": "stable_baselines3", "ars": "numpy", TUNER: "cma"}
+SECONDS_WORTH_SAVING = 1.0
+"""A learner's state is written only if this much work would be lost without it."""
+NEEDS = {"sb3-ppo": "stable_baselines3", "sb3-sac": "stable_baselines3", TUNER: "cma"}
+
+Watch = Callable[[Run], Any]
+"""Called at each checkpoint. A true result stops the run."""
 
 
 class Job:
     """Everything that decides a run's result. It pickles, so another process or machine can run it."""
 
     def __init__(
-        self, problem: Problem, method: str, seed: int = 0, steps: int | None = None, seconds: float | None = None
+        self,
+        problem: Problem,
+        method: str,
+        seed: int = 0,
+        steps: int | None = None,
+        seconds: float | None = None,
+        hyper: Mapping[str, Any] | None = None,
+        start: Network | None = None,
     ) -> None:
         if steps is not None and seconds is not None:
             raise ValueError("Give a budget in steps or in seconds, not both")
@@ -44,12 +60,20 @@ class Job:
                 raise ValueError(f"{name} must be positive and finite, not {budget}")
         if seed < 0:
             raise ValueError(f"seed must be 0 or more, not {seed}")
-        require("train", "Tuning" if method == TUNER else f"Training with {method}", NEEDS[method])
-        self.problem, self.method, self.seed, self.seconds = problem, method, seed, seconds
-        self.hyper = getattr(load_recipe(problem), method)
+        if method in NEEDS:
+            require("train", "Tuning" if method == TUNER else f"Training with {method}", NEEDS[method])
+        self.problem, self.method, self.seed, self.seconds, self.start = problem, method, seed, seconds, start
+        self.hyper = changed(getattr(load_recipe(problem), method.replace("-", "_")), method, hyper := hyper or {})
+        if "steps" in hyper and (steps or seconds):
+            raise ValueError("Give a budget as `steps`, as `seconds` or in `hyper`, and only once")
+        if start:
+            asked = {name: getattr(self.hyper, name) for name in hyper}
+            self.hyper = changed(self.hyper, method, inherited(start, problem, method, asked))
         self.steps = None if seconds else steps or self.hyper.steps
         self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
         self.settings["hyperparameters"] = plain(self.hyper.model_dump(exclude={"steps"}))
+        if start:
+            self.settings["start_checksum"] = problem.checksum(start)
         if method == TUNER:
             baseline = Baseline(problem.task, **problem.options)
             self.settings["bounds"] = {name: plain([gain.low, gain.high]) for name, gain in baseline.bounds.items()}
@@ -60,26 +84,32 @@ class Job:
         other.seed, other.settings = seed, self.settings | {"seed": seed}
         return other
 
-    def run(self, threads: int | None = None, watch: Callable[[Run], None] = lambda run: None) -> Run:
-        """Spend the budget, calling `watch` at each checkpoint. Setting up and compiling are not on the clock."""
+    def run(self, threads: int | None = None, watch: Watch = lambda run: None, checkpoint: Path | None = None) -> Run:
+        """Spend the budget, going on from the file `checkpoint` if it exists. Setting up is not on the clock."""
         with ExitStack() as stack:
             learner = stack.enter_context(closing(self._learner(threads)))
-            run = Run(self.settings, learner.controller())
+            run, recent = Run(self.settings, learner.controller()), Tally()
+            if checkpoint and isinstance(learner, Resumable) and checkpoint.exists():
+                run, recent = load_checkpoint(checkpoint, learner)
             validation = Rollout(
                 self.problem.task, run.controller, episodes=VALIDATION_EPISODES, threads=threads, **self.problem.options
             )
             stack.callback(validation.close)
-            began, cpu_began = perf_counter(), process_time()
-            recent, subject = Tally(), f"The {self.method} run on {self.problem.name}"
+            began, cpu_began, saved = perf_counter() - run.seconds, process_time() - run.cpu_seconds, run.seconds
+            subject = f"The {self.method} run on {self.problem.name}"
             while True:
-                if run.progress * CHECKPOINTS >= len(run.curve):
+                if run.progress * CHECKPOINTS >= len(run.curve) or run.finished:
                     if recent.seeds >= FEWEST_SEEDS:
                         recent.check(subject, "training")
                         recent = Tally()
-                    self._validate(run, learner.controller(), validation, subject)
-                    watch(run)
-                if run.finished:
-                    return run
+                    self._validate(run, learner, validation, subject)
+                    stopped = watch(run)
+                    due = stopped or run.seconds >= saved + SECONDS_WORTH_SAVING
+                    if checkpoint and isinstance(learner, Resumable) and due and not run.finished:
+                        save_checkpoint(checkpoint, learner, run, recent)
+                        saved = run.seconds
+                    if stopped or run.finished:
+                        return run
                 tally = learner.improve(run.progress)
                 run.steps, recent = run.steps + tally.steps, recent.plus(tally)
                 run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
@@ -87,20 +117,22 @@ class Job:
                 spent = run.seconds / self.seconds if self.seconds else run.steps / (self.steps or 1)
                 run.progress = min(spent, 1.0)
 
-    def run_in(self, folder: Path, threads: int | None = None, watch: Callable[[Run], None] = lambda run: None) -> Run:
+    def run_in(self, folder: Path, threads: int | None = None, watch: Watch = lambda run: None) -> Run:
         """As `run`, keeping the best controller so far in `folder`. A run that has finished there is not redone."""
-        with claim(folder, self.settings, OUTPUTS):
-            if done := self.finished_in(folder):
-                return done
-            # An interrupted run starts again, and leaves its best controller in place until it has caught up.
-            kept = saved_record(folder).get("best", -math.inf)
+        with claim(folder, self.settings, (*OUTPUTS, CHECKPOINT_FILE)):
+            if not (run := self.finished_in(folder)):
+                # An interrupted run has some work to do again, and leaves its best controller until it has caught up.
+                kept = saved_record(folder).get("best", -math.inf)
 
-            def checkpoint(run: Run) -> None:
-                if run.finished or run.best >= kept:
-                    run.save(folder)
-                watch(run)
+                def save(run: Run) -> Any:
+                    if run.finished or run.best >= kept:
+                        run.save(folder)
+                    return watch(run)
 
-            return self.run(threads, checkpoint)
+                run = self.run(threads, save, folder / CHECKPOINT_FILE)
+            if run.finished:
+                (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+            return run
 
     def finished_in(self, folder: Path) -> Run | None:
         if saved_record(folder).get("progress") != 1.0:
@@ -109,16 +141,19 @@ class Job:
             return Run.load(folder, Baseline(self.problem.task, folder, **self.problem.options))
         return Run.load(folder, load_policy(folder))
 
-    def _validate(self, run: Run, controller: Any, validation: Rollout, subject: str) -> None:
+    def _validate(self, run: Run, learner: Learner, validation: Rollout, subject: str) -> None:
+        controller = learner.controller()
         result = validation.run(seed=VALIDATION, parameters=controller.parameters)
         score, tally = float(result.returns.mean()), Tally.of(result, VALIDATION_EPISODES)
         tally.check(subject, "validation")
         run.validation_steps += tally.steps
         run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
-        run.curve.append({"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "return": score})
+        point = {"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "return": score}
+        point |= {f"reward_{name}": float(term.mean()) for name, term in result.terms.items()}
+        run.curve.append(point | dict(sorted(getattr(learner, "log", {}).items())))
         if run.best is None or score > run.best:
             if isinstance(controller, Network):
-                controller.about = self.problem.about_policy()
+                controller.about = {**controller.about, **self.problem.about_policy()}
             run.best, run.controller = score, controller
 
     def _learner(self, threads: int | None) -> Learner:
@@ -127,11 +162,12 @@ class Job:
             from fx2d_gym.training.cma_es import GainSearch
 
             return GainSearch(*arguments)
-        if self.method == "ars":
-            return RandomSearch(*arguments)
-        from fx2d_gym.training.deep import DeepLearner
+        if self.method in NEEDS:
+            from fx2d_gym.training.stable_baselines import StableBaselines
 
-        return DeepLearner(*arguments)
+            return StableBaselines(*arguments, self.start)
+        kinds: dict[str, Any] = {"ppo": ProximalPolicyOptimization, "sac": SoftActorCritic, "ars": RandomSearch}
+        return kinds[self.method](*arguments, self.start)
 
 
 def agent_method(problem: Problem, algo: str | None) -> str:

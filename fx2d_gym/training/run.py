@@ -25,7 +25,7 @@ class Run:
     best: float | None = None
     """That checkpoint's mean validation return."""
     progress: float = 0.0
-    """The share of the budget spent; 1 only when the run has finished."""
+    """The share of the budget spent; 1 only when the run has finished, and not when a callback stopped it."""
     steps: int = 0
     """The environment steps spent on learning."""
     validation_steps: int = 0
@@ -39,7 +39,8 @@ class Run:
     cpu_seconds: float = 0.0
     """The process's CPU time over the same span, on all threads."""
     curve: list[dict[str, float]] = field(default_factory=list)
-    """Each checkpoint's `steps`, `seconds`, `cpu_seconds` and mean validation `return`."""
+    """Each checkpoint's `steps`, `seconds`, `cpu_seconds`, mean validation `return` and `reward_<term>`, and the
+    learner's latest `policy_loss`, `value_loss`, `entropy`, `kl` and the like."""
     versions: dict[str, str] = field(default_factory=versions)
     """The versions of Python and of the packages that made the run."""
 

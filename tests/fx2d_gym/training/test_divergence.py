@@ -17,6 +17,8 @@ class Fragile(Puck):
 SEARCHES = {
     "cma": lambda task, **options: fx2d_gym.tune(task, steps=200_000, **options),
     "ars": lambda task, **options: fx2d_gym.train(task, "ars", steps=200_000, **options),
+    "sac": lambda task, **options: fx2d_gym.train(task, "sac", steps=40_000, hyper={"batch_size": 16}, **options),
+    "sb3-ppo": lambda task, **options: fx2d_gym.train(task, "sb3-ppo", steps=40_000, **options),
     "ppo": lambda task, **options: fx2d_gym.train(task, "ppo", steps=40_000, **options),
 }
 

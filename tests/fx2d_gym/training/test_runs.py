@@ -42,7 +42,7 @@ def test_a_tuner_that_has_learned_to_dive_for_distance_starts_again():
     assert fx2d_gym.rollout("Hopper", tuned, episodes=16, control_mode="position").returns.mean() > 2000
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ars", None), ("sac", 32_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("ars", None), ("sac", 32_000), ("sb3-ppo", 80_000), ("sb3-sac", 32_000)])
 def test_the_other_agents_learn(puck, algo, steps):
     assert mean_return(puck, fx2d_gym.train(puck, algo, steps=steps).controller) > mean_return(puck, None) / 3
 
@@ -137,7 +137,7 @@ def test_a_recipe_saved_on_windows_reads_the_same(puck):
 
 def test_a_missing_extra_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
-    assert 'pip install "fx2d-gym[train]"' in fx2d("train", "Arm", "--out", tmp_path).output
+    assert 'pip install "fx2d-gym[train]"' in fx2d("train", "Arm", "--algo=sb3-ppo", "--out", tmp_path).output
 
 
 def test_list_shows_every_task():

@@ -13,12 +13,25 @@ from torch.distributions import Distribution
 
 from fx2d_gym.api.sb3 import VecEnv
 from fx2d_gym.policies import Network, from_sb3
+from fx2d_gym.policies.sb3_import import actor_modules
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.training.divergence import Tally
-from fx2d_gym.training.hyperparameters import PPO, SAC
+from fx2d_gym.training.hyperparameters import SB3PPO, SB3SAC
 from fx2d_gym.training.seeds import training_seed
 
 SAC_ROUND = 32
+LOGGED = {
+    "policy_gradient_loss": "policy_loss",
+    "actor_loss": "policy_loss",
+    "value_loss": "value_loss",
+    "critic_loss": "value_loss",
+    "entropy": "entropy",
+    "approx_kl": "kl",
+    "clip_fraction": "clip_fraction",
+    "ent_coef": "temperature",
+    "learning_rate": "learning_rate",
+}
+"""From SB3's names to ours."""
 
 
 class CountingVecEnv(VecEnv):
@@ -47,14 +60,21 @@ class StaggeredVecEnv(CountingVecEnv):
         return observations
 
 
-class DeepLearner:
-    def __init__(self, problem: Problem, hyper: PPO | SAC, rng: np.random.Generator, threads: int | None) -> None:
-        on_policy = isinstance(hyper, PPO)
+class StableBaselines:
+    def __init__(
+        self,
+        problem: Problem,
+        hyper: SB3PPO | SB3SAC,
+        rng: np.random.Generator,
+        threads: int | None,
+        start: Network | None = None,
+    ) -> None:
+        on_policy = isinstance(hyper, SB3PPO)
         kind = StaggeredVecEnv if hyper.stagger else CountingVecEnv
         self.worlds = kind(problem.task, hyper.n_envs, threads=1, **problem.options)
         self.env = VecNormalize(self.worlds, norm_reward=on_policy, gamma=hyper.gamma)
         self.progress = 0.0
-        self.round = hyper.n_envs * (hyper.n_steps if isinstance(hyper, PPO) else SAC_ROUND)
+        self.round = hyper.n_envs * (hyper.n_steps if isinstance(hyper, SB3PPO) else SAC_ROUND)
         arguments = hyper.model_dump(exclude={"steps", "n_envs", "stagger", "layers", "activation"})
         network: dict[str, Any] = {
             "net_arch": list(hyper.layers),
@@ -70,6 +90,15 @@ class DeepLearner:
                 "MlpPolicy", self.env, policy_kwargs=network, seed=training_seed(rng), device="cpu", **arguments
             )
         self.model.set_logger(Logger(None, []))
+        if start:
+            self._begin_as(start)
+
+    @property
+    def log(self) -> dict[str, float]:
+        values = {name.removeprefix("train/"): float(value) for name, value in self.model.logger.name_to_value.items()}
+        if "entropy_loss" in values:
+            values["entropy"] = -values["entropy_loss"]
+        return {ours: values[theirs] for theirs, ours in LOGGED.items() if theirs in values}
 
     def improve(self, progress: float) -> Tally:
         self.progress, before = progress, self.model.num_timesteps
@@ -84,6 +113,16 @@ class DeepLearner:
 
     def close(self) -> None:
         self.env.close()
+
+    def _begin_as(self, start: Network) -> None:
+        modules = actor_modules(self.model.policy)[0][::2]
+        for module, (weight, bias) in zip(modules, start.layers, strict=True):
+            module.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+        # With so large a count, the statistics stay those that the weights were made for.
+        moments: Any = self.env.obs_rms
+        moments.mean, moments.count = start.parameters["mean"].astype(float), 1e30
+        moments.var = start.parameters["std"].astype(float) ** 2
+        self.env.clip_obs, self.env.epsilon = float(start.parameters["clip"]), 1e-40
 
 
 @contextmanager
