@@ -31,3 +31,7 @@ def test_compare_says_which_extra_it_needs(monkeypatch):
 def test_gymnasium_is_given_public_entry_points():
     spec = gymnasium.spec("Fx2D/Pendulum-v0")
     assert (spec.entry_point, spec.vector_entry_point) == ("fx2d_gym:Env", "fx2d_gym:VectorEnv")
+
+
+def test_an_environment_loads_no_handles():
+    assert python("import sys, fx2d_gym; fx2d_gym.make('Hopper'); print('fx2d_sim.scene' in sys.modules)") == "False"

@@ -1,0 +1,59 @@
+from .render.camera import Camera
+from .scene.constraints import (
+    AnchorConstraint,
+    AngleLockConstraint,
+    AngularLimitConstraint,
+    Constraint,
+    MotionAlongAxisConstraint,
+    SeparationConstraint,
+)
+from .scene.contacts import Contact
+from .scene.entity import Entity
+from .scene.joint import Joint
+from .scene.joint_types import (
+    BallJoint,
+    DistanceJoint,
+    GenericJoint,
+    PrismaticJoint,
+    RevoluteJoint,
+    SpringJoint,
+    TargetJoint,
+    WeldJoint,
+    WheelJoint,
+)
+from .scene.member import HandleError
+from .scene.mouse import MouseJoint
+from .scene.queries import RayHit
+from .scene.scene import Scene, load_scene, parse_scene
+from .spec.parts import ControlMode
+from .spec.values import SceneError
+
+__all__ = [
+    "AnchorConstraint",
+    "AngleLockConstraint",
+    "AngularLimitConstraint",
+    "BallJoint",
+    "Camera",
+    "Constraint",
+    "Contact",
+    "ControlMode",
+    "DistanceJoint",
+    "Entity",
+    "GenericJoint",
+    "HandleError",
+    "Joint",
+    "MotionAlongAxisConstraint",
+    "MouseJoint",
+    "PrismaticJoint",
+    "RayHit",
+    "RevoluteJoint",
+    "Scene",
+    "SceneError",
+    "SeparationConstraint",
+    "SpringJoint",
+    "TargetJoint",
+    "WeldJoint",
+    "WheelJoint",
+    "load_scene",
+    "parse_scene",
+]
