@@ -7,7 +7,7 @@ LOWEST_TESTS ?= tests/fx2d_gym tests/fx2d_sim/render tests/fx2d_sim/runtime/test
 
 .PHONY: demo test test-lowest lint docs bench
 
-demo: .venv/train.installed
+demo: .venv/compare.installed
 	rm -rf runs/demo
 	$(BIN)/fx2d compare Arm --out runs/demo
 

@@ -2,8 +2,10 @@
 
 from importlib.util import find_spec
 
+_COMPARE = ("cma", "jinja2", "joblib", "matplotlib", "scipy")
 MODULES = {
-    "train": ("cma", "jinja2", "joblib", "matplotlib", "scipy", "stable_baselines3"),
+    "compare": _COMPARE,
+    "train": (*_COMPARE, "stable_baselines3"),
     "ray": ("ray",),
     "tensorboard": ("tensorboard",),
 }

@@ -9,23 +9,29 @@ import fx2d_gym
 from fx2d_gym.cli import shared
 
 ADD_HELP = "Enter your own: a folder from train or tune, an SB3 model.zip[,vecnormalize.pkl], or file.py:name."
+REALISTIC_HELP = "Tune, train and score both sides with delay, noise and uncertain masses."
+MARGIN_HELP = "The difference that counts as none, as a share of the better side's lead over doing nothing."
 
 
 def command(
     tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help=f"{shared.TASK_HELP} Several get DIR/<task>.")],
     out: shared.Out,
     algo: shared.Algo = None,
-    seeds: Annotated[int, typer.Option(help="Runs for each side. Use 10 for a result to publish.")] = 4,
+    seeds: Annotated[int, typer.Option(help="Runs for each side. A verdict needs 7 or more.")] = 10,
     seed: Annotated[int, typer.Option(metavar="K", help="The first of those seeds.")] = 0,
     episodes: Annotated[int, typer.Option(help="Unseen episodes on which every run is scored.")] = 256,
     steps: shared.Steps = None,
     seconds: shared.Seconds = None,
+    hyper: shared.Hyper = None,
     pid_mode: Annotated[shared.ModeName | None, typer.Option(help="How the PID acts. Default: effort.")] = None,
     agent_mode: Annotated[shared.ModeName | None, typer.Option(help="How the agent acts. Default: effort.")] = None,
     options: shared.Options = None,
     add: Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help=ADD_HELP)] = None,
+    residual: Annotated[bool, typer.Option("--residual", help="Add an agent that corrects the tuned PID.")] = False,
     mpc: Annotated[bool, typer.Option("--mpc", help="Add sampling MPC on the true model, as a yardstick.")] = False,
-    robustness: Annotated[bool, typer.Option(help="Measure robustness curves.")] = True,
+    realistic: Annotated[bool, typer.Option("--realistic", help=REALISTIC_HELP)] = False,
+    margin: Annotated[float, typer.Option(metavar="SHARE", help=MARGIN_HELP)] = 0.02,
+    robustness: Annotated[bool, typer.Option(help="Measure robustness curves, and gain and delay margins.")] = True,
     workers: shared.Workers = None,
     ray: shared.Ray = None,
 ) -> None:
@@ -35,7 +41,8 @@ def command(
 
     arguments: dict[str, Any] = {"seeds": seeds, "seed": seed, "episodes": episodes, "steps": steps, "seconds": seconds}
     arguments |= {"pid_mode": pid_mode, "agent_mode": agent_mode, "robustness": robustness, "mpc": mpc}
-    arguments |= shared.environment_options(options)
+    arguments |= {"residual": residual, "realistic": realistic, "margin": margin}
+    arguments |= {"hyper": shared.hyperparameters(hyper)} | shared.environment_options(options)
     plans = {}
     with shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
         for task in tasks:
@@ -77,6 +84,7 @@ def _print(comparison: Any) -> None:
     ]
     shared.print_table([comparison.task, *comparison.contenders], rows)
     typer.secho(wording.headline(comparison.contests[0]), bold=True)
-    typer.echo("\n".join([wording.evidence(comparison.contests[0]), wording.scope(comparison)]))
+    lines = wording.evidence(comparison.contests[0]), wording.scope(comparison), wording.conditions(comparison)
+    typer.echo("\n".join(filter(None, lines)))
     for note in wording.cautions(comparison):
         typer.secho(note, fg="yellow")

@@ -25,7 +25,7 @@ def command(
     """
     if not (tasks or score_only):
         raise ValueError("Name at least one task")
-    require("train", "Making reference results")
+    require("compare", "Making reference results")
     from fx2d_gym.rollouts.problem import Problem
     from fx2d_gym.training import references
     from fx2d_gym.training.many import run_many

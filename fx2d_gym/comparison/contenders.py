@@ -12,7 +12,7 @@ from fx2d_gym.policies.sb3_import import import_or_wrap, is_sb3_model
 from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
 from fx2d_gym.training import Run
 
-PID, ZERO, PLANNER = "pid", "zero", "mpc"
+PID, UNTUNED, RESIDUAL, ZERO, PLANNER = "pid", "untuned", "residual", "zero", "mpc"
 ACTING = {
     "effort": "commands effort once a step",
     "velocity": "commands speeds to the joints' own PIDs, which run every substep",
@@ -35,6 +35,8 @@ class Contender:
     """One for each seed, or a single one for a contender that was not trained here."""
     runs: list[Run] = field(default_factory=list)
     """The training or tuning run of each seed."""
+    featured: bool = True
+    """Whether it is filmed, and drawn in the responses and robustness curves."""
 
     @property
     def acting(self) -> str:

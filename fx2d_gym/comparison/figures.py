@@ -2,9 +2,9 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Any
 
@@ -14,18 +14,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from fx2d_gym.comparison.contenders import PID, ZERO
+from fx2d_gym.comparison.contenders import PID, UNTUNED, ZERO
 from fx2d_gym.comparison.measurements import Measurements
-from fx2d_gym.comparison.scoring import play, signal, tracked_names
+from fx2d_gym.comparison.scoring import play, recorded_steps, signal, tracked_names, tracked_pair
+from fx2d_gym.comparison.wording import duration
 from fx2d_gym.rollouts.animation import side_by_side
 from fx2d_gym.rollouts.filming import film_episode
+from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.training.seeds import TEST
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-PID_COLOR, ZERO_COLOR, OTHER_COLORS = "#d55e00", "#8a929c", ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+FIXED_COLORS = {PID: "#d55e00", UNTUNED: "#e69f00", ZERO: "#8a929c"}
+OTHER_COLORS = ("#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#000000")
 INK = "#39424e"
-FILM_SECONDS, FILM_PIXELS = 10.0, 480 * 360
+FILM_SECONDS, FILM_PIXELS, FILM_RATE = 10.0, 420 * 315, 17
 STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -37,7 +40,9 @@ STYLE: Any = {
     "grid.color": "#eceff2",
     "xtick.color": INK,
     "ytick.color": INK,
-    "font.size": 9,
+    "font.size": 10,
+    "axes.formatter.limits": (-4, 5),
+    "svg.fonttype": "none",
     "lines.linewidth": 1.5,
     "svg.hashsalt": "fx2d",
     # Users' names are text, even with dollar signs in them.
@@ -58,6 +63,8 @@ class Panel:
     title: str
     source: str
     """A data URI of any picture that a browser shows, moving or not."""
+    drawn: tuple[str, ...] = ()
+    """The contenders that its legend lists."""
 
 
 def data_uri(media_type: str, content: bytes) -> str:
@@ -65,36 +72,43 @@ def data_uri(media_type: str, content: bytes) -> str:
 
 
 def colors(comparison: Measurements) -> dict[str, str]:
-    fixed, others = {PID: PID_COLOR, ZERO: ZERO_COLOR}, cycle(OTHER_COLORS)
-    return {name: fixed.get(name) or next(others) for name in comparison.contenders}
+    others = cycle(OTHER_COLORS)
+    return {name: FIXED_COLORS.get(name) or next(others) for name in comparison.contenders}
 
 
 def animations(comparison: Measurements) -> list[Panel]:
     """One picture for all contenders, since a browser would not keep separate ones in step."""
     films = {}
     for name, each in comparison.contenders.items():
-        if name != ZERO:
+        if each.featured and name != ZERO:
             controller = each.typical[:1] if isinstance(each.typical, np.ndarray) else each.typical
             size = each.problem.task_class.camera.fitting_size(FILM_PIXELS)
             films[name], _ = film_episode(
                 rollout, each.problem.task, controller, FILM_SECONDS, size, seed=TEST, **each.problem.options
             )
-    return [Panel(", ".join(films), side_by_side(films, 2 if len(films) == 4 else None).data_uri())]
+    animation = side_by_side(films, 2 if len(films) == 4 else None)
+    return [Panel(", ".join(films), data_uri("image/gif", animation.gif(FILM_RATE)))]
 
 
 def distributions(comparison: Measurements) -> list[Panel]:
     panels: list[Panel] = []
     color, returns = colors(comparison), comparison.returns
-    with _panel(panels, "Share of episodes with at least this return", "return", "share") as axes:
+    trained = [name for name, each in comparison.contenders.items() if each.runs]
+    with _panel(panels, "Each seed, and the median", "seeds, worst to best", "mean return", trained) as axes:
+        for name in trained:
+            means = np.sort(returns[name].mean(axis=1))
+            axes.plot(np.arange(1, len(means) + 1), means, "o", color=color[name], markersize=5)
+            axes.axhline(np.median(means), color=color[name], linewidth=0.8)
+        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    with _panel(panels, "Share of episodes with at least this return", "return", "share", returns) as axes:
         for name, table in returns.items():
             shares = np.linspace(0.0, 1.0, 201)
             axes.plot(np.quantile(table, 1.0 - shares), shares, color=color[name])
     agent = comparison.agent
-    with _panel(
-        panels, f"Episode by episode; above the line, {agent} does better", f"{PID} return", f"{agent} return"
-    ) as axes:
+    title = f"Episode by episode; above the line, {agent} does better"
+    with _panel(panels, title, f"{PID} return", f"{agent} return") as axes:
         x, y = returns[PID].mean(axis=0), returns[agent].mean(axis=0)
-        axes.scatter(x, y, s=9, c=np.where(y > x, color[agent], color[PID]), alpha=0.6, linewidths=0)
+        axes.plot(x, y, "o", color=INK, markersize=3, markeredgewidth=0, alpha=0.5)
         axes.axline((x.mean(), x.mean()), slope=1.0, color=INK, linewidth=0.8, linestyle="--")
     return panels
 
@@ -102,37 +116,51 @@ def distributions(comparison: Measurements) -> list[Panel]:
 def responses(comparison: Measurements) -> list[Panel]:
     """The first test episode, under each contender's typical controller."""
     panels: list[Panel] = []
-    color = colors(comparison)
-    results = {name: play(each.problem, each.typical, 0, 1) for name, each in comparison.contenders.items()}
-    longest = max(results.values(), key=lambda result: result.lengths[0])
+    color, results = colors(comparison), {}
+    for name, each in comparison.contenders.items():
+        if each.featured:
+            record = "observation", "reward", "effort_share", "tracking"
+            (results[name],) = play(replace(each, controllers=[each.typical]), np.arange(1), record=record)
+    acting = {name: result for name, result in results.items() if name != ZERO}
+    longest = max(acting.values(), key=lambda result: result.lengths[0])
 
-    def draw(axes: Axes, values: np.ndarray, **style: Any) -> None:
-        axes.plot(longest.dt * np.arange(1, len(values) + 1), values, **style)
+    def draw(axes: Axes, result: RolloutResult, values: np.ndarray, first: int = 1, **style: Any) -> None:
+        steps = recorded_steps(result)[0]
+        axes.plot(result.dt * (first + np.arange(steps)), values[:steps], **style)
 
     for tracked in tracked_names(longest):
-        targets = signal(longest, f"{tracked}.target", 0).T
+        targets = tracked_pair(longest, tracked)[0][0].T
         for i, target in enumerate(targets):
-            with _panel(panels, f"{tracked}[{i}]" if len(targets) > 1 else tracked, "seconds") as axes:
-                for name, result in results.items():
-                    if name != ZERO:
-                        draw(axes, signal(result, f"{tracked}.actual", 0)[:, i], color=color[name])
-                draw(axes, target, color=INK, linestyle="--", linewidth=1.0)
-    with _panel(panels, "Return so far", "seconds") as axes:
+            title = f"{tracked}[{i}]" if len(targets) > 1 else tracked
+            with _panel(panels, title, "time (s)", comparison.units.get(tracked, ""), acting) as axes:
+                for name, result in acting.items():
+                    draw(axes, result, tracked_pair(result, tracked)[1][0, :, i], color=color[name])
+                draw(axes, longest, target, color=INK, linestyle="--", linewidth=1.0)
+    layout = comparison.contenders[PID].problem.episode().observations
+    columns = layout.split(np.arange(len(layout.names)))
+    for observed in (name for name in comparison.units if name not in tracked_names(longest)):
+        for i, column in enumerate(np.ravel(columns[observed])):
+            title = f"{observed}[{i}]" if np.size(columns[observed]) > 1 else observed
+            with _panel(panels, f"{title}, as observed", "time (s)", comparison.units[observed], acting) as axes:
+                for name, result in acting.items():
+                    draw(axes, result, signal(result, "observation")[0, :, column], 0, color=color[name], linewidth=1.0)
+    with _panel(panels, "Return so far", "time (s)", "return", results) as axes:
         for name, result in results.items():
-            draw(axes, signal(result, "reward", 0).cumsum(dtype=float), color=color[name])
-    if signal(longest, "effort_share", 0).size:
-        with _panel(panels, "Effort, RMS over the motors", "seconds", "share of cap") as axes:
-            for name, result in results.items():
-                effort = np.sqrt(np.square(signal(result, "effort_share", 0)).mean(axis=1))
-                draw(axes, effort, color=color[name], linewidth=1.0)
+            draw(axes, result, signal(result, "reward")[0].cumsum(dtype=float), color=color[name])
+    if signal(longest, "effort_share").size:
+        with _panel(panels, "Effort, RMS over the motors", "time (s)", "share of cap", acting) as axes:
+            for name, result in acting.items():
+                effort = np.sqrt(np.square(signal(result, "effort_share")[0]).mean(axis=1))
+                draw(axes, result, effort, color=color[name], linewidth=1.0)
     return panels
 
 
 def learning_curves(comparison: Measurements) -> list[Panel]:
     panels: list[Panel] = []
     color = colors(comparison)
+    trained = [name for name, each in comparison.contenders.items() if each.runs]
     for cost, unit in {"steps": "steps", "cpu_seconds": "CPU seconds"}.items():
-        with _panel(panels, f"By {unit}", unit, "validation return") as axes:
+        with _panel(panels, f"By {unit}", unit, "validation return", trained) as axes:
             for name, contender in comparison.contenders.items():
                 for run in contender.runs:
                     x, y = np.transpose([(point[cost], point["return"]) for point in run.curve])
@@ -148,7 +176,8 @@ def robustness_curves(comparison: Measurements) -> list[Panel]:
     color = colors(comparison)
     for condition, sweep in comparison.robustness.items():
         title, unit = CONDITIONS.get(condition, (condition, ""))
-        with _panel(panels, title, unit, "mean return") as axes:
+        label = f"steps of {duration(comparison.dt)}" if unit == "steps" else unit
+        with _panel(panels, title, label, "mean return", sweep.returns) as axes:
             for name, table in sweep.returns.items():
                 axes.fill_between(sweep.levels, table.min(0), table.max(0), color=color[name], alpha=0.15, linewidth=0)
                 axes.plot(sweep.levels, table.mean(0), "o-", color=color[name], markersize=3)
@@ -157,11 +186,14 @@ def robustness_curves(comparison: Measurements) -> list[Panel]:
 
 
 @contextmanager
-def _panel(panels: list[Panel], title: str, x_label: str, y_label: str = "") -> Iterator[Axes]:
+def _panel(panels: list[Panel], title: str, x_label: str, y_label: str, drawn: Iterable[str] = ()) -> Iterator[Axes]:
     """Axes to draw on, added to `panels` afterwards."""
     with mpl.rc_context(STYLE):
-        figure = Figure(figsize=(4.6, 2.6), layout="constrained")
-        yield figure.add_subplot(xlabel=x_label, ylabel=y_label)
+        # Fixed margins take half the time of a computed layout.
+        figure = Figure(figsize=(4.6, 2.7))
+        axes = figure.add_axes((0.18, 0.18, 0.78, 0.75), xlabel=x_label, ylabel=y_label)
+        axes.locator_params(nbins=5)
+        yield axes
         picture = io.BytesIO()
         figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
-    panels.append(Panel(title, data_uri("image/svg+xml", picture.getvalue())))
+    panels.append(Panel(title, data_uri("image/svg+xml", picture.getvalue()), tuple(drawn)))

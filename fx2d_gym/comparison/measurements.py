@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from fx2d_gym.comparison.contenders import PID, Contender
+from fx2d_gym.comparison import statistics
+from fx2d_gym.comparison.contenders import PID, ZERO, Contender
 from fx2d_gym.comparison.robustness import Sweep
-from fx2d_gym.comparison.statistics import Contest, Estimate, contest, estimate, interquartile_mean, worst_tenth
+from fx2d_gym.comparison.statistics import Contest, Estimate, worst_tenth
+from fx2d_gym.control import Margins
 
 
 @dataclass(repr=False)
@@ -23,11 +24,21 @@ class Measurements:
     settings: dict[str, Any]
     """All that decides the result: both sides' jobs, the numbers of seeds and episodes, and the entries."""
     contenders: dict[str, Contender]
-    """Each side by name: "pid", the agent, any entries, "mpc" if it was asked for, and "zero"."""
+    """Each side by name: "pid", the agent, "residual", any entries, "mpc", "untuned" and "zero", as far as present."""
     scores: dict[str, dict[str, np.ndarray]]
     """Contender -> metric -> [seeds, episodes]; NaN where the metric does not apply."""
     robustness: dict[str, Sweep]
     """By condition, how each side's return changes with it. A condition with no effect is left out."""
+    margins: dict[str, Margins | None]
+    """The gain and delay margins of each contender's median seed. None for one that is no better than "zero"."""
+    margin_share: float
+    """A contest's `margin`, as a share of the better side's lead over "zero"."""
+    dt: float
+    """The length of one step, in s."""
+    episode_steps: int
+    """The most steps in an episode."""
+    units: dict[str, str]
+    """The task's `units`."""
 
     @property
     def returns(self) -> dict[str, np.ndarray]:
@@ -36,14 +47,18 @@ class Measurements:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """The interquartile mean of each contender's return, with its 95% interval."""
-        return {name: estimate(interquartile_mean, returns) for name, returns in self.returns.items()}
+        """The median over each contender's runs of their mean return, with its 95% interval."""
+        return {name: statistics.estimate(name, self.returns, self._trained) for name in self.contenders}
 
     @cached_property
     def contests(self) -> list[Contest]:
         """The comparison of every pair of contenders. The first is the agent against the PID."""
-        names = dict.fromkeys([self.agent, PID, *self.contenders])
-        return [contest(first, second, self.returns) for first, second in combinations(names, 2)]
+        returns = {name: self.returns[name] for name in (self.agent, PID, *self.contenders)}
+        return statistics.contests(returns, self._trained, self.estimates[ZERO].value, self.margin_share)
+
+    @property
+    def _trained(self) -> list[str]:
+        return [name for name, contender in self.contenders.items() if contender.runs]
 
     @cached_property
     def means(self) -> dict[str, dict[str, float | None]]:

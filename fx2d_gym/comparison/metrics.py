@@ -1,6 +1,9 @@
-"""Control metrics of one episode, from plain signals sampled every `dt` seconds. NaN means "does not apply"."""
+"""Control metrics of a batch of episodes, from signals shaped [episodes, steps, components].
 
-from typing import NamedTuple
+`lived` holds each episode's number of steps, which are `dt` seconds apart. NaN means "does not apply".
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,59 +18,101 @@ SMALLEST_STEP = 0.2
 class StepResponse(NamedTuple):
     """Overshoot as a share of the step, and times in seconds. What never happens takes the whole hold."""
 
-    overshoot: float
-    rise_time: float
-    settling_time: float
-    settled: float
+    overshoot: np.ndarray
+    rise_time: np.ndarray
+    settling_time: np.ndarray
+    settled: np.ndarray
 
 
-def integrated_absolute_error(error: np.ndarray, dt: float) -> float:
-    return float(np.abs(error).sum() * dt)
+def root_mean_square(signal: np.ndarray, lived: np.ndarray) -> np.ndarray:
+    return np.sqrt(_mean(np.square(signal), lived))
 
 
-def root_mean_square(signal: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(np.square(signal))))
-
-
-def roughness(actions: np.ndarray) -> float:
+def roughness(actions: np.ndarray, lived: np.ndarray) -> np.ndarray:
     """Mean absolute change of an action between steps: 0 when constant, 2 when it flips between its limits."""
-    return float(np.abs(np.diff(actions, axis=0)).mean()) if len(actions) > 1 else np.nan
+    return _mean(np.abs(np.diff(actions, axis=1)), lived - 1)
 
 
-def step_response(response: np.ndarray, dt: float) -> StepResponse:
-    """Measure a response to a step from 0 to 1, whose first sample is taken at the moment of the step."""
-    hold = (len(response) - 1) * dt
-    risen = response.max() >= RISE_TO
-    rise = (_first_crossing(response, RISE_TO) - _first_crossing(response, RISE_FROM)) * dt if risen else hold
+def step_response(responses: np.ndarray, dt: float) -> StepResponse:
+    """Measure responses [count, samples] to a step from 0 to 1. The first sample is taken at the moment of the step."""
+    hold, peak = (responses.shape[1] - 1) * dt, responses.max(axis=1)
+    rise = (_first_crossing(responses, RISE_TO) - _first_crossing(responses, RISE_FROM)) * dt
     # Read backwards, the last exit from the band is the first crossing.
-    distance = np.abs(response[::-1] - 1.0)
-    settling = hold - _first_crossing(distance, SETTLING_BAND) * dt if distance.max() >= SETTLING_BAND else 0.0
-    return StepResponse(max(float(response.max()) - 1.0, 0.0), rise, settling, float(distance[0] < SETTLING_BAND))
+    distance = np.abs(responses[:, ::-1] - 1.0)
+    settling = hold - _first_crossing(distance, SETTLING_BAND) * dt
+    return StepResponse(
+        np.maximum(peak - 1.0, 0.0),
+        np.where(peak >= RISE_TO, rise, hold),
+        np.where(distance.max(axis=1) >= SETTLING_BAND, settling, 0.0),
+        distance[:, 0] < SETTLING_BAND,
+    )
 
 
-def step_responses(target: np.ndarray, actual: np.ndarray, dt: float) -> list[StepResponse]:
-    """One for each step of a piecewise constant target. The first step starts from where the plant began."""
-    edges = np.r_[0, np.flatnonzero(np.diff(target)) + 1, len(target)]
-    held = np.diff(edges) >= SHORTEST_HOLD
-    before = np.r_[actual[0], target[edges[1:-1] - 1]]
-    sizes = target[edges[:-1]] - before
-    counted = np.flatnonzero(held & (np.abs(sizes) > SMALLEST_STEP * np.abs(sizes[held]).max(initial=0.0)))
-    return [step_response((actual[edges[i] : edges[i + 1]] - before[i]) / sizes[i], dt) for i in counted]
+def errors(target: np.ndarray, actual: np.ndarray, lived: np.ndarray) -> np.ndarray:
+    """[episodes, steps]: the distance between the two, and 0 after the end."""
+    return np.where(_before(lived, target.shape[1]), np.sqrt(np.square(target - actual).sum(axis=2)), 0.0)
 
 
-def tracking(target: np.ndarray, actual: np.ndarray, dt: float) -> dict[str, float]:
-    """For signals shaped [steps, components]. The error is their distance; step metrics are means over all steps."""
-    error = np.linalg.norm(target - actual, axis=1)
-    steps = [step for pair in zip(target.T, actual.T, strict=True) for step in step_responses(*pair, dt)]
-    means = np.mean(steps, axis=0) if steps else np.full(len(StepResponse._fields), np.nan)
-    errors = {"iae": integrated_absolute_error(error, dt), "rmse": root_mean_square(error)}
-    found = errors | dict(zip(StepResponse._fields, means, strict=True))
+def tracking(
+    target: np.ndarray, actual: np.ndarray, lived: np.ndarray, dt: float, fell: Any = False, penalty: float = 0.0
+) -> dict[str, np.ndarray]:
+    """The errors of each episode, and its step metrics as means over the steps of its set-point.
+
+    An episode that `fell` has had less time to gather error. So each step that it missed is charged its largest error,
+    or `penalty` if that is more, and none of its steps counts as settled.
+    """
+    fell, steps = np.broadcast_to(fell, lived.shape), target.shape[1]
+    error, missed = errors(target, actual, lived), np.where(fell, steps - lived, 0)
+    charge = np.maximum(error.max(axis=1), penalty).astype(float)
+    squares = np.square(error).sum(axis=1, dtype=float) + missed * charge**2
+    total = error.sum(axis=1, dtype=float) + missed * charge
+    found = {"iae": total * dt, "rmse": np.sqrt(squares / (lived + missed))}
+    found |= _step_means(target, actual, lived, fell, dt)._asdict()
     # An angle that wraps at ±π seems to leap past its target, though it is as far away as can be.
-    wrapped = np.abs(actual).max() < np.pi + 1e-3 and (np.abs(np.diff(actual, axis=0)) > 1.5 * np.pi).any()
-    return found | {"overshoot": np.nan, "rise_time": np.nan} if wrapped else found
+    leaps = _mean(np.abs(np.diff(actual, axis=1)) > 1.5 * np.pi, lived - 1) > 0.0
+    wrapped = leaps & (np.abs(actual).max(axis=(1, 2)) < np.pi + 1e-3)
+    return found | {name: np.where(wrapped, np.nan, found[name]) for name in ("overshoot", "rise_time")}
 
 
-def _first_crossing(signal: np.ndarray, level: float) -> float:
-    """The fractional index at which `signal` first reaches `level`, which it must."""
-    i = int(np.argmax(signal >= level))
-    return float(i - (signal[i] - level) / (signal[i] - signal[i - 1])) if i else 0.0
+def _step_means(target: np.ndarray, actual: np.ndarray, lived: np.ndarray, fell: np.ndarray, dt: float) -> StepResponse:
+    """For a piecewise constant target. The first step starts from where the plant began."""
+    episodes, steps, components = target.shape
+    jumps = (np.diff(target, axis=1, prepend=np.nan) != 0.0) & _before(np.maximum(lived, 1), steps)[..., None]
+    moving = (jumps.sum(axis=1) == lived[:, None]) & (lived[:, None] > 1)
+    episode, part, start = np.nonzero((jumps & ~moving[:, None]).transpose(0, 2, 1))
+    end = np.roll(start, -1)
+    # After a fall, the last set-point is held to the time limit.
+    held = np.where(end > start, end, np.where(fell, steps, lived)[episode]) - start
+    before = np.where(start == 0, actual[episode, 0, part], target[episode, start - 1, part]).astype(float)
+    size, largest = target[episode, start, part] - before, np.zeros((episodes, components))
+    np.maximum.at(largest, (episode, part), np.abs(size) * (held >= SHORTEST_HOLD))
+    counted = (held >= SHORTEST_HOLD) & (np.abs(size) > SMALLEST_STEP * largest[episode, part])
+    sums = np.zeros((episodes, len(StepResponse._fields)))
+    for length in np.unique(held[counted]):
+        i = np.flatnonzero(counted & (held == length))[:, None]
+        times = np.minimum(start[i] + np.arange(length), np.maximum(lived - 1, 0)[episode[i]])
+        found, fallen = step_response((actual[episode[i], times, part[i]] - before[i]) / size[i], dt), fell[episode[i]]
+        settling = np.where(fallen[:, 0], (length - 1) * dt, found.settling_time)
+        found = found._replace(settling_time=settling, settled=found.settled & ~fallen[:, 0])
+        np.add.at(sums, episode[i[:, 0]], np.transpose(found))
+    return StepResponse(*_ratio(sums.T, np.bincount(episode[counted], minlength=episodes)))
+
+
+def _first_crossing(signals: np.ndarray, level: float) -> np.ndarray:
+    """The fractional index at which each row first reaches `level`, or 0 if it never does."""
+    i, rows = np.argmax(signals >= level, axis=1), np.arange(len(signals))
+    past, slope = signals[rows, i] - level, signals[rows, i] - signals[rows, i - 1]
+    return i - np.divide(past, slope, where=i > 0, out=np.zeros(len(i)))
+
+
+def _before(lived: np.ndarray, steps: int) -> np.ndarray:
+    return np.arange(steps) < lived[:, None]
+
+
+def _mean(signal: np.ndarray, lived: np.ndarray) -> np.ndarray:
+    kept = signal * _before(lived, signal.shape[1])[..., None]
+    return _ratio(kept.sum(axis=(1, 2), dtype=float), np.maximum(lived, 0) * signal.shape[2])
+
+
+def _ratio(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.divide(sums, counts, where=counts > 0, out=np.full(sums.shape, np.nan))

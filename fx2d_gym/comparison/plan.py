@@ -7,14 +7,19 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fx2d_gym.comparison import robustness as curves
-from fx2d_gym.comparison.contenders import PID, PLANNER, ZERO, Contender, entry, plant_options
+from fx2d_gym.comparison.contenders import PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry, plant_options
+from fx2d_gym.comparison.realism import realistic_options
 from fx2d_gym.comparison.result import OUTPUTS, Comparison
-from fx2d_gym.comparison.scoring import score
+from fx2d_gym.comparison.scoring import score, tracked_names
+from fx2d_gym.comparison.statistics import MARGIN
+from fx2d_gym.control import Baseline, margins
 from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.control.mpc import plan_episodes
 from fx2d_gym.extras import require
 from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.lookup import find_task
+from fx2d_gym.task.named import unknown
 from fx2d_gym.training import Run
 from fx2d_gym.training.folders import claim
 from fx2d_gym.training.job import TUNER, Job, agent_method
@@ -38,9 +43,13 @@ class Plan:
     """What `compare` will do. Making one checks every argument, and touches no file.
 
     `steps` or `seconds` gives both sides that same budget for each seed; otherwise each has the task's default.
+    `hyper` changes the agent's hyper-parameters, as in `train`.
     `pid_mode` and `agent_mode` let the sides act in different control modes. `entries` names further controllers:
     loaded policies, SB3 models, objects with `predict`, or functions from a batch of observations to actions.
-    `mpc` adds sampling MPC on the true model. `options` go to the environment.
+    `residual` adds an agent that corrects the tuned PID, and `mpc` adds sampling MPC on the true model.
+    `realistic` gives every side delay, noise and uncertain masses. `margin` is the difference that counts as none, as a
+    share of the better side's lead over doing nothing. `robustness` measures the robustness curves, and the gain and
+    delay margins. `options` go to the environment.
     """
 
     def __init__(
@@ -48,49 +57,64 @@ class Plan:
         task: Any,
         algo: str | None = None,
         *,
-        seeds: int = 4,
+        seeds: int = 10,
         seed: int = 0,
         episodes: int = 256,
         steps: int | None = None,
         seconds: float | None = None,
+        hyper: Mapping[str, Any] | None = None,
         pid_mode: str | None = None,
         agent_mode: str | None = None,
         entries: Mapping[str, Any] | None = None,
+        residual: bool = False,
         mpc: bool = False,
+        realistic: bool = False,
+        margin: float = MARGIN,
         robustness: bool = True,
         **options: Any,
     ) -> None:
-        require("train", "Comparing controllers")
+        require("compare", "Comparing controllers")
         if not 1 <= seeds <= MOST_SEEDS:
             raise ValueError(f"seeds must be from 1 to {MOST_SEEDS}, not {seeds}")
         if not 2 <= episodes <= MOST_EPISODES:
             raise ValueError(f"episodes must be from 2 to {MOST_EPISODES:,}, not {episodes}")
+        if not 0 <= margin < 1:
+            raise ValueError(f"margin is a share of the lead over doing nothing, from 0 to below 1, not {margin}")
         shared = options.get("control_mode", controller_modes(find_task(task))[0])
         plant = plant_options(options)
         if (pid_mode or shared) == "effort":  # The `gains` condition varies the joints' PIDs, which then do not run.
             plant.pop("gains", None)
         self.classical = Problem(task, plant | {"control_mode": pid_mode or shared})
+        if realistic:
+            added = realistic_options(self.classical) | {name: each for name, each in plant.items() if each is not None}
+            options, self.classical = options | added, Problem(task, self.classical.options | added)
         self.learned = Problem(task, options | {"control_mode": agent_mode or shared})
         self.algo, self.episodes = agent_method(self.learned, algo), episodes
         self.mpc: dict[Any, int] | None = load_recipe(self.classical).mpc if mpc else None
-        if taken := [name for name in entries or () if name in (PID, ZERO, PLANNER, self.algo) or not name.strip()]:
+        self.margin, self.robustness, self.facts = float(margin), robustness, _facts(self.classical)
+        reserved = {PID, ZERO, PLANNER, self.algo, *[RESIDUAL] * residual}
+        if taken := [name for name in entries or () if name in reserved or not name.strip()]:
             raise ValueError(f"An entry cannot be called {taken[0]!r}: choose another name")
         self.entries = [entry(name, controller, self.learned) for name, controller in (entries or {}).items()]
         self.conditions = curves.levels_of(self.learned) if robustness else {}
         # The longer jobs go first, so that no core waits at the end.
         first = {
-            self.algo: Job(self.learned, self.algo, seed, steps, seconds),
+            self.algo: Job(self.learned, self.algo, seed, steps, seconds, hyper),
             PID: Job(self.classical, TUNER, seed, steps, seconds),
         }
-        self.sides = {name: [job.with_seed(seed + i) for i in range(seeds)] for name, job in first.items()}
-        self.corrects_pid = bool(
+        corrects_pid = bool(
             options.get("action_type", "targets") != "targets"
             and options.get("controller_gains") is None
             and self.classical.task_class.gains
             and self.classical.options["control_mode"] == self.learned.options["control_mode"]
         )
-        """Whether the agent acts through the controller that this comparison tunes, and so must wait for it."""
-        self._budget = steps, seconds
+        self.correcting = {self.algo} if corrects_pid else set()
+        """The sides that act through the controller that this comparison tunes, and so must wait for it."""
+        if residual:
+            first[RESIDUAL] = Job(self._residual_problem(), self.algo, seed, steps, seconds, hyper)
+            self.correcting.add(RESIDUAL)
+        self.sides = {name: [job.with_seed(seed + i) for i in range(seeds)] for name, job in first.items()}
+        self._training = steps, seconds, hyper
         self.settings = {
             "task": self.learned.name,
             "algo": self.algo,
@@ -98,7 +122,7 @@ class Plan:
             "episodes": episodes,
             "mpc": self.mpc,
             **{name: job.settings for name, job in first.items()},
-            "corrects_pid": self.corrects_pid or None,
+            "corrects_pid": corrects_pid or None,
             "entries": {each.name: each.problem.checksum(each.typical) for each in self.entries},
             "robustness": plain(self.conditions),
         }
@@ -106,12 +130,11 @@ class Plan:
 
     def jobs(self, folder: Path, runs: Mapping[Path, Run]) -> dict[Path, Job]:
         """The jobs that can start once `runs` have finished, by the folder that each will write under `folder`."""
-        sides = dict(self.sides)
-        if self.corrects_pid:
-            agents = sides.pop(self.algo)
-            if all(_run_folder(folder, PID, job) in runs for job in sides[PID]):
-                first = Job(self._agent_problem(folder, runs), self.algo, agents[0].seed, *self._budget)
-                sides[self.algo] = [first.with_seed(job.seed) for job in agents]
+        sides = {name: jobs for name, jobs in self.sides.items() if name not in self.correcting}
+        if all(_run_folder(folder, PID, job) in runs for job in sides[PID]):
+            for name in self.correcting:
+                first = Job(self._problem(folder, runs, name), self.algo, self.sides[name][0].seed, *self._training)
+                sides[name] = [first.with_seed(job.seed) for job in self.sides[name]]
         return {_run_folder(folder, name, job): job for name, jobs in sides.items() for job in jobs}
 
     def score(self, folder: Path, runs: Mapping[Path, Run], progress: bool = False) -> Comparison:
@@ -120,39 +143,67 @@ class Plan:
             bar = bars.add_task(f"{self.learned.name} scoring", total=None, best="")
             contenders = self._contenders(folder, runs)
             bars.update(bar, total=len(contenders) + len(self.conditions))
-            scores, sweeps = {}, {}
-            for contender in contenders:
-                scores[contender.name] = score(contender, self.episodes)
+            scores, sweeps, limits = {}, {}, {}
+            for each in contenders:
+                scores[each.name] = score(each, self.episodes)
+                if self.robustness and each.name not in (ZERO, PLANNER):
+                    limits[each.name] = margins(each.problem.task, each.typical, seed=TEST, **each.problem.options)
                 bars.advance(bar)
             for condition, levels in self.conditions.items():
                 if (sweep := curves.sweep(contenders, condition, levels)).matters:
                     sweeps[condition] = sweep
                 bars.advance(bar)
         named = {each.name: each for each in contenders}
-        return Comparison(self.learned.name, self.algo, self.settings, named, scores, sweeps)
+        task = self.learned.name
+        return Comparison(task, self.algo, self.settings, named, scores, sweeps, limits, self.margin, **self.facts)
 
-    def _side(self, folder: Path, runs: Mapping[Path, Run], name: str, about: str, problem: Problem) -> Contender:
+    def _residual_problem(self) -> Problem:
+        if not self.classical.task_class.gains:
+            raise ValueError(f"A residual agent corrects the task's `control`, and {self.classical.name} has none")
+        if self.learned.options.get("action_type", "targets") != "targets":
+            raise ValueError("With this action_type the agent already acts through the PID: leave out `residual`")
+        acting = {"control_mode": self.classical.options["control_mode"], "action_type": "residual"}
+        return Problem(self.classical.task, self.classical.options | acting)
+
+    def _side(self, folder: Path, runs: Mapping[Path, Run], name: str, about: str = "") -> Contender:
         own = [runs[_run_folder(folder, name, job)] for job in self.sides[name]]
-        return Contender(name, about, problem, [run.controller for run in own], own)
+        return Contender(name, about, self._problem(folder, runs, name), [run.controller for run in own], own)
 
-    def _agent_problem(self, folder: Path, runs: Mapping[Path, Run]) -> Problem:
-        if not self.corrects_pid:
-            return self.learned
-        tuned = self._side(folder, runs, PID, "", self.classical).typical
-        return Problem(self.learned.task, self.learned.options | {"controller_gains": tuned})
+    def _problem(self, folder: Path, runs: Mapping[Path, Run], name: str) -> Problem:
+        problem = self.sides[name][0].problem
+        if name not in self.correcting:
+            return problem
+        return Problem(problem.task, problem.options | {"controller_gains": self._side(folder, runs, PID).typical})
 
     def _contenders(self, folder: Path, runs: Mapping[Path, Run]) -> list[Contender]:
-        pid = self._side(folder, runs, PID, "", self.classical)
+        pid = self._side(folder, runs, PID)
         pid.description = f"{pid.typical.description} CMA-ES tunes its gains, starting from the task's own guess."
-        about = AGENT_DESCRIPTIONS[self.algo]
-        if self.corrects_pid:
-            about += f" Its controller has the gains of {PID}'s median seed, whose tuning is not in its cost."
-        contenders = [pid, self._side(folder, runs, self.algo, about, self._agent_problem(folder, runs)), *self.entries]
+        contenders = [pid]
+        for name in (name for name in self.sides if name != PID):
+            about = AGENT_DESCRIPTIONS[self.algo]
+            if name in self.correcting:
+                about += f" Its controller has the gains of {PID}'s median seed, whose tuning is not in its cost."
+            contenders.append(self._side(folder, runs, name, about))
+        contenders += self.entries
         if self.mpc is not None:
             actions = plan_episodes(self.classical.task, self.episodes, TEST, self.mpc, **self.classical.options)
             about = "Sampling MPC. A yardstick and not a rival: it knows the true model, the state and future chance."
             contenders.append(Contender(PLANNER, about, self.classical, [actions]))
-        return [*contenders, Contender(ZERO, "Every action is zero.", self.classical, [None])]
+        if self.classical.task_class.gains and all(each.name != UNTUNED for each in self.entries):
+            guess = Baseline(self.classical.task, **self.classical.options)
+            about = f"The same controller as {PID}, with the gains that the task's author wrote down."
+            contenders.append(Contender(UNTUNED, about, self.classical, [guess], featured=False))
+        return [*contenders, Contender(ZERO, "Doing nothing: every action is zero.", self.classical, [None])]
+
+
+def _facts(problem: Problem) -> dict[str, Any]:
+    """What the report says of the task itself."""
+    episode = problem.episode()
+    task, tracked = episode.task, tracked_names(rollout(problem.task, steps=1, record="tracking", **problem.options))
+    known = [*tracked, *episode.observations.shapes]
+    if absent := [name for name in task.units if name not in known]:
+        raise unknown("tracked signal or observation for `units` called", absent[0], known)
+    return {"dt": task.dt, "episode_steps": episode.limit, "units": dict(task.units)}
 
 
 def compare(

@@ -10,6 +10,7 @@ import numpy as np
 from fx2d_gym.comparison import figures, metrics, robustness, wording
 from fx2d_gym.comparison.contenders import PID
 from fx2d_gym.comparison.measurements import Measurements
+from fx2d_gym.control import loop_margins
 from fx2d_gym.training.folders import versions
 from fx2d_gym.training.job import VALIDATION_EPISODES
 
@@ -44,7 +45,7 @@ SECTIONS = [
         "A band runs from the worst seed to the best.",
         figures.robustness_curves,
     ),
-    Section("Spread of returns", "Every test episode of every seed.", figures.distributions),
+    Section("Spread of returns", "On the test episodes.", figures.distributions),
 ]
 
 
@@ -56,6 +57,8 @@ def render(comparison: Measurements) -> str:
         comparison=comparison,
         wording=wording,
         metrics=metrics,
+        tracks=any(":" in metric for metric in comparison.means),
+        loop_margins=loop_margins,
         colors=figures.colors(comparison),
         sections=[(section, panels) for section in SECTIONS if (panels := section.panels(comparison))],
         gains={name: ", ".join(map(wording.number, np.ravel(value))) for name, value in tuned.items()},

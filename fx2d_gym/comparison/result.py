@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from dataclasses import asdict, dataclass
 from html import escape
 from pathlib import Path
@@ -13,10 +14,26 @@ from fx2d_gym.comparison import wording
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.training.folders import versions
 from fx2d_gym.training.seeds import TEST, VALIDATION
-from fx2d_gym.versioned_json import plain, write_json
+from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
 from fx2d_sim.spec.atomic import write_atomically
 
 REPORT, EPISODES, SUMMARY = OUTPUTS = "report.html", "episodes.csv", "summary.json"
+
+
+def _no_equivalence(summary: dict[str, Any]) -> None:
+    """Version 1 had no margin, and so found nothing equivalent. Its estimates stay under `interquartile_mean`."""
+    summary |= {"equivalent": False, "margin_share": None}
+    for contest in summary["contests"]:
+        contest |= {"equivalent": False, "margin": None, "confidence": 0.95}
+
+
+MIGRATIONS = (_no_equivalence,)
+
+
+def load_summary(path: str | Path) -> dict[str, Any]:
+    """Read a comparison's summary.json, given the file or its folder. An earlier version is migrated."""
+    file = file_in(path, SUMMARY)
+    return from_json("comparison", file.read_bytes(), file, MIGRATIONS)
 
 
 @dataclass(repr=False)
@@ -25,7 +42,7 @@ class Comparison(Measurements):
 
     @property
     def verdict(self) -> str:
-        """In a few sentences, whether the agent or the PID is better, by how much, and how surely."""
+        """In a few sentences, whether the agent or the PID is better or the two are equivalent, and by how much."""
         return f"{wording.headline(self.contests[0])} {wording.evidence(self.contests[0])}"
 
     def episodes(self) -> list[dict[str, Any]]:
@@ -33,10 +50,9 @@ class Comparison(Measurements):
         rows = []
         for name, metrics in self.scores.items():
             runs = [run.settings["seed"] for run in self.contenders[name].runs] or [None]
+            kept = {metric: table.tolist() for metric, table in metrics.items() if metric in self.means}
             for run, episode in np.ndindex(metrics["return"].shape):
-                values = {
-                    metric: float(table[run, episode]) for metric, table in metrics.items() if metric in self.means
-                }
+                values = {metric: table[run][episode] for metric, table in kept.items()}
                 rows.append({"controller": name, "run": runs[run], "seed": TEST + episode, **values})
         return rows
 
@@ -46,7 +62,8 @@ class Comparison(Measurements):
             name: {
                 "description": contender.description,
                 "control_mode": contender.problem.options["control_mode"],
-                "interquartile_mean": asdict(self.estimates[name]),
+                "median": asdict(self.estimates[name]),
+                "margins": asdict(margins) if (margins := self.margins.get(name)) else None,
                 "means": {metric: row[name] for metric, row in self.means.items()},
                 "spent": contender.spent(),
                 "runs": [run.record() for run in contender.runs],
@@ -57,6 +74,10 @@ class Comparison(Measurements):
             "task": self.task,
             "verdict": self.verdict,
             "winner": self.contests[0].winner,
+            "equivalent": self.contests[0].equivalent,
+            "margin_share": self.margin_share,
+            "dt": self.dt,
+            "units": self.units,
             "cautions": wording.cautions(self),
             "settings": self.settings,
             "first_episode_seeds": {"validation": VALIDATION, "test": TEST},
@@ -79,7 +100,7 @@ class Comparison(Measurements):
         csv.writer(text).writerows([rows[0].keys(), *(map(_cell, row.values()) for row in rows)])
         write_atomically(folder / EPISODES, text.getvalue())
         write_atomically(folder / REPORT, self.html())
-        write_json(folder / SUMMARY, "comparison", self.summary())
+        write_atomically(folder / SUMMARY, to_json("comparison", self.summary(), MIGRATIONS))
 
     def __repr__(self) -> str:
         return f"<Comparison on {self.task}: {self.verdict}>"
@@ -94,5 +115,5 @@ def _cell(value: Any) -> Any:
         # A spreadsheet would run a name that starts like a formula.
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
     if isinstance(value, float):
-        return "" if np.isnan(value) else f"{value:.9g}"
+        return "" if math.isnan(value) else f"{value:.9g}"
     return value

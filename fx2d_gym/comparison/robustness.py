@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fx2d_gym.comparison.contenders import PLANNER, Contender
+from fx2d_gym.comparison.scoring import play
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.training.recipes import load_recipe
-from fx2d_gym.training.seeds import TEST
 
-EPISODES = 32
+EPISODES = 16
 LEVELS = {
     "mass": (0.5, 0.75, 1.0, 1.25, 1.5, 2.0),
     "friction": (0.25, 0.5, 0.75, 1.0, 1.5),
@@ -53,14 +51,10 @@ def levels_of(problem: Problem) -> dict[str, tuple[float, ...]]:
 
 def sweep(contenders: Sequence[Contender], condition: str, levels: tuple[float, ...]) -> Sweep:
     # The planner's actions were worked out for the test episodes as they are.
-    return Sweep(levels, {each.name: _returns(each, condition, levels) for each in contenders if each.name != PLANNER})
+    tried = [each for each in contenders if each.featured and each.name != PLANNER]
+    return Sweep(levels, {each.name: _returns(each, condition, levels) for each in tried})
 
 
 def _returns(contender: Contender, condition: str, levels: tuple[float, ...]) -> np.ndarray:
-    seeds = np.tile(TEST + np.arange(EPISODES), len(levels))
-    options: dict[str, Any] = contender.problem.options | {condition: np.repeat(levels, EPISODES)}
-    results = [
-        rollout(contender.problem.task, controller, episodes=len(seeds), seed=seeds, **options)
-        for controller in contender.controllers
-    ]
+    results = play(contender, np.tile(np.arange(EPISODES), len(levels)), **{condition: np.repeat(levels, EPISODES)})
     return np.array([result.returns.reshape(len(levels), -1).mean(axis=1, dtype=float) for result in results])

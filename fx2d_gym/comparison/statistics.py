@@ -1,22 +1,30 @@
-"""Estimates and 95% intervals from scores shaped (seeds, episodes), where column j is the same episode for everyone.
+"""Estimates, intervals and verdicts from returns shaped [runs, episodes]. Column j is the same episode for everyone.
 
-Scores vary for two reasons: the luck of a training run, and the luck of the episodes. Each source is bootstrapped
-on its own. A percentile interval over three or four seeds is far too narrow, so the variances are added and the
-interval takes Student's t, with Welch's degrees of freedom.
+The unit is the run, and its score is its mean return. Runs can fail outright, and no interval made from their variance
+allows for the failures that a few seeds happen to miss. So the luck of training gets the sign test's interval for a
+median, which holds for any distribution. The luck of the episodes gets Student's. The two are joined by adding the
+squares of their half-widths, at each end apart (Zou and Donner's method of variance estimates recovery).
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-CONFIDENCE = 0.95
-RESAMPLES = 500
+RISK = 0.05
+"""The chance that an estimate's interval misses, and that any interval among all the contests does."""
+MARGIN = 0.02
+UNTRAINED_WEIGHT = 0.1
+"""A contest with no runs in it rests on hundreds of episodes, and so needs little of the risk."""
+
+Returns = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A statistic with its 95% interval, which covers the luck of both training and the episodes."""
+    """A statistic with its interval, which covers the luck of both training and the episodes."""
 
     value: float
     """The statistic of the scores as they are."""
@@ -28,73 +36,133 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Contest:
-    """One contender against another, on the same episodes."""
+    """One contender against another, on the same episodes. With no `winner`, it is `equivalent` or undecided."""
 
     first: str
     """The name of one contender."""
     second: str
     """The name of the other."""
     difference: Estimate
-    """The first's interquartile mean return, minus the second's."""
+    """The median, over all pairs of runs, of the first's mean return minus the second's."""
     probability: Estimate
     """The chance that a run of the first beats a run of the second on one episode. A tie counts half."""
     winner: str | None
-    """The better one's name, or None where the interval of `difference` includes zero."""
-
-
-def interquartile_mean(scores: np.ndarray) -> float:
-    """The mean of the middle half."""
-    return _mean_between(scores, 0.25, 0.75)
+    """The better one's name, if the interval of `difference` leaves out zero and the two are not equivalent."""
+    equivalent: bool
+    """Whether the whole interval of `difference` lies within `margin` of zero."""
+    margin: float
+    """The largest difference in return that counts as none."""
+    confidence: float
+    """The level of both intervals. It is above 95% where several contests share the risk."""
 
 
 def worst_tenth(scores: np.ndarray) -> float:
-    """The mean of the lowest 10%."""
-    return _mean_between(scores, 0.0, 0.1)
-
-
-def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> float:
-    """The chance that a random run of `first` beats a random run of `second` on one episode. A tie counts half."""
-    return float(np.sign(first[:, None] - second[None]).mean() + 1.0) / 2.0
-
-
-def estimate(statistic: Callable[..., float], *scores: np.ndarray) -> Estimate:
-    """`statistic(*scores)` and its interval. Episodes are resampled together, and each side's seeds apart."""
-    from scipy import stats
-
-    rng = np.random.default_rng(0)
-
-    def variance(count: int, resampled: Callable[[np.ndarray], list[np.ndarray]]) -> tuple[float, int]:
-        values = [statistic(*resampled(picks)) for picks in rng.integers(count, size=(RESAMPLES, count))]
-        return float(np.var(values)) * count / (count - 1), count - 1
-
-    episodes = scores[0].shape[1]
-    sources = [variance(episodes, lambda picks: [table[:, picks] for table in scores])] if episodes > 1 else []
-    for side, table in enumerate(scores):
-        if len(table) > 1:
-            others = scores[:side], scores[side + 1 :]
-            sources.append(variance(len(table), lambda picks, t=table, o=others: [*o[0], t[picks], *o[1]]))  # type: ignore[misc]
-    value, total = statistic(*scores), sum(part for part, _ in sources)
-    if total == 0.0:
-        return Estimate(value, value, value)
-    freedom = 1.0 / sum((part / total) ** 2 / degrees for part, degrees in sources)
-    margin = float(stats.t.ppf((1.0 + CONFIDENCE) / 2.0, freedom) * np.sqrt(total))
-    return Estimate(value, value - margin, value + margin)
-
-
-def contest(first: str, second: str, scores: dict[str, np.ndarray]) -> Contest:
-    """Name a winner only if the interval of the difference between interquartile means leaves out zero."""
-    pair = scores[first], scores[second]
-    difference = estimate(lambda a, b: interquartile_mean(a) - interquartile_mean(b), *pair)
-    chance = estimate(probability_of_improvement, *pair)
-    winner = first if difference.low > 0.0 else second if difference.high < 0.0 else None
-    # A clean sweep has no variance, yet is no certainty: this is the exact binomial bound for one.
-    doubt = 1.0 - ((1.0 - CONFIDENCE) / 2.0) ** (1.0 / pair[0].shape[1])
-    probability = Estimate(chance.value, min(max(chance.low, 0.0), 1.0 - doubt), max(min(chance.high, 1.0), doubt))
-    return Contest(first, second, difference, probability, winner)
-
-
-def _mean_between(scores: np.ndarray, low: float, high: float) -> float:
-    """The mean between two quantiles; a score that straddles one counts in part."""
+    """The mean of the lowest 10%. A score that straddles that share counts in part."""
     ordered = np.sort(scores, axis=None)
-    weights = np.diff(np.clip(np.arange(ordered.size + 1) / ordered.size, low, high))
-    return float(weights @ ordered / (high - low))
+    return float(np.diff(np.minimum(10.0 * np.arange(ordered.size + 1) / ordered.size, 1.0)) @ ordered)
+
+
+def fewest_runs(risk: float) -> int:
+    """How many runs an interval needs: all n fall on one side of their median with the chance 2^(1 - n)."""
+    return math.ceil(1.0 - math.log2(risk))
+
+
+def estimate(name: str, returns: Returns, trained: Collection[str] | None = None) -> Estimate:
+    """The median of a contender's runs, with its 95% interval.
+
+    `trained` names those whose rows are a sample of runs: by default, all that have several rows. With too few runs,
+    the interval is the whole range of `returns`.
+    """
+    table, runs = returns[name], _runs([name], returns, trained)
+    limits = _extremes(returns.values() if runs and runs < fewest_runs(RISK) else [table])
+    return _median_gap(table, np.zeros((1, table.shape[1])), runs, RISK, limits)
+
+
+def contest(
+    first: str,
+    second: str,
+    returns: Returns,
+    trained: Collection[str] | None = None,
+    margin: float = 0.0,
+    risk: float = RISK,
+) -> Contest:
+    """`margin` is in units of return. See `estimate` for the rest."""
+    pair, runs = (returns[first], returns[second]), _runs([first, second], returns, trained)
+    width = float(np.ptp(_extremes(returns.values())))
+    gap = _median_gap(*pair, runs, risk, (-width, width))
+    equivalent = -margin <= gap.low and gap.high <= margin
+    winner = None if equivalent else first if gap.low > 0.0 else second if gap.high < 0.0 else None
+    return Contest(first, second, gap, _probability(*pair, runs, risk), winner, equivalent, margin, 1.0 - risk)
+
+
+def contests(returns: Returns, trained: Collection[str], idle: float, share: float = MARGIN) -> list[Contest]:
+    """Every pair, with Bonferroni's correction: the first pair takes half of the risk, and the others share the rest.
+
+    A pair's margin is `share` of the better side's lead over `idle`, the return of doing nothing.
+    """
+    pairs = list(combinations(returns, 2))
+    weights = np.array([1.0 if set(pair) & set(trained) else UNTRAINED_WEIGHT for pair in pairs[1:]])
+    risks = [RISK / 2, *(RISK / 2 * weights / weights.sum()).tolist()]
+    leads = {name: max(float(np.median(table.mean(axis=1))) - idle, 0.0) for name, table in returns.items()}
+    return [
+        contest(first, second, returns, trained, share * max(leads[first], leads[second]), risk)
+        for (first, second), risk in zip(pairs, risks, strict=True)
+    ]
+
+
+def _runs(names: list[str], returns: Returns, trained: Collection[str] | None) -> int | None:
+    """The size of the smallest sample of runs, or None if no side is one."""
+    trained = [name for name in names if len(returns[name]) > 1] if trained is None else trained
+    return min((len(returns[name]) for name in names if name in trained), default=None)
+
+
+def _extremes(tables: Collection[np.ndarray]) -> tuple[float, float]:
+    return min(float(table.min()) for table in tables), max(float(table.max()) for table in tables)
+
+
+def _median_gap(a: np.ndarray, b: np.ndarray, runs: int | None, risk: float, limits: tuple[float, float]) -> Estimate:
+    """Hodges and Lehmann's estimate.
+
+    Its usual interval assumes that both sides vary alike, but a tuned PID hardly varies. So the ends are taken at the
+    sign test's quantiles, which are exact if one side is constant.
+    """
+    from scipy.special import bdtr
+
+    gaps = np.sort(np.subtract.outer(a.mean(axis=1), b.mean(axis=1)), axis=None)
+    value, end = float(np.median(gaps)), 0
+    if runs:
+        rank = int(np.sum(2.0 * bdtr(np.arange(runs), runs, 0.5) <= risk))
+        if rank == 0:
+            return Estimate(value, *limits)
+        end = rank * len(gaps) // runs - 1
+    episodes = _middle_runs(a) - _middle_runs(b)
+    below = math.hypot(value - gaps[end], _shortfall(episodes, risk))
+    above = math.hypot(gaps[-1 - end] - value, _shortfall(-episodes, risk))
+    return Estimate(value, max(value - below, limits[0]), min(value + above, limits[1]))
+
+
+def _middle_runs(table: np.ndarray) -> np.ndarray:
+    """Each episode's mean return over the middle half of the runs."""
+    cut = len(table) // 4
+    return table[np.argsort(table.mean(axis=1))[cut : len(table) - cut]].mean(axis=0)
+
+
+def _shortfall(episodes: np.ndarray, risk: float) -> float:
+    """How far the true mean may lie below the sample's. The worst episode counts twice, to allow for rare falls."""
+    from scipy.special import stdtrit
+
+    padded = np.append(episodes, episodes.min())
+    error = padded.std(ddof=1) / math.sqrt(len(padded))
+    return float(episodes.mean() - padded.mean() + stdtrit(max(len(episodes) - 1, 1), 1.0 - risk / 2) * error)
+
+
+def _probability(a: np.ndarray, b: np.ndarray, runs: int | None, risk: float) -> Estimate:
+    """Clopper and Pearson's interval, as if each run won all its episodes or none: the most that runs can vary."""
+    from scipy.special import betaincinv
+
+    value = float(np.mean([np.sign(row - b).mean() for row in a]) + 1.0) / 2.0
+    trials = 1.0 / (1.0 / a.shape[1] + (1.0 / runs if runs else 0.0))
+    wins, losses = value * trials, (1.0 - value) * trials
+    low = betaincinv(wins, losses + 1.0, risk / 2) if wins else 0.0
+    high = betaincinv(wins + 1.0, losses, 1.0 - risk / 2) if losses else 1.0
+    return Estimate(value, float(low), float(high))

@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fx2d_gym.comparison.contenders import PID, ZERO
+from fx2d_gym.comparison.contenders import PID, ZERO, Contender
 from fx2d_gym.comparison.measurements import Measurements
-from fx2d_gym.comparison.statistics import Contest, Estimate
+from fx2d_gym.comparison.statistics import Contest, Estimate, fewest_runs
+from fx2d_gym.control import Margins, loop_margins
 from fx2d_gym.training import divergence
 
 ABSENT = "–"
 # A learning curve that gains this share of its height over doing nothing in its last quarter has not levelled off.
 STILL_RISING = 0.05
+# A run that keeps less than this share of the median run's lead over doing nothing has failed.
+FAILED_RUN = 0.5
 
 
 class Metric(NamedTuple):
@@ -29,8 +32,8 @@ METRICS = {
     "diverged": Metric("Diverged", -1, percent=True),
     "effort": Metric("Effort (RMS share of cap)", -1, percent=True),
     "roughness": Metric("Action change per step", -1),
-    "iae": Metric("IAE", -1),
-    "rmse": Metric("RMSE", -1),
+    "iae": Metric("integrated error", -1),
+    "rmse": Metric("RMS error", -1),
     "overshoot": Metric("overshoot", -1, percent=True),
     "rise_time": Metric("rise time (s)", -1),
     "settling_time": Metric("settling time (s)", -1),
@@ -59,68 +62,131 @@ def interval(estimate: Estimate) -> str:
     return f"{number(estimate.low)} to {number(estimate.high)}"
 
 
+def duration(seconds: float) -> str:
+    return f"{1000 * seconds:.4g} ms" if seconds < 1 else f"{seconds:.4g} s"
+
+
 def outcome(contest: Contest) -> str:
-    return "cannot tell them apart" if contest.winner is None else f"{contest.winner} is better"
+    return f"{contest.winner} wins" if contest.winner else "equivalent" if contest.equivalent else "undecided"
 
 
 def headline(contest: Contest) -> str:
-    if contest.winner is None:
-        return f"These data cannot tell {contest.first} and {contest.second} apart."
-    return f"{contest.winner} beats {contest.second if contest.winner == contest.first else contest.first}."
+    if contest.winner:
+        return f"{contest.winner} beats {contest.second if contest.winner == contest.first else contest.first}."
+    if contest.equivalent:
+        return f"{contest.first} and {contest.second} are equivalent."
+    return f"{contest.first} against {contest.second} is undecided."
 
 
 def evidence(contest: Contest) -> str:
-    gap, chance = contest.difference, contest.probability
-    return (
-        f"In interquartile mean return, {contest.first} minus {contest.second} is {number(gap.value)} "
-        f"(95% interval {interval(gap)}). On one episode, {contest.first} does better with probability "
-        f"{chance.value:.2f} ({chance.low:.2f} to {chance.high:.2f})."
-    )
+    """From the side of whichever is ahead, so that the gap is positive."""
+    ahead, behind, gap = contest.first, contest.second, contest.difference
+    if gap.value < 0:
+        ahead, behind, gap = behind, ahead, Estimate(-gap.value, -gap.high, -gap.low)
+    size = f"{number(gap.value)} ({percent(contest.confidence)} interval {interval(gap)})"
+    if contest.winner:
+        return f"Its return is higher by {size}."
+    within = f"within the margin of {number(contest.margin)}"
+    if contest.equivalent:
+        return f"Their returns differ by {size} in {ahead}'s favour, which is {within}."
+    return f"{ahead}'s return minus {behind}'s is {size}. That interval includes zero, and is not {within}."
 
 
 def scope(comparison: Measurements) -> str:
     seeds, episodes = comparison.returns[PID].shape
-    text = f"{seeds} seed{'s' * (seeds > 1)} a side, each scored on the same {episodes} unseen episodes."
-    return text + " --seeds 10 gives a firmer answer." * (seeds < 10)
+    return (
+        f'A return is the sum of an episode\'s rewards, and higher is better. "{ZERO}" is doing nothing. '
+        f"Each side has {seeds} seed{'s' * (seeds > 1)}, scored on the same {episodes} unseen episodes of up to "
+        f"{comparison.episode_steps:,} steps. A step is {duration(comparison.dt)}."
+    )
+
+
+def conditions(comparison: Measurements) -> str:
+    """The options that every side was tuned, trained and scored with, if any were set."""
+    options = comparison.contenders[PID].problem.options
+    known = {
+        "action_delay": "an action delay of {} step" + "s" * (options.get("action_delay") != 1),
+        "observation_noise": "observation noise of {}",
+        "mass": "masses of {} times nominal",
+    }
+    parts = [
+        known[name].format(_setting(value)) if name in known else f"{name} = {_setting(value)}"
+        for name, value in options.items()
+        if name != "control_mode" and value is not None
+    ]
+    return f"Both sides were made and scored with {', '.join(parts)}." if parts else ""
+
+
+def _setting(value: object) -> str:
+    return " to ".join(map(str, value)) if isinstance(value, tuple | list) and len(value) == 2 else str(value)
 
 
 def cautions(comparison: Measurements) -> list[str]:
     """What a reviewer would want to know before trusting the verdict."""
     pid, agent = comparison.contenders[PID], comparison.contenders[comparison.agent]
-    notes = []
+    notes, seeds = [], len(pid.runs)
+    trained = [each for each in comparison.contenders.values() if each.runs]
+    first, *others = (
+        fewest_runs(1.0 - each.confidence)
+        for each in comparison.contests
+        if comparison.contenders[each.first].runs or comparison.contenders[each.second].runs
+    )
+    if seeds < first:
+        notes.append(
+            f"With {'one seed' if seeds == 1 else f'{seeds} seeds'}, luck in training cannot be ruled out. "
+            f"A verdict needs --seeds {first} or more."
+        )
+    elif seeds < max(others):
+        notes.append(f"The other contests share their risk, so a verdict in them needs --seeds {max(others)} or more.")
     if pid.acting != agent.acting:
         notes.append(f"The two sides do not act alike: {pid.name} {pid.acting}; {agent.name} {agent.acting}.")
-    first = comparison.contests[0]
-    if first.winner is None and not first.probability.low <= 0.5 <= first.probability.high:
-        ahead = first.first if first.probability.value > 0.5 else first.second
-        notes.append(
-            f"{ahead} does better on most episodes, but the size of the gap is too uncertain to name a winner."
-        )
-    if len(pid.runs) == 1:
-        notes.append("With one seed, the intervals cover only the luck of the episodes, and not the luck of training.")
-    idle = comparison.returns[ZERO].mean()
-    for side in (pid, agent):
-        against_zero = next(each for each in comparison.contests if (each.first, each.second) == (side.name, ZERO))
-        curves = [np.maximum.accumulate([point["return"] for point in run.curve]) for run in side.runs]
-        earlier, last = np.mean([(curve[(len(curve) - 1) * 3 // 4], curve[-1]) for curve in curves], axis=0)
-        if against_zero.winner != side.name:
-            notes.append(f"{side.name} is not clearly better than doing nothing.")
-        elif last - earlier > STILL_RISING * (last - idle):
-            notes.append(f"{side.name} was still improving when its budget ran out: try more --steps or --seconds.")
-        if note := divergence.warning(side.name, side.runs):
-            notes.append(note)
+    for side in trained:
+        notes += _learning_cautions(comparison, side)
     for name, metrics in comparison.scores.items():
         if count := int(metrics["diverged"].sum()):
             notes.append(f"{count:,} of {name}'s test episodes diverged, and count with the return that they had then.")
     return notes
 
 
+def _learning_cautions(comparison: Measurements, side: Contender) -> list[str]:
+    idle, notes = comparison.estimates[ZERO].value, []
+    leads = comparison.returns[side.name].mean(axis=1) - idle
+    against_zero = next(each for each in comparison.contests if (each.first, each.second) == (side.name, ZERO))
+    testable = len(leads) >= fewest_runs(1.0 - against_zero.confidence)
+    curves = [np.maximum.accumulate([point["return"] for point in run.curve]) for run in side.runs]
+    earlier, last = np.mean([(curve[(len(curve) - 1) * 3 // 4], curve[-1]) for curve in curves], axis=0)
+    if np.median(leads) <= 0.0 or (testable and against_zero.winner != side.name):
+        notes.append(f"{side.name} is not clearly better than doing nothing.")
+    elif last - earlier > STILL_RISING * (last - idle):
+        notes.append(f"{side.name} was still improving when its budget ran out: try more --steps or --seconds.")
+    if np.median(leads) > 0.0 and (failed := int(np.sum(leads < FAILED_RUN * np.median(leads)))):
+        notes.append(
+            f"{failed} of {side.name}'s {len(leads)} seeds failed, with under half of its usual lead over doing "
+            "nothing. The median hides that."
+        )
+    return [*notes, note] if (note := divergence.warning(side.name, side.runs)) else notes
+
+
+def margin_cells(margins: Margins | None) -> tuple[str, str, str]:
+    """The fall and the rise in gain, and the delay. A margin at the last level that was tried is a lower bound."""
+    if margins is None:
+        return ABSENT, ABSENT, ABSENT
+    down, up = (
+        ABSENT if gain is None else "≥" * (gain == loop_margins.DECIBELS[-1]) + f"{gain:g}"
+        for gain in (margins.gain_down, margins.gain_up)
+    )
+    steps = margins.delay_steps
+    delay = f"{steps} ({duration(margins.delay)})" if steps else "0"
+    return down, up, "≥" * (steps == loop_margins.DELAYS[-1]) + delay
+
+
 def table(comparison: Measurements) -> list[Row]:
     """Metrics down, contenders across."""
     names, estimates = list(comparison.contenders), comparison.estimates.values()
     rows = [
-        Row("Return, interquartile mean", [number(each.value) for each in estimates]),
+        Row("Return, median seed", [number(each.value) for each in estimates]),
         Row("95% interval", [interval(each) for each in estimates]),
+        Row("Return, worst seed", [number(each.mean(axis=1).min()) for each in comparison.returns.values()]),
     ]
     for key, values in comparison.means.items():
         kind, _, tracked = key.partition(":")
@@ -136,9 +202,14 @@ def table(comparison: Measurements) -> list[Row]:
             if value is not None and name != ZERO
         )
         clear = metric.better and len(ranked) > 1 and cells[ranked[-1][1]] != cells[ranked[-2][1]]
-        rows.append(
-            Row(f"{tracked}: {metric.label}" if tracked else metric.label, cells, ranked[-1][1] if clear else None)
-        )
+        label, unit = f"{tracked}: {metric.label}" if tracked else metric.label, comparison.units.get(tracked)
+        if unit and kind in ("iae", "rmse"):
+            label += f" ({unit}{' × s' * (kind == 'iae')})"
+        rows.append(Row(label, cells, ranked[-1][1] if clear else None))
+    if comparison.margins:
+        labels = "Gain margin, down (dB)", "Gain margin, up (dB)", "Delay margin (steps)"
+        columns = [margin_cells(comparison.margins.get(name)) for name in names]
+        rows += [Row(label, list(cells)) for label, *cells in zip(labels, *columns, strict=True)]
     spent = [contender.spent() for contender in comparison.contenders.values()]
     for label, cost in {"Spent per seed (steps)": "steps", "Spent per seed (CPU s)": "cpu_seconds"}.items():
         rows.append(Row(label, [number(each[cost]) if each else ABSENT for each in spent]))

@@ -3,17 +3,21 @@
 import copy
 import inspect
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from fx2d_gym.policies.policy import Policy, controller
+from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.predictor import Predictor
 from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.task.actuation import controller_action
 from fx2d_gym.task.gains import GAINS_FILE, GainsLike, read_gains
 from fx2d_gym.task.lookup import find_task
-from fx2d_gym.task.task import Gain
+from fx2d_gym.task.named import Named, Value
+from fx2d_gym.task.storage import Memory
+from fx2d_gym.task.task import Gain, Task
 from fx2d_gym.versioned_json import file_in, plain, write_json
 
 FEEDBACK_BOUND = 5.0
@@ -57,13 +61,8 @@ class Baseline(Policy):
                 "offset": Gain(zeros[:, 0], -FEEDBACK_BOUND, FEEDBACK_BOUND),
             }
             self.description = "Linear feedback on every observation, since the task defines no controller."
-        super().__init__(self._law(), self._checked(gains or {}))
+        super().__init__(_Law(self.problem), self._checked(gains or {}))
         self._predictor: Predictor | None = None
-
-    def _law(self) -> Any:
-        if self.problem.task_class.gains:
-            return controller(self.problem.episode().task).function
-        return lambda seen, gains, memory: gains["feedback"] @ seen.vector + gains["offset"]
 
     def _checked(self, gains: Mapping[str, Any]) -> dict[str, np.ndarray]:
         if unknown := [name for name in gains if name not in self.bounds]:
@@ -79,7 +78,7 @@ class Baseline(Policy):
     def with_gains(self, gains: Mapping[str, Any]) -> Self:
         """A copy with some gains replaced, and a fresh memory."""
         other = copy.copy(self)
-        other.parameters, other._predictor = self._checked({**self.parameters, **gains}), None
+        other.parameters = self._checked({**self.parameters, **gains})
         return other
 
     def predict(
@@ -97,12 +96,27 @@ class Baseline(Policy):
         about = {"task": self.problem.name, "control_mode": self.problem.options["control_mode"]}
         write_json(file_in(path, GAINS_FILE), "gains", plain(about | {"gains": self.parameters}))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self.problem.task, dict(self.parameters), self.problem.options)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_predictor": None}
 
 
-def _rebuilt(task: Any, gains: Mapping[str, Any], options: Mapping[str, Any]) -> Baseline:
-    return Baseline(task, gains, **options)
+class _Law:
+    """A baseline's function. It makes the task only when first traced, so that copies and pickles are cheap."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    @cached_property
+    def task(self) -> Task:
+        return self.problem.episode().task
+
+    def __call__(self, seen: Named, gains: Named, memory: Memory) -> Value:
+        if self.problem.task_class.gains:
+            return controller_action(self.task, seen, gains, memory)
+        return gains["feedback"] @ seen.vector + gains["offset"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"problem": self.problem}
 
 
 def controller_modes(task_class: Any) -> tuple[Any, ...]:

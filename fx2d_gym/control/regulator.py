@@ -14,7 +14,7 @@ from fx2d_gym.task.actuation import action_scaling
 
 def lqr_gain(a: Any, b: Any, q: Any, r: Any) -> np.ndarray:
     """The K of `u = -K x` that minimises the sum of xᵀQx + uᵀRu. `q` and `r` are matrices, diagonals or numbers."""
-    require("train", "LQR", "scipy")
+    require("compare", "LQR", "scipy")
     from scipy.linalg import solve_discrete_are
 
     a, b = np.asarray(a, float), np.asarray(b, float)

@@ -61,7 +61,8 @@ class Job:
         if seed < 0:
             raise ValueError(f"seed must be 0 or more, not {seed}")
         if method in NEEDS:
-            require("train", "Tuning" if method == TUNER else f"Training with {method}", NEEDS[method])
+            extra, purpose = ("compare", "Tuning") if method == TUNER else ("train", f"Training with {method}")
+            require(extra, purpose, NEEDS[method])
         self.problem, self.method, self.seed, self.seconds, self.start = problem, method, seed, seconds, start
         self.hyper = changed(getattr(load_recipe(problem), method.replace("-", "_")), method, hyper := hyper or {})
         if "steps" in hyper and (steps or seconds):

@@ -24,7 +24,7 @@ def test_every_name_imports_without_an_extra():
 
 def test_compare_says_which_extra_it_needs(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
-    with pytest.raises(extras.MissingExtraError, match=r"Comparing controllers .*fx2d-gym\[train\]"):
+    with pytest.raises(extras.MissingExtraError, match=r"Comparing controllers .*fx2d-gym\[compare\]"):
         fx2d_gym.compare("Pendulum")
 
 

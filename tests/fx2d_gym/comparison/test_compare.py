@@ -1,3 +1,4 @@
+import base64
 import csv
 import json
 import os
@@ -6,6 +7,8 @@ import subprocess
 import sys
 import time
 from html.parser import HTMLParser
+from pathlib import Path
+from shutil import copytree, which
 
 import numpy as np
 import pytest
@@ -14,7 +17,8 @@ from typer.testing import CliRunner
 
 import fx2d_gym
 from fx2d_gym.cli import app
-from fx2d_gym.comparison import Plan, scoring
+from fx2d_gym.comparison import Plan, figures, load_summary, scoring
+from fx2d_gym.comparison.contenders import Contender
 
 HOSTILE = '=SUM(1,2)<script>alert("$x^$")</script>[/bold]'
 SMALL = {"seeds": 2, "episodes": 24, "workers": 1}
@@ -36,7 +40,7 @@ def out(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def comparison(puck, out):
-    return fx2d_gym.compare(puck, out=out, entries={HOSTILE: by_hand}, **SMALL)
+    return fx2d_gym.compare(puck, out=out, entries={HOSTILE: by_hand}, episodes=24, workers=1, units={"rail": "m"})
 
 
 def read_episodes(folder):
@@ -49,11 +53,12 @@ def test_every_controller_meets_the_same_episodes_and_any_row_can_be_replayed(co
     groups = {(row["controller"], row["run"]): [] for row in rows}
     for row in rows:
         groups[row["controller"], row["run"]].append(row["seed"])
-    assert list(groups) == [("pid", "0"), ("pid", "1"), ("ars", "0"), ("ars", "1"), (f"'{HOSTILE}", ""), ("zero", "")]
+    trained = [(name, str(seed)) for name in ("pid", "ars") for seed in range(10)]
+    assert list(groups) == [*trained, (f"'{HOSTILE}", ""), ("untuned", ""), ("zero", "")]
     assert len(set(map(tuple, groups.values()))) == 1
 
     row = [row for row in rows if row["controller"] == "ars"][-1]
-    policy, env = fx2d_gym.load_policy(out / "runs" / "ars-1"), fx2d_gym.make(puck)
+    policy, env = fx2d_gym.load_policy(out / "runs" / "ars-9"), fx2d_gym.make(puck)
     observation, total = env.reset(seed=int(row["seed"]))[0], 0.0
     for _ in range(int(row["steps"])):
         observation, reward, *_ = env.step(policy.predict(observation)[0])
@@ -78,7 +83,12 @@ def test_the_summary_has_the_verdict_the_costs_and_the_curves(comparison, out):
     summary = json.loads((out / "summary.json").read_text())
     winners = {(each["first"], each["second"]): each["winner"] for each in summary["contests"]}
     assert (winners["pid", "zero"], winners["ars", "zero"]) == ("pid", "ars")
+    assert winners["pid", "untuned"] == "pid"
     assert summary["verdict"] == comparison.verdict
+    first, best = summary["contests"][0], max(each.value for each in comparison.estimates.values())
+    assert first["margin"] == pytest.approx(0.02 * (best - comparison.estimates["zero"].value))
+    assert (first["winner"], first["equivalent"]) == (summary["winner"], summary["equivalent"])
+    assert load_summary(out) == comparison.summary()
     pid = summary["controllers"]["pid"]
     assert pid["spent"]["steps"] == 24 * 64 * 40 + len(pid["runs"][0]["curve"]) * 32 * 40
     assert "friction" not in summary["robustness"]
@@ -103,10 +113,103 @@ def test_the_report_stands_alone_and_names_stay_text(comparison, out):
     assert all(source.startswith("data:") for source in sources)
 
 
+def test_the_report_says_what_its_numbers_mean(comparison, out):
+    page = (out / "report.html").read_text("utf-8")
+    for words in ("higher is better", "is doing nothing", "A step is 50 ms", "RMS error (m)", "Delay margin"):
+        assert words in page
+
+
+def test_a_legend_lists_only_what_is_drawn(comparison):
+    colors = figures.colors(comparison)
+    for draw in (figures.responses, figures.learning_curves, figures.robustness_curves, figures.distributions):
+        for panel in draw(comparison):
+            picture = base64.b64decode(panel.source.partition(",")[2]).decode()
+            assert set(panel.drawn) == {name for name, color in colors.items() if color in picture}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not which("chromium"), reason="needs Chromium")
+def test_nothing_is_cut_off_in_a_browser(comparison, out):
+    from playwright.sync_api import sync_playwright
+
+    overflowing = """[...document.querySelectorAll("main *")].filter(each =>
+        each.getBoundingClientRect().right > innerWidth || each.scrollWidth > each.clientWidth + 1).length"""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=which("chromium")).new_page()
+        page.goto((out / "report.html").as_uri())
+        page.click("summary")
+        for width in (390, 800, 1200):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(overflowing) == 0
+
+
+def test_another_margin_judges_the_same_runs_again(comparison, puck, out, tmp_path):
+    again = copytree(out, tmp_path / "again")
+    arguments = {"entries": {HOSTILE: by_hand}, "episodes": 24, "units": {"rail": "m"}}
+    result = fx2d_gym.compare(puck, out=again, margin=0.9, **arguments)
+    assert result.verdict.startswith("ars and pid are equivalent.")
+    assert result.contenders["ars"].spent() == comparison.contenders["ars"].spent()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"margin": -0.1}, "margin"),
+        ({"margin": np.nan}, "margin"),
+        ({"margin": 2}, "margin"),
+        ({"units": {"tpi": "m"}}, "tip"),
+        ({"residual": True, "action_type": "residual"}, "already"),
+        ({"residual": True, "entries": {"residual": by_hand}}, "another name"),
+    ],
+)
+def test_bad_arguments_are_refused_before_training(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Plan("Arm", "ars", **arguments)
+
+
+def test_a_summary_of_the_first_release_opens_whole():
+    folder = Path(__file__).parents[2] / "stored" / "runs_v1" / "comparison"
+    stored, loaded = json.loads((folder / "summary.json").read_text()), load_summary(folder)
+    for old, new in zip(stored.pop("contests"), loaded["contests"], strict=True):
+        assert new == old | {"equivalent": False, "margin": None, "confidence": 0.95}
+    assert (stored.pop("format"), stored.pop("version")) == ("fx2d-comparison", 1)
+    assert stored.items() <= loaded.items()
+
+
+def test_realistic_conditions_reach_every_side_and_give_way_to_the_users():
+    plan = Plan("Reacher", "ars", realistic=True, residual=True, mass=(0.5, 2.0))
+    for side in ("pid", "ars", "residual"):
+        options = plan.settings[side]["options"]
+        assert (options["action_delay"], options["mass"]) == (1, [0.5, 2])
+        assert options["observation_noise"] == plan.settings["pid"]["options"]["observation_noise"] > 0
+
+
+def test_realistic_noise_follows_the_size_of_the_observations(puck):
+    class Millimetres(fx2d_gym.find_task(puck)):
+        def observe(self, world):
+            return {name: 1000 * value for name, value in super().observe(world).items()}
+
+        def control(self, seen, gains, memory):
+            return -(gains.p * seen.rail_position + gains.d * seen.rail_speed) / 1000
+
+    metres, large = (Plan(each, realistic=True).classical.options["observation_noise"] for each in (puck, Millimetres))
+    assert large == pytest.approx(1000 * metres)
+
+
+def test_falling_early_does_not_shrink_the_tracking_error():
+    problem = Plan("Segway", "ars").classical
+    sides = {"stands": fx2d_gym.reference_baseline("Segway"), "falls": None}
+    stands, falls = (scoring.score(Contender(name, "", problem, [each]), 16) for name, each in sides.items())
+    assert (falls["failed"] > stands["failed"]).all()
+    for metric in ("iae:velocity", "rmse:velocity", "settling_time:velocity"):
+        assert (falls[metric] > stands[metric]).all()
+
+
 def test_a_different_comparison_does_not_overwrite_the_folder(comparison, puck, out):
     before = (out / "summary.json").read_bytes()
     with pytest.raises(FileExistsError, match="entries"):
-        fx2d_gym.compare(puck, out=out, entries={HOSTILE: lambda seen: -by_hand(seen)}, **SMALL)
+        other = {HOSTILE: lambda seen: -by_hand(seen)}
+        fx2d_gym.compare(puck, out=out, entries=other, episodes=24, units={"rail": "m"})
     assert (out / "summary.json").read_bytes() == before
 
 
@@ -115,6 +218,11 @@ def test_both_sides_share_the_plant_the_mode_and_a_given_budget():
     pid, agent = plan.settings["pid"], plan.settings["ppo"]
     assert pid["options"] == {"control_mode": "effort", "action_delay": 2, "payload": [0, 0.5]}
     assert all(pid[key] == agent[key] for key in ("options", "task_checksum", "steps", "seed"))
+
+
+def test_hyper_parameters_reach_every_agent():
+    settings = Plan("Pendulum", hyper={"gamma": 0.5}, residual=True).settings
+    assert [settings[side]["hyperparameters"]["gamma"] for side in ("ppo", "residual")] == [0.5, 0.5]
 
 
 def test_a_task_without_joints_can_be_compared(tmp_path):
@@ -150,6 +258,15 @@ def test_a_residual_agent_corrects_the_controller_that_it_is_compared_with(puck,
     np.testing.assert_allclose(result.returns["ars"], result.returns["pid"], rtol=1e-3)
     saved = fx2d_gym.load_policy(tmp_path / "runs" / "ars-0").about["options"]["controller_gains"]
     assert saved == result.contenders["pid"].typical.parameters != fx2d_gym.Baseline(puck).parameters
+
+
+def test_the_residual_row_starts_from_the_tuned_controller(puck):
+    result = fx2d_gym.compare(puck, residual=True, steps=20_000, **SMALL)
+    assert list(result.contenders) == ["pid", "ars", "residual", "untuned", "zero"]
+    pid, residual = result.contenders["pid"], result.contenders["residual"]
+    assert residual.runs[0].curve[0]["return"] == pytest.approx(min(run.best for run in pid.runs), rel=1e-4)
+    assert result.margins["residual"].gain_up < 18
+    assert "undecided" in result.verdict
 
 
 def test_an_entry_for_another_task_is_refused_before_training(comparison):

@@ -1,0 +1,26 @@
+"""The conditions of a real machine, for any task: delay, noisy sensors and uncertain masses."""
+
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.control import Baseline
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.training.seeds import VALIDATION
+
+DELAY, MASS = 1, (0.8, 1.2)
+NOISE = 0.02
+"""As a share of the median observation's standard deviation, so that it suits a task of any size."""
+EPISODES = 32
+
+
+def realistic_options(problem: Problem) -> dict[str, Any]:
+    """Sizes are measured under the untuned classical controller, whose options `problem` must hold."""
+    controller = Baseline(problem.task, **problem.options)
+    result = rollout(problem.task, controller, EPISODES, seed=VALIDATION, record="observation", **problem.options)
+    observations = result.trajectories["observation"]
+    spreads = observations[np.arange(observations.shape[1]) < result.lengths[:, None]].std(axis=0, dtype=float)
+    varying = spreads[spreads > 0.0]
+    noise = NOISE * np.median(varying) if varying.size else 0.0
+    return {"action_delay": DELAY, "observation_noise": float(f"{noise:.1g}"), "mass": MASS}
