@@ -8,10 +8,12 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import all_end_with
 from toy_task import write_task
 
 import fx2d_gym
@@ -31,6 +33,20 @@ calls = [partial(os.path.expanduser, f"~/{i}") for i in range(3)]
 assert sorted(run_on_ray(calls, "local", 1)) == [call() for call in calls]
 assert "RAY_AUTH_TOKEN" not in os.environ
 """
+WORKING = """
+import sys, time
+from pathlib import Path
+from fx2d_gym.training.pools import run_on_ray
+
+started = Path(sys.argv[1])
+list(run_on_ray([lambda: started.touch() or time.sleep(120)], "local"))
+"""
+
+
+def isolated(*programs):
+    if not all(map(shutil.which, ("unshare", *programs))) or subprocess.run([*LOOPBACK_ONLY, "true"]).returncode:
+        pytest.skip(f"needs a network namespace and {programs}")
+    return LOOPBACK_ONLY
 
 
 @pytest.fixture
@@ -76,14 +92,21 @@ def test_a_cluster_gives_the_same_results_as_this_machine(cluster, tmp_path):
 
 
 def test_a_local_ray_tries_no_address_but_loopback(variables, tmp_path):
-    if not (shutil.which("strace") and shutil.which("unshare")) or subprocess.run([*LOOPBACK_ONLY, "true"]).returncode:
-        pytest.skip("needs strace and a network namespace")
     watch = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto", "-s0", "-o", tmp_path / "calls"]
-    subprocess.run([*LOOPBACK_ONLY, *watch, sys.executable, "-c", LOCAL], env=variables, check=True)
+    subprocess.run([*isolated("ip", "strace"), *watch, sys.executable, "-c", LOCAL], env=variables, check=True)
 
     tried = re.findall(r'port=htons\((\d+)\)[^"]*"([^"]+)"', (tmp_path / "calls").read_text())
     assert {address.removeprefix("::ffff:") for _, address in tried} - {"::1"} == {"127.0.0.1"}
     assert "53" not in dict(tried), "it looked up a name"
+
+
+def test_a_local_ray_ends_when_its_parent_is_killed(variables, tmp_path):
+    with subprocess.Popen(
+        [*isolated("ip"), sys.executable, "-c", WORKING, tmp_path / "started"], env=variables
+    ) as parent:
+        while parent.poll() is None and not (tmp_path / "started").exists():
+            time.sleep(0.1)
+        assert all_end_with(parent)
 
 
 @pytest.mark.parametrize(("address", "default"), [("local", ""), ("auto", "local")])
