@@ -40,6 +40,8 @@ class EnvBase:
         if arguments["render_mode"] not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode must be None or one of {RENDER_MODES}, not {arguments['render_mode']!r}")
         self._arguments = {"task": TaskReference(task), **arguments, **options}
+        if options.get("pixels") and options.get("history") not in (None, 1):
+            raise ValueError("`history` keeps no pictures. With `pixels`, use Gymnasium's FrameStackObservation")
         rendering = {name: options[name] for name in RENDER_OPTIONS if name in options}
         self.batch = Batch(self._arguments["task"], count, **{k: v for k, v in options.items() if k not in rendering})
         self._rendering = RenderModes(self.batch, arguments["render_mode"], **rendering)

@@ -13,8 +13,8 @@ from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import plain
 
-# The options that give an action its meaning. A policy needs the same ones wherever it runs.
-ACTION_OPTIONS = ("control_mode", "action_type", "residual_scale", "controller_gains")
+# The options that give observations and actions their meaning. A policy needs the same ones wherever it runs.
+ACTION_OPTIONS = ("control_mode", "action_type", "residual_scale", "controller_gains", "history")
 PROBE_EPISODES, PROBE_STEPS = 16, 64
 
 

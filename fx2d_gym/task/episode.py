@@ -10,6 +10,7 @@ from fx2d_gym.task.access import Access, Step
 from fx2d_gym.task.actuation import Actuation, command_of
 from fx2d_gym.task.conditions import Conditions
 from fx2d_gym.task.gains import GainsLike
+from fx2d_gym.task.history import LONGEST_HISTORY, History
 from fx2d_gym.task.named import Layout, Value, by_name
 from fx2d_gym.task.randomness import MAX_EXACT_INT
 from fx2d_gym.task.settings import configure
@@ -61,6 +62,7 @@ class Episode:
         residual_scale: float | None = None,
         controller_gains: GainsLike | None = None,
         max_episode_steps: int | None = None,
+        history: int | None = None,
         draggable: bool = False,
         **settings: Any,
     ) -> None:
@@ -81,6 +83,8 @@ class Episode:
         self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
         self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
         self.slots = Slots(self.task_model.model.slots)
+        self.history_length = whole_number("history", 1 if history is None else history, LONGEST_HISTORY)
+        self._history = History(self.history_length, len(self.actuation.layout.names), self.slots)
         self.slots.reserve("random.seed", (2,))
         for name in ("random.episode", "episode.steps", "episode.terminated", *RETURN):
             self.slots.reserve(name)
@@ -132,6 +136,8 @@ class Episode:
         self.conditions.apply(world)
         if "observation_delay" in self.conditions.ranges:
             self.conditions.remember(world, "observation_delay", self._observe(tape), fill=True)
+        if self.history_length > 1:
+            self._history.fill(self.sense(tape)[0])
 
     def sense(self, tape: Tape) -> tuple[Value, Value]:
         """The observation, and whether it is valid. This changes nothing, so it may be repeated."""
@@ -139,15 +145,18 @@ class Episode:
         present = self._observe(tape)
         observation = self.conditions.noisy(world, self.conditions.delayed(world, "observation_delay", present))
         valid = np.sum(abs(observation)) < OBSERVATION_LIMIT
-        return np.where(valid, observation, 0.0), valid
+        return self._history.extended(np.where(valid, observation, 0.0)), valid
 
     def advance(self, tape: Tape, action: Value) -> Step:
         """Turn an action into the task's commands, call the hooks around the physics, and step the engine by `dt`."""
         task, conditions, world = self.task, self.conditions, self.world(tape, "step", Access.WRITE)
         action = np.clip(action, -1, 1)
+        seen = self.sense(tape)[0] if self.history_length > 1 or self.actuation.kind != "targets" else None
+        if self.history_length > 1:
+            self._history.push(seen, action)
         if self.actuation.kind != "targets":
             memory = Memory(tape, self.slots, "controller.", world.steps == 0)
-            action = self.actuation.resolve(action, self.observations.split(self.sense(tape)[0]), memory)
+            action = self.actuation.resolve(action, self.observations.split(seen), memory)
         if "observation_delay" in conditions.ranges:
             conditions.remember(world, "observation_delay", self._observe(tape))
         step = Step(conditions.delayed(world, "action_delay", action), tape.load(self.task_model.coordinates))
@@ -200,7 +209,8 @@ class Episode:
     def _observe(self, tape: Tape) -> Value:
         named = by_name(self._call(tape, "observe"), self.task.observe, "observation")
         values = {name: tape.lift(value) for name, value in named.items()}
-        self.observations = Layout("observation", {name: value.shape for name, value in values.items()})
+        shapes = self._history.shapes({name: value.shape for name, value in values.items()})
+        self.observations = Layout("observation", shapes)
         return np.concatenate([value.ravel() for value in values.values()])
 
     def _call(self, tape: Tape, hook: str, access: Access = Access.READ, step: Step | None = None, *args: Any) -> Any:

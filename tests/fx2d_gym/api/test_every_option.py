@@ -95,6 +95,7 @@ CASES = {
     "action_type": ("residual", {}),
     "residual_scale": (0.1, RESIDUAL),
     "controller_gains": ({"p": 5.0}, RESIDUAL),
+    "history": (2, {}),
     "mass": (2.0, {}),
     "friction": (0.5, {}),
     "gains": (2.0, {"control_mode": "position"}),
@@ -169,6 +170,8 @@ def test_a_keyword_changes_the_outcome(bench, name):
         {"pushed": "lfet"},
         {"pushed": "ground"},
         {"folder": "."},
+        {"history": 0},
+        {"history": 2, "pixels": (16, 16)},
         *({"residual_scale": value, **RESIDUAL} for value in (np.nan, np.inf, "0.5")),
     ],
 )

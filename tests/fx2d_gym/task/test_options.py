@@ -68,6 +68,21 @@ def test_delays_are_whole_steps_and_do_not_cross_episodes():
     np.testing.assert_allclose(drive(envs, *[1] * 5)[:, 0, 1], [0, 0, 5, 10, 15], rtol=1e-5)
 
 
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_history_is_what_was_seen_and_done_in_this_episode(mode):
+    options = {"observation_noise": 0.1, "observation_delay": (0, 2), "action_delay": 1, "max_episode_steps": 5}
+    (plain, seen), (envs, stacked) = (started(autoreset_mode=mode, history=n, **options) for n in (1, 3))
+    size = seen.shape[1]
+    assert envs.observation_names[size : size + 2] == ("agent.action[-1]_0", f"{plain.observation_names[0]}[-1]")
+    past, fresh = [], True
+    for step, action in enumerate(np.random.default_rng(0).uniform(-1.5, 1.5, (14, WORLDS, 1)).astype(np.float32), 1):
+        past = [np.zeros_like(action), seen] * 2 if fresh else past
+        np.testing.assert_array_equal(stacked, np.hstack([seen, *past]))
+        past = [action.clip(-1, 1), seen, *past[:2]]
+        seen, stacked = plain.step(action)[0], envs.step(action)[0]
+        fresh = step % (6 if mode == "NextStep" else 5) == 0
+
+
 def test_noise_is_normal_and_independent():
     envs, _ = started(observation_noise=0.3)
     noise = drive(envs, *[0] * 20)[..., :2] / 0.3

@@ -12,6 +12,7 @@ import fx2d_gym
 from fx2d_gym.cli import app
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.training.recipes import load_recipe
+from fx2d_gym.training.seeds import VALIDATION
 
 SMALL = {
     "ppo": {"steps": 60_000, "n_envs": 32, "n_steps": 16},
@@ -93,6 +94,17 @@ def test_a_warm_start_adapts_to_new_conditions_in_its_own_control_mode():
     run = fx2d_gym.train("Arm", "ppo", steps=150_000, start=start, action_delay=4)
     assert run.settings["options"]["control_mode"] == "velocity"
     assert run.best > run.curve[0]["return"] + 10
+
+
+def test_history_overcomes_a_delay_and_is_kept_with_the_policy(tmp_path):
+    options = {"control_mode": "effort", "action_delay": 6}
+    plain, run = (fx2d_gym.train("JointControl", steps=300_000, history=n, **options) for n in (1, 7))
+    assert run.best > plain.best + 20
+    run.controller.save(tmp_path)
+    assert (
+        fx2d_gym.rollout("JointControl", fx2d_gym.load_policy(tmp_path), 32, seed=VALIDATION, **options).returns.mean()
+        == run.best
+    )
 
 
 def test_a_start_that_does_not_suit_is_refused(puck, tmp_path):

@@ -1,0 +1,40 @@
+"""Earlier observations, and the actions between them, for an agent that has no memory of its own."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fx2d_gym.task.named import Value
+from fx2d_gym.task.storage import Slots
+
+LONGEST_HISTORY = 100
+Shapes = Mapping[str, tuple[int, ...]]
+
+
+class History:
+    """An observation is the present one, then the action before it, the observation before that, and so on."""
+
+    def __init__(self, length: int, actions: int, slots: Slots) -> None:
+        self._earlier, self._actions, self._slots = length - 1, actions, slots
+
+    def shapes(self, present: Shapes) -> Shapes:
+        step = {"agent.action": (self._actions,), **present}
+        return {**present, **{f"{name}[-{k + 1}]": step[name] for k in range(self._earlier) for name in step}}
+
+    def extended(self, present: Value) -> Value:
+        if not self._earlier:
+            return present
+        slots = self._slots.reserve("history", (self._earlier, self._actions + len(present)))
+        return np.concatenate([present, present.tape.load(slots).ravel()])
+
+    def fill(self, observation: Value) -> None:
+        """Before an episode, its first observation had always held, under zero actions."""
+        self._store(np.zeros(self._actions), observation, self._slots["history"])
+
+    def push(self, observation: Value, action: Value) -> None:
+        slots, tape = self._slots["history"], observation.tape
+        tape.store(slots[1:], tape.load(slots[:-1]))
+        self._store(np.where(abs(action) <= 1, action, 0.0), observation, slots[0])  # a NaN must not be observed
+
+    def _store(self, action: Value, observation: Value, slots: np.ndarray) -> None:
+        observation.tape.store(slots, np.concatenate([action, observation[: slots.shape[-1] - self._actions]]))
