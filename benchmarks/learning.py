@@ -1,89 +1,144 @@
-"""Stable-Baselines3's PPO on our environments."""
+"""Our PPO and SAC beside Stable-Baselines3's and SBX's, all on our environments."""
 
-from collections.abc import Iterator
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from statistics import median
-from time import perf_counter
+from tempfile import TemporaryDirectory
+from time import perf_counter, process_time
 from typing import Any
 
 import numpy as np
-import torch
-from stable_baselines3 import PPO
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize, sync_envs_normalization
-from timing import Row, duration, per_second, times
+from timing import ROUNDS, Row, duration, per_second, times
 
 import fx2d_gym
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.training.hyperparameters import PPO, SAC
+from fx2d_gym.training.ppo import ProximalPolicyOptimization
+from fx2d_gym.training.sac import SoftActorCritic
+from fx2d_gym.training.seeds import TEST
 
-WORLDS, GOAL, SEEDS, PATIENCE = 1024, 2000, 3, 7
-ZOO_HOPPER: dict[str, Any] = {
-    "batch_size": 32,
-    "n_steps": 512,
-    "gamma": 0.999,
-    "learning_rate": 9.80828e-05,
-    "ent_coef": 0.00229519,
-    "n_epochs": 5,
-    "gae_lambda": 0.99,
-    "max_grad_norm": 0.7,
-    "vf_coef": 0.835671,
-    "policy_kwargs": {"log_std_init": -2, "ortho_init": False, "activation_fn": torch.nn.ReLU, "net_arch": [256, 256]},
-}
-"""RL Baselines3 Zoo's tuned PPO settings for Hopper."""
+LAYERS = [64, 64]
+PPO_WORLDS, PPO_SETTINGS = 128, {"n_steps": 32, "batch_size": 512, "n_epochs": 2, "gamma": 0.993, "target_kl": None}
+SAC_SETTINGS = {"batch_size": 100, "learning_starts": 100, "buffer_size": 100_000}
+PPO_STEPS, SAC_STEPS = 16 * 32 * PPO_WORLDS, 320
+"""In one timed round."""
+GOAL, GOAL_SEEDS = 3000, 10
+EQUAL_TASKS, EQUAL_STEPS, EQUAL_SEEDS = ("Arm", "CartPole", "Segway", "HalfCheetah", "Walker2d"), 800_000, 3
 
 
-class Idle(fx2d_gym.sb3.VecEnv):
-    """Hopper's spaces, and no work."""
-
-    def reset(self) -> Any:
-        self.seen, self.infos = super().reset(), [{} for _ in range(self.num_envs)]
-        return self.seen
-
-    def step_async(self, actions: Any) -> None:
-        pass
-
-    def step_wait(self) -> Any:
-        return self.seen, np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool), self.infos
+@contextmanager
+def one_core() -> Iterator[None]:
+    """JAX has no setting for its threads, whose waiting would count as CPU time. Linux only."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
-def ppo_rate(envs: VecEnv) -> float:
-    model, steps = PPO("MlpPolicy", envs, n_steps=32, batch_size=4096, seed=0, device="cpu"), 3 * 32 * WORLDS
-    began = perf_counter()
-    model.learn(steps)
-    return steps / (perf_counter() - began)
-
-
-def our_time_to_goal(seed: int) -> float:
-    curve = fx2d_gym.train("Hopper", "ppo", seed=seed).curve
-    return next((point["seconds"] for point in curve if point["return"] >= GOAL), np.inf)
-
-
-def their_time_to_goal(seed: int, limit: float) -> float:
-    """Evaluations are not counted."""
-    envs, trial = (VecNormalize(make_vec_env("Hopper-v5", seed=seed + i), gamma=0.999, training=not i) for i in (0, 1))
-    model, spent = PPO("MlpPolicy", envs, seed=seed, device="cpu", **ZOO_HOPPER), 0.0
-    while spent < limit:
-        began = perf_counter()
-        model.learn(4096, reset_num_timesteps=False)
-        spent += perf_counter() - began
-        sync_envs_normalization(envs, trial)
-        if evaluate_policy(model, trial, n_eval_episodes=3)[0] >= GOAL:
-            return spent
-    return np.inf
-
-
-def ppo() -> Iterator[Row]:
-    """Stable-Baselines3's PPO on Hopper, with one torch thread"""
-    torch.set_num_threads(1)
-    rounds = [(ppo_rate(fx2d_gym.sb3.VecEnv("Hopper", WORLDS)), ppo_rate(Idle("Hopper", WORLDS))) for _ in range(3)]
-    ours, idle = map(median, zip(*rounds, strict=True))
-    yield Row(
-        "1,024 worlds vs an environment that does nothing", per_second(ours), per_second(idle), times(ours / idle)
+def our_learner(algo: str, threads: int) -> Any:
+    rng = np.random.default_rng(0)
+    if algo == "ppo":
+        hyper = PPO(n_envs=PPO_WORLDS, layers=LAYERS, **PPO_SETTINGS)
+        return ProximalPolicyOptimization(Problem("Hopper", {}), hyper, rng, threads)
+    return SoftActorCritic(
+        Problem("Pendulum", {}), SAC(n_envs=1, gradient_steps=1, layers=LAYERS, **SAC_SETTINGS), rng, threads
     )
 
-    ours = median(map(our_time_to_goal, range(SEEDS)))
-    limit = min(PATIENCE * ours, 600)
-    theirs = median(their_time_to_goal(seed, limit) for seed in range(SEEDS))
-    over = "" if theirs < np.inf else "over "
-    theirs = min(theirs, limit) if over else theirs
-    what = f"Time to a return of {GOAL:,}, median of {SEEDS} seeds vs Hopper-v5 with RL Zoo's settings"
-    yield Row(what, duration(ours), over + duration(theirs), over + times(theirs / ours))
+
+def our_round(learner: Any) -> Callable[[int], None]:
+    def learn(steps: int) -> None:
+        while steps > 0:
+            steps -= learner.improve(0.5).steps
+
+    learner.improve(0.0)
+    return learn
+
+
+def their_round(library: str, algo: str) -> Callable[[int], None]:
+    """With the same networks and normalisation, and for torch the settings that `sb3-ppo` finds fastest."""
+    import sbx
+    import stable_baselines3 as sb3
+    import torch
+    from flax import linen
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from fx2d_gym.training.stable_baselines import lean_torch
+
+    module, relu = (sbx, linen.relu) if library == "SBX" else (sb3, torch.nn.ReLU)
+    network = {"net_arch": LAYERS, "activation_fn": relu} | (
+        {} if module is sbx else {"optimizer_kwargs": {"fused": True}}
+    )
+    task, worlds, settings = ("Hopper", PPO_WORLDS, PPO_SETTINGS) if algo == "ppo" else ("Pendulum", 1, SAC_SETTINGS)
+    envs = VecNormalize(fx2d_gym.sb3.VecEnv(task, worlds, threads=1))
+    model = getattr(module, algo.upper())("MlpPolicy", envs, policy_kwargs=network, seed=0, device="cpu", **settings)
+
+    def learn(steps: int) -> None:
+        with lean_torch():
+            model.learn(steps, log_interval=None, reset_num_timesteps=False)
+
+    return learn
+
+
+def rates(learners: list[Callable[[int], None]], steps: int, clock: Callable[[], float]) -> list[float]:
+    """The median of rounds that take turns, after one in which everything compiles."""
+
+    def rate(learn: Callable[[int], None]) -> float:
+        began = clock()
+        learn(steps)
+        return steps / (clock() - began)
+
+    rounds = [[rate(learn) for learn in learners] for _ in range(ROUNDS + 1)]
+    return [median(column) for column in zip(*rounds[1:], strict=True)]
+
+
+def updates() -> Iterator[Row]:
+    """PPO and SAC at equal settings, against SBX and Stable-Baselines3"""
+    for algo, what, steps in ("ppo", "PPO steps", PPO_STEPS), ("sac", "SAC updates", SAC_STEPS):
+        with one_core(), closing(our_learner(algo, 1)) as learner:
+            peers = {library: their_round(library, algo) for library in ("SBX", "SB3")}
+            ours, *theirs = rates([our_round(learner), *peers.values()], steps, process_time)
+        shown = per_second if algo == "ppo" else "{:,.0f}/s".format
+        for library, peer in zip(peers, theirs, strict=True):
+            yield Row(f"{what} per CPU second vs {library}", shown(ours), shown(peer), times(ours / peer))
+        with closing(our_learner(algo, 2)) as two, closing(our_learner(algo, 1)) as one:
+            both, single = rates([our_round(two), our_round(one)], 4 * steps, perf_counter)
+        yield Row(f"{what} per second, two threads vs one", shown(both), shown(single), times(both / single))
+
+
+def seconds_to_goal(algo: str, seed: int) -> float:
+    run = fx2d_gym.train("Hopper", algo, seed=seed, threads=1, callback=lambda run: run.best >= GOAL)
+    return run.cpu_seconds if run.best >= GOAL else np.inf
+
+
+def score(task: str, algo: str, seed: int) -> float:
+    policy = fx2d_gym.train(task, algo, steps=EQUAL_STEPS, seed=seed, threads=1).controller
+    return float(fx2d_gym.rollout(task, policy, 256, seed=TEST, threads=1).returns.mean())
+
+
+def peak_megabytes(task: str, algo: str) -> float:
+    """Of the whole command. Linux only."""
+    with TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "fx2d_gym.cli", "train", task, "--algo", algo, "--out", out]
+        # Through a small process, because a child's peak starts at its parent's.
+        probe = f"import resource, subprocess; subprocess.run({command}, check=True, capture_output=True)\n"
+        probe += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        return int(subprocess.run([sys.executable, "-c", probe], check=True, capture_output=True).stdout) / 1024
+
+
+def learning() -> Iterator[Row]:
+    """`ppo` against `sb3-ppo`, each with the task's own settings"""
+    ours, theirs = (median(map(partial(seconds_to_goal, algo), range(GOAL_SEEDS))) for algo in ("ppo", "sb3-ppo"))
+    what = f"CPU time for Hopper to reach {GOAL:,}, median of {GOAL_SEEDS} seeds"
+    yield Row(what, duration(ours), duration(theirs), times(theirs / ours))
+    for task in EQUAL_TASKS:
+        ours, theirs = (median(map(partial(score, task, algo), range(EQUAL_SEEDS))) for algo in ("ppo", "sb3-ppo"))
+        what = f"{task}'s return after {EQUAL_STEPS:,} steps, median of {EQUAL_SEEDS} seeds"
+        yield Row(what, f"{ours:,.0f}", f"{theirs:,.0f}", times(ours / theirs))
+    ours, theirs = (peak_megabytes("Spider", algo) for algo in ("ppo", "sb3-ppo"))
+    yield Row("Peak memory of `fx2d train Spider`", f"{ours:.0f} MB", f"{theirs:.0f} MB", times(theirs / ours))

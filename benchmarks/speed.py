@@ -1,20 +1,20 @@
 """Every speed figure in docs/speed.md, as Markdown: python benchmarks/speed.py [SECTION ...]
 
-`widths` and `gpu` run only when they are named.
+`learning`, `widths` and `gpu` run only when they are named.
 """
 
 import platform
 import sys
 
 from environments import batches, scaling, singles
-from learning import ppo
+from learning import learning, updates
 from operations import calls, start_up
 from processors import gpu, widths
 from scenes import growth, piles
 from timing import print_table
 
-USUAL = {section.__name__: section for section in (batches, singles, scaling, piles, growth, start_up, calls, ppo)}
-SECTIONS = USUAL | {"widths": widths, "gpu": gpu}
+USUAL = {section.__name__: section for section in (batches, singles, scaling, piles, growth, start_up, calls, updates)}
+SECTIONS = USUAL | {"learning": learning, "widths": widths, "gpu": gpu}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

@@ -1,4 +1,3 @@
-ppo: {steps: 1500000}
 sb3-ppo: {steps: 1800000, gamma: 0.98}
 position: {sb3-ppo: {steps: 2500000}}
 velocity: {sb3-ppo: {steps: 3000000}}

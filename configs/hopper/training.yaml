@@ -1,4 +1,4 @@
-ppo: {steps: 2000000, gamma: 0.995, gae_lambda: 0.95}
+ppo: {steps: 3000000, log_std_init: -0.3}
 sb3-ppo: {steps: 3500000, gamma: 0.993, gae_lambda: 0.95, n_envs: 128, n_steps: 64}
 ars: {steps: 4000000, ignored_terms: [survive]}
 cma: {steps: 12000000, population: 64, episodes: 2, spread: 0.1, ignored_terms: [survive]}

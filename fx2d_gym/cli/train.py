@@ -31,7 +31,7 @@ def command(
         "threads": threads,
         "tensorboard": tensorboard,
     }
-    with shared.on_interrupt(f"The best policy so far, if any, is in {out}. The same command continues the run"):
+    with shared.on_interrupt(f"The best policy so far, if any, is in {out}. Run the same command to finish"):
         run = fx2d_gym.train(
             task, algo, out=out, progress=True, **arguments | shared.environment_options(options, mode)
         )

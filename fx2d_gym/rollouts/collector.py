@@ -9,6 +9,7 @@ from fx2d_gym.api.batch import Batch
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.named import Value
 from fx2d_sim.runtime.launch import Launch
+from fx2d_sim.runtime.processor import Processor
 
 Explorer = Callable[[Value, Mapping[str, Value], Value], Mapping[str, Value]]
 """From an observation, the parameters and standard Gaussian noise, to the "action" and anything else to record."""
@@ -34,7 +35,11 @@ class Collector:
         stagger: bool,
         threads: int | None,
     ) -> None:
-        self.batch = batch = Batch(problem.task, worlds, threads=threads, **problem.options | {"device": "cpu"})
+        if problem.options.get("device", "cpu") != "cpu":
+            raise ValueError("ppo and sac train on the CPU, so they take no other device")
+        self.batch = batch = Batch(problem.task, worlds, threads=threads, **problem.options)
+        # So few worlds that they run on one thread leave the others to the learner.
+        self._threads = batch.device if batch.device.workers > 1 else Processor(2, threads, narrow=True)
         episode, size = batch.episode, len(batch.observation_names)
         slots, tape = episode.slots, episode.new_tape()
         held, cut = slots.reserve("collector.observation", (size,)), slots.reserve("collector.cut")
@@ -83,13 +88,13 @@ class Collector:
         return mean, np.maximum(square - offset**2, 0.0)
 
     def together(self, *calls: Callable[[], Any]) -> None:
-        """Make independent calls on the batch's threads."""
+        """Make independent calls on as many threads as there are."""
 
         def work(part: slice) -> None:
             for call in calls[part]:
                 call()
 
-        self.batch.device.share_out(work, len(calls), len(calls))
+        self._threads.share_out(work, len(calls), len(calls))
 
     def state(self) -> dict[str, np.ndarray]:
         """The arrays that decide what the next stretch holds."""
@@ -97,3 +102,4 @@ class Collector:
 
     def close(self) -> None:
         self.batch.device.close()
+        self._threads.close()

@@ -33,6 +33,7 @@ class Problem:
         asked = env.task.control_mode if isinstance(env.task.control_mode, str) else self.task_class.control_modes[0]
         modes = set(env.task.modes.values()) or {asked}
         self.mode: str = modes.pop() if len(modes) == 1 else "mixed"
+        self.limit: int = env.batch.episode.limit
         self.has_motors = bool(env.task.modes)
         self.options["control_mode"] = dict(env.task.modes) if self.mode == "mixed" else self.mode
         # The numbers themselves, so that a policy keeps its meaning when the controller is tuned again.

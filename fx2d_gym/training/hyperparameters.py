@@ -25,6 +25,7 @@ class DeepRL(Section):
     # On a CPU, tanh costs more than the layer's matrix product.
     activation: Literal["relu", "tanh"] = "relu"
     gamma: Share = 0.98
+    """For `ppo` and `sac`, a recipe that leaves it out derives it from the episode's length."""
 
 
 class SB3PPO(DeepRL):
@@ -60,20 +61,32 @@ class SB3SAC(DeepRL):
 
 
 class PPO(SB3PPO):
+    """Steps are cheap and so are updates, so small networks on small batches learn the most in a second."""
+
     steps: Count = 800_000
+    n_envs: Count = 64
     layers: Layers = (32, 32)
     critic_layers: Layers | None = None
-    n_envs: Count = 64
+    """By default, `layers`."""
     batch_size: Count = 256
-    n_epochs: Count = 3
+    learning_rate: PositiveFloat = 5e-3
+    gae_lambda: Share = 0.95
+    log_std_init: float = -0.5
+    std_floor: bool = True
+    """The noise's standard deviation stays above a line that falls from its first value to zero over the budget."""
     target_kl: PositiveFloat | None = 0.05
     bound_coef: NonNegativeFloat = 0.1
+    """The weight of the loss on a mean action outside ±1."""
 
 
 class SAC(SB3SAC):
-    critic_layers: Layers | None = None
     n_steps: Count = 8
     """Of each world in a round."""
+    critic_layers: Layers | None = None
+    """By default, `layers`."""
+    batch_size: Count = 128
+    gradient_steps: Count = 2
+    tau: Share = 0.05
 
     @property
     def temperature(self) -> float:

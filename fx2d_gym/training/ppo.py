@@ -103,6 +103,9 @@ class ProximalPolicyOptimization:
             rate = hyper.learning_rate * (1 - progress)
             waits = self.warm and progress < CRITIC_LEAD
             collector.together(partial(self._actor_side, 0.0 if waits else rate), partial(self._critic_side, rate))
+            if hyper.std_floor:
+                # Left alone, the noise dies early, and the policy keeps the first habit that it finds.
+                np.maximum(self.actor.free, hyper.log_std_init + math.log(1 - progress), out=self.actor.free)
         self.moments.add(len(steps.reward), *seen)
         return Tally.of_steps(collector.records)
 

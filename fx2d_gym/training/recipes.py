@@ -14,6 +14,12 @@ from fx2d_gym.versioned_json import plain
 
 RECIPE_FILE = "training.yaml"
 MODES = ("position", "velocity", "effort")
+HORIZONS_IN_AN_EPISODE, SHORTEST_HORIZON = 5, 20
+"""Unless `gamma` is given, our agents look 1 / (1 - gamma) steps ahead, in proportion to the episode."""
+LONGEST_HORIZON = {"ppo": 500, "sac": 100}
+"""SAC's values reach back one step at a time, so a long horizon takes more updates than its budget has."""
+EPISODES_IN_A_BUDGET, LARGEST_BUDGET = 2000, 4_000_000
+"""Unless `steps` is given, PPO gets more than its default for a task with long episodes."""
 
 
 def load_recipe(problem: Problem) -> Recipe:
@@ -21,14 +27,14 @@ def load_recipe(problem: Problem) -> Recipe:
     # A task that derives from another keeps its recipe, until it has its own.
     paths = [config_folder(kind) / RECIPE_FILE for kind in problem.task_class.__mro__ if "folder" in vars(kind)]
     if not (path := next((path for path in paths if path.exists()), None)):
-        return _recipe({})
+        return recipe_of({}, problem)
     try:
         content = yaml.safe_load(path.read_bytes()) or {}
         if not isinstance(content, dict):
             raise ValueError(f"{path} must hold a mapping, with keys such as ppo and cma")
         shared = {name: value for name, value in content.items() if name not in MODES}
         # Every section is checked, so a slip shows before the mode that it is in is first used.
-        recipes = {mode: _recipe(_merged(shared, content.get(mode))) for mode in ("mixed", *MODES)}
+        recipes = {mode: recipe_of(_merged(shared, content.get(mode)), problem) for mode in ("mixed", *MODES)}
     except yaml.YAMLError as error:
         raise ValueError(f"{path} is not valid YAML: {error}") from None
     except ValidationError as error:
@@ -48,15 +54,22 @@ def changed(section: Any, method: str, values: Mapping[str, Any]) -> Any:
         raise ValueError(f"The hyper-parameter {_faults(error)}") from None
 
 
-def _recipe(content: Any) -> Recipe:
+def recipe_of(content: Any, problem: Problem) -> Recipe:
     """Stable-Baselines3 takes what it knows of `ppo` and `sac`, unless it has sections of its own."""
     recipe = Recipe.model_validate(content)
-    for name in ("ppo", "sac"):
+    sections = {}
+    for name, longest in LONGEST_HORIZON.items():
+        ours, theirs = getattr(recipe, name), getattr(recipe, f"sb3_{name}")
+        given = ours.model_dump(exclude_unset=True)
         if f"sb3-{name}" not in content:
-            theirs = getattr(recipe, f"sb3_{name}")
-            given = getattr(recipe, name).model_dump(include=set(type(theirs).model_fields), exclude_unset=True)
-            recipe = recipe.model_copy(update={f"sb3_{name}": theirs.model_copy(update=given)})
-    return recipe
+            known = {key: value for key, value in given.items() if key in type(theirs).model_fields}
+            sections[f"sb3_{name}"] = theirs.model_copy(update=known)
+        horizon = min(max(problem.limit / HORIZONS_IN_AN_EPISODE, SHORTEST_HORIZON), longest)
+        derived = {"gamma": round(1 - 1 / horizon, 4), "steps": ours.steps}
+        if name == "ppo":
+            derived["steps"] = min(max(EPISODES_IN_A_BUDGET * problem.limit, ours.steps), LARGEST_BUDGET)
+        sections[name] = ours.model_copy(update={key: value for key, value in derived.items() if key not in given})
+    return recipe.model_copy(update=sections)
 
 
 def _faults(error: ValidationError) -> str:

@@ -85,7 +85,7 @@ class StableBaselines:
             network["log_std_init"] = arguments.pop("log_std_init")
         # SB3's own progress restarts with every call to `learn`, and knows nothing of a budget in seconds.
         arguments["learning_rate"] = lambda _: hyper.learning_rate * (1.0 - self.progress)
-        with _lean_torch():
+        with lean_torch():
             self.model: Any = (sb3.PPO if on_policy else sb3.SAC)(
                 "MlpPolicy", self.env, policy_kwargs=network, seed=training_seed(rng), device="cpu", **arguments
             )
@@ -103,7 +103,7 @@ class StableBaselines:
     def improve(self, progress: float) -> Tally:
         self.progress, before = progress, self.model.num_timesteps
         self.worlds.episodes = self.worlds.diverged = 0
-        with _lean_torch():
+        with lean_torch():
             self.model.learn(self.round, log_interval=None, reset_num_timesteps=False)
         ended = self.worlds.episodes
         return Tally(self.model.num_timesteps - before, ended, self.worlds.diverged, seeds=ended)
@@ -126,7 +126,7 @@ class StableBaselines:
 
 
 @contextmanager
-def _lean_torch() -> Iterator[None]:
+def lean_torch() -> Iterator[None]:
     """On networks this small, torch's threads, oneDNN and argument checks cost more than they save."""
     threads, one_dnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
     checking = Distribution._validate_args
