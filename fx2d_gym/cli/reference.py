@@ -15,6 +15,8 @@ def command(
     tasks: Annotated[list[str] | None, typer.Argument(metavar="TASK...", help=shared.TASK_HELP)] = None,
     mode: shared.Mode = None,
     only: Annotated[Literal["pid", "agent"] | None, typer.Option(help="Make only this side.")] = None,
+    suite: Annotated[bool, typer.Option("--all", help="Every built-in task.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Also make what is up to date again.")] = False,
     score_only: Annotated[bool, typer.Option("--score-only", help=SCORE_ONLY_HELP)] = False,
     workers: shared.Workers = None,
     ray: shared.Ray = None,
@@ -23,8 +25,12 @@ def command(
 
     Only what is missing or out of date is made again.
     """
-    if not (tasks or score_only):
-        raise ValueError("Name at least one task")
+    if not (tasks or suite or score_only):
+        raise ValueError("Name at least one task, or pass --all")
+    if tasks and suite:
+        raise ValueError("Name tasks or pass --all, not both")
+    if again and score_only:
+        raise ValueError("--again trains and --score-only does not: pass only one")
     require("compare", "Making reference results")
     from fx2d_gym.rollouts.problem import Problem
     from fx2d_gym.training import references
@@ -40,7 +46,8 @@ def command(
         if score_only:
             left = references.rescore_references(problems, sides)
         else:
-            jobs = {Path(scratch) / str(i): job for i, job in enumerate(references.stale_references(problems, sides))}
+            wanted = (references.reference_jobs if again else references.stale_references)(problems, sides)
+            jobs = {Path(scratch) / str(i): job for i, job in enumerate(wanted)}
             run_many(jobs, workers, ray, progress=True, finished=references.store_reference)
     rows = []
     for problem in problems:

@@ -132,7 +132,8 @@ def responses(comparison: Measurements) -> list[Panel]:
         targets = tracked_pair(longest, tracked)[0][0].T
         for i, target in enumerate(targets):
             title = f"{tracked}[{i}]" if len(targets) > 1 else tracked
-            with _panel(panels, title, "time (s)", comparison.units.get(tracked, ""), acting) as axes:
+            unit = comparison.units.get(tracked, "")
+            with _panel(panels, f"{title}, set-point dashed", "time (s)", unit, acting) as axes:
                 for name, result in acting.items():
                     draw(axes, result, tracked_pair(result, tracked)[1][0, :, i], color=color[name])
                 draw(axes, longest, target, color=INK, linestyle="--", linewidth=1.0)

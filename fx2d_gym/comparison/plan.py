@@ -8,7 +8,7 @@ from typing import Any
 
 from fx2d_gym.comparison import robustness as curves
 from fx2d_gym.comparison.contenders import PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry, plant_options
-from fx2d_gym.comparison.realism import realistic_options
+from fx2d_gym.comparison.realism import HISTORY, realistic_options
 from fx2d_gym.comparison.result import OUTPUTS, Comparison
 from fx2d_gym.comparison.scoring import score, tracked_names
 from fx2d_gym.comparison.statistics import MARGIN
@@ -47,9 +47,9 @@ class Plan:
     `pid_mode` and `agent_mode` let the sides act in different control modes. `entries` names further controllers:
     loaded policies, SB3 models, objects with `predict`, or functions from a batch of observations to actions.
     `residual` adds an agent that corrects the tuned PID, and `mpc` adds sampling MPC on the true model.
-    `realistic` gives every side delay, noise and uncertain masses. `margin` is the difference that counts as none, as a
-    share of the better side's lead over doing nothing. `robustness` measures the robustness curves, and the gain and
-    delay margins. `options` go to the environment.
+    `realistic` gives every side delay, noise and uncertain masses, and the agent a `history`.
+    `margin` is the difference that counts as none, as a share of the better side's lead over doing nothing.
+    `robustness` measures the robustness curves, and the gain and delay margins. `options` go to the environment.
     """
 
     def __init__(
@@ -80,6 +80,7 @@ class Plan:
             raise ValueError(f"episodes must be from 2 to {MOST_EPISODES:,}, not {episodes}")
         if not 0 <= margin < 1:
             raise ValueError(f"margin is a share of the lead over doing nothing, from 0 to below 1, not {margin}")
+        scale = options.pop("residual_scale", None) if residual else None
         shared = options.get("control_mode", controller_modes(find_task(task))[0])
         plant = plant_options(options)
         if (pid_mode or shared) == "effort":  # The `gains` condition varies the joints' PIDs, which then do not run.
@@ -88,14 +89,16 @@ class Plan:
         if realistic:
             added = realistic_options(self.classical) | {name: each for name, each in plant.items() if each is not None}
             options, self.classical = options | added, Problem(task, self.classical.options | added)
-        self.learned = Problem(task, options | {"control_mode": agent_mode or shared})
+        self.learned = entered = Problem(task, options | {"control_mode": agent_mode or shared})
+        if realistic and options.get("history") is None:
+            self.learned = Problem(task, entered.options | {"history": HISTORY})
         self.algo, self.episodes = agent_method(self.learned, algo), episodes
         self.mpc: dict[Any, int] | None = load_recipe(self.classical).mpc if mpc else None
         self.margin, self.robustness, self.facts = float(margin), robustness, _facts(self.classical)
         reserved = {PID, ZERO, PLANNER, self.algo, *[RESIDUAL] * residual}
         if taken := [name for name in entries or () if name in reserved or not name.strip()]:
             raise ValueError(f"An entry cannot be called {taken[0]!r}: choose another name")
-        self.entries = [entry(name, controller, self.learned) for name, controller in (entries or {}).items()]
+        self.entries = [entry(name, controller, entered) for name, controller in (entries or {}).items()]
         self.conditions = curves.levels_of(self.learned) if robustness else {}
         # The longer jobs go first, so that no core waits at the end.
         first = {
@@ -111,7 +114,7 @@ class Plan:
         self.correcting = {self.algo} if corrects_pid else set()
         """The sides that act through the controller that this comparison tunes, and so must wait for it."""
         if residual:
-            first[RESIDUAL] = Job(self._residual_problem(), self.algo, seed, steps, seconds, hyper)
+            first[RESIDUAL] = Job(self._residual_problem(scale), self.algo, seed, steps, seconds, hyper)
             self.correcting.add(RESIDUAL)
         self.sides = {name: [job.with_seed(seed + i) for i in range(seeds)] for name, job in first.items()}
         self._training = steps, seconds, hyper
@@ -157,13 +160,14 @@ class Plan:
         task = self.learned.name
         return Comparison(task, self.algo, self.settings, named, scores, sweeps, limits, self.margin, **self.facts)
 
-    def _residual_problem(self) -> Problem:
+    def _residual_problem(self, scale: float | None) -> Problem:
         if not self.classical.task_class.gains:
             raise ValueError(f"A residual agent corrects the task's `control`, and {self.classical.name} has none")
         if self.learned.options.get("action_type", "targets") != "targets":
             raise ValueError("With this action_type the agent already acts through the PID: leave out `residual`")
-        acting = {"control_mode": self.classical.options["control_mode"], "action_type": "residual"}
-        return Problem(self.classical.task, self.classical.options | acting)
+        acting = {"action_type": "residual", "residual_scale": scale, "history": self.learned.options.get("history")}
+        given = {name: value for name, value in acting.items() if value is not None}
+        return Problem(self.classical.task, self.classical.options | given)
 
     def _side(self, folder: Path, runs: Mapping[Path, Run], name: str, about: str = "") -> Contender:
         own = [runs[_run_folder(folder, name, job)] for job in self.sides[name]]
@@ -181,6 +185,8 @@ class Plan:
         contenders = [pid]
         for name in (name for name in self.sides if name != PID):
             about = AGENT_DESCRIPTIONS[self.algo]
+            if (history := self.learned.options.get("history") or 1) > 1:
+                about += f" It sees the last {history} observations, and the actions between them."
             if name in self.correcting:
                 about += f" Its controller has the gains of {PID}'s median seed, whose tuning is not in its cost."
             contenders.append(self._side(folder, runs, name, about))

@@ -12,6 +12,8 @@ from fx2d_gym.training.seeds import VALIDATION
 DELAY, MASS = 1, (0.8, 1.2)
 NOISE = 0.02
 """As a share of the median observation's standard deviation, so that it suits a task of any size."""
+HISTORY = 2
+"""The agent sees the action that is still on its way, as a controller with memory can."""
 EPISODES = 32
 
 

@@ -31,7 +31,7 @@ SECTIONS = [
     ),
     Section(
         "Responses",
-        "The first test episode, under each side's median seed. A dashed line is a set-point.",
+        "The first test episode, under each side's median seed.",
         figures.responses,
     ),
     Section(

@@ -8,6 +8,7 @@ from fx2d_gym.comparison.contenders import PID, ZERO, Contender
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate, fewest_runs
 from fx2d_gym.control import Margins, loop_margins
+from fx2d_gym.task.conditions import DELAYS
 from fx2d_gym.training import divergence
 
 ABSENT = "–"
@@ -112,9 +113,9 @@ def conditions(comparison: Measurements) -> str:
     parts = [
         known[name].format(_setting(value)) if name in known else f"{name} = {_setting(value)}"
         for name, value in options.items()
-        if name != "control_mode" and value is not None
+        if name not in ("control_mode", "units") and value is not None
     ]
-    return f"Both sides were made and scored with {', '.join(parts)}." if parts else ""
+    return f"Both sides were made and scored with: {'; '.join(parts)}." if parts else ""
 
 
 def _setting(value: object) -> str:
@@ -140,6 +141,9 @@ def cautions(comparison: Measurements) -> list[str]:
         notes.append(f"The other contests share their risk, so a verdict in them needs --seeds {max(others)} or more.")
     if pid.acting != agent.acting:
         notes.append(f"The two sides do not act alike: {pid.name} {pid.acting}; {agent.name} {agent.acting}.")
+    delayed = any(np.any(agent.problem.options.get(name) or 0) for name in DELAYS)
+    if delayed and agent.problem.options.get("history") is None:
+        notes.append(f"{agent.name} acts under a delay with no memory: try --set history=N, one more than the delay.")
     for side in trained:
         notes += _learning_cautions(comparison, side)
     for name, metrics in comparison.scores.items():
@@ -185,7 +189,8 @@ def table(comparison: Measurements) -> list[Row]:
     names, estimates = list(comparison.contenders), comparison.estimates.values()
     rows = [
         Row("Return, median seed", [number(each.value) for each in estimates]),
-        Row("95% interval", [interval(each) for each in estimates]),
+        Row("95% interval, from", [number(each.low) for each in estimates]),
+        Row("95% interval, to", [number(each.high) for each in estimates]),
         Row("Return, worst seed", [number(each.mean(axis=1).min()) for each in comparison.returns.values()]),
     ]
     for key, values in comparison.means.items():

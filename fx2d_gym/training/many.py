@@ -53,7 +53,8 @@ def _watching(jobs: Mapping[Path, Job], show: bool) -> Iterator[None]:
     rows = [(bars.add_task(name, total=len(folders), best=""), folders) for name, folders in groups.items()]
 
     def refresh() -> None:
-        for bar, folders in rows:
+        unfinished = {task.id for task in bars.tasks if not task.finished}
+        for bar, folders in (row for row in rows if row[0] in unfinished):
             shares = [saved_record(folder).get("progress", 0.0) for folder in folders]
             bars.update(bar, completed=sum(shares), best=f"{shares.count(1.0)} of {len(shares)} seeds")
 

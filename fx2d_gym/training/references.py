@@ -60,7 +60,7 @@ def stale_references(problems: Iterable[Problem], sides: Iterable[str] = tuple(F
     A result that another version of the engine made is scored again, and is stale only if it now falls short.
     """
     stale = []
-    for job in _jobs(problems, sides):
+    for job in reference_jobs(problems, sides):
         made = _record(job).get("settings")
         if made != job.settings and not (made and _only_engine_differs(made, job.settings) and _rescore(job)):
             stale.append(job)
@@ -69,7 +69,7 @@ def stale_references(problems: Iterable[Problem], sides: Iterable[str] = tuple(F
 
 def rescore_references(problems: Iterable[Problem], sides: Iterable[str] = tuple(FILES)) -> list[Job]:
     """Score what is stored again, and train nothing. Return the jobs that are still stale."""
-    return [job for job in _jobs(problems, sides) if not (_record(job) and _rescore(job))]
+    return [job for job in reference_jobs(problems, sides) if not (_record(job) and _rescore(job))]
 
 
 def store_reference(job: Job, run: Run) -> None:
@@ -95,7 +95,7 @@ def side_of(job: Job) -> str:
     return "pid" if job.method == TUNER else "agent"
 
 
-def _jobs(problems: Iterable[Problem], sides: Iterable[str]) -> list[Job]:
+def reference_jobs(problems: Iterable[Problem], sides: Iterable[str]) -> list[Job]:
     jobs = [
         Job(problem, TUNER if side == "pid" else agent_method(problem, None))
         for problem in problems

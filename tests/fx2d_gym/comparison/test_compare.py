@@ -184,6 +184,15 @@ def test_realistic_conditions_reach_every_side_and_give_way_to_the_users():
         assert options["observation_noise"] == plan.settings["pid"]["options"]["observation_noise"] > 0
 
 
+def test_under_realistic_conditions_the_agents_get_a_history_and_an_entry_does_not(puck):
+    arguments = {"realistic": True, "residual": True, "residual_scale": 0.1, "steps": 5000, "robustness": False}
+    result = fx2d_gym.compare(puck, entries={"mine": by_hand}, **arguments | SMALL)
+    options = {name: each.problem.options for name, each in result.contenders.items()}
+    assert {name for name in options if options[name].get("history") == 2} == {"ars", "residual"}
+    assert options["residual"]["residual_scale"] == 0.1
+    assert "an action delay of 1 step;" in result.html()
+
+
 def test_realistic_noise_follows_the_size_of_the_observations(puck):
     class Millimetres(fx2d_gym.find_task(puck)):
         def observe(self, world):

@@ -82,3 +82,11 @@ def test_what_falls_short_is_scored_truly_and_then_redone(stored):
 def test_references_do_not_overwrite_a_users_own_run(puck):
     fx2d_gym.train(puck, out=puck / "effort")
     assert "not a reference result" in reference(puck)[0]
+
+
+def test_again_remakes_what_is_up_to_date(puck):
+    reference(puck)
+    assert reference(puck)[1] == set()
+    assert reference(puck, "--again", "--only=pid")[1] == {"gains.json", "scores.json"}
+    assert "only one" in reference(puck, "--again", "--score-only")[0]
+    assert "not both" in reference(puck, "--all")[0]
