@@ -23,17 +23,21 @@ from fx2d_gym.training.seeds import VALIDATION
 FIRST_SEED, EPISODES = 1000, 512
 CANDIDATES: list[dict[str, Any]] = [
     {},
+    {"gamma": 0.99},
     {"steps": 1_600_000},
-    {"steps": 1_600_000, "gamma": 0.99},
+    {"steps": 1_600_000, "gamma": 0.99, "log_std_init": -1.5},
+    {"steps": 2_400_000, "n_envs": 128, "batch_size": 512, "log_std_init": -1},
     {"steps": 1_600_000, "gamma": 0.97, "log_std_init": -1.5, "critic_layers": [64, 64]},
+    {"steps": 3_000_000, "gae_lambda": 0.98, "log_std_init": -0.3, "learning_rate": 0.003},
+    {"steps": 5_000_000, "activation": "tanh", "log_std_init": -0.3, "learning_rate": 0.002},
 ]
 """The defaults first, and then changes to them in order of cost."""
 
 
 def score(problem: Problem, run: Run) -> float:
-    """On many more validation episodes than a checkpoint gets."""
+    """The mean validation return, less the two standard errors by which a test of 256 episodes could fall short."""
     result = fx2d_gym.rollout(problem.task, run.controller, EPISODES, seed=VALIDATION, threads=1, **problem.options)
-    return float(result.returns.mean())
+    return float(result.returns.mean() - 2 * result.returns.std() / math.sqrt(256))
 
 
 def trials(
