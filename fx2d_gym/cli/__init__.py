@@ -32,7 +32,7 @@ class PlainErrors(TyperGroup):
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
-        except (ValueError, OSError, ImportError) as error:
+        except (ValueError, OSError, ImportError, MemoryError) as error:
             if ctx.params["traceback"]:
                 raise
             typer.secho(f"Error: {error}", fg="red", err=True)

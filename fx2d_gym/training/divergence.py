@@ -1,5 +1,6 @@
 """A diverged episode ends with no reward. If that is common, the failure shapes the search, and not the task."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -22,6 +23,14 @@ def warning(subject: str, runs: Iterable[Any]) -> str | None:
 
 class DivergenceError(ValueError):
     """So many episodes diverge that the result would mean nothing."""
+
+
+def check_losses(log: Mapping[str, float], subject: str) -> None:
+    if names := [name for name, value in log.items() if not math.isfinite(value)]:
+        raise DivergenceError(
+            f"{subject} was stopped, because its {min(names)} is {log[min(names)]}. Try a lower `learning_rate`, or "
+            "hyper-parameters nearer the defaults"
+        )
 
 
 class Tally(NamedTuple):

@@ -1,14 +1,25 @@
 """What a task's training.yaml may say, and the defaults for a task that has none."""
 
-from typing import Annotated, Literal
+import math
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, PositiveFloat
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, PlainValidator, PositiveFloat
 
 # YAML reads 2e6 as text.
 Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value), Field(gt=0)]
 Layers = Annotated[tuple[Count, ...], BeforeValidator(lambda value: (value,) if isinstance(value, int) else value)]
 Terms = Annotated[tuple[str, ...], BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)]
 Share = Annotated[float, Field(gt=0.0, le=1.0)]
+
+
+def _entropy_weight(value: Any) -> float | str:
+    learned = str(value).startswith("auto")
+    with suppress(ValueError, TypeError):
+        number = float(1 if value == "auto" else value.removeprefix("auto_") if learned else value)
+        if 0 < number < math.inf or (number == 0 and not learned):
+            return value if learned else number
+    raise ValueError('give a number from 0 up, "auto", or "auto_0.1" to learn it from 0.1')
 
 
 class Section(BaseModel):
@@ -55,9 +66,7 @@ class SB3SAC(DeepRL):
     learning_starts: Count = 4096
     buffer_size: Count = 1_000_000
     tau: Share = 0.02
-    ent_coef: NonNegativeFloat | Annotated[str, Field(pattern=r"^auto(_[0-9.]*[1-9][0-9.]*(e-?[0-9]+)?)?$")] = (
-        "auto_0.1"
-    )
+    ent_coef: Annotated[float | str, PlainValidator(_entropy_weight)] = "auto_0.1"
 
 
 class PPO(SB3PPO):

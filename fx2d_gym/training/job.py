@@ -17,7 +17,7 @@ from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.training.ars import RandomSearch
 from fx2d_gym.training.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint
-from fx2d_gym.training.divergence import FEWEST_SEEDS, Tally
+from fx2d_gym.training.divergence import FEWEST_SEEDS, Tally, check_losses
 from fx2d_gym.training.folders import claim
 from fx2d_gym.training.learners import Learner, Resumable
 from fx2d_gym.training.ppo import ProximalPolicyOptimization
@@ -112,6 +112,7 @@ class Job:
                     if stopped or run.finished:
                         return run
                 tally = learner.improve(run.progress)
+                check_losses(getattr(learner, "log", {}), subject)
                 run.steps, recent = run.steps + tally.steps, recent.plus(tally)
                 run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
                 run.seconds, run.cpu_seconds = perf_counter() - began, process_time() - cpu_began

@@ -152,7 +152,9 @@ class SoftActorCritic:
 
     def _actor_side(self, rate: float) -> None:
         loss, entropy = self._train_actor(rate)
-        self.log.update(policy_loss=loss, entropy=entropy, temperature=math.exp(self.actor.free[0]), learning_rate=rate)
+        self.log.update(
+            policy_loss=loss, entropy=entropy, temperature=math.exp(min(self.actor.free[0], 100)), learning_rate=rate
+        )
 
 
 @stage

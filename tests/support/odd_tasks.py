@@ -1,4 +1,4 @@
-"""Three tasks at scales far from the suite's. Each has a hand-derived controller to measure an agent against."""
+"""Tasks at scales far from the suite's. Each has a PD controller to measure an agent against."""
 
 import numpy as np
 import yaml
@@ -88,6 +88,26 @@ class Pole(Task):
 
     def control(self, seen, gains, memory):
         return np.array([3.0, -40.0]) @ seen.counts / 2e4 + np.array([5.0, -6.0]) @ seen.speeds / 1e-3
+
+
+class Gantry(Task):
+    """A 20 t bridge and a 5 g probe reach their goals in 15 steps. Each cost counts alike, in units far apart."""
+
+    dt, substeps, max_episode_steps, control_mode = 1.0, 2, 15, "effort"
+    motors = ("rail", "probe")
+    layout = _rail(2e4, 1e3, 1e5)
+    layout["entities"]["tip"] = {"physics": {"mass": 0.005}, "visual": {"geometry": {"circle": 0.01}}}
+    layout["joints"]["probe"] = {"type": "prismatic", "parent": "world", "child": "tip", "max_effort": 1e-5}
+
+    def reset(self, world):
+        world.motors.position = world.uniform(-1, 1, 2) * np.array([20, 0.008])
+
+    def reward(self, world):
+        return -2000 * abs(world.motors.position) @ np.array([1 / 20, 1 / 0.008])
+
+    def control(self, seen, gains, memory):
+        errors = [0.5 * seen.rail_position + 1.1 * seen.rail_speed, 0.5 * seen.probe_position + 1.1 * seen.probe_speed]
+        return -np.array([2e4, 0.005]) * np.hstack(errors)
 
 
 def in_folder(kind, folder):

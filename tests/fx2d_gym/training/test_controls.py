@@ -112,6 +112,8 @@ def test_a_start_that_does_not_suit_is_refused(puck, tmp_path):
     cases = {
         "made for Puck": {"task": "Arm"},
         "control_mode='effort'": {"control_mode": "position"},
+        "history=1": {"history": 3},
+        "action_type='targets'": {"action_type": "residual"},
         "Use ppo": {"algo": "sac"},
         "linear policy": {"algo": "ars"},
         "has layers": {"hyper": {"layers": (8,)}},
@@ -152,6 +154,20 @@ def test_the_command_takes_hyper_parameters_and_a_start(puck, tmp_path):
     assert "gamma: Input should be less" in train("c", "--hyper=gamma=2").output
     assert "only once" in train("c", "--hyper=steps=9").output
     assert not (tmp_path / "c").exists()
+
+
+@pytest.mark.parametrize(
+    ("algo", "hyper", "message"),
+    [
+        ("ppo", {"learning_rate": 1e6}, "lower `learning_rate`"),
+        ("sac", {"learning_rate": 1e12}, "lower `learning_rate`"),
+        ("sac", {"ent_coef": "auto_0"}, "ent_coef.*a number from 0 up"),
+        ("sac", {"ent_coef": -1}, "ent_coef.*a number from 0 up"),
+    ],
+)
+def test_hyper_parameters_that_cannot_work_are_named(algo, hyper, message):
+    with pytest.raises(ValueError, match=message):
+        fx2d_gym.train("Arm", algo, steps=50_000, hyper=hyper)
 
 
 def test_stable_baselines_reads_the_plain_sections_unless_it_has_its_own(puck):

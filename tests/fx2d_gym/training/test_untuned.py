@@ -1,16 +1,16 @@
 """The defaults, on tasks that they were not chosen for."""
 
 import pytest
-from odd_tasks import Barge, Lens, Pole, in_folder
+from odd_tasks import Barge, Gantry, Lens, Pole, in_folder
 
 import fx2d_gym
 from fx2d_gym.training.seeds import TEST
 
 
 @pytest.mark.parametrize(
-    ("kind", "algo"), [(Lens, "ppo"), (Barge, "ppo"), (Pole, "ppo"), (Lens, "sac"), (Barge, "sac")]
+    ("kind", "algo"), [(Lens, "ppo"), (Barge, "ppo"), (Pole, "ppo"), (Gantry, "ppo"), (Lens, "sac"), (Barge, "sac")]
 )
-def test_an_agent_matches_a_hand_derived_controller_at_any_scale(kind, algo, tmp_path):
+def test_an_agent_matches_a_pd_controller_at_any_scale(kind, algo, tmp_path):
     task = in_folder(kind, tmp_path)
     policies = None, "controller", fx2d_gym.train(task, algo).controller
     idle, controller, agent = (
