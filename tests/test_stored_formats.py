@@ -12,7 +12,10 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 import fx2d_gym
+from fx2d_gym.envs.pendulum.task import Pendulum
 from fx2d_sim import load_scene
+from fx2d_sim.kernels.data.tables import Stage
+from fx2d_sim.model.model import Model
 
 STORED = Path(__file__).parent / "stored"
 PICKLES = STORED / "pickles_v1"
@@ -36,6 +39,12 @@ def test_a_version_1_scene_opens_whole():
     assert (list(scene.entities), scene.get_entity("arm").mass) == (["ground", "arm", "ball"], 2)
     assert (hinge.get_pid(), hinge.get_target(), hinge.angle_max) == ((400, 0, 40), 0.5, 1)
     assert (scene.get_joint("rope").rope, scene.get_joint("rope").length) == (True, 1)
+
+
+@pytest.fixture(autouse=True)
+def substeps_as_recorded(monkeypatch):
+    monkeypatch.setattr(Pendulum, "substeps", 2)
+    monkeypatch.setattr(Model, "_disabled", Stage.REFINEMENT)
 
 
 def unpickled(name):

@@ -28,7 +28,7 @@ class Crane(SetPointTask):
     """
 
     dt = 0.05
-    substeps = 1
+    substeps = 2
     max_episode_steps = 300
     solved = 210.0
     units = {"load": "m", "sway": "rad"}

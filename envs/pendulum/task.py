@@ -25,7 +25,7 @@ class Pendulum(Task):
     """
 
     dt = 0.05
-    substeps = 2
+    substeps = 4
     max_episode_steps = 200
     solved = -200.0
     units = {"angle": "rad"}

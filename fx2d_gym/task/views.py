@@ -178,6 +178,8 @@ class Body(View):
         if field in ("x", "y") and any(self._center):
             value = self._turned(self._center)["xy".index(field)] + value
         self._world.write(task_model.model.slot("bodies", self._index, field), value)
+        if field in self._VELOCITY:
+            self._world.write(task_model.model.slot("settings", 0, "safe_time"), 0.0)
         if field in ("x", "y", "angle"):
             self._world.write(task_model.model.slot("bodies", self._index, f"{field}_low"), 0.0)
 

@@ -42,6 +42,8 @@ def claim(folder: Path, settings: dict[str, Any], outputs: Iterable[str]) -> Ite
     except Timeout:
         print(f"Waiting for another process that is working in {folder}", file=sys.stderr)
         lock.acquire()
+    except OSError:  # a file system without flock; each file is still written whole
+        pass
     try:
         _refuse_another_run(folder, settings, outputs)
         if not (folder / SETTINGS).exists():

@@ -1,31 +1,59 @@
 """Every tuning constant of the engine, each with its unit and the reason for its value.
 
-"m/s or rad/s" follows the row: a slider's or a contact's is linear, and a hinge's angular.
+"m/s or rad/s" follows the row: a slider's or a contact's is linear, and a hinge's angular. A constant marked
+"scaled" holds for bodies of REFERENCE_SIZE and up, and shrinks with the scene's smallest moving body.
 """
+
+REFERENCE_SIZE = 0.1
+"""m: the width of body for which the scaled constants were chosen."""
 
 # Time stepping
 
 LONGEST_SUBSTEP = 1e-3
-"""s: the default substep. It resolves vibrations up to about 30 Hz."""
+"""s: the default substep. It resolves vibrations up to about 25 Hz, and faster ones refine it."""
+ENERGY_TOLERANCE = 0.005
+"""Ratio to the kinetic energy: the estimated error above which a substep is halved. It leaves room under 1%."""
+BOUNCE_STRICTNESS = 16.0
+"""Ratio: how much tighter that is in a mechanism's elastic bounce, which keeps the error of its instant for good."""
+DISSIPATION_TIME = 0.1
+"""s: an error in energy that dampers remove within this time is no reason to refine."""
+DRAIN_TIME = 10.0
+"""s: numerical damping counts as the energy that it would remove in this time, since it adds up."""
+STILL_TURN = 1e-3
+"""rad: a link that turns by less in a substep is not refined for, so that rounding error at rest costs nothing."""
+LONGEST_TURN = 1.0
+"""rad: a link that turns by more in a substep is refined for, however little energy it has."""
+SHORTEST_SUBSTEP = 3e-6
+"""s: a substep is not halved below this, where float32's rounding of poses shows as speed. It bounds a step's cost."""
+CALM_TIME = 2.0
+"""s: how long motion must be slow before the substep doubles again. Each change of substep shifts the energy."""
+CALM_SUBSTEPS = 20_000
+"""Substeps: the same, if they pass sooner. Very short ones are costly, and their rounding errors add up."""
 
 # Projected Gauss-Seidel
 
 SWEEPS = 64
-"""Sweeps: the most over a mechanism's rows. It bounds the time of a step that cannot converge."""
-PILE_SWEEPS = 8
-"""Sweeps: the most over contacts between free bodies. These are many, and the warm start carries on the work."""
+"""Sweeps: the most in a solve. It bounds the time of a step that cannot converge."""
+PLAIN_SWEEPS = 3
+"""Sweeps: before the conjugate gradient starts. Most solves end by then, and the active rows have settled."""
+FINAL_SWEEPS = 4
+"""Sweeps: the last of `SWEEPS`, which visit only contacts with static shapes. A corner has two or three."""
+EASY_MASS_RATIO = 10.0
+"""Ratio: above it, the tolerance between free bodies tightens in proportion, as the sweeps slow down."""
 SPEED_TOLERANCE = 0.02
-"""m/s or rad/s: a sweep that changes no row by more is the last. In 1 ms that is a tenth of `SLOP`."""
+"""m/s or rad/s, scaled: a sweep that changes no row by more is the last. In 1 ms that is a tenth of `SLOP`."""
 ACCELERATION_TOLERANCE = 4.0
-"""m/s² or rad/s²: the same for substeps over 5 ms, whose own error grows with their length."""
+"""m/s² or rad/s², scaled: the same for substeps over 5 ms, whose own error grows with their length."""
 PILE_WEIGHT = 0.2
 """Ratio: how much a change between free bodies counts. A pile's many rows seldom all rest at once."""
 QUIET_SHARE = 1e-3
 """Ratio to the tolerance: a first sweep that changes less is also the last, as in a world at rest."""
 ACTIVATION_SPEED = 0.1
-"""m/s or rad/s: an unloaded row starts in the active set if this speed would close it within the substep."""
-IMPACT_SPEED = 0.25
-"""m/s or rad/s: a loaded row that closes faster has an impact to finish. Slower ones are not worth a pass."""
+"""m/s or rad/s, scaled: an unloaded row starts in the active set if this speed would close it within the substep."""
+IMPACT_SPEED = 0.05
+"""m/s or rad/s, scaled: a loaded row that closes faster has an impact to finish. It is above the sweeps' residual."""
+IMPACT_RESIDUAL = 0.25
+"""m/s or rad/s, scaled: where the sweeps that finish an impact stop, since the main solve follows."""
 MIN_INVERSE_MASS = 2e-5
 """Ratio to the free bodies' inverse mass: the least of a row that the joints leave no room, above rounding error."""
 
@@ -34,15 +62,27 @@ MIN_INVERSE_MASS = 2e-5
 TREE_COMPLIANCE = 1e-7
 """Ratio to a row's inverse mass: added to each pivot, at the size of float32's rounding, so that none is zero."""
 LOOP_COMPLIANCE = 5e-4
-"""Ratio to a row's inverse mass: the same in a closed loop, whose rows may be redundant."""
+"""Ratio to a row's inverse mass: the same for a redundant row of a closed loop, whose force it bounds."""
+REDUNDANT_PIVOT = 1e-4
+"""Ratio to a row's inverse mass: a smaller pivot in a loop is redundant. A mass ratio of 1,000 gives more."""
 FREE_COMPLIANCE = 1e12
-"""1/kg: of an axis that is free, so large that its row gives no impulse."""
+"""Ratio to a row's inverse mass: of an axis that is free, so large that its row gives no impulse."""
 CLOSING_SPEED = 4.0
 """m/s or rad/s: the fastest that a joint closes if it starts apart. Faster would throw its bodies."""
 STABILITY_MARGIN = 2.0
 """1/rad²: inertia is added to keep (ωh)² of a link under tension below the inverse of this. The limit is 4."""
+DRIFT_PHASE = 2e-4
+"""rad²: above this (ωh)², a lagging curvature term would let an undamped mechanism's energy drift."""
 STIFF_PHASE = 0.02
-"""rad²: above this (ωh)², a lagging curvature term would feed an undamped link's vibration."""
+"""rad²: above this (ωh)², it would feed the vibration of a link under tension, even through light dampers."""
+CURVATURE_TOLERANCE = 0.01
+"""Ratio to the curvature terms: a correction that changes them by less is the last."""
+CURVATURE_GAIN = 3.0
+"""Ratio: each correction lets (ωh)² be this much larger. It cuts the drift, which goes as the square, by about 9."""
+CURVATURE_ITERATIONS = 8
+"""Corrections: the most in a substep. A resolved substep needs one to three."""
+UNDAMPED_PHASE = 0.1
+"""rad²: above this (ωh)², a spring is damped numerically, since it could gain energy if it cannot be refined."""
 
 # Motors and springs
 
@@ -58,53 +98,71 @@ MOTOR_HEADROOM = 0.8
 # Contacts
 
 SLIP_SPEED = 0.01
-"""m/s: dynamic friction takes over above this, which is more than a sticking contact's residual speed."""
-RESTITUTION_SPEED = 0.25
-"""m/s: a slower impact does not bounce, so that a ball comes to rest."""
+"""m/s, scaled: dynamic friction takes over above this, which is more than a sticking contact's residual speed."""
+RESTITUTION_SPEED = 1e-4
+"""m/s, scaled: a slower rebound is rounding error, even where no force presses the shapes together."""
+IMPACT_ROUNDS = 256
+"""Rounds: the most impacts in a row that one island has in a substep. Any further ones are inelastic."""
+DULL_ROUNDS = 2
+"""Rounds: an impact with restitution e bounces in this many, over (1 - e)². Later rebounds are tiny and endless."""
+IMPACT_TOLERANCE = 1e-4
+"""Ratio to an elastic impact's speed: where its sweeps stop. Errors add up over many bounces."""
+SIMULTANEOUS_GAP = 1e-5
+"""m, scaled: points this near when another lands strike together, so that a box that falls flat stays level."""
+MAX_SINKING = 0.25
+"""Ratio to the thinnest body: a substep that leaves more new overlap is taken again, before the core can cross."""
 SOFT_COMPLIANCE = 0.11
 """Ratio to a row's inverse mass: of a soft row with no mass of its own. It is (1 - d)/d at MuJoCo's d = 0.9."""
 MAX_SOFT_OVERLAP = 0.02
-"""m: between sharp shapes. Past it a soft contact is rigid, before the normal can turn to another face."""
+"""m, scaled: between sharp shapes. Past it a soft contact is rigid, before the normal can turn to another face."""
 TOUCHING_GAP = 5e-4
-"""m: shapes this close are reported as touching, so that a resting contact's events do not flicker."""
+"""m, scaled: shapes this close are reported as touching, so that a resting contact's events do not flicker."""
 
 # Position correction
 
 SLOP = 2e-4
-"""m or rad: overlap that is left alone, so that resting contacts stay closed."""
+"""m or rad, scaled: overlap that is left alone, so that resting contacts stay closed."""
 CORRECTION_INTERVAL = 0.0101
 """s: between corrections, but at least three substeps. Overlap grows slowly, and a correction costs a solve."""
 CORRECTION_SHARE = 0.8
 """Ratio: the part of an overlap that one correction removes. All of it could overshoot, as rows are linearised."""
 MAX_CORRECTION = 0.02
-"""m or rad: the longest move of one correction, over which the manifold still holds."""
+"""m or rad, scaled: the longest move of one correction, over which the manifold still holds."""
+MAX_CORRECTION_TURN = 0.1
+"""rad: the same for a free body's turning."""
 CORRECTION_TOLERANCE = 5e-5
-"""m or rad: where a correction's sweeps stop, well inside `SLOP`."""
+"""m or rad, scaled: where a correction's sweeps stop, well inside `SLOP`."""
 
 # Collision detection
 
 FAR = 1e6
 """m: the gap of a point that does not exist, beyond any scene."""
 SPECULATIVE_SPEED = 5.0
-"""m/s: a pair gets its rows early enough for an impact to raise its closing speed by this within the substep."""
+"""m/s, scaled: a pair gets its rows early enough for an impact within the substep to speed it up by this."""
 MANIFOLD_DRIFT = 3e-4
-"""m: how far two near shapes move before their manifold is computed again. A resting pile then skips the work."""
+"""m, scaled: how far two near shapes move before their manifold is found again, so that a resting pile skips it."""
+ADVANCEMENTS = 12
+"""Iterations: the most in finding a time of impact. A grazing pass halves its distance in each."""
+COINCIDENT_SPAN = 1e-5
+"""m, scaled: two points of a manifold that are closer count as one, since their rows would be the same."""
 FACE_TOLERANCE = 1e-4
-"""m: how much better b's face must be to become the reference face, so that the choice does not flicker."""
+"""m, scaled: how much better b's face must be to become the reference face, so that the choice does not flicker."""
 CORNER_TOLERANCE = 1e-3
-"""m: sharp corners that overlap by less slide past each other, so that a box crosses a row of tiles."""
+"""m, scaled: sharp corners that overlap by less slide past each other, so that a box crosses a row of tiles."""
 SEAM_TOLERANCE = 0.02
 """rad: how far a normal may lean over a chain's seam before the next segment takes over, with no gap between."""
 BOX_HORIZON = 0.02
 """s: a broad-phase box holds its shape this long at the present speed, so that most steps list pairs once."""
 BOX_MARGIN = 0.01
-"""m: and this much further, for a shape that starts from rest."""
+"""m, scaled: and this much further, for a shape that starts from rest."""
 LARGE_BOX = 3.0
 """Ratio to the mean box: a larger one is tried against all others, so that it does not set the grid's cell size."""
 PLANE_REACH = 100.0
 """m: how far along a turning plane its speed is allowed for. A plane has no size of its own."""
 TERRAIN_MARGIN = 0.02
 """m: how far beyond a shape the terrain's segments are tried, to cover its travel in a substep."""
+TERRAIN_SLOPE = 8.0
+"""Ratio: the steepest ground for which a shape that outruns its segments is noticed in time to refine."""
 MOST_FIXED_PAIRS = 160
 """Pairs: up to this many possible ones, trying all in 16 worlds at once beats a broad phase in one."""
 MOST_PAIRS_TRIED = 20_000
@@ -115,7 +173,7 @@ PAIRS_PER_SHAPE = 8
 # Sleeping
 
 RESTING_SPEED = 2e-3
-"""m/s and rad/s, summed: a body under it is at rest. It would move by 1 mm before it sleeps."""
+"""m/s and rad/s, summed, scaled: a body under it is at rest. It would move by 1 mm before it sleeps."""
 TIME_TO_SLEEP = 0.5
 """s: how long a whole island must rest, longer than a pendulum pauses at the end of its swing."""
 

@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fx2d_sim.kernels.constants import PLANE_REACH, TERRAIN_MARGIN
+from fx2d_sim.kernels.constants import FAR, PLANE_REACH, REFERENCE_SIZE, TERRAIN_MARGIN
 from fx2d_sim.kernels.data.state import Shape, Vertex
 from fx2d_sim.kernels.data.tables import DYNAMIC, HULL, NONE, PLANE, STATIC, TERRAIN, ShapeInfo
 from fx2d_sim.model.parameters import Rows, copy_fields
-from fx2d_sim.spec.parts import MAX_VERTICES, Blueprint, ShapeKind, ShapePart, Vector
+from fx2d_sim.spec.parts import MAX_VERTICES, Blueprint, BodyPart, ShapeKind, ShapePart, Vector
 
 WALLS = 2**30
 """The category of a bounded scene's walls and of the body centres that they stop."""
 SHAPE_FIELDS = "radius elasticity static_friction dynamic_friction softness soft_mass creep"
 
-Outline = tuple[bytes, float]
-"""A shape's rows of `vertices`, and its reach."""
+Outline = tuple[bytes, float, float]
+"""A shape's rows of `vertices`, its reach, and half the least width of its core."""
 
 
 class Colliders(NamedTuple):
@@ -53,6 +53,11 @@ def reach_of(vertices: tuple[Vector, ...]) -> float:
     return max(starmap(hypot, vertices))
 
 
+def _half_width(vertices: tuple[Vector, ...]) -> float:
+    corners = hull_corners(vertices)
+    return min(max((x - u) * nx + (y - v) * ny for u, v in vertices) for x, y, nx, ny in corners) / 2
+
+
 def _spacing(terrain: ShapePart) -> float:
     return (terrain.vertices[-1][0] - terrain.vertices[0][0]) / (len(terrain.vertices) - 1)
 
@@ -65,15 +70,23 @@ def _packed(corners: Sequence[tuple[float, ...]]) -> bytes:
 def _hull_outline(vertices: tuple[Vector, ...], before: Vector | None, after: Vector | None) -> Outline:
     # The end of a chain is its own neighbour, which hides nothing.
     seams = (before or vertices[0], after or vertices[-1]) if before or after else ()
-    return _packed(hull_corners(vertices) + [(*seam, 0.0, 0.0) for seam in seams]), reach_of(vertices)
+    return (
+        _packed(hull_corners(vertices) + [(*seam, 0.0, 0.0) for seam in seams]),
+        reach_of(vertices),
+        _half_width(vertices),
+    )
 
 
 def _outline(shape: ShapePart) -> Outline:
     if shape.kind == HULL:
         return _hull_outline(shape.vertices, shape.before, shape.after)
     if shape.kind == PLANE:
-        return _packed([(*shape.vertices[0], *shape.normal)]), PLANE_REACH
-    return _packed([(shape.vertices[0][0], 0.0, 0.0, 0.0), (_spacing(shape), 0.0, 0.0, 0.0)]), reach_of(shape.vertices)
+        return _packed([(*shape.vertices[0], *shape.normal)]), PLANE_REACH, FAR
+    return (
+        _packed([(shape.vertices[0][0], 0.0, 0.0, 0.0), (_spacing(shape), 0.0, 0.0, 0.0)]),
+        reach_of(shape.vertices),
+        0.0,
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -109,11 +122,15 @@ def list_colliders(blueprint: Blueprint) -> Colliders:
     """Works a column at a time, since every structural edit of a running scene comes here."""
     parts, owners, first_shape = _list_shapes(blueprint)
     outlines, own = list(map(_outline, parts)), first_shape[-1]
-    packed, reach = [rows for rows, _ in outlines], np.array([reach for _, reach in outlines])
+    packed, (reach, half_width) = (
+        [outline[0] for outline in outlines],
+        np.array([outline[1:] for outline in outlines]).reshape(-1, 2).T,
+    )
     infos, shapes = np.zeros(len(parts), ShapeInfo.dtype), np.zeros(len(parts), Shape.dtype)
     copy_fields(shapes, SHAPE_FIELDS, parts)
     copy_fields(infos, "kind sensor category mask group", parts)
     shapes["reach"], infos["body"] = reach, owners
+    shapes["thickness"] = half_width + shapes["radius"]
 
     kind, points = infos["kind"], np.array([len(part.vertices) for part in parts], int)
     rows = np.fromiter(map(len, packed), int) // Vertex.dtype.itemsize
@@ -141,3 +158,15 @@ def list_colliders(blueprint: Blueprint) -> Colliders:
         infos, shapes = infos[order], shapes[order]
         infos["piece"][own : own + len(copied)] = np.tile(pieces, len(terrains))
     return Colliders(infos, shapes, np.frombuffer(b"".join(packed), Vertex.dtype), heights, first_shape)
+
+
+def scale_and_thickness(colliders: Colliders, bodies: Sequence[BodyPart], dynamic: Rows) -> tuple[float, float]:
+    """The fields of `Settings`. A body's size is the width of its shapes, or else that of a bar with its inertia."""
+    shapes, owners = colliders.shapes, colliders.infos["body"]
+    masses, inertias = np.array([(body.mass or 1.0, body.inertia) for body in bodies]).T
+    sizes = np.where(np.isfinite(inertias), np.sqrt(12 * inertias / masses), 0.0)
+    sizes[owners[: colliders.first_shape[-1]]] = 0.0
+    np.maximum.at(sizes, owners, 2 * (shapes["reach"] + shapes["radius"]))
+    smallest = sizes[dynamic & (sizes > 0)].min(initial=REFERENCE_SIZE)
+    solid = dynamic[owners] & (shapes["thickness"] > 0)
+    return smallest / REFERENCE_SIZE, shapes["thickness"][solid].min(initial=FAR)

@@ -17,7 +17,7 @@ from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, STATIC, AxisInfo, BodyIn
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.records import Memory, field_slot
 from fx2d_sim.model import parameters
-from fx2d_sim.model.colliders import list_colliders
+from fx2d_sim.model.colliders import list_colliders, scale_and_thickness
 from fx2d_sim.model.elimination import factor_pattern
 from fx2d_sim.model.linkage import link_rank, span_joints
 from fx2d_sim.spec.parts import MAX_VERTICES, WORLD, Blueprint, BodyKind, BodyPart, JointPart
@@ -64,7 +64,9 @@ class Model:
         fixed = None if broad_phase or sleeping else self._list_fixed_pairs(shared, forced=broad_phase is False)
         self.broad_phase = fixed is None
         shared["fixed_pairs"] = fixed or []
-        shared["options"] = [(self.broad_phase, sleeping, blueprint.size is not None, 0, 0, self._disabled)]
+        owners = colliders.infos["body"]
+        free = ((kinds == DYNAMIC) & (shared["body_infos"]["first_node"] == len(joints)))[owners].any()
+        shared["options"] = [(self.broad_phase, sleeping, blueprint.size is not None, 0, 0, self._disabled, free)]
         self.fixed_pairs: list[tuple[int, int]] = [pair[:2] for pair in shared["fixed_pairs"]]
 
         owned: dict[str, Any] = {
@@ -74,10 +76,15 @@ class Model:
         }
         shapes = len(colliders.shapes)
         self._lengths = {name: len(rows) for name, rows in (shared | owned).items()}
-        self._lengths |= dict.fromkeys(["settings", "old_bodies", "progress", "counts"], 1)
-        self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands"], len(bodies))
-        self._lengths |= dict.fromkeys(["joints", "pivots", "tree"], len(joints))
-        self._lengths |= dict.fromkeys(["axes", "axis_infos", "joint_rows", "limits", "limit_rows"], 3 * len(joints))
+        self._lengths |= dict.fromkeys(
+            ["settings", "saved_settings", "old_bodies", "progress", "attempts", "counts"], 1
+        )
+        self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands", "saved_bodies"], len(bodies))
+        self._lengths |= dict.fromkeys(["trials", "motions_before", "motions_after", "shifts"], len(bodies))
+        self._lengths |= dict.fromkeys(["joints", "pivots", "tree", "saved_joints"], len(joints))
+        self._lengths |= dict.fromkeys(
+            ["axes", "axis_infos", "joint_rows", "limits", "limit_rows", "saved_axes"], 3 * len(joints)
+        )
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell"], shapes * self.broad_phase)
         self._lengths |= {
             "jacobians": 2 * len(joints),
@@ -95,7 +102,8 @@ class Model:
         for name, rows in owned.items():
             self.rows(self.initial, name)[:] = rows
         settings, pairs = self.rows(self.initial, "settings"), self.rows(self.initial, "pairs")
-        settings[0] = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), 0)
+        sizes = scale_and_thickness(colliders, bodies, kinds == DYNAMIC)
+        settings[0] = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), *sizes, 0, 0, 0, 0)
         if self.fixed_pairs:
             pairs["shape_a"], pairs["shape_b"] = zip(*self.fixed_pairs, strict=True)
         parameters.write_motions(self.rows(self.initial, "bodies"), bodies)
@@ -174,12 +182,14 @@ class Model:
         if self.broad_phase:
             contact_paths = pairs * 2 * max(path, default=0)
         responses = 3 * (contact_paths + sum(self._path_lengths[a] + self._path_lengths[b] for a, b in self._sides))
-        self._lengths = self._lengths | dict.fromkeys(["pairs", "contacts", "contact_rows"], pairs)
+        self._lengths = self._lengths | dict.fromkeys(["pairs", "contacts", "contact_rows", "saved_pairs"], pairs)
         self._lengths |= {"pair_infos": pairs + 1, "old_pairs": pairs * self.broad_phase}
         self._lengths |= {"responses": responses, "paths": responses}
         used = dict.fromkeys(Memory, 0) | {Memory.MODEL: 2 * len(World.sections)}
         self._starts = {}
         for name, section in World.sections.items():
+            if name == "backup":  # a block of one world never needs it
+                self._lengths[name] = 0 if self.broad_phase else used[Memory.STATE]
             self._starts[name] = used[section.memory]
             used[section.memory] += self._lengths.get(name, 0) * section.row_slots
         if max(used.values()) >= 2**31:

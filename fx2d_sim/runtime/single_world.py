@@ -51,16 +51,16 @@ class SingleWorld:
         self.model, self.state = model, state
         scratch, lists = np.zeros(model.scratch_slots, np.float32), np.zeros(model.list_slots, np.int32)
         self._memories = state, scratch, model.tables, lists
-        self._resume: Callable[[float, int, int, int], int] | None = None
+        self._step: Callable[[float, int, int], bool] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_resume": None}
+        return self.__dict__ | {"_step": None}
 
-    def _bind_step(self) -> Callable[[float, int, int, int], int]:
+    def _bind_step(self) -> Callable[[float, int, int], bool]:
         """The machine code itself: numba's dispatcher would check the same four arrays' types at every step."""
         entry = single_world_entries.step()
-        self._resume = partial(entry.get_overload(entry.signatures[0]), *self._memories)
-        return self._resume
+        self._step = partial(entry.get_overload(entry.signatures[0]), *self._memories)
+        return self._step
 
     def _grow(self, pairs: int) -> None:
         model = self.model.with_pair_capacity(pairs)
@@ -71,10 +71,8 @@ class SingleWorld:
 
     def step(self, dt: float, substeps: int, sweeps: int = SWEEPS) -> None:
         """May replace `model` and `state` with ones that have room for more pairs."""
-        left = (self._resume or self._bind_step())(dt, substeps, sweeps, 0)
-        while left:
+        while not (self._step or self._bind_step())(dt, substeps, sweeps):
             self._grow(2 * len(self.rows("pairs")) + 16)
-            left = self._bind_step()(dt, substeps, sweeps, substeps - left)
 
     def measure(self) -> None:
         single_world_entries.measure()(*self._memories)

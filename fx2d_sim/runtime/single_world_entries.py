@@ -11,7 +11,7 @@ from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.lanes import first_lane, uniform
 from fx2d_sim.kernels.simd.records import viewer
 from fx2d_sim.kernels.solver import assembly, reset
-from fx2d_sim.kernels.solver.step import resume_step
+from fx2d_sim.kernels.solver.step import step as take_step
 from fx2d_sim.runtime.cache import compiled
 
 _view = viewer(World)
@@ -22,11 +22,9 @@ def _entry(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]
     return lambda function: cache(lambda: compiled(function, (*memories, *arguments), "single-world"))
 
 
-@_entry(float32, intp, intp, intp)
-def step(state: Any, scratch: Any, tables: Any, lists: Any, dt: float, substeps: int, sweeps: int, done: int) -> int:
-    w = _view(state, scratch, tables, lists)
-    resume_step(w, dt, substeps, sweeps, done, False)
-    return int(first_lane(w.settings[0].substeps_left))
+@_entry(float32, intp, intp)
+def step(state: Any, scratch: Any, tables: Any, lists: Any, dt: float, substeps: int, sweeps: int) -> bool:
+    return take_step(_view(state, scratch, tables, lists), dt, substeps, sweeps, True)
 
 
 @_entry()

@@ -5,13 +5,13 @@ Source: Teschner and others, "Optimized spatial hashing for collision detection 
 """
 
 from fx2d_sim.kernels.collision.filtering import describe_pair_kernel
-from fx2d_sim.kernels.constants import BOX_HORIZON, BOX_MARGIN, LARGE_BOX, SPECULATIVE_SPEED
+from fx2d_sim.kernels.constants import BOX_HORIZON, BOX_MARGIN, LARGE_BOX
 from fx2d_sim.kernels.data.scratch import Box
 from fx2d_sim.kernels.data.state import Body, Pair, Vertex
 from fx2d_sim.kernels.data.tables import HULL, NONE, STATIC
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, floor, uniform, where
+from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, float32, floor, uniform, where
 from fx2d_sim.kernels.simd.records import scalar_only
 from fx2d_sim.kernels.simd.triples import clamp, rotate
 
@@ -20,7 +20,7 @@ ENDLESS = 1e12
 
 
 @kernel
-def _speed(w: World, shape: int) -> Lanes:
+def shape_speed(w: World, shape: int) -> Lanes:
     info = w.shape_infos[shape]
     body = w.bodies[info.body]
     return abs(body.vx) + abs(body.vy) + abs(body.spin) * w.shapes[info.source].reach
@@ -44,15 +44,15 @@ def _fit_endless(box: Box, body: Body, point: Vertex, grown: Lanes) -> None:
 
 
 @kernel
-def _fit_boxes(w: World, h: float) -> None:
+def _fit_boxes(w: World, h: float, horizon: float) -> None:
     """Grow each box around its shape. Boxes never shrink within a step, so no pair loses its report."""
     for shape in range(len(w.boxes)):
         info, box = w.shape_infos[shape], w.boxes[shape]
         body = w.bodies[info.body]
-        box.allowance = _speed(w, shape) * (BOX_HORIZON + h) + (
-            0.0 if w.body_infos[info.body].kind == STATIC else BOX_MARGIN
+        box.allowance = shape_speed(w, shape) * (horizon + h) + scaled(
+            w, 0.0 if w.body_infos[info.body].kind == STATIC else horizon * (BOX_MARGIN / BOX_HORIZON)
         )
-        grown = box.allowance + w.shapes[info.source].radius + 0.5 * SPECULATIVE_SPEED * h
+        grown = box.allowance + w.shapes[info.source].radius + 0.5 * w.attempts[0].speculative_speed * h
         if info.kind != HULL:
             _fit_endless(box, body, w.vertices[info.first_vertex], grown)
             continue
@@ -68,7 +68,7 @@ def boxes_hold(w: World, h: float) -> bool:
     hold = True
     for shape in range(len(w.boxes)):
         box = w.boxes[shape]
-        box.allowance -= _speed(w, shape) * h
+        box.allowance -= shape_speed(w, shape) * h
         hold &= not anywhere(box.allowance < 0.0)
     return hold
 
@@ -126,10 +126,11 @@ def _note(w: World, shape: int, other: int, count: int) -> int:
 
 
 @stage
-def _list_pairs(w: World) -> int:
-    """Return how many pairs there are, which may be more than were listed."""
+def _list_pairs(w: World, most_moving: int) -> tuple[int, int]:
+    """Return how many pairs there are, which may be more than were listed, and how many have no static body."""
     inverse, large = _fill_grid(w)
     shapes, capacity, total = len(w.boxes), len(w.pairs), 0
+    moving = 0
     for shape in range(shapes):
         count = 0
         if w.next_in_cell[shape] == OUTSIDE_GRID:
@@ -145,8 +146,12 @@ def _list_pairs(w: World) -> int:
                 if w.neighbours[k] > shape:
                     count = _note(w, shape, w.neighbours[k], count)
         for k in range(count):
-            total += describe_pair_kernel(w, shape, w.neighbours[k], w.pair_infos[min(total, capacity)])
-    return total
+            info = w.pair_infos[min(total, capacity)]
+            if describe_pair_kernel(w, shape, w.neighbours[k], info):
+                static = w.body_infos[info.a].kind == STATIC or w.body_infos[info.b].kind == STATIC
+                moving += not static
+                total += static or moving <= most_moving
+    return total, moving
 
 
 @kernel
@@ -155,10 +160,14 @@ def _key(pair: Pair) -> float:
 
 
 @kernel
+def pairs_in_use(w: World) -> int:
+    return int(first_lane(clamp(w.settings[0].pair_count, uniform(w, 0.0), uniform(w, len(w.pairs)))))
+
+
+@kernel
 def _carry_pairs(w: World, total: int) -> None:
     """Give each listed pair what it remembered. Both lists are sorted by their lower, then higher, shape."""
-    known = int(first_lane(clamp(w.settings[0].pair_count, uniform(w, 0.0), uniform(w, len(w.pairs)))))
-    same = 0
+    known, same = pairs_in_use(w), 0
     while same < min(known, total) and anywhere(
         (w.pairs[same].shape_a == w.pair_infos[same].shape_a) & (w.pairs[same].shape_b == w.pair_infos[same].shape_b)
     ):
@@ -176,16 +185,31 @@ def _carry_pairs(w: World, total: int) -> None:
             w.pairs[index] = w.old_pairs[old]
         else:
             pair.force = pair.impulse = (0.0, 0.0, 0.0)
-            pair.bounce_stage = pair.touching = 0.0
+            pair.touching = 0.0
 
 
 @scalar_only
 def find_pairs(w: World, h: float) -> bool:
-    """Return false, with the state as it was, if `pairs` is too short."""
-    _fit_boxes(w, h)
-    total = _list_pairs(w)
-    if total > len(w.pairs):
-        return False
+    """Return false, with the state as it was, if `pairs` is too short and the caller can lengthen it.
+
+    If it cannot, the boxes are fitted for this substep alone, and then the substep is refined. Only
+    shapes that lie on top of each other can still overfill the list, and static pairs are kept first.
+    """
+    capacity = len(w.pairs)
+    _fit_boxes(w, h, float32(BOX_HORIZON))
+    total, moving = _list_pairs(w, capacity + 1)
+    if total > capacity:
+        if w.counts[0].can_grow:
+            return False
+        empty_boxes(w)
+        _fit_boxes(w, h, float32(0))
+        total, moving = _list_pairs(w, 2**40)
+    if total > capacity:
+        attempt = w.attempts[0]
+        for shape in range(len(w.boxes)):
+            travel = (shape_speed(w, shape) + attempt.speculative_speed) * h
+            attempt.too_fast = max(travel - 0.25 * w.settings[0].thickness, attempt.too_fast)
+        total = min(_list_pairs(w, capacity - (total - moving))[0], capacity)
     _carry_pairs(w, total)
     w.counts[0].pairs, w.settings[0].pair_count = total, total
     return True

@@ -7,26 +7,31 @@ Source: the separating-axis test with reference-face clipping, and ghost vertice
 
 from typing import TypeAlias
 
-from fx2d_sim.kernels.constants import CORNER_TOLERANCE, FACE_TOLERANCE, FAR, SEAM_TOLERANCE
+from fx2d_sim.kernels.constants import COINCIDENT_SPAN, CORNER_TOLERANCE, FACE_TOLERANCE, FAR, SEAM_TOLERANCE
 from fx2d_sim.kernels.data.kinematics import offset
 from fx2d_sim.kernels.data.state import Body, Vertex
 from fx2d_sim.kernels.data.tables import NONE, PLANE, TERRAIN, ShapeInfo
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, floor, negate, sqrt, uniform, where
 from fx2d_sim.kernels.simd.records import Table, gather
 from fx2d_sim.kernels.simd.triples import choose, clamp, rotate, unrotate
 
 Manifold: TypeAlias = tuple[Triple, Triple, Triple]
-"""(nx, ny, least distance), (first along, second along, level on the normal), (first gap, second gap, 0)."""
+"""(nx, ny, least distance), (first along, second along, level on the normal), (first gap, second gap, clearance).
+
+The clearance is how far the deeper point can slide before it leaves the face that it is on.
+"""
 Side: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
+GUIDE = -1e-20
+"""The clearance of a line that only shows the search for a time of impact where to look, and must not push."""
 SEAMS = 2
 """Rows at the start of `corners` for a segment's neighbours; the two shapes follow."""
 
 
 @kernel
-def _choose(mask: Mask, yes: Manifold, no: Manifold) -> Manifold:
+def choose_manifold(mask: Mask, yes: Manifold, no: Manifold) -> Manifold:
     return choose(mask, yes[0], no[0]), choose(mask, yes[1], no[1]), choose(mask, yes[2], no[2])
 
 
@@ -57,9 +62,11 @@ def _facing_side(vertices: Table[Vertex], first: int, count: int, nx: Lanes, ny:
 
 
 @kernel
-def _two_points(normal: Triple, level: Lanes, first: tuple[Lanes, Lanes], second: tuple[Lanes, Lanes]) -> Manifold:
+def _two_points(
+    w: World, normal: Triple, level: Lanes, first: tuple[Lanes, Lanes], second: tuple[Lanes, Lanes]
+) -> Manifold:
     """From each point's (along, gap); `level` is a's surface. Points that coincide become one."""
-    deepest, single = min(first[1], second[1]), abs(second[0] - first[0]) < 1e-5
+    deepest, single = min(first[1], second[1]), abs(second[0] - first[0]) < scaled(w, COINCIDENT_SPAN)
     gaps = where(single, deepest, first[1]), where(single, FAR, second[1]), deepest * 0.0
     return normal, (first[0], second[0], level + deepest * 0.5), gaps
 
@@ -76,7 +83,7 @@ def _against_plane(w: World, shape: int, nx: Lanes, ny: Lanes, level: Lanes) -> 
     height1, along1 = unrotate(local_x, local_y, x1, y1)
     height2, along2 = unrotate(local_x, local_y, x2, y2)
     normal = nx, ny, min(height1, height2) - surface
-    return _two_points(normal, level, (along2, height2 - surface), (along1, height1 - surface))
+    return _two_points(w, normal, level, (along2, height2 - surface), (along1, height1 - surface))
 
 
 @kernel
@@ -160,7 +167,7 @@ def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radiu
     first_b, radii = SEAMS + count_a, radius_a + radius_b
     face_a, side_a = _best_face(w, SEAMS, count_a, first_b, count_b)
     face_b, side_b = _best_face(w, first_b, count_b, SEAMS, count_a)
-    flip = face_b[2] > face_a[2] + FACE_TOLERANCE
+    flip = face_b[2] > face_a[2] + scaled(w, FACE_TOLERANCE)
     if chained:  # an overlap must be undone by the segment if b's face is going to be dropped
         flip = flip & negate((face_b[2] < radii) & _seam(w, -face_b[0], -face_b[1])[0])
     nx, ny, separation = choose(flip, face_b, face_a)
@@ -178,11 +185,15 @@ def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radiu
     sign = where(flip, -1.0, 1.0)
     surface = where(flip, -level - radius_b - min(gap1, gap2), level + radius_a)
     manifold = _two_points(
+        w,
         (nx * sign, ny * sign, separation - radii),
         surface,
         (where(flip, -start - clipped1, start + clipped2), where(flip, gap1, gap2)),
         (where(flip, -start - clipped2, start + clipped1), where(flip, gap2, gap1)),
     )
+
+    deeper = where(gap1 < gap2, clipped1, clipped2)
+    manifold = manifold[0], manifold[1], (manifold[2][0], manifold[2][1], min(deeper, length - deeper))
 
     square1, square2 = over1 * over1 + height1 * height1, over2 * over2 + height2 * height2
     nearer = square1 < square2
@@ -192,19 +203,20 @@ def between_corners(w: World, count_a: int, count_b: int, radius_a: Lanes, radiu
     at_corner = aside | (receding & (separation > 0.0) & (abs(over) > 0.0))
     if anywhere(at_corner):
         distance = sqrt(min(square1, square2))
-        at_corner = (aside | (at_corner & (distance - radii + FACE_TOLERANCE < min(gap1, gap2)))) & (distance > 1e-9)
+        at_corner = (aside | (at_corner & (distance - radii + scaled(w, FACE_TOLERANCE) < min(gap1, gap2)))) & (
+            distance > 1e-9
+        )
         mx, my = rotate(nx, ny, height * sign / distance, over * sign / distance)
         x, y = rotate(nx, ny, level, start + clipped)
         corner_level, along = unrotate(mx, my, x, y)
         gap = distance - radii
         surface = where(flip, corner_level - radius_b - gap, corner_level + radius_a)
-        manifold = _choose(at_corner, _two_points((mx, my, gap), surface, (along, gap), (along, gap)), manifold)
-    if count_a > 1 and count_b > 1:
-        grazing = (
-            (radii == 0.0)
-            & (separation > -CORNER_TOLERANCE)
-            & ((along1 < CORNER_TOLERANCE) | (along2 > length - CORNER_TOLERANCE))
+        manifold = choose_manifold(
+            at_corner, _two_points(w, (mx, my, gap), surface, (along, gap), (along, gap)), manifold
         )
+    if count_a > 1 and count_b > 1:
+        graze = scaled(w, CORNER_TOLERANCE)
+        grazing = (radii == 0.0) & (separation > -graze) & ((along1 < graze) | (along2 > length - graze))
         manifold = _without(grazing, manifold)
     return manifold
 
@@ -216,19 +228,27 @@ def _without(mask: Mask, manifold: Manifold) -> Manifold:
 
 
 @kernel
+def without_guide(manifold: Manifold) -> Manifold:
+    return _without(manifold[2][2] < 0.0, manifold)
+
+
+@kernel
 def _smooth_seams(w: World, a: ShapeInfo, shape_b: int, manifold: Manifold, travel: Lanes) -> Manifold:
     """Drop a contact with a segment's end that the neighbouring segment hides."""
-    nx, ny, _ = manifold[0]
+    nx, ny, distance = manifold[0]
     hidden, next_x, next_y = _seam(w, nx, ny)
     start = w.corners[SEAMS]
     manifold = _without(hidden, manifold)
-    # A fast shape could cross a hollow seam and then this segment in one substep: its line stands in.
+    # A shape could pass the seam and then cross this segment in one substep, so its line stands in.
     side = where(start.nx * nx + start.ny * ny > 0.0, 1.0, -1.0)
     nx, ny = start.nx * side, start.ny * side
-    exposed = hidden & (nx * next_x + ny * next_y > 0.0) & (travel > CORNER_TOLERANCE)
-    if anywhere(exposed):
-        line = _against_plane(w, shape_b, nx, ny, start.x * nx + start.y * ny + w.shapes[a.source].radius)
-        manifold = _choose(exposed & (line[0][2] > 0.0), line, manifold)
+    moving = hidden & (travel > scaled(w, CORNER_TOLERANCE))
+    if anywhere(moving):
+        level = start.x * nx + start.y * ny + w.shapes[a.source].radius
+        (_, _, height), points, gaps = _against_plane(w, shape_b, nx, ny, level)
+        hollow = nx * next_x + ny * next_y > 0.0
+        line = (nx, ny, where(hollow, height, distance)), points, (gaps[0], gaps[1], where(hollow, 0.0, GUIDE))
+        manifold = choose_manifold(moving & (height > 0.0), line, manifold)
     return manifold
 
 

@@ -22,6 +22,57 @@ class Progress(Record):
     """The largest change of speed in this sweep that some row has not had the chance to answer."""
     approach: Lanes
     """The greatest speed with which a loaded row is still closing."""
+    tolerance: Lanes
+    pile_weight: Lanes
+    """How much a change in a contact between free bodies counts."""
+    last_norm: Lanes
+    """The squared length of the last sweep's change of impulses."""
+    lagging: Lanes
+    """(ωh)² as a ratio to the most that may go without a correction of the curvature terms."""
+    last_correction: Lanes
+    bouncing: Lanes
+    """Positive where an impact may need its exact time in this substep."""
+    start: Lanes
+    """When the manifolds were found, from the substep's start: 0, or minus half a substep."""
+
+
+class Attempt(Record):
+    """One try at a step, at one length of substep."""
+
+    pending: Lanes
+    """1 until the world has had a try that holds."""
+    level: Lanes
+    """How many times its substep is halved for the next try."""
+    refinement: Lanes
+    """The level that it will keep for its next step."""
+    substeps: Lanes
+    """Of the try that held."""
+    wanted_speed: Lanes
+    """Its `speculative_speed` for the next try."""
+    running: Lanes
+    """1 in the worlds that this try is for."""
+    safe_time: Lanes
+    """What the try leaves in `Settings`."""
+    valid: Lanes
+    """1 while nothing has gone wrong in it."""
+    speculative_speed: Lanes
+    """The change of speed in a substep for which collision detection allows."""
+    error: Lanes
+    """Twice the substep's error in energy, as estimated from the joints."""
+    dissipation: Lanes
+    """Twice the energy that dampers and impacts have lately removed, beside which that error may not matter."""
+    work: Lanes
+    """Twice what limits and dampers have done in the substep, beyond what the sweeps' residual explains."""
+    surplus: Lanes
+    """What the try leaves in `Settings`."""
+    nominal_rate: Lanes
+    """One over the substep, before any halving."""
+    too_fast: Lanes
+    """Positive if this step alone needs a shorter substep, as when a shape has turned too far for its manifold."""
+    jolt: Lanes
+    """The greatest change of a body's speed in the substep."""
+    agitated: Lanes
+    """1 if the motion was ever too fast for one halving less."""
 
 
 class Motion(Record):
@@ -32,10 +83,19 @@ class Motion(Record):
     spin: Lanes
     inverse_mass: Lanes
     inverse_inertia: Lanes
-    spin_squared: Lanes
-    """The square of the spin that the curvature terms assume for this substep."""
-    spin_squared_change: Lanes
-    """Of `spin_squared`, once the solve is under way."""
+
+
+class Shift(Record):
+    """What the substep's impacts add to a body's move, since it has its new velocity only after them."""
+
+    vx: Lanes
+    vy: Lanes
+    spin: Lanes
+    """A displacement, named as a velocity so that a row can read it as one."""
+    time: Lanes
+    """Of the next impact on its island."""
+    clock: Lanes
+    """Of its last impact."""
 
 
 class Load(Record):
@@ -47,8 +107,10 @@ class Load(Record):
     damping_factor: Lanes
     effective_inertia: Lanes
     """With the armatures of its hinges."""
+    drift_factor: Lanes
+    """Turns its I (ωh)² into a value of `lagging`."""
     stiff_from: Lanes
-    """The geometric stiffness times h² above which its curvature term is corrected. Dampers raise it."""
+    """Its inertia times STIFF_PHASE, and what its dampers hide."""
 
 
 class Jacobian(Record):
@@ -72,6 +134,8 @@ class JointRow(Record):
     compliance: Lanes
     drag: Lanes
     """The impulse that its damper takes from a unit of speed that lasts the whole substep."""
+    energy_error: Lanes
+    """Twice its spring's error in energy, for each unit of speed squared."""
 
 
 class Pivot(Record):
@@ -129,6 +193,7 @@ class Limit(Record):
     limit_gain: Lanes
     limit_impulse: Lanes
     impact_impulse: Lanes
+    bounce_impulse: Lanes
     committed_impulse: Lanes
     status: Lanes
     limiting: Lanes
@@ -159,7 +224,11 @@ class Contact(Record):
     sliding_bias: Lanes
     sliding_compliance: Lanes
     """A creeping contact slides at its bias less this much per unit of friction."""
-    bouncing: Lanes
+    swept: Lanes
+    """1 if its manifold is that of a later pose, where the shapes meet."""
+    first_time: Lanes
+    second_time: Lanes
+    """When each point has its next timed impact, or FAR."""
     first_min_impulse: Lanes
     second_min_impulse: Lanes
     """The least normal impulses: zero, except while a bounce pushes off."""
@@ -167,6 +236,10 @@ class Contact(Record):
     """Positive if it may push although both points would meet their biases: in a bounce, or creeping."""
     impulse: Triple
     impact_impulse: Triple
+    bounce_impulse: Triple
+    direction: Triple
+    before: Triple
+    """The conjugate gradient's search direction, and the impulse before the last sweep."""
     committed_impulse: Triple
     """What it gave before a speculative row joined, and cannot take back."""
     point: Triple
@@ -182,6 +255,12 @@ class Contact(Record):
     stuck_inverse: Triple
     stuck_coupling: Lanes
     """The normal rows' inverses while sliding, and while friction holds."""
+
+
+class SavedAxis(Record):
+    integral: Lanes
+    motor_force: Lanes
+    limit_force: Lanes
 
 
 class Box(Record):
@@ -212,6 +291,8 @@ class Row(Record):
     """Of a limit: X, Y or ANGLE."""
     soft: int
     """Whether the contact is soft in any lane."""
+    curved: int
+    """Whether one of its shapes could be crossed: any but a plane."""
     refreshed: int
     """Whether its manifold was worked out again in this substep."""
 
@@ -221,6 +302,10 @@ class Counts(Record):
     contacts: int
     limits: int
     responses: int
+    can_grow: int
+    """Whether the caller will lengthen a list of pairs that is too short."""
+    bounced: int
+    """Whether `shifts` and the rows' `bounce_impulse` are in use in this substep."""
     next_fetch: int
     last_fetch: int
     """The slots of the next block that are still to be asked for."""

@@ -11,8 +11,18 @@ class Settings(Record):
     height: Lanes
     pair_count: Lanes
     """How many rows of `pairs` are in use."""
-    substeps_left: Lanes
-    """Non-zero after a step that stopped early because `pairs` was too short."""
+    scale: Lanes
+    """The factor on every tolerance of length or speed: under 1 if the scene has small bodies."""
+    thickness: Lanes
+    """The least of its moving shapes'."""
+    safe_time: Lanes
+    """How long the bodies can move on without a look for contacts. Set it to 0 after any change of motion."""
+    refinement: Lanes
+    """How many times the substep is halved."""
+    surplus: Lanes
+    """Twice the work that limits and dampers have done since the last reset. Only a timing error makes it positive."""
+    calm_time: Lanes
+    """How long the motion has been slow enough for one halving less."""
 
 
 class Body(Record):
@@ -97,6 +107,8 @@ class Shape(Record):
     radius: Lanes
     reach: Lanes
     """No vertex lies further than this from the body's centre."""
+    thickness: Lanes
+    """Half its least width."""
     elasticity: Lanes
     static_friction: Lanes
     dynamic_friction: Lanes
@@ -120,11 +132,6 @@ class Pair(Record):
     shape_b: Lanes
     """Only ever compared, never used as an index, so a foreign state cannot reach other memory."""
     force: Triple
-    bounce_stage: Lanes
-    bounce_share: Lanes
-    first_rebound: Lanes
-    second_rebound: Lanes
-    """The impulses that a bounce in progress will give back."""
     touching: Lanes
     """1 if they touched or overlapped at any time in the last step."""
     impulse: Triple

@@ -25,6 +25,9 @@ class Stage(IntFlag):
     IMPACTS = auto()
     SPECULATIVE_COMMIT = auto()
     RESTITUTION = auto()
+    TIME_OF_IMPACT = auto()
+    CONJUGATE_GRADIENT = auto()
+    REFINEMENT = auto()
     POSITION_CORRECTION = auto()
     MANIFOLD_REUSE = auto()
 
@@ -37,6 +40,8 @@ class Options(Record):
     tree_length: int
     disabled: int
     """Bits of `Stage`."""
+    has_free_bodies: int
+    """Whether a dynamic body has shapes and no joints."""
 
 
 class BodyInfo(Record):

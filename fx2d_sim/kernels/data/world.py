@@ -24,6 +24,12 @@ class World(Sections):
 
     progress: Table[scratch.Progress] = section(Memory.SCRATCH)
     motions: Table[scratch.Motion] = section(Memory.SCRATCH)
+    attempts: Table[scratch.Attempt] = section(Memory.SCRATCH)
+    trials: Table[scratch.Motion] = section(Memory.SCRATCH)
+    motions_before: Table[scratch.Motion] = section(Memory.SCRATCH)
+    motions_after: Table[scratch.Motion] = section(Memory.SCRATCH)
+    """Before and after the substep's forces, along the joints."""
+    shifts: Table[scratch.Shift] = section(Memory.SCRATCH)
     loads: Table[scratch.Load] = section(Memory.SCRATCH)
     jacobians: Table[scratch.Jacobian] = section(Memory.SCRATCH)
     joint_rows: Table[scratch.JointRow] = section(Memory.SCRATCH)
@@ -37,6 +43,14 @@ class World(Sections):
     old_bodies: Table[state.Body] = section(Memory.SCRATCH)
     old_pairs: Table[state.Pair] = section(Memory.SCRATCH)
     responses: Table[scratch.Response] = section(Memory.SCRATCH)
+    saved_bodies: Table[state.Body] = section(Memory.SCRATCH)
+    saved_joints: Table[Lanes] = section(Memory.SCRATCH)
+    saved_axes: Table[scratch.SavedAxis] = section(Memory.SCRATCH)
+    saved_pairs: Table[state.Pair] = section(Memory.SCRATCH)
+    saved_settings: Table[state.Settings] = section(Memory.SCRATCH)
+    """What a failed try at a step goes back to."""
+    backup: Table[Lanes] = section(Memory.SCRATCH)
+    """The solver's whole state, for the worlds of a block that sit out a try."""
     registers: Table[Lanes] = section(Memory.SCRATCH)
     """Whatever the caller keeps after the solver's scratch."""
 
@@ -69,3 +83,9 @@ class World(Sections):
 def enabled(w: World, stage: int) -> bool:
     """Whether a `Stage` runs."""
     return not w.options[0].disabled & stage
+
+
+@kernel
+def scaled(w: World, tolerance: float) -> Lanes:
+    """A length or speed from constants.py, for the size of this scene's bodies."""
+    return w.settings[0].scale * tolerance

@@ -24,7 +24,6 @@ def compile_entry(
 
     class Cache(NullCache):
         def load_overload(self, signature: Any, context: Any) -> Any:
-            context.refresh()
             return (code := load()) and CompileResult._rebuild(context, *pickle.loads(code))
 
         def save_overload(self, signature: Any, result: Any) -> None:

@@ -6,12 +6,11 @@ after the others have converged. Few limits and near pairs act at any time, and 
 far more than this test. Source: the active-set method, as in Nocedal and Wright, "Numerical Optimization".
 """
 
-from fx2d_sim.kernels.data.kinematics import velocity
+from fx2d_sim.kernels.data.kinematics import contact_speeds, velocity
 from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, WANTED, Contact, Limit, Row
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, where
-from fx2d_sim.kernels.solver.contact_bias import contact_speeds
 from fx2d_sim.kernels.solver.limit_rows import limit_speed
 
 

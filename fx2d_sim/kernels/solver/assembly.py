@@ -41,7 +41,8 @@ def _solve_change(w: World, held_axis: int, of_speeds: bool) -> Lanes:
                 error = wrap(error)
             held = info.locked or (node.in_tree and not node.in_loop) or 3 * node.joint + k == held_axis
             holding = w.joints[node.joint].active * (1.0 if held else 0.0) > 0.0
-            joint_row.bias, joint_row.compliance = where(holding, error, 0.0), where(holding, 0.0, FREE_COMPLIANCE)
+            joint_row.bias = where(holding, error, 0.0)
+            joint_row.compliance = where(holding, 0.0, joint_row.inverse_mass * FREE_COMPLIANCE)
             worst = max(worst, abs(joint_row.bias))
         finish_pivot(w, n)
     factorise(w, ASSEMBLY_COMPLIANCE)

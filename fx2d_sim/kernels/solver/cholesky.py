@@ -11,15 +11,26 @@ Source: Baraff, "Linear-time dynamics using Lagrange multipliers" (1996), for pr
 constraints. docs/solver.md derives the half-substituted form.
 """
 
-from fx2d_sim.kernels.constants import TREE_COMPLIANCE
+from fx2d_sim.kernels.constants import REDUNDANT_PIVOT, TREE_COMPLIANCE
 from fx2d_sim.kernels.data.kinematics import velocity
 from fx2d_sim.kernels.data.prefetch import prefetch
-from fx2d_sim.kernels.data.scratch import Block, Pivot, Row
+from fx2d_sim.kernels.data.scratch import Block, Motion, Pivot, Row
 from fx2d_sim.kernels.data.tables import PINNED
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, sqrt, where
-from fx2d_sim.kernels.simd.triples import add, add_scaled, minus_dots, minus_gram, rotate, scale, subtract, unrotate
+from fx2d_sim.kernels.simd.records import Table
+from fx2d_sim.kernels.simd.triples import (
+    add,
+    add_scaled,
+    clamp,
+    minus_dots,
+    minus_gram,
+    rotate,
+    scale,
+    subtract,
+    unrotate,
+)
 from fx2d_sim.kernels.solver.integration import push
 from fx2d_sim.kernels.solver.jacobians import end_speed, joint_speed
 
@@ -80,18 +91,21 @@ def _couple(w: World, index: int) -> None:
 
 
 @kernel
-def _inverse_root(pivot: Lanes, compliance: Lanes) -> Lanes:
+def _inverse_root(pivot: Lanes, inverse_mass: Lanes, loop_compliance: float) -> Lanes:
+    compliance = inverse_mass * TREE_COMPLIANCE
+    if loop_compliance:
+        compliance += clamp(inverse_mass - pivot * (1 / REDUNDANT_PIVOT), pivot * 0.0, inverse_mass) * loop_compliance
     return where(compliance > 1e-27, 1.0 / sqrt(max(pivot, 0.0) + compliance), 0.0)
 
 
 @kernel
 def _factorise_pivot(pivot: Pivot, inverse_mass: Triple, compliance: float) -> None:
     diagonal, lower = pivot.diagonal, pivot.lower
-    first = _inverse_root(diagonal[0], inverse_mass[0] * compliance)
+    first = _inverse_root(diagonal[0], inverse_mass[0], compliance)
     g10, g20 = lower[0] * first, lower[1] * first
-    second = _inverse_root(diagonal[1] - g10 * g10, inverse_mass[1] * compliance)
+    second = _inverse_root(diagonal[1] - g10 * g10, inverse_mass[1], compliance)
     g21 = (lower[2] - g20 * g10) * second
-    third = _inverse_root(diagonal[2] - g20 * g20 - g21 * g21, inverse_mass[2] * compliance)
+    third = _inverse_root(diagonal[2] - g20 * g20 - g21 * g21, inverse_mass[2], compliance)
     pivot.diagonal, pivot.lower = (first, second, third), (g10, g20, g21)
 
 
@@ -120,7 +134,7 @@ def factorise(w: World, loop_compliance: float) -> None:
             w.joint_rows[3 * n + 2].inverse_mass,
         )
         prefetch(w)
-        _factorise_pivot(pivot, inverse_mass, loop_compliance if node.in_loop else TREE_COMPLIANCE)
+        _factorise_pivot(pivot, inverse_mass, loop_compliance if node.in_loop else 0.0)
         for index in range(node.first_entry, node.last_entry):
             block, later = w.blocks[index], w.pivots[w.entries[index].node]
             first, second, third = (
@@ -168,24 +182,32 @@ def substitute_backward(w: World, n: int) -> Triple:
 
 
 @kernel
-def torques(w: World, n: int, backward: Triple) -> tuple[Lanes, Lanes]:
-    """The torque on a, and minus that on b, of minus the impulse `backward`."""
-    (x, y, torque), a, b = backward, w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms
-    return torque - a[0] * x - a[1] * y, torque + b[0] * x + b[1] * y
+def push_joint(w: World, n: int, backward: Triple, motions: Table[Motion]) -> None:
+    """Apply minus `backward` to the joint's bodies."""
+    node, (x, y, torque), a, b = w.nodes[n], backward, w.jacobians[2 * n], w.jacobians[2 * n + 1]
+    torque_a, torque_b = torque - a.arms[0] * x - a.arms[1] * y, torque + b.arms[0] * x + b.arms[1] * y
+    if node.frame != PINNED:
+        x, y = rotate(b.nx, b.ny, x, y)
+    push(motions[node.a], x, y, torque_a)
+    push(motions[node.b], -x, -y, -torque_b)
 
 
 @stage
 def apply_joint_impulses(w: World) -> None:
     """Bring the motions up to date with the residuals, which leaves none."""
     for n in range(len(w.nodes) - 1, -1, -1):
-        node, pivot, b = w.nodes[n], w.pivots[n], w.jacobians[2 * n + 1]
-        x, y, _ = backward = substitute_backward(w, n)
+        pivot, backward = w.pivots[n], substitute_backward(w, n)
         pivot.impulse, pivot.residual = subtract(pivot.impulse, backward), (0.0, 0.0, 0.0)
-        torque_a, torque_b = torques(w, n, backward)
-        if node.frame != PINNED:
-            x, y = rotate(b.nx, b.ny, x, y)
-        push(w.motions[node.a], x, y, torque_a)
-        push(w.motions[node.b], -x, -y, -torque_b)
+        push_joint(w, n, backward, w.motions)
+
+
+@stage
+def preview_joint_impulses(w: World, into: Table[Motion]) -> None:
+    """Write what `apply_joint_impulses` would make of the motions, and change nothing else."""
+    for index in range(len(w.bodies)):
+        into[index] = w.motions[index]
+    for n in range(len(w.nodes) - 1, -1, -1):
+        push_joint(w, n, substitute_backward(w, n), into)
 
 
 @kernel

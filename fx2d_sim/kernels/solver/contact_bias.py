@@ -8,28 +8,15 @@ by backward Euler. Source: Box2D v3's speculative contacts, and MuJoCo's `solref
 """
 
 from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, SLIP_SPEED, UNCAPPED
-from fx2d_sim.kernels.data.kinematics import velocity
-from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, WANTED, Motion, Row
-from fx2d_sim.kernels.data.state import Body
-from fx2d_sim.kernels.data.tables import PLANE, STATIC, PairInfo, Stage
-from fx2d_sim.kernels.data.world import World, enabled
+from fx2d_sim.kernels.data.kinematics import contact_speeds
+from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, WANTED, Row
+from fx2d_sim.kernels.data.tables import PLANE, PairInfo
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
-from fx2d_sim.kernels.simd.records import Table
-from fx2d_sim.kernels.simd.triples import add, add_scaled, choose, scale, unrotate
+from fx2d_sim.kernels.simd.triples import choose
 from fx2d_sim.kernels.solver.force_laws import activation_speed, retention_of, rigid_bias, soft_bias
-from fx2d_sim.kernels.solver.restitution import prepare_restitution
-
-
-@kernel
-def contact_speeds(w: World, row: Row, of: Table[Body] | Table[Motion]) -> Triple:
-    pair, (x, y, spin) = w.pairs[row.index], velocity(of[row.b])
-    if w.body_infos[row.a].kind == STATIC:
-        opening, sliding = unrotate(pair.nx, pair.ny, x, y)
-        return add_scaled((opening, opening, sliding), pair.arm_b, spin)
-    a = of[row.a]
-    opening, sliding = unrotate(pair.nx, pair.ny, x - a.vx, y - a.vy)
-    return add((opening, opening, sliding), add_scaled(scale(pair.arm_b, spin), pair.arm_a, -a.spin))
+from fx2d_sim.kernels.solver.impact_times import watch_for_bounce
 
 
 @kernel
@@ -46,7 +33,7 @@ def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
     softness, deepest = max(a.softness, b.softness), uniform(w, FAR)
     if w.shape_infos[info.shape_a].kind != PLANE:
-        deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), MAX_SOFT_OVERLAP)
+        deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), scaled(w, MAX_SOFT_OVERLAP))
     # A spring sized for a far lighter body would let this one sink right through.
     bottomed = min(pair.first_gap * rate + speeds[0], pair.second_gap * rate + speeds[1]) + deepest * rate < 0.0
     contact.retention, contact.soft_mass = (
@@ -64,7 +51,7 @@ def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -
 
 @kernel
 def _set_status(w: World, row: Row, speeds: Triple, plain: bool) -> None:
-    """A soft or bouncing contact needs both its points, and has no impact to finish."""
+    """A soft contact needs both its points, and has no impact to finish."""
     pair, contact, zero = w.pairs[row.index], w.contacts[row.index], uniform(w, 0.0)
     first, second = pair.force[0] > 0.0, pair.force[1] > 0.0
     approach = -min(where(first, speeds[0], zero), where(second, speeds[1], zero))
@@ -78,7 +65,7 @@ def _set_status(w: World, row: Row, speeds: Triple, plain: bool) -> None:
     )
     if not plain:
         creeping = (contact.creep > 0.0) & (max(contact.first_bias, contact.second_bias) > -FAR)
-        yielding = creeping | (contact.bouncing > 0.0) | (contact.retention * status > 0.0)
+        yielding = creeping | (contact.retention * status > 0.0)
         status, two_points, approach = choose(
             yielding, (zero + ACTIVE, zero + 1.0, zero), (status, two_points, approach)
         )
@@ -91,10 +78,10 @@ def _set_status(w: World, row: Row, speeds: Triple, plain: bool) -> None:
 def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) -> None:
     pair, contact = w.pairs[row.index], w.contacts[row.index]
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
-    first, second, sliding = speeds = contact_speeds(w, row, w.bodies)
+    speeds = contact_speeds(w, row, w.bodies)
     first_bias, second_bias = rigid_bias(pair.first_gap, rate), rigid_bias(pair.second_gap, rate)
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
-    friction = where(abs(sliding) < SLIP_SPEED, max(static, dynamic), dynamic)
+    friction = where(abs(speeds[2]) < scaled(w, SLIP_SPEED), max(static, dynamic), dynamic)
     contact.friction = where(dynamic < UNCAPPED, friction, 0.0)  # neither surface states one
     row.soft = False
     if not plain:
@@ -102,11 +89,10 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
         row.soft = anywhere(softness > 0.0)
         if row.soft:
             first_bias, second_bias = _soften(w, row.index, info, speeds, rate)
+        contact.first_min_impulse = contact.second_min_impulse = 0.0
+        contact.forced = contact.creep
         elasticity = where(softness == 0.0, max(a.elasticity, b.elasticity) * contact.near, 0.0)
-        if not enabled(w, Stage.RESTITUTION.value):
-            elasticity = uniform(w, 0.0)
-        prepare_restitution(w, row.index, info, (first, second), elasticity, rate)
-        contact.forced = contact.first_min_impulse + contact.second_min_impulse + contact.creep
+        watch_for_bounce(w, row, speeds, elasticity, rate)
         first_bias = where(pair.first_gap < 0.5 * FAR, first_bias, -FAR * rate)
         second_bias = where(pair.second_gap < 0.5 * FAR, second_bias, -FAR * rate)
     near = contact.near > 0.0

@@ -6,18 +6,17 @@
 Source: Signorini's and Coulomb's laws on velocities, as in Stewart and Trinkle (1996).
 """
 
-from fx2d_sim.kernels.constants import MIN_INVERSE_MASS, PILE_WEIGHT, TOUCHING_GAP
+from fx2d_sim.kernels.constants import MAX_SINKING, MIN_INVERSE_MASS, TOUCHING_GAP
+from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.scratch import READY, WANTED, Row
 from fx2d_sim.kernels.data.tables import DYNAMIC
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, rounded, uniform, where
 from fx2d_sim.kernels.simd.triples import add, add_scaled, choose, dot, minus_gram, rotate, scale
 from fx2d_sim.kernels.solver.cholesky import compute_response, list_path, responses_at
-from fx2d_sim.kernels.solver.contact_bias import contact_speeds
 from fx2d_sim.kernels.solver.integration import push
 from fx2d_sim.kernels.solver.one_point_block import invert_point, solve_point
-from fx2d_sim.kernels.solver.restitution import finish_restitution
 from fx2d_sim.kernels.solver.two_point_block import invert_manifold, needs, solve_manifold
 
 
@@ -120,7 +119,7 @@ def project_contact(w: World, row: Row, speeds: Triple, active: Mask, two_points
         if anywhere(pressed):
             pressing = solve_manifold(contact, first, second, speeds[2], old, pressed, row.soft)
             impulse = choose(pressed, pressing, impulse)
-        elif not (row.jointed or anywhere(old[0] + old[1] + abs(old[2]) > 0.0)):
+        elif not (row.jointed or anywhere(abs(old[0]) + abs(old[1]) + abs(old[2]) > 0.0)):
             return (zero, zero, zero), zero, False
     contact.impulse = impulse = choose(active, impulse, old)
     change = impulse[0] - old[0], impulse[1] - old[1] if two_points else zero, impulse[2] - old[2]
@@ -132,25 +131,51 @@ def project_contact(w: World, row: Row, speeds: Triple, active: Mask, two_points
     second = abs(coupling * change[0] + diagonal[1] * change[1]) * contact.two_points
     most = max(max(abs(rounded(first) + coupling * change[1]), second), sliding)
     # Two sliding points take several visits, so their own change counts.
-    return change, most * (max(visited, contact.two_points) * (1.0 if row.jointed else PILE_WEIGHT)), True
+    return (
+        change,
+        most * (max(visited, contact.two_points) * (zero + 1.0 if row.jointed else w.progress[0].pile_weight)),
+        True,
+    )
+
+
+@kernel
+def _overreach(w: World, row: Row, gap: Lanes, h: float) -> Lanes:
+    """Positive if a vertex's arc leaves its row's straight line by enough to cross the other shape."""
+    info, a, b = w.pair_infos[row.index], w.bodies[row.a], w.bodies[row.b]
+    shape_a, shape_b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
+    bend = (shape_a.reach * a.spin * a.spin + shape_b.reach * b.spin * b.spin) * (h * h)
+    return bend - shape_a.thickness - shape_b.thickness - 2.0 * max(gap, 0.0)
 
 
 @stage
-def finish_contacts(w: World, h: float, rate: float) -> None:
-    """Carry the gaps forward, and keep the forces for the next substep and the reports."""
+def finish_contacts(w: World, h: float, rate: float, drift: float) -> None:
+    """Carry the gaps over the coming move, and keep the forces for the next substep and the reports."""
+    attempt, sinking, early = w.attempts[0], uniform(w, 0.0), w.progress[0].start < 0.0
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
         pair, contact = w.pairs[row.index], w.contacts[row.index]
         first, second, _ = contact_speeds(w, row, w.bodies)
-        pair.first_gap += first * (contact.near * h)
-        pair.second_gap += second * (contact.near * h)
-        touching = TOUCHING_GAP - min(pair.first_gap, pair.second_gap)
+        before = where(early, 0.0, min(min(pair.first_gap, pair.second_gap), 0.0))
+        if w.counts[0].bounced:
+            shifts = contact_speeds(w, row, w.shifts)
+            pair.first_gap += shifts[0] * contact.near
+            pair.second_gap += shifts[1] * contact.near
+        pair.first_gap += first * (contact.near * drift)
+        pair.second_gap += second * (contact.near * drift)
+        gap = min(pair.first_gap, pair.second_gap)
+        rigid = (contact.near - contact.retention if row.soft else contact.near) == 1.0
+        sinking = max(where(rigid, before - gap, 0.0), sinking)
+        touching = scaled(w, TOUCHING_GAP) - gap
         if row.response == READY:
             impulse = add(contact.committed_impulse, contact.impulse) if row.jointed else contact.impulse
-            force = impulse[0] * rate + 0.0, impulse[1] * rate + 0.0, impulse[2] * rate + 0.0
+            pair.force = impulse[0] * rate + 0.0, impulse[1] * rate + 0.0, impulse[2] * rate + 0.0
             if row.jointed:
                 impulse = add(impulse, contact.impact_impulse)
-            pair.force = force if w.pair_infos[row.index].plain else finish_restitution(pair, contact, force)
+                load = impulse[0] + impulse[1]
+                attempt.dissipation += where(load > 0.0, load * load * contact.point[0], 0.0)
             pair.impulse = add(pair.impulse, impulse)
             touching = max(touching, impulse[0] + impulse[1])
         pair.touching = max(where(touching > 0.0, contact.near, 0.0), pair.touching)
+        if row.curved:
+            attempt.too_fast = max(where(contact.near > 0.0, _overreach(w, row, gap, h), 0.0), attempt.too_fast)
+    attempt.too_fast = max(sinking - w.settings[0].thickness * MAX_SINKING, attempt.too_fast)

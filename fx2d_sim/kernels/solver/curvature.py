@@ -1,47 +1,55 @@
-"""Correct the curvature terms κ with the spins that the solve has found.
+"""Correct the curvature terms κ with the velocities that the solve has found.
 
     J v' = bias - κ(v')
 
-κ is first taken from the last substep's spins. Under tension that lag feeds the links' vibration, so
-one step of the chord method follows: y += G⁻¹ (κ(v') - κ(v)), with the same factorisation.
+κ is first taken from the last substep's velocities. Unless dampers hide it, that lag makes the energy
+drift, so the chord method follows: y += G⁻¹ (κ(v') - κ), with the same factorisation, until κ holds still.
 Source: the iteration of SHAKE (Ryckaert, Ciccotti and Berendsen, 1977).
 """
 
+from fx2d_sim.kernels.constants import CURVATURE_GAIN, CURVATURE_TOLERANCE, FREE_COMPLIANCE
+from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.world import World
-from fx2d_sim.kernels.simd.compiling import stage
-from fx2d_sim.kernels.simd.lanes import Mask, where
-from fx2d_sim.kernels.simd.triples import add
-from fx2d_sim.kernels.solver.cholesky import substitute_backward, substitute_node, torques
-from fx2d_sim.kernels.solver.jacobians import anchor_curvature
+from fx2d_sim.kernels.simd.compiling import kernel, stage
+from fx2d_sim.kernels.simd.lanes import Lanes, uniform, where
+from fx2d_sim.kernels.simd.triples import add, add_scaled
+from fx2d_sim.kernels.solver.cholesky import preview_joint_impulses, substitute_node
+from fx2d_sim.kernels.solver.jacobians import joint_curvature
+
+
+@kernel
+def _correct_row(w: World, n: int, k: int, change: Lanes) -> Lanes:
+    """Return by how much the row's bias falls."""
+    info, row, limit = w.axis_infos[3 * n + k], w.joint_rows[3 * n + k], w.limits[3 * n + k]
+    row.curvature += change
+    if info.locked:
+        return change
+    if info.limited:
+        limit.min_speed, limit.max_speed = limit.min_speed - change, limit.max_speed - change
+    armature = w.axes[3 * w.nodes[n].joint + k].armature
+    fall = where(row.compliance < row.inverse_mass * FREE_COMPLIANCE, armature * row.compliance * change, 0.0)
+    row.bias, limit.passive_impulse = row.bias - fall, limit.passive_impulse - armature * change
+    return fall
 
 
 @stage
-def correct_curvature(w: World, stiffened: Mask, h: float) -> None:
-    for mover in range(len(w.movers)):
-        w.motions[w.movers[mover]].spin_squared_change = 0.0
-    for n in range(len(w.nodes) - 1, -1, -1):
-        a, b = w.motions[w.nodes[n].a], w.motions[w.nodes[n].b]
-        torque_a, torque_b = torques(w, n, substitute_backward(w, n))
-        a.spin_squared_change += a.inverse_inertia * torque_a
-        b.spin_squared_change -= b.inverse_inertia * torque_b
-    for mover in range(len(w.movers)):
-        motion = w.motions[w.movers[mover]]
-        spin = motion.spin + motion.spin_squared_change
-        motion.spin_squared_change = where(stiffened, spin * spin - motion.spin_squared, 0.0)
+def correct_curvature(w: World, h: float, rate: float) -> None:
+    """In the worlds that are `lagging`. Those that need another correction stay so."""
+    lagging, zero = w.progress[0].lagging > 1.0, uniform(w, 0.0)
+    preview_joint_impulses(w, w.trials)
+    for index in range(len(w.bodies) if w.counts[0].bounced else 0):
+        set_velocity(w.trials[index], add_scaled(velocity(w.trials[index]), velocity(w.shifts[index]), zero + rate))
+    size = change = zero
     for n in range(len(w.nodes)):
         pivot, node = w.pivots[n], w.nodes[n]
-        curvature = anchor_curvature(
-            w, n, w.motions[node.a].spin_squared_change, w.motions[node.b].spin_squared_change, h
-        )
-        for k in range(2):
-            if w.axis_infos[3 * n + k].limited:
-                limit = w.limits[3 * n + k]
-                limit.min_speed, limit.max_speed = limit.min_speed - curvature[k], limit.max_speed - curvature[k]
-                w.joint_rows[3 * n + k].curvature += curvature[k]
-        x, y, angle = pivot.rhs
-        x, y = (
-            x + curvature[0] if w.axis_infos[3 * n].locked else x,
-            y + curvature[1] if w.axis_infos[3 * n + 1].locked else y,
-        )
-        pivot.rhs = x, y, angle
+        x, y = joint_curvature(w, n, velocity(w.trials[node.a]), velocity(w.trials[node.b]), h)
+        size += abs(x) + abs(y)
+        x = where(lagging, x - w.joint_rows[3 * n].curvature, 0.0)
+        y = where(lagging, y - w.joint_rows[3 * n + 1].curvature, 0.0)
+        change += abs(x) + abs(y)
+        pivot.rhs = add(pivot.rhs, (_correct_row(w, n, 0, x), _correct_row(w, n, 1, y), zero))
         pivot.residual = add(pivot.residual, substitute_node(w, n))
+    progress = w.progress[0]
+    converging = (change <= progress.last_correction) & (change > size * CURVATURE_TOLERANCE)
+    progress.lagging = where(converging, progress.lagging / CURVATURE_GAIN, 0.0)
+    progress.last_correction = change

@@ -9,11 +9,19 @@ Source: the trapezoidal rule for the damper and Numerov's method for the spring.
 the blend into backward Euler. Soft rows follow MuJoCo's critically damped reference acceleration.
 """
 
-from fx2d_sim.kernels.constants import ACTIVATION_SPEED, FAR, MAX_IMPEDANCE, SERVO_SPEED, SOFT_COMPLIANCE, UNCAPPED
+from fx2d_sim.kernels.constants import (
+    ACTIVATION_SPEED,
+    FAR,
+    MAX_IMPEDANCE,
+    SERVO_SPEED,
+    SOFT_COMPLIANCE,
+    UNCAPPED,
+    UNDAMPED_PHASE,
+)
 from fx2d_sim.kernels.data.scratch import JointRow
 from fx2d_sim.kernels.data.state import Axis
 from fx2d_sim.kernels.data.tables import POSITION, AxisInfo, Stage
-from fx2d_sim.kernels.data.world import World, enabled
+from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel
 from fx2d_sim.kernels.simd.lanes import Lanes, float32, uniform, where
 from fx2d_sim.kernels.simd.trig import wrap
@@ -35,8 +43,7 @@ def spring_law(
     inverse = 1.0 / max(max(spring * float32(degree / 2), drag) * joint_row.inverse_mass, geared)
     explicit, phase = (geared * inverse) * (geared * inverse), spring * joint_row.inverse_mass * inverse
     armature, drag = armature + spring * (explicit * (1 / 12)), drag + drag * phase * (explicit * (1 / 12))
-    # A fast vibration with next to no damping of its own would gain energy from the joints' errors.
-    numerical_damping = spring * phase - drag
+    numerical_damping = spring * (phase - UNDAMPED_PHASE) - drag
     drive = stiffness * h * error + (armature - drag * explicit) * joint_row.speed
     return drive, armature + drag + max((drag + spring) * (1.0 - explicit), numerical_damping)
 
@@ -74,9 +81,9 @@ def motor_law(axis: Axis, info: AxisInfo, joint_row: JointRow, degree: int, h: f
 
 
 @kernel
-def activation_speed(w: World) -> float:
+def activation_speed(w: World) -> Lanes:
     """An unloaded row starts in the active set if its bias is above minus this."""
-    return float32(ACTIVATION_SPEED if enabled(w, Stage.ACTIVE_SET.value) else FAR)
+    return scaled(w, ACTIVATION_SPEED if enabled(w, Stage.ACTIVE_SET.value) else FAR)
 
 
 @kernel

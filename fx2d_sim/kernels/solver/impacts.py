@@ -6,11 +6,11 @@ Solved with the forces, p would widen the friction cone for the whole substep an
 Source: Moreau's inelastic impact law (1988). docs/solver.md derives the split and the dampers' share.
 """
 
-from fx2d_sim.kernels.constants import IMPACT_SPEED
+from fx2d_sim.kernels.constants import IMPACT_RESIDUAL, IMPACT_SPEED
 from fx2d_sim.kernels.data.kinematics import velocity
 from fx2d_sim.kernels.data.scratch import LOADED
 from fx2d_sim.kernels.data.tables import DYNAMIC, Stage
-from fx2d_sim.kernels.data.world import World, enabled
+from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import clamp, dot, subtract
@@ -42,7 +42,7 @@ def _undamped_share(w: World) -> Lanes:
 @stage
 def resolve_impacts(w: World, sweeps: int) -> Lanes:
     """Leave in the loaded rows the impulses that stop them, and return the share of those to apply."""
-    landing = w.progress[0].approach > IMPACT_SPEED
+    landing = w.progress[0].approach > scaled(w, IMPACT_SPEED)
     if not (anywhere(landing) and enabled(w, Stage.IMPACTS.value)):
         return uniform(w, 0.0)
     for mover in range(len(w.movers)):
@@ -51,5 +51,6 @@ def resolve_impacts(w: World, sweeps: int) -> Lanes:
     for n in range(len(w.nodes)):
         w.pivots[n].residual = (0.0, 0.0, 0.0)
     w.progress[0].unconverged = where(landing, 1.0, 0.0)
-    iterate(w, IMPACT_SPEED, LOADED, sweeps)
+    w.progress[0].tolerance = scaled(w, IMPACT_RESIDUAL)
+    iterate(w, LOADED, sweeps)
     return _undamped_share(w)

@@ -8,7 +8,7 @@ The divisor is exp(c h) to second order, for damping c. Source: the leapfrog for
 
 from math import pi
 
-from fx2d_sim.kernels.constants import STIFF_PHASE
+from fx2d_sim.kernels.constants import DRIFT_PHASE, EASY_MASS_RATIO, PILE_WEIGHT, STIFF_PHASE
 from fx2d_sim.kernels.data.kinematics import velocity
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.scratch import Motion
@@ -16,7 +16,7 @@ from fx2d_sim.kernels.data.state import Body
 from fx2d_sim.kernels.data.tables import ANGLE, DYNAMIC, KINEMATIC, STATIC
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, uniform, where
+from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, sqrt, uniform, where
 from fx2d_sim.kernels.simd.trig import TAU_HIGH, TAU_LOW, nearest_turns, sin_cos
 from fx2d_sim.kernels.simd.triples import choose, clamp
 
@@ -31,12 +31,14 @@ def push(motion: Motion, x: Lanes, y: Lanes, torque: Lanes) -> None:
 @stage
 def invert_masses(w: World) -> None:
     """Give every body its inverse mass and no motion."""
+    lightest, heaviest = uniform(w, 0.0), uniform(w, 0.0)
     for index in range(len(w.bodies)):
         body, motion = w.bodies[index], w.motions[index]
         motion.vx = motion.vy = motion.spin = motion.inverse_mass = motion.inverse_inertia = 0.0
-        motion.spin_squared = motion.spin_squared_change = 0.0
         if w.body_infos[index].kind == DYNAMIC:
             motion.inverse_mass, motion.inverse_inertia = 1.0 / body.mass, 1.0 / body.inertia
+            lightest, heaviest = max(lightest, motion.inverse_mass), max(heaviest, body.mass)
+    w.progress[0].pile_weight = max(lightest * heaviest * (PILE_WEIGHT / EASY_MASS_RATIO), PILE_WEIGHT)
 
 
 @stage
@@ -53,10 +55,13 @@ def gather_loads(w: World, h: float) -> None:
         load.torque = body.torque * h
         decay = body.damping * h
         load.damping_factor = 1.0 / (1.0 + decay * (1.0 + decay * 0.5))
+        if w.body_infos[index].first_end == w.body_infos[index].last_end:
+            continue
         load.effective_inertia, drag = body.inertia, uniform(w, 1e30)
         for row in range(w.body_infos[index].first_end, w.body_infos[index].last_end):
             hinge = w.axes[3 * w.nodes[w.body_ends[row] >> 1].joint + ANGLE]
             load.effective_inertia, drag = load.effective_inertia + hinge.armature, min(drag, hinge.damping * h)
+        load.drift_factor = 1.0 / (DRIFT_PHASE * load.effective_inertia + sqrt(drag * load.effective_inertia))
         load.stiff_from = STIFF_PHASE * load.effective_inertia + drag
 
 
@@ -118,11 +123,14 @@ def keep_unless(mask: Mask, body: Body, before: Body) -> None:
 @stage
 def store_velocities(w: World) -> None:
     """Take the solver's velocities as the bodies' own, and free `motions` to hold displacements."""
+    jolt = uniform(w, 0.0)
     for mover in range(len(w.movers)):
         body, motion = w.bodies[w.movers[mover]], w.motions[w.movers[mover]]
+        jolt = max(abs(motion.vx - body.vx) + abs(motion.vy - body.vy), jolt)
         # Adding 0 turns -0 into 0: the sign of a zero depends on which idle rows other lanes caused to run.
         body.vx, body.vy, body.spin = motion.vx + 0.0, motion.vy + 0.0, motion.spin + 0.0
         motion.vx = motion.vy = motion.spin = 0.0
+    w.attempts[0].jolt = jolt
 
 
 @stage

@@ -4,7 +4,7 @@ With anchors at arms r_a and r_b, and in the joint's own axes:
 
     C = (x_b + r_b - x_a - r_a,  θ_b - θ_a - θ_0)
     J v = (v_b + ω_b r_b⊥ - v_a - ω_a r_a⊥,  ω_b - ω_a)
-    C(q + h v) = C + h (J v + κ)          κ = -(h / 2) (ω_b² r_b - ω_a² r_a)
+    C(q + h v) = C + h (J v + κ)          κ = ±((cos hω - 1) r + (sin hω - hω) r⊥) / h, summed over b and a
 
 A turning or distance frame adds its own turning to J and κ. Source: Catto, "Iterative dynamics with
 temporal coherence" (2005), for J; docs/solver.md derives κ.
@@ -12,6 +12,7 @@ temporal coherence" (2005), for J; docs/solver.md derives κ.
 
 from math import tau
 
+from fx2d_sim.kernels.constants import DRIFT_PHASE
 from fx2d_sim.kernels.data.kinematics import offset, velocity
 from fx2d_sim.kernels.data.state import Body, Joint
 from fx2d_sim.kernels.data.tables import DISTANCE, PINNED, TURNING
@@ -42,11 +43,31 @@ def joint_speed(w: World, n: int, a: Triple, b: Triple) -> Triple:
 
 
 @kernel
-def anchor_curvature(w: World, n: int, spin_squared_a: Lanes, spin_squared_b: Lanes, h: float) -> tuple[Lanes, Lanes]:
-    a, b, half = w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms, h * 0.5
-    return (spin_squared_a * a[1] + spin_squared_b * b[1]) * -half, (
-        spin_squared_a * a[0] + spin_squared_b * b[0]
-    ) * half
+def _arc(spin: Lanes, h: float) -> tuple[Lanes, Lanes]:
+    """(cos θ - 1) / h and (sin θ - θ) / h for θ = h ω, by series, since the differences would cancel."""
+    turn = spin * h
+    square = min(turn * turn, 4.0)
+    return spin * turn * (square * (1 / 24) - 0.5), spin * square * (square * (1 / 120) - 1 / 6)
+
+
+@kernel
+def joint_curvature(w: World, n: int, a: Triple, b: Triple, h: float) -> tuple[Lanes, Lanes]:
+    """κ of x and y, if the bodies move with the velocities a and b."""
+    frame, arm_a, arm_b = w.nodes[n].frame, w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms
+    (bend_a, lag_a), (bend_b, lag_b) = _arc(a[2], h), _arc(b[2], h)
+    x, y = bend_b * arm_b[1] + lag_b * arm_b[0], lag_b * arm_b[1] - bend_b * arm_b[0]
+    if frame == TURNING:  # b's anchor is seen from axes that turn with a
+        speed = joint_speed(w, n, a, b)
+        moved_x, moved_y = speed[0] - a[2] * arm_a[0] + x, speed[1] - a[2] * arm_a[1] + y
+        turned_x, turned_y = unrotate(bend_a * h, (a[2] + lag_a) * h, moved_x, moved_y)
+        return x + turned_x - bend_a * arm_a[1] + lag_a * arm_a[0], y + turned_y + bend_a * arm_a[0] + lag_a * arm_a[1]
+    x, y = x + bend_a * arm_a[1] + lag_a * arm_a[0], y - bend_a * arm_a[0] + lag_a * arm_a[1]
+    if frame == DISTANCE:
+        speed = joint_speed(w, n, a, b)
+        along, across = w.joint_rows[3 * n].position + (speed[0] + x) * h, (speed[1] + y) * h
+        swing = across * across / max(sqrt(along * along + across * across) + abs(along), 1e-12)
+        x += (swing + abs(along) - along) / h
+    return x, y
 
 
 @stage
@@ -70,14 +91,12 @@ def _turn_frame(w: World, n: int, h: float) -> None:
     bx, by = unrotate(nx, ny, bx, by)
     end_a.arms, end_b.arms = (ay, -ax, -1.0), (-by, bx, 1.0)
     along.speed, across.speed, _ = joint_speed(w, n, velocity(a), velocity(b))
-    along.curvature, across.curvature = anchor_curvature(
-        w, n, w.motions[node.a].spin_squared, w.motions[node.b].spin_squared, h
-    )
-    if node.frame == TURNING:
-        along.curvature += a.spin * h * across.speed
-        across.curvature -= a.spin * h * along.speed
-    elif node.frame == DISTANCE:
-        along.curvature += across.speed * across.speed / max(along.position, 1e-3) * (h * 0.5)
+    along.curvature, across.curvature = joint_curvature(w, n, velocity(a), velocity(b), h)
+    if node.frame == DISTANCE:  # it swings although neither body need turn
+        progress = w.progress[0]
+        progress.lagging = max(
+            abs(along.curvature) * h / (along.position * (DRIFT_PHASE / 2) + 1e-20), progress.lagging
+        )
 
 
 @kernel
@@ -108,15 +127,13 @@ def linearise_joint(w: World, n: int, h: float, measuring: bool) -> None:
     if measuring:
         along.speed, across.speed, _ = joint_speed(w, n, velocity(a), velocity(b))
     else:
-        along.curvature, across.curvature = anchor_curvature(
-            w, n, w.motions[node.a].spin_squared, w.motions[node.b].spin_squared, h
-        )
+        along.curvature, across.curvature = joint_curvature(w, n, velocity(a), velocity(b), h)
 
 
 @stage
 def evaluate_joint(w: World, n: int) -> None:
     """For the callers outside a substep, which have no use for the curvature term."""
-    linearise_joint(w, n, float32(0), True)
+    linearise_joint(w, n, float32(1), True)
 
 
 @stage

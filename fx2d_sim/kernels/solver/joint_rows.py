@@ -12,18 +12,28 @@ A motor joins the factorisation while it is expected to stay under its cap. Othe
 in limit_rows.py. If the expectation proves wrong, the substep is solved again.
 """
 
-from fx2d_sim.kernels.constants import CLOSING_SPEED, FREE_COMPLIANCE, MOTOR_HEADROOM, UNCAPPED
+from fx2d_sim.kernels.constants import (
+    CLOSING_SPEED,
+    DISSIPATION_TIME,
+    DRAIN_TIME,
+    ENERGY_TOLERANCE,
+    FREE_COMPLIANCE,
+    MOTOR_HEADROOM,
+    SPEED_TOLERANCE,
+    UNCAPPED,
+)
 from fx2d_sim.kernels.data.kinematics import velocity
 from fx2d_sim.kernels.data.scratch import JointRow, Limit
 from fx2d_sim.kernels.data.state import Axis
-from fx2d_sim.kernels.data.tables import ANGLE, EFFORT, PINNED, POSITION, VELOCITY, AxisInfo, Node, X
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.tables import ANGLE, DISTANCE, EFFORT, PINNED, POSITION, VELOCITY, AxisInfo, Node, X
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, negate, sqrt, uniform, where
 from fx2d_sim.kernels.simd.triples import add_scaled, clamp, rotate
 from fx2d_sim.kernels.solver.cholesky import begin_pivot, finish_pivot
 from fx2d_sim.kernels.solver.force_laws import motor_law, retention_of, rigid_bias, soft_bias, spring_law
 from fx2d_sim.kernels.solver.jacobians import joint_speed, linearise_joint
+from fx2d_sim.kernels.solver.limit_rows import limit_speed
 
 
 @kernel
@@ -32,14 +42,16 @@ def _is_live(w: World, node: Node) -> Mask:
 
 
 @kernel
-def _lock(axis: Axis, info: AxisInfo, joint_row: JointRow, rate: float) -> None:
+def _lock(axis: Axis, info: AxisInfo, joint_row: JointRow, rate: float, nominal_rate: Lanes) -> None:
     closing, joint_row.compliance = (axis.rest - joint_row.position) * rate, 0.0
     if info.compliant:
         joint_row.compliance = axis.compliance * (rate * rate)
         max_speed = CLOSING_SPEED + 100.0 * joint_row.compliance / (joint_row.inverse_mass + 1e-20)
         closing = clamp(closing, -max_speed, max_speed)
     else:
-        closing = min(max(closing, -CLOSING_SPEED), CLOSING_SPEED)
+        # A gap that a longer substep left closes no faster for the halving, which would throw the bodies.
+        max_speed = min(abs(axis.rest - joint_row.position) * nominal_rate + abs(joint_row.curvature), CLOSING_SPEED)
+        closing = min(max(closing, -max_speed), max_speed)
     joint_row.bias = closing - joint_row.curvature
 
 
@@ -84,7 +96,9 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     drive, impedance = spring_law(
         axis.stiffness, axis.damping, axis.armature, axis.rest - joint_row.position, joint_row, degree, h
     )
-    joint_row.drag = axis.damping * h
+    joint_row.drag, spring = axis.damping * h, axis.stiffness * (h * h)
+    drain = max(impedance - axis.armature - spring * (1 / 12) - 2.0 * joint_row.drag, 0.0)
+    joint_row.energy_error = spring * 0.25 + drain * (DRAIN_TIME * rate) - axis.armature * ENERGY_TOLERANCE
     if k != ANGLE:  # an armature also resists the acceleration that comes from turning
         drive -= axis.armature * 2.0 * joint_row.curvature
     if info.mode == EFFORT:
@@ -96,7 +110,7 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     if retry and k != ANGLE:
         drive = where(pivot.capped > 0.0, pivot.capped_x if k == X else pivot.capped_y, drive)
         impedance = where(pivot.capped > 0.0, 0.0, impedance)
-    joint_row.compliance = 1.0 / max(impedance, 1 / FREE_COMPLIANCE)
+    joint_row.compliance = min(1.0 / (impedance + 1e-36), joint_row.inverse_mass * FREE_COMPLIANCE)
     joint_row.bias = drive * joint_row.compliance
     if info.limited:
         _set_limit_biases(axis, joint_row, limit, rate)
@@ -106,7 +120,7 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
 def _release(joint_row: JointRow, limit: Limit, live: Mask) -> None:
     joint_row.bias, joint_row.compliance = (
         where(live, joint_row.bias, 0.0),
-        where(live, joint_row.compliance, FREE_COMPLIANCE),
+        where(live, joint_row.compliance, joint_row.inverse_mass * FREE_COMPLIANCE),
     )
     limit.min_speed, limit.max_speed = where(live, limit.min_speed, -UNCAPPED), where(live, limit.max_speed, UNCAPPED)
     limit.cap = where(live, limit.cap, 0.0)
@@ -121,7 +135,8 @@ def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
             w.pivots[n].capped = 0.0
         for k in range(3):
             if w.axis_infos[3 * n + k].locked:
-                _lock(w.axes[3 * w.nodes[n].joint + k], w.axis_infos[3 * n + k], w.joint_rows[3 * n + k], rate)
+                axis, info = w.axes[3 * w.nodes[n].joint + k], w.axis_infos[3 * n + k]
+                _lock(axis, info, w.joint_rows[3 * n + k], rate, w.attempts[0].nominal_rate)
             else:
                 _free_axis(w, n, k, h, rate, retry)
         if anywhere(negate(_is_live(w, w.nodes[n]))):
@@ -169,9 +184,20 @@ def _integrate(axis: Axis, error: Lanes, h: float, saturated: Mask) -> None:
     axis.integral += where(blocked | (axis.i == 0.0), 0.0, error * h)
 
 
+@kernel
+def _limit_work(w: World, n: int, k: int) -> tuple[Lanes, Lanes]:
+    """Return λ (u + u') and |λ|, or zeros for a springy limit, which may give back what it stored."""
+    axis, limit, row = w.axes[3 * w.nodes[n].joint + k], w.limits[3 * n + k], w.joint_rows[3 * n + k]
+    impulse = limit.committed_impulse + limit.limit_impulse + limit.impact_impulse
+    impulse = where(axis.limit_compliance + axis.limit_softness > 0.0, 0.0, impulse)
+    speed = limit_speed(limit, k, velocity(w.bodies[w.nodes[n].a]), velocity(w.bodies[w.nodes[n].b]))
+    return impulse * (row.speed + speed), abs(impulse)
+
+
 @stage
 def finish_joints(w: World, h: float, rate: float, share: float) -> None:
     """Update the PIDs, the tensions and the reports. `share` is this substep's part of the step."""
+    energy_error = dissipation = work = load = uniform(w, 0.0)
     for n in range(len(w.nodes)):
         node = w.nodes[n]
         joint, a, b, live = w.joints[node.joint], w.bodies[node.a], w.bodies[node.b], _is_live(w, node)
@@ -179,7 +205,17 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
         for k in range(3):
             axis, info, limit = w.axes[3 * node.joint + k], w.axis_infos[3 * n + k], w.limits[3 * n + k]
             force_x, force_y, force = force_y, force, w.pivots[n].impulse[k] * rate
+            if not info.locked:
+                row = w.joint_rows[3 * n + k]
+                speed = row.bias - row.compliance * w.pivots[n].impulse[k]
+                energy_error += row.energy_error * speed * speed
+                dissipation += axis.damping * speed * speed * (2 * DISSIPATION_TIME)
+                work -= row.drag * 0.5 * (speed + row.speed) * (speed + row.speed)
             if info.limited:
+                stopping = limit.limit_impulse + limit.impact_impulse
+                dissipation += abs(stopping * w.joint_rows[3 * n + k].speed)
+                limit_work, limit_load = _limit_work(w, n, k)
+                work, load = work + limit_work, load + limit_load
                 axis.limit_force = (limit.committed_impulse + limit.limit_impulse) * rate + 0.0
                 force += axis.limit_force + limit.impact_impulse * rate
             if info.mode == EFFORT:
@@ -193,6 +229,11 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
                 if info.mode == VELOCITY:
                     error = axis.target - joint_speed(w, n, velocity(a), velocity(b))[k]
                 _integrate(axis, where(live, error, 0.0), h, abs(impulse) >= axis.max_effort * h)
+        bending = force_x * w.joint_rows[3 * n].curvature + force_y * w.joint_rows[3 * n + 1].curvature
+        energy_error += abs(bending) * (h * 0.5)
+        if node.frame == DISTANCE:  # its force turns right round where its ends pass each other
+            along = w.joint_rows[3 * n]
+            energy_error += abs(force_x) * max(abs(along.speed) * (2 * h) - along.position, 0.0) * 2.0
         end_a, end_b = w.jacobians[2 * n], w.jacobians[2 * n + 1]
         if w.body_infos[node.a].first_end < w.body_infos[node.a].last_end:
             a.tension += force_x * end_a.arms[1] - force_y * end_a.arms[0]
@@ -202,3 +243,7 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
         joint.reaction = add_scaled(joint.reaction, (x, y, force), where(live, share, 0.0))
         broken = (x * x + y * y > joint.break_force * joint.break_force) | (abs(force) > joint.break_torque)
         joint.active = where(broken, 0.0, joint.active)
+    w.attempts[0].error += energy_error
+    w.attempts[0].dissipation += dissipation
+    w.attempts[0].surplus += work
+    w.attempts[0].work = work - load * scaled(w, 2 * SPEED_TOLERANCE)

@@ -6,18 +6,18 @@ onto its bounds, starting from its impulse in the last substep. Source: Catto, "
 temporal coherence" (2005). Most worlds converge at once, so the few others go on without their block.
 """
 
-from fx2d_sim.kernels.constants import PILE_SWEEPS, QUIET_SHARE
-from fx2d_sim.kernels.data.kinematics import velocity
+from fx2d_sim.kernels.constants import CURVATURE_ITERATIONS, FINAL_SWEEPS, PLAIN_SWEEPS, QUIET_SHARE, UNCAPPED
+from fx2d_sim.kernels.data.kinematics import contact_speeds, velocity
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.scratch import ACTIVE, READY, Row
-from fx2d_sim.kernels.data.tables import Stage
+from fx2d_sim.kernels.data.tables import STATIC, Stage
 from fx2d_sim.kernels.data.world import World, enabled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, where
 from fx2d_sim.kernels.simd.vectors import vector_count, vector_of, vectors_with
 from fx2d_sim.kernels.solver.active_set import activate_violated
 from fx2d_sim.kernels.solver.cholesky import apply_joint_impulses, push_through_joints, speeds_through_joints
-from fx2d_sim.kernels.solver.contact_bias import contact_speeds
+from fx2d_sim.kernels.solver.conjugate_gradient import extrapolate
 from fx2d_sim.kernels.solver.contact_rows import prepare_contacts, project_contact, push_contact
 from fx2d_sim.kernels.solver.curvature import correct_curvature
 from fx2d_sim.kernels.solver.limit_rows import limit_speed, prepare_limits, project_limit, push_limit
@@ -50,13 +50,15 @@ def _visit(w: World, row: Row, active: Lanes, min_status: float, size: int) -> N
 
 
 @kernel
-def _sweep_rows(w: World, limits: bool, backward: bool, with_free_bodies: bool, min_status: float) -> None:
+def _sweep_rows(w: World, limits: bool, backward: bool, static_only: bool, min_status: float) -> None:
     """Over the limits and motors, or else the contacts. `limits` is a constant too."""
     progress = w.progress[0]
     rows, count = (w.limit_rows, w.counts[0].limits) if limits else (w.contact_rows, w.counts[0].contacts)
     for index in range(count):
         row = rows[count - 1 - index if backward else index]
-        if row.response != READY or not (limits or row.jointed or with_free_bodies):
+        if row.response != READY or (
+            static_only and w.body_infos[row.a].kind != STATIC and w.body_infos[row.b].kind != STATIC
+        ):
             continue
         status = w.limits[row.index].status if limits else w.contacts[row.index].status
         active = where(status >= min_status, progress.unconverged, 0.0)
@@ -73,44 +75,48 @@ def _sweep_rows(w: World, limits: bool, backward: bool, with_free_bodies: bool, 
 
 
 @stage
-def _sweep(w: World, backward: bool, with_free_bodies: bool, min_status: float, tolerance: float) -> None:
+def _sweep(w: World, backward: bool, static_only: bool, min_status: float) -> None:
     progress = w.progress[0]
     progress.visited = progress.largest_change = 0.0
     for half in range(2):
         if half == backward:
-            _sweep_rows(w, True, backward, with_free_bodies, min_status)
+            _sweep_rows(w, True, backward, static_only, min_status)
         else:
-            _sweep_rows(w, False, backward, with_free_bodies, min_status)
-    progress.unconverged = where(progress.largest_change > tolerance, 1.0, 0.0)
+            _sweep_rows(w, False, backward, static_only, min_status)
+    progress.unconverged = where(progress.largest_change > progress.tolerance, 1.0, 0.0)
 
 
 @kernel
-def _sweep_on(w: World, tolerance: float, min_status: float, sweep: int, sweeps: int, vectors_left: int) -> int:
+def _sweep_on(w: World, min_status: float, sweep: int, sweeps: int, vectors_left: int) -> int:
+    """A world that cannot converge ends on its contacts with static shapes, so that those at least hold."""
+    accelerated = w.options[0].has_free_bodies != 0 and enabled(w, Stage.CONJUGATE_GRADIENT.value)
     while sweep < sweeps and vectors_with(_unconverged(w)) > vectors_left:
-        _sweep(w, False, sweep < PILE_SWEEPS and min_status == ACTIVE, min_status, tolerance)
+        if accelerated and PLAIN_SWEEPS <= sweep < sweeps - FINAL_SWEEPS - 1:
+            extrapolate(w, min_status, sweep == PLAIN_SWEEPS)
+        _sweep(w, False, sweep >= sweeps - FINAL_SWEEPS, min_status)
         sweep += 1
     return sweep
 
 
 @stage
-def iterate(w: World, tolerance: float, min_status: float, sweeps: int) -> None:
+def iterate(w: World, min_status: float, sweeps: int) -> None:
     """Sweep the unconverged worlds' rows until none changes by more than the tolerance."""
-    sweep = _sweep_on(w, tolerance, min_status, 1, sweeps, vector_count(w) // 2)
+    sweep = _sweep_on(w, min_status, 1, sweeps, vector_count(w) // 2)
     if vector_count(w) > 1 and anywhere(_unconverged(w)):
         for index in range(vector_count(w)):
-            _sweep_on(vector_of(w, index), tolerance, min_status, sweep, sweeps, 0)
+            _sweep_on(vector_of(w, index), min_status, sweep, sweeps, 0)
     w.progress[0].unconverged = 0.0
 
 
 @stage
-def finish_solving(w: World, tolerance: float, sweeps: int, rate: float) -> None:
+def finish_solving(w: World, sweeps: int, rate: float) -> None:
     """Iterate, and again for as long as that violates a row that was left out."""
     while anywhere(_unconverged(w)):
         if len(w.nodes):
             prepare_limits(w, rate)
             prepare_contacts(w)
         w.progress[0].iterating, busy = w.progress[0].unconverged, vectors_with(_unconverged(w))
-        iterate(w, tolerance, ACTIVE, sweeps)
+        iterate(w, ACTIVE, sweeps)
         if not len(w.nodes):
             break
         if busy > vector_count(w) // 2:
@@ -125,18 +131,23 @@ def finish_solving(w: World, tolerance: float, sweeps: int, rate: float) -> None
 
 
 @stage
-def solve(w: World, tolerance: float, sweeps: int, stiffened: Mask, h: float, rate: float) -> None:
+def solve(w: World, tolerance: Lanes, sweeps: int, h: float, rate: float) -> None:
     """The first two sweeps mirror each other: from a warm start, a one-way sweep alone can amplify a vibration."""
-    w.progress[0].unconverged = 1.0
-    _sweep(w, True, True, ACTIVE, tolerance * QUIET_SHARE)
+    progress = w.progress[0]
+    progress.unconverged, progress.tolerance = 1.0, tolerance * QUIET_SHARE
+    _sweep(w, True, False, ACTIVE)
+    progress.tolerance, progress.last_correction = tolerance, UNCAPPED
     if len(w.nodes):
-        if anywhere(stiffened) and enabled(w, Stage.CURVATURE_CORRECTION.value):
-            correct_curvature(w, stiffened, h)
-            w.progress[0].unconverged = where(stiffened, 1.0, w.progress[0].unconverged)
-        if anywhere(_unconverged(w)):
-            iterate(w, tolerance, ACTIVE, sweeps)
+        for correction in range(CURVATURE_ITERATIONS):
+            if anywhere(progress.lagging > 1.0) and enabled(w, Stage.CURVATURE_CORRECTION.value):
+                progress.unconverged = where(progress.lagging > 1.0, 1.0, progress.unconverged)
+                correct_curvature(w, h, rate)
+            elif correction:
+                break
+            if anywhere(_unconverged(w)):
+                iterate(w, ACTIVE, sweeps)
         apply_joint_impulses(w)
         activate_violated(w)
         if enabled(w, Stage.SPECULATIVE_COMMIT.value):
             commit_loaded_rows(w)
-    finish_solving(w, tolerance, sweeps, rate)
+    finish_solving(w, sweeps, rate)

@@ -5,20 +5,28 @@
 The substep's own rows are swept again, with `motions` holding Δq. Source: Bullet's split impulse.
 """
 
-from fx2d_sim.kernels.constants import CORRECTION_SHARE, CORRECTION_TOLERANCE, FAR, MAX_CORRECTION, SLOP
-from fx2d_sim.kernels.data.kinematics import velocity
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.constants import (
+    CORRECTION_SHARE,
+    CORRECTION_TOLERANCE,
+    FAR,
+    MAX_CORRECTION,
+    MAX_CORRECTION_TURN,
+    SLOP,
+)
+from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, uniform, where
+from fx2d_sim.kernels.simd.triples import scale
 from fx2d_sim.kernels.solver.active_set import activate_violated
 from fx2d_sim.kernels.solver.limit_rows import axis_of, limit_speed
 from fx2d_sim.kernels.solver.pgs import finish_solving
 
 
 @kernel
-def _min_displacement(gap: Lanes, rigid: Mask) -> Lanes:
-    depth = -gap - SLOP
-    return where(depth > 0.0, where(rigid, min(depth * CORRECTION_SHARE, MAX_CORRECTION), -FAR), depth)
+def _min_displacement(w: World, gap: Lanes, rigid: Mask) -> Lanes:
+    depth = -gap - scaled(w, SLOP)
+    return where(depth > 0.0, where(rigid, min(depth * CORRECTION_SHARE, scaled(w, MAX_CORRECTION)), -FAR), depth)
 
 
 @stage
@@ -28,8 +36,8 @@ def _set_biases(w: World, h: float) -> None:
     for index in range(w.counts[0].contacts):
         pair, contact = w.pairs[w.contact_rows[index].index], w.contacts[w.contact_rows[index].index]
         near, rigid = contact.near > 0.0, (contact.retention if w.contact_rows[index].soft else uniform(w, 0.0)) == 0.0
-        contact.first_bias = where(near, _min_displacement(pair.first_gap, rigid), -FAR)
-        contact.second_bias = where(near, _min_displacement(pair.second_gap, rigid), -FAR)
+        contact.first_bias = where(near, _min_displacement(w, pair.first_gap, rigid), -FAR)
+        contact.second_bias = where(near, _min_displacement(w, pair.second_gap, rigid), -FAR)
         contact.impulse, contact.friction, contact.first_min_impulse, contact.second_min_impulse = (
             (0.0, 0.0, 0.0),
             0.0,
@@ -45,11 +53,29 @@ def _set_biases(w: World, h: float) -> None:
             axis = axis_of(w, row)
             speed = limit_speed(limit, k, velocity(w.bodies[row.a]), velocity(w.bodies[row.b]))
             position = w.joint_rows[row.index].position + (speed + w.joint_rows[row.index].curvature) * h
-            rigid = (axis.limit_compliance + axis.limit_softness == 0.0) & (limit.min_speed > -1e29)
-            limit.min_speed = _min_displacement(position - axis.lower, rigid)
-            limit.max_speed = -_min_displacement(axis.upper - position, rigid)
+            if w.counts[0].bounced:
+                position += limit_speed(limit, k, velocity(w.shifts[row.a]), velocity(w.shifts[row.b]))
+            rigid = (axis.limit_compliance + axis.limit_softness == 0.0) & (
+                min(-limit.min_speed, limit.max_speed) < 1e29
+            )
+            limit.min_speed = _min_displacement(w, position - axis.lower, rigid)
+            limit.max_speed = -_min_displacement(w, axis.upper - position, rigid)
             most = max(max(limit.min_speed, -limit.max_speed), most)
     w.progress[0].unconverged = where(most > 0.0, 1.0, 0.0)
+
+
+@stage
+def _shorten(w: World) -> None:
+    """A light body in a wedge would be shot past what its rows describe. A share of the solution still meets them."""
+    longest = uniform(w, 1.0)
+    for mover in range(len(w.movers)):
+        if w.body_infos[w.movers[mover]].first_node == len(w.nodes):
+            motion = w.motions[w.movers[mover]]
+            length = max(abs(motion.vx), abs(motion.vy)) / scaled(w, MAX_CORRECTION)
+            longest = max(max(length, abs(motion.spin) * (1 / MAX_CORRECTION_TURN)), longest)
+    for mover in range(len(w.movers) if anywhere(longest > 1.0) else 0):
+        motion = w.motions[w.movers[mover]]
+        set_velocity(motion, scale(velocity(motion), 1.0 / longest))
 
 
 @kernel
@@ -57,4 +83,7 @@ def correct_positions(w: World, h: float, rate: float, sweeps: int) -> None:
     _set_biases(w, h)
     if anywhere(w.progress[0].unconverged > 0.0):
         activate_violated(w)
-        finish_solving(w, CORRECTION_TOLERANCE, sweeps, rate)
+        w.progress[0].tolerance = scaled(w, CORRECTION_TOLERANCE)
+        finish_solving(w, sweeps, rate)
+        if w.options[0].has_free_bodies:
+            _shorten(w)

@@ -25,7 +25,6 @@ def open_reports(w: World) -> None:
 
 @kernel
 def close_reports(w: World) -> None:
-    w.settings[0].substeps_left = 0.0
     for index in range(len(w.bodies)):
         body = w.bodies[index]
         body.force_x = body.force_y = body.torque = 0.0

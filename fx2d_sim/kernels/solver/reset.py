@@ -14,6 +14,7 @@ from fx2d_sim.kernels.solver.jacobians import evaluate_joint, measure_joints
 @stage
 def measure(w: World) -> None:
     """Bring everything that follows from the poses and velocities up to date."""
+    w.settings[0].safe_time = 0.0
     for index in range(len(w.bodies)):
         orient(w.bodies[index])
     measure_joints(w)
@@ -44,6 +45,7 @@ def _place_child(w: World, branch: Branch) -> None:
 @stage
 def place(w: World, mask: Mask) -> None:
     """Pose the masked worlds from their root bodies and each axis's position and speed."""
+    w.settings[0].safe_time = where(mask, 0.0, w.settings[0].safe_time)
     for index in range(len(w.bodies)):
         orient(w.bodies[index])
     for index in range(len(w.axis_infos)):
@@ -66,7 +68,11 @@ def forget(w: World, mask: Mask) -> None:
     """Clear all that the solver remembers of the masked worlds' past."""
     zero = uniform(w, 0.0)
     zeros: Triple = zero, zero, zero
-    w.settings[0].substeps_left = where(mask, 0.0, w.settings[0].substeps_left)
+    settings = w.settings[0]
+    settings.safe_time, settings.refinement, settings.calm_time = choose(
+        mask, zeros, (settings.safe_time, settings.refinement, settings.calm_time)
+    )
+    settings.surplus = where(mask, 0.0, settings.surplus)
     for index in range(len(w.bodies)):
         body = w.bodies[index]
         body.force_x, body.force_y, body.torque = choose(mask, zeros, (body.force_x, body.force_y, body.torque))
@@ -79,12 +85,16 @@ def forget(w: World, mask: Mask) -> None:
             axis = w.axes[3 * w.nodes[index // 3].joint + index % 3]
             axis.effort, axis.integral = where(mask, 0.0, axis.effort), where(mask, 0.0, axis.integral)
             axis.motor_force, axis.limit_force = where(mask, 0.0, axis.motor_force), where(mask, 0.0, axis.limit_force)
+    clear_pairs(w, mask)
+
+
+@stage
+def clear_pairs(w: World, mask: Mask) -> None:
+    zero = uniform(w, 0.0)
+    zeros: Triple = zero, zero, zero
     for index in range(len(w.pairs)):
         pair = w.pairs[index]
         pair.force, pair.impulse = choose(mask, zeros, pair.force), choose(mask, zeros, pair.impulse)
         pair.arm_a, pair.arm_b = choose(mask, zeros, pair.arm_a), choose(mask, zeros, pair.arm_b)
         pair.nx, pair.ny, pair.touching = choose(mask, zeros, (pair.nx, pair.ny, pair.touching))
         pair.first_gap, pair.second_gap = where(mask, 0.0, pair.first_gap), where(mask, 0.0, pair.second_gap)
-        pair.bounce_stage, pair.bounce_share = where(mask, 0.0, pair.bounce_stage), where(mask, 0.0, pair.bounce_share)
-        pair.first_rebound = where(mask, 0.0, pair.first_rebound)
-        pair.second_rebound = where(mask, 0.0, pair.second_rebound)

@@ -8,7 +8,7 @@ Source: Box2D's islands, found here by union-find.
 
 from fx2d_sim.kernels.constants import RESTING_SPEED
 from fx2d_sim.kernels.data.tables import DYNAMIC, STATIC
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, where
 from fx2d_sim.kernels.simd.records import scalar_only
@@ -39,7 +39,7 @@ def update_islands(w: World, time_to_sleep: float) -> bool:
         index = w.movers[mover]
         body = w.bodies[index]
         stirred = abs(body.force_x) + abs(body.force_y) + abs(body.torque) > 0.0
-        moving = abs(body.vx) + abs(body.vy) + abs(body.spin) > RESTING_SPEED
+        moving = abs(body.vx) + abs(body.vy) + abs(body.spin) > scaled(w, RESTING_SPEED)
         w.islands[index], body.asleep, body.rest_time = index, 1.0, where(stirred | moving, 0.0, body.rest_time)
     for index in range(w.counts[0].pairs):
         if not w.pair_infos[index].sensor:
@@ -71,5 +71,5 @@ def count_rest(w: World, dt: Lanes) -> None:
         body = w.bodies[index]
         speed = abs(body.vx) + abs(body.vy) + abs(body.spin)
         # A kinematic body keeps whatever speed it was given, however slow.
-        resting = speed <= (RESTING_SPEED if w.body_infos[index].kind == DYNAMIC else 0.0)
+        resting = speed <= scaled(w, RESTING_SPEED if w.body_infos[index].kind == DYNAMIC else 0.0)
         body.rest_time = where(resting, body.rest_time + dt, 0.0)

@@ -1,73 +1,24 @@
-"""One step, as the list of its stages.
+"""One step: half a move, then substeps that each solve and move, the last by half.
 
-Each substep of length h solves for the new velocities v' and the impulses λ, and then moves:
+    q += (h / 2) v,       then repeatedly:   v ← solve_substep(q, v),   q += h v
 
-    M (v' - v) = h f + Jᵀ λ          q' = q + h v'
-
-with one row of J for each joint axis, limit, motor, contact point and friction direction. This is
-the velocity-level time stepping of Stewart and Trinkle (1996), in maximal coordinates.
+Poses and velocities so belong to the same instant between steps, and smooth motion is second order.
+Source: the position form of Verlet's method (1967). refinement.py chooses h for each world.
 """
 
 from fx2d_sim.kernels.collision.broad_phase import boxes_hold, empty_boxes, find_pairs
-from fx2d_sim.kernels.collision.manifolds import find_contacts
-from fx2d_sim.kernels.constants import (
-    ACCELERATION_TOLERANCE,
-    CORRECTION_INTERVAL,
-    LOOP_COMPLIANCE,
-    SPEED_TOLERANCE,
-    TIME_TO_SLEEP,
-)
-from fx2d_sim.kernels.data.tables import Stage
-from fx2d_sim.kernels.data.world import World, enabled
+from fx2d_sim.kernels.constants import CORRECTION_INTERVAL, SPECULATIVE_SPEED, TIME_TO_SLEEP
+from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import float32, uniform
-from fx2d_sim.kernels.solver.cholesky import factorise, substitute_forward
-from fx2d_sim.kernels.solver.contact_bias import set_contact_biases
-from fx2d_sim.kernels.solver.contact_rows import finish_contacts, prepare_contacts, warm_start_contacts
-from fx2d_sim.kernels.solver.geometric_stiffness import add_stabilising_inertia
-from fx2d_sim.kernels.solver.impacts import resolve_impacts
-from fx2d_sim.kernels.solver.integration import (
-    gather_loads,
-    integrate_positions,
-    integrate_velocities,
-    invert_masses,
-    store_velocities,
-)
+from fx2d_sim.kernels.simd.lanes import anywhere, float32, floor, uniform, where
+from fx2d_sim.kernels.solver.checkpoint import back_up, restore, roll_back, save_checkpoint
+from fx2d_sim.kernels.solver.first_move import look_before_moving
+from fx2d_sim.kernels.solver.integration import gather_loads, integrate_positions, invert_masses
 from fx2d_sim.kernels.solver.jacobians import measure_joints
-from fx2d_sim.kernels.solver.joint_rows import find_saturated, finish_joints, prepare_joints
-from fx2d_sim.kernels.solver.limit_rows import list_limits, prepare_limits, warm_start_limits
-from fx2d_sim.kernels.solver.pgs import solve
-from fx2d_sim.kernels.solver.position_correction import correct_positions
+from fx2d_sim.kernels.solver.refinement import finest_level, judge_substep, keep_refinement
 from fx2d_sim.kernels.solver.reports import close_reports, open_reports
 from fx2d_sim.kernels.solver.sleep import count_rest, update_islands
-
-
-@kernel
-def _solve_substep(w: World, h: float, rate: float, share: float, sweeps: int, renew: bool, correct: bool) -> None:
-    stiffened = add_stabilising_inertia(w, h)
-    find_contacts(w, h, renew or not enabled(w, Stage.MANIFOLD_REUSE.value))
-    retry, again = False, True
-    while again:
-        prepare_joints(w, h, rate, retry)
-        factorise(w, LOOP_COMPLIANCE)
-        w.counts[0].responses, w.progress[0].approach = 0, 0.0
-        list_limits(w)
-        set_contact_biases(w, rate)
-        prepare_limits(w, rate)
-        prepare_contacts(w)
-        impact_share = resolve_impacts(w, sweeps)
-        integrate_velocities(w)
-        carried = h if enabled(w, Stage.WARM_START.value) else float32(0)
-        warm_start_limits(w, carried, impact_share)
-        warm_start_contacts(w, carried, impact_share)
-        substitute_forward(w)
-        solve(w, max(SPEED_TOLERANCE, ACCELERATION_TOLERANCE * h), sweeps, stiffened, h, rate)
-        retry = again = find_saturated(w, h)
-    store_velocities(w)
-    finish_joints(w, h, rate, share)
-    finish_contacts(w, h, rate)
-    if correct and enabled(w, Stage.POSITION_CORRECTION.value):
-        correct_positions(w, h, rate, sweeps)
+from fx2d_sim.kernels.solver.substep import solve_substep
 
 
 @kernel
@@ -80,40 +31,76 @@ def _list_pairs(w: World, h: float) -> bool:
     return True
 
 
-@stage
-def resume_step(w: World, dt: float, substeps: int, sweeps: int, done: int, centred: bool) -> None:
-    """Run the substeps from `done` on. If `pairs` is too short, stop and set `substeps_left`.
-
-    A substep changes the velocities and then moves by them. A `centred` step leaves the second half
-    of its last move to the next step. Poses then belong to the same instant as velocities, and smooth
-    motion is of second order, but that half move is made blind: it suits a fixed dt and no bullets.
-    """
+@kernel
+def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, can_refine: bool) -> bool:
+    """Return false if `pairs` is too short. Stop early once no world's try is valid."""
     h, rate, share = float32(dt / substeps), float32(substeps / dt), float32(1 / substeps)
-    period = max(int(min(rate * CORRECTION_INTERVAL, substeps)), 3)
+    period, half = max(int(min(rate * CORRECTION_INTERVAL, substeps)), 3), float32(h / 2)
     invert_masses(w)
-    if centred:
-        integrate_positions(w, float32(h / 2))
     empty_boxes(w)
-    corrected = False
-    for substep in range(done, substeps):
-        relist = substep == done or (w.options[0].broad_phase != 0 and not boxes_hold(w, h))
-        if relist:
-            if not _list_pairs(w, h):
-                w.settings[0].substeps_left = substeps - substep
-                return
+    renew = True
+    for substep in range(substeps):
+        first, last = substep == 0, substep == substeps - 1
+        if first or (w.options[0].broad_phase != 0 and not boxes_hold(w, h)):
+            if not _list_pairs(w, h + half if first else h):
+                return False
             gather_loads(w, h)
-        if substep == 0:
+            renew = True
+        if first:
             open_reports(w)
-        renew, corrected = relist or corrected, (substeps - 1 - substep) % period == 0
-        _solve_substep(w, h, rate, share, sweeps, renew, corrected)
-        integrate_positions(w, float32(h / 2) if centred and substep == substeps - 1 else h)
+            look_before_moving(w, h)
+            integrate_positions(w, half)
+            if w.options[0].broad_phase:
+                boxes_hold(w, h + half)
+        correct = (substeps - 1 - substep) % period == 0
+        solve_substep(w, h, rate, half if last else h, share, sweeps, renew, correct)
+        judge_substep(w, h, level, can_refine)
+        if not anywhere(w.attempts[0].valid > 0.0):
+            break
+        integrate_positions(w, half if last else h)
+        renew = correct
+    w.attempts[0].safe_time = where(w.progress[0].bouncing > 0.0, 0.0, half)
+    return True
+
+
+@stage
+def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> bool:
+    """Return false, with the state as it was, if `pairs` is too short and the caller `can_grow` it.
+
+    The worlds of a block take their tries in order of level. Those that sit one out are put back after it.
+    """
+    attempt, settings, finest = w.attempts[0], w.settings[0], finest_level(w, dt / substeps)
+    w.counts[0].can_grow, level = can_grow, 0
+    attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
+    attempt.pending, attempt.wanted_speed, attempt.agitated = 1.0, scaled(w, SPECULATIVE_SPEED), 0.0
+    attempt.nominal_rate = float32(substeps / dt)
+    while anywhere(attempt.pending > 0.0):
+        attempt.running = attempt.valid = where(attempt.level == level, attempt.pending, 0.0)
+        if not anywhere(attempt.running > 0.0):
+            level += 1
+            continue
+        shared, agitated = anywhere(attempt.running == 0.0), attempt.agitated
+        if shared:
+            back_up(w)
+        save_checkpoint(w)
+        attempt.speculative_speed = attempt.wanted_speed
+        attempt.error = attempt.dissipation = attempt.too_fast = attempt.agitated = attempt.work = 0.0
+        attempt.surplus = settings.surplus
+        if not _try_step(w, dt, substeps << level, sweeps, level, level < finest):
+            roll_back(w, attempt.running > 0.0)
+            return False
+        settings.safe_time = where(attempt.valid > 0.0, attempt.safe_time, settings.safe_time)
+        settings.surplus = where(attempt.valid > 0.0, attempt.surplus, settings.surplus)
+        attempt.substeps = where(attempt.valid > 0.0, float32(substeps << level), attempt.substeps)
+        attempt.agitated = where(attempt.valid > 0.0, attempt.agitated, agitated)
+        if anywhere(attempt.running > attempt.valid):
+            roll_back(w, attempt.running > attempt.valid)
+        if shared:
+            restore(w, attempt.running == 0.0)
+        attempt.pending -= attempt.valid
+    keep_refinement(w, dt)
     if w.options[0].sleeping:
         count_rest(w, uniform(w, dt))
     measure_joints(w)
     close_reports(w)
-
-
-@kernel
-def step(w: World, dt: float, substeps: int, sweeps: int) -> None:
-    """A whole centred step, as environments take."""
-    resume_step(w, dt, substeps, sweeps, 0, True)
+    return True

@@ -21,7 +21,7 @@ from fx2d_sim.kernels.vm.operations import WORDS, Job, Op, Port
 
 @kernel
 def _total_speed(w: World) -> Lanes:
-    total = w.settings[0].substeps_left * 1e30
+    total = uniform(w, 0.0)
     for i in range(len(w.bodies)):
         body = w.bodies[i]
         total += abs(body.vx) + abs(body.vy) + abs(body.spin) + (body.x + body.y + body.angle) * 0
@@ -149,7 +149,7 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
             if not anywhere(r[a] > 0):
                 break
         elif op == Op.STEP:
-            step(w, first_lane(r[a]), b + 0, c + 0)
+            step(w, first_lane(r[a]), b + 0, c + 0, False)
         elif op in (Op.PLACE.value, Op.FORGET.value):
             _restart(w, a + 0, op == Op.PLACE)
         elif op == Op.MEASURE:

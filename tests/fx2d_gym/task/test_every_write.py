@@ -58,6 +58,7 @@ PHYSICALLY_IDLE = {
     ("unpushable", "damping"): "there is no velocity to damp",
     ("rope", "rest"): "there is no stiffness",
     ("rope", "damping"): "it stays taut",
+    ("rope", "lower"): "it stays taut",
 }
 
 

@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from fx2d_gym.training.folders import claim
@@ -24,3 +26,12 @@ def test_somebody_elses_file_is_never_overwritten(tmp_path, name):
     with pytest.raises((FileExistsError, ValueError), match=name), claim(tmp_path, {}, ["result"]):
         pass
     assert contents(tmp_path) == {name: b"{}"}
+
+
+def test_a_folder_can_be_claimed_where_there_is_no_flock(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOLCK, "no flock here")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    with claim(tmp_path, {"seed": 1}, ["result"]):
+        assert "settings.json" in contents(tmp_path)

@@ -47,7 +47,9 @@ def test_any_two_hulls_meet_at_their_surfaces():
         for _ in range(3000):
             sim.step(1e-3, 1)
             if sim.rows("pairs")["impulse"].any():
-                assert separation(a, sim.pose(0), b, sim.pose(1)) == pytest.approx(0, abs=2e-3)
+                # A step's impulses also cover the half substep that follows it.
+                ahead = np.add(sim.pose(1), [5e-4 * sim.rows("bodies")[name][1] for name in ("vx", "vy", "spin")])
+                assert separation(a, sim.pose(0), b, ahead) == pytest.approx(0, abs=2e-3)
                 break
 
 

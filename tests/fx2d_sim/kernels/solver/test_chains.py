@@ -49,16 +49,15 @@ def random_tree(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_random_trees_converge_to_mujoco(seed):
+def test_random_trees_follow_mujoco(seed):
     bodies, joints, expected = random_tree(seed)
     errors = []
-    for substeps in 125, 500, 2000:
+    for substeps in 125, 500:
         sim = world(bodies, joints)
         sim.step(0.5, substeps)
         reached = [axis(sim, j, 2 * joint.axes[0].locked)["position"] for j, joint in enumerate(joints)]
         errors.append(np.abs(reached - expected).max())
-    assert errors[1] < errors[0] / 3 and errors[2] < errors[1] / 3
-    assert errors[2] < 5e-3
+    assert errors[0] < 1e-3 and errors[1] < 1e-4
 
 
 def energy_history(links, tip_mass, seconds, length=0.5, damping=0.0):
@@ -75,15 +74,15 @@ def test_a_double_pendulum_keeps_its_energy():
 
 @pytest.mark.parametrize("length", [0.2, 0.5, 1.0])
 def test_ten_equal_links_keep_their_energy(length):
-    assert np.abs(energy_history(10, 1, 10, length)[0]).max() < 0.05
+    assert np.abs(energy_history(10, 1, 10, length)[0]).max() < 0.01
 
 
 @pytest.mark.parametrize("length", [0.1, 0.2, 0.5])
 @pytest.mark.parametrize("tip_mass", [100, 1000])
-def test_a_heavy_tip_stays_joined_and_gains_no_energy(tip_mass, length):
+def test_a_heavy_tip_stays_joined_and_keeps_its_energy(tip_mass, length):
     shares, gap = energy_history(10, tip_mass, 20, length)
     assert gap < 1e-3
-    assert shares.max() < 0.02
+    assert np.abs(shares).max() < 0.01
 
 
 @pytest.mark.parametrize("damping", [0.03, 0.3, 3])

@@ -82,7 +82,7 @@ def test_no_ball_leaves_a_bucket():
     start = energy(sim)
     for _ in run(sim, 10):
         assert np.abs(column(sim, "x")[1:]).max() < 1.5 - 0.12 and column(sim, "y")[1:].min() > 0.12
-        assert energy(sim) < start
+        assert energy(sim) < start * (1 + 1e-6)  # free fall keeps it, to rounding
 
 
 @pytest.mark.parametrize(("shape", "ground"), list(product(SHAPES, FLOORS)))
@@ -165,7 +165,7 @@ def test_a_falling_chain_stays_above_the_ground_and_loses_energy():
     sim = world([*bodies, floor("plane", friction=0.5)], joints[1:])
     start = energy(sim)
     for _ in run(sim, 5):
-        assert column(sim, "y")[:-1].min() > 0.045 and energy(sim) < start
+        assert column(sim, "y")[:-1].min() > 0.045 and energy(sim) < start * (1 + 1e-6)
     assert np.abs(column(sim, "vy")).max() < 0.05
 
 

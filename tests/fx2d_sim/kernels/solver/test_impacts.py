@@ -9,8 +9,7 @@ from mechanisms import G, axis, ball, column, fixture, plane, surface, world
 from fx2d_sim.spec.parts import FREE, LOCKED, WORLD, AxisPart, BodyPart, FrameKind, JointPart, ShapePart
 
 H, COUNT = 0.02, 6
-END = (COUNT - 0.5) * H
-"""A scene's velocities belong to the middle of its last substep."""
+END = COUNT * H
 MOMENTS = H * (2 + (np.arange(16) + 0.5) / 16)
 """Impacts all through one substep."""
 UPRIGHT = JointPart(WORLD, 1, axes=(FREE, FREE, LOCKED), frame=FrameKind.FIXED)
@@ -22,6 +21,12 @@ def stepped(sim):
     return sim
 
 
+def assert_on_time(errors, acceleration):
+    """No timing is off by much over half a substep, and they have no bias that a policy could collect."""
+    assert np.abs(errors).max() < 0.55 * acceleration * H
+    assert abs(np.mean(errors)) < 0.1 * acceleration * H
+
+
 @pytest.mark.parametrize("damping", [0, 10])
 def test_a_limit_lets_go_on_time(damping):
     """A slider coasts into its limit against a force, and leaves it from rest."""
@@ -29,11 +34,10 @@ def test_a_limit_lets_go_on_time(damping):
     steady = -pull / rate
     for moment in MOMENTS:
         limit = steady * moment + (speed - steady) * -math.expm1(-rate * moment) / rate
-        start = steady + (speed - steady) * math.exp(rate * H / 2)
         joint = JointPart(WORLD, 0, axes=(AxisPart(upper=limit, damping=damping), LOCKED, LOCKED))
-        sim = stepped(world([BodyPart(velocity=(start, 0, 0))], [joint], gravity=(-pull, 0)))
+        sim = stepped(world([BodyPart(velocity=(speed, 0, 0))], [joint], gravity=(-pull, 0)))
         errors.append(axis(sim, 0, 0)["speed"] - steady * -math.expm1(-rate * (END - moment)))
-    assert abs(np.mean(errors)) < 0.1 * pull * H
+    assert_on_time(errors, pull)
 
 
 def test_a_foot_borrows_no_grip_from_its_landing():
@@ -41,10 +45,10 @@ def test_a_foot_borrows_no_grip_from_its_landing():
     friction, push, fall, errors = 0.5, 15.0, 5.0, []
     for moment in MOMENTS:
         height = 0.25 + fall * moment + G * moment**2 / 2
-        foot = ball(0, height, velocity=(-push * H / 2, G * H / 2 - fall, 0), friction=friction)
+        foot = ball(0, height, velocity=(0, -fall, 0), friction=friction)
         sim = stepped(world([fixture(plane(friction=friction)), foot], [UPRIGHT], gravity=(push, -G)))
         errors.append(column(sim, "vx")[1] - (push - friction * G) * (END - moment))
-    assert abs(np.mean(errors)) < 0.1 * (push - friction * G) * H
+    assert_on_time(errors, push - friction * G)
 
 
 def test_the_ground_carries_a_foot_until_it_is_snatched_up():
@@ -52,10 +56,10 @@ def test_the_ground_carries_a_foot_until_it_is_snatched_up():
     speed, errors = 4.0, []
     for moment in MOMENTS:
         strut = JointPart(1, 2, (0, 1), axes=(LOCKED, AxisPart(upper=speed * moment - G * moment**2 / 2), LOCKED))
-        bodies = [fixture(plane()), ball(0, 0.25), BodyPart((0, 1.25, 0), (0, speed + G * H / 2, 0))]
+        bodies = [fixture(plane()), ball(0, 0.25), BodyPart((0, 1.25, 0), (0, speed, 0))]
         sim = stepped(world(bodies, [strut]))
         errors.append(column(sim, "vy")[1:].sum() - (speed - G * END - G * (END - moment)))
-    assert abs(np.mean(errors)) < 0.1 * G * H
+    assert_on_time(errors, G)
 
 
 def test_the_reported_impulses_add_up_to_the_change_of_momentum():
@@ -88,7 +92,15 @@ def test_a_tilted_rod_sticks_or_slides_as_coulomb_says(angle, friction):
 def test_a_blow_is_passed_on_to_rows_that_were_idle():
     """In one substep, a hammer shuts a slider, which drives a foot to the ground."""
     stroke = JointPart(1, 2, (0, 1), axes=(LOCKED, AxisPart(lower=-0.001), LOCKED))
-    bodies = [fixture(plane()), ball(0, 0.251), BodyPart((0, 1.251, 0), (0, -3, 0), mass=0.5)]
+    bodies = [fixture(plane()), ball(0, 0.251), BodyPart((0, 1.251 + 3 * 0.0025, 0), (0, -3, 0), mass=0.5)]
     sim = world(bodies, [stroke], gravity=(0, 0))
     sim.step(0.005, 1)
     assert column(sim, "vy")[1:] == pytest.approx((-0.2, -0.4), abs=0.02)
+
+
+@pytest.mark.parametrize("substep", [0.001, 0.025])
+def test_a_sudden_speed_does_not_carry_a_slider_through_its_limit(substep):
+    joint = JointPart(WORLD, 0, axes=(AxisPart(upper=0.001), LOCKED, LOCKED))
+    sim = world([BodyPart(velocity=(100, 0, 0))], [joint], gravity=(0, 0))
+    sim.step(substep, 1)
+    assert axis(sim, 0, 0)["position"] < 0.006

@@ -110,8 +110,6 @@ def test_a_passive_mechanism_stays_joined_and_gains_no_energy(seed):
     sim = world(*random_mechanism(seed))
     start = lowest = energy(sim)
     for _ in run(sim, 3):
-        if sim.rows("pairs")["bounce_stage"].any():
-            continue  # a bounce in progress holds energy that it will give back
         lowest = min(lowest, energy(sim))
         assert energy(sim) < min(start, lowest + 0.01 * start) + 1e-3 * start
         assert joint_error(sim) < 1e-3

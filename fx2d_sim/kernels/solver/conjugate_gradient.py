@@ -1,0 +1,49 @@
+"""Speed up the sweeps where they crawl, as in a deep pile or under a heavy body.
+
+A sweep's change Δλ is taken as a gradient, and the contacts' impulses go on along a conjugate direction p:
+
+    β = |Δλ|² / |Δλ_last|²,       λ += β p,       p ← β p + Δλ          and p ← 0 if β > 1
+
+The next sweep projects λ back onto its bounds. Sweeps needed then grow as the root of a mass ratio.
+Source: Silcowitz-Hansen, Niebe and Erleben, "A nonsmooth nonlinear conjugate gradient method for
+interactive contact force problems" (2010).
+"""
+
+from fx2d_sim.kernels.data.scratch import READY
+from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.simd.compiling import stage
+from fx2d_sim.kernels.simd.lanes import uniform, where
+from fx2d_sim.kernels.simd.triples import add, choose, dot, scale, subtract
+from fx2d_sim.kernels.solver.cholesky import push_through_joints
+from fx2d_sim.kernels.solver.contact_rows import push_contact
+
+
+@stage
+def extrapolate(w: World, min_status: float, first: bool) -> None:
+    """Call it between sweeps. The first call only notes the impulses."""
+    progress, zero = w.progress[0], uniform(w, 0.0)
+    zeros, norm = (zero, zero, zero), zero
+    for index in range(0 if first else w.counts[0].contacts):
+        if w.contact_rows[index].response == READY:
+            contact = w.contacts[w.contact_rows[index].index]
+            change = subtract(contact.impulse, contact.before)
+            norm += where(contact.status >= min_status, dot(change, change), 0.0)
+    ratio = norm / progress.last_norm
+    descending, progress.last_norm = ratio <= 1.0, norm
+    for index in range(w.counts[0].contacts):
+        row = w.contact_rows[index]
+        if row.response != READY:
+            continue
+        contact = w.contacts[row.index]
+        if first:
+            contact.direction, contact.before = zeros, contact.impulse
+            continue
+        moving = descending & (contact.status * progress.unconverged >= min_status)
+        ahead = choose(moving, scale(contact.direction, ratio), zeros)
+        contact.direction = choose(moving, add(ahead, subtract(contact.impulse, contact.before)), zeros)
+        contact.impulse = contact.before = add(contact.impulse, ahead)
+        push_contact(w, row, ahead)
+        if row.second_response == READY:
+            push_through_joints(w, row, ahead, 3)
+        else:
+            push_through_joints(w, row, ahead, 2)
