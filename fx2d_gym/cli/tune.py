@@ -14,6 +14,7 @@ def command(
     seed: shared.Seed = 0,
     mode: shared.Mode = None,
     options: shared.Options = None,
+    hyper: shared.Hyper = None,
     threads: shared.Threads = None,
     tensorboard: shared.TensorBoard = False,
 ) -> None:
@@ -22,6 +23,7 @@ def command(
         "steps": steps,
         "seconds": seconds,
         "seed": seed,
+        "hyper": shared.hyperparameters(hyper),
         "threads": threads,
         "tensorboard": tensorboard,
     }

@@ -73,6 +73,8 @@ def linearize(
     episode = problem.episode()
     if episode.actuation.kind != "targets":
         raise ValueError("linearize models the task's own commands, so it takes no action_type")
+    if episode.history_length > 1:
+        raise ValueError("linearize models the present observation alone, so it takes no history")
     ranges = np.array(list(episode.task.action_ranges.values()), float)
     command = np.broadcast_to(np.asarray(command, float), len(ranges))
     centre, half = action_scaling(ranges)

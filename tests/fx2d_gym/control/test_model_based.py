@@ -151,3 +151,8 @@ def test_a_baseline_acts_alike_through_predict_and_in_a_rollout():
 def test_a_baseline_refuses_what_it_cannot_use(arguments, message):
     with pytest.raises(ValueError, match=message):
         fx2d_gym.Baseline("Pendulum", **arguments)
+
+
+def test_linearize_refuses_a_history():
+    with pytest.raises(ValueError, match="takes no history"):
+        fx2d_gym.linearize("Pendulum", {"hinge.position": 0.0, "hinge.speed": 0.0}, history=3)

@@ -177,3 +177,12 @@ def test_stable_baselines_reads_the_plain_sections_unless_it_has_its_own(puck):
     recipe = load_recipe(Problem(puck, {}))
     assert (recipe.ppo.gamma, recipe.sb3_ppo.gamma, recipe.sb3_ppo.n_envs) == (0.5, 0.5, 256)
     assert (recipe.sac.tau, recipe.sb3_sac.tau, recipe.sb3_sac.gamma) == (0.5, 0.02, 0.25)
+
+
+def test_tune_takes_hyper_parameters_from_the_command_line(tmp_path):
+    def tune(population):
+        arguments = ["tune", "Pendulum", "--steps=1000", f"--hyper=population={population}", f"--out={tmp_path}"]
+        return CliRunner().invoke(app, arguments)
+
+    assert tune(8).exit_code == 0
+    assert "population is 8 there and 12 here" in tune(12).output
