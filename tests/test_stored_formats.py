@@ -14,13 +14,11 @@ from gymnasium.envs.registration import EnvSpec
 import fx2d_gym
 from fx2d_gym.envs.pendulum.task import Pendulum
 from fx2d_sim import load_scene
-from fx2d_sim.kernels.data.tables import Stage
-from fx2d_sim.model.model import Model
 
 STORED = Path(__file__).parent / "stored"
 PICKLES = STORED / "pickles_v1"
 OBSERVATIONS = json.loads((PICKLES / "observations.json").read_text())
-"""What each pickled environment saw three steps later."""
+"""What each pickled environment saw three steps later in that release, with Pendulum at 32 substeps to converge."""
 
 
 def test_a_version_1_state_carries_on():
@@ -43,8 +41,7 @@ def test_a_version_1_scene_opens_whole():
 
 @pytest.fixture(autouse=True)
 def substeps_as_recorded(monkeypatch):
-    monkeypatch.setattr(Pendulum, "substeps", 2)
-    monkeypatch.setattr(Model, "_disabled", Stage.REFINEMENT)
+    monkeypatch.setattr(Pendulum, "substeps", 32)
 
 
 def unpickled(name):
