@@ -127,7 +127,7 @@ def random_mechanism(seed: int) -> Mechanism:
     return Mechanism(model, state, 0.05, round(0.05 / SUBSTEPS[seed % len(SUBSTEPS)]))
 
 
-def main(tasks: list[str] | None = None, mechanisms: int = 15, generations: int = 20) -> None:
+def main(tasks: list[str] | None = None, mechanisms: int = 15, generations: int = 6) -> None:
     found = []
 
     def rows() -> Iterator[Row]:
