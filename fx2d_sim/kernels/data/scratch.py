@@ -188,7 +188,7 @@ class Limit(Record):
     motor_impulse: Lanes
     min_speed: Lanes
     max_speed: Lanes
-    retention: Lanes
+    softening: Lanes
     """As in `Contact`."""
     limit_gain: Lanes
     limit_impulse: Lanes
@@ -242,8 +242,8 @@ class Contact(Record):
     first_bias: Lanes
     second_bias: Lanes
     friction: Lanes
-    retention: Lanes
-    """The share of its speed that a soft contact keeps in a substep; 0 if it is rigid."""
+    softening: Lanes
+    """The factor on a soft contact's compliance at this substep; 0 if it is rigid."""
     soft_mass: Lanes
     creep: Lanes
     sliding_bias: Lanes

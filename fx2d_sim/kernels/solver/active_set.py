@@ -43,7 +43,7 @@ def activate_violated(w: World) -> None:
         if anywhere(max(first, second) > 0.0):
             _activate(w, row, contact, max(first, second))
             if row.soft:
-                second = where(contact.retention > 0.0, max(first, second), second)
+                second = where(contact.softening > 0.0, max(first, second), second)
             if anywhere(second > 0.0):
                 contact.two_points = where(second > 0.0, 1.0, contact.two_points)
                 row.second_response = max(row.second_response, WANTED)

@@ -1,10 +1,10 @@
 """What each near pair asks of the solve: its points' biases, its friction and its status. With gap g:
 
     rigid:   bias = -max(g, 0) / h
-    soft:    bias = -max(g, 0) / h + s u - min(g, 0) h / (τ + h)²,       s = (τ / (τ + h))²
+    soft:    bias = -max(g, 0) / h + ρ² u - (1 - ρ)² min(g, 0) / h,       ρ = exp(-h / τ)
 
 A rigid point may close its gap and no more. A soft one is a critically damped spring of time constant τ,
-by backward Euler. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
+integrated exactly. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
 """
 
 from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, SLIP_SPEED, UNCAPPED
@@ -15,15 +15,15 @@ from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import choose
-from fx2d_sim.kernels.solver.force_laws import activation_speed, retention_of, rigid_bias, soft_bias
+from fx2d_sim.kernels.solver.force_laws import activation_speed, rigid_bias, soft_bias, soft_spring
 from fx2d_sim.kernels.solver.impact_times import watch_for_bounce
 
 
 @kernel
-def _soft_bias(gap: Lanes, speed: Lanes, softness: Lanes, creep: Lanes, deepest: Lanes, rate: float) -> Lanes:
+def _soft_bias(gap: Lanes, speed: Lanes, spring: Triple, creep: Lanes, deepest: Lanes, rate: float) -> Lanes:
     # Sliding lifts a creeping point, so it may not join before it touches.
     early = (creep > 0.0) & (gap * rate + 0.5 * speed > 0.0)
-    return max(rigid_bias(gap + deepest, rate), where(early, -FAR * rate, soft_bias(gap, speed, softness, rate)))
+    return max(rigid_bias(gap + deepest, rate), where(early, -FAR * rate, soft_bias(gap, speed, spring, rate)))
 
 
 @stage
@@ -36,16 +36,14 @@ def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -
         deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), scaled(w, MAX_SOFT_OVERLAP))
     # A spring sized for a far lighter body would let this one sink right through.
     bottomed = min(pair.first_gap * rate + speeds[0], pair.second_gap * rate + speeds[1]) + deepest * rate < 0.0
-    contact.retention, contact.soft_mass = (
-        retention_of(softness, rate),
-        where(bottomed, 0.0, max(a.soft_mass, b.soft_mass)),
-    )
+    spring = soft_spring(softness, rate)
+    contact.softening, contact.soft_mass = spring[2], where(bottomed, 0.0, max(a.soft_mass, b.soft_mass))
     creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
     contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)  # two points grip twice
-    contact.sliding_bias = where(creep > 0.0, contact.retention * speeds[2], 0.0)
+    contact.sliding_bias = where(creep > 0.0, spring[0] * speeds[2], 0.0)
     return (
-        _soft_bias(pair.first_gap, speeds[0], softness, creep, deepest, rate),
-        _soft_bias(pair.second_gap, speeds[1], softness, creep, deepest, rate),
+        _soft_bias(pair.first_gap, speeds[0], spring, creep, deepest, rate),
+        _soft_bias(pair.second_gap, speeds[1], spring, creep, deepest, rate),
     )
 
 
@@ -58,14 +56,14 @@ def _set_status(w: World, row: Row, speeds: Triple, plain: bool) -> None:
     # A rigid point starts in the solve only if it all but touches, and a soft one if it is about to.
     threshold = zero - activation_speed(w), zero - activation_speed(w), zero
     if not plain:
-        threshold = choose(contact.retention > 0.0, speeds, threshold)
+        threshold = choose(contact.softening > 0.0, speeds, threshold)
     two_points = max(where(second, 1.0, zero), where(threshold[1] < contact.second_bias, 1.0, zero))
     status = where(
         pair.force[0] + pair.force[1] > 0.0, LOADED, where(threshold[0] < contact.first_bias, ACTIVE, two_points)
     )
     if not plain:
         creeping = (contact.creep > 0.0) & (max(contact.first_bias, contact.second_bias) > -FAR)
-        yielding = creeping | (contact.retention * status > 0.0)
+        yielding = creeping | (contact.softening * status > 0.0)
         status, two_points, approach = choose(
             yielding, (zero + ACTIVE, zero + 1.0, zero), (status, two_points, approach)
         )
@@ -85,7 +83,7 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
     contact.friction = where(dynamic < UNCAPPED, friction, 0.0)  # neither surface states one
     row.soft = False
     if not plain:
-        softness, contact.retention, contact.creep = max(a.softness, b.softness), 0.0, 0.0
+        softness, contact.softening, contact.creep = max(a.softness, b.softness), 0.0, 0.0
         row.soft = anywhere(softness > 0.0)
         if row.soft:
             first_bias, second_bias = _soften(w, row.index, info, speeds, rate)

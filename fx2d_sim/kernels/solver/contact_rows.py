@@ -163,7 +163,7 @@ def finish_contacts(w: World, h: float, rate: float, drift: float) -> None:
         pair.first_gap += first * (contact.near * drift)
         pair.second_gap += second * (contact.near * drift)
         gap = min(pair.first_gap, pair.second_gap)
-        rigid = (contact.near - contact.retention if row.soft else contact.near) == 1.0
+        rigid = (contact.near - contact.softening if row.soft else contact.near) == 1.0
         sinking = max(where(rigid, before - gap, 0.0), sinking)
         touching = scaled(w, TOUCHING_GAP) - gap
         if row.response == READY:

@@ -24,7 +24,7 @@ from fx2d_sim.kernels.data.state import Axis
 from fx2d_sim.kernels.data.tables import POSITION, AxisInfo, Stage
 from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel
-from fx2d_sim.kernels.simd.lanes import Lanes, float32, uniform, where
+from fx2d_sim.kernels.simd.lanes import Lanes, Triple, float32, uniform, where
 from fx2d_sim.kernels.simd.trig import wrap
 from fx2d_sim.kernels.simd.triples import clamp
 
@@ -82,13 +82,14 @@ def motor_law(axis: Axis, info: AxisInfo, joint_row: JointRow, degree: int, h: f
 
 
 @kernel
-def relaxation(time: Lanes) -> tuple[Lanes, Lanes]:
+def relaxation(time: Lanes) -> Triple:
     """Of a first-order lag whose time constant is 1 / x substeps: the share of its state that one substep leaves,
-    exp(-x), and its input's share in the substep's mean, 1 - (1 - exp(-x)) / x. exp(x) is its series to x³."""
+    exp(-x), its input's share in the substep's mean, 1 - (1 - exp(-x)) / x, and 1 - exp(-x) with no cancellation.
+    exp(x) is its series to x³."""
     time = min(time, LONGEST_LAG)
     moved = (time * 0.5 + 1 / 3) * time + 1 / 6
     inverse = 1.0 / (((time + 1.0) * time + 0.5) * time + 1 / 6)
-    return time * time * time * inverse, moved * inverse
+    return time * time * time * inverse, moved * inverse, ((time + 0.5) * time + 1 / 6) * inverse
 
 
 @kernel
@@ -104,21 +105,25 @@ def rigid_bias(gap: Lanes, rate: float) -> Lanes:
 
 
 @kernel
-def retention_of(softness: Lanes, rate: float) -> Lanes:
-    """The share of its speed that a critically damped overlap keeps through a substep."""
-    root = softness * rate / (softness * rate + 1.0)
-    return root * root
+def soft_spring(softness: Lanes, rate: float) -> Triple:
+    """A critically damped overlap g with time constant τ obeys, exactly at any substep,
+
+        u' = ρ² u - (1 - ρ)² g / h,       ρ = exp(-h / τ)
+
+    Return the factors on u and on g, and the one on the row's compliance that keeps its depth at rest."""
+    time = min(softness * rate, LONGEST_LAG)
+    kept, _, lost = relaxation(time)
+    return kept * kept, where(softness > 0.0, lost * lost * rate, 0.0), (lost * time) * (lost * time)
 
 
 @kernel
-def soft_bias(gap: Lanes, speed: Lanes, softness: Lanes, rate: float) -> Lanes:
+def soft_bias(gap: Lanes, speed: Lanes, spring: Triple, rate: float) -> Lanes:
     """As `rigid_bias`, where overlap follows that spring."""
-    carried, pace = where(gap > 0.0, min(speed, 0.0), speed), rate / (softness * rate + 1.0)
-    spring = retention_of(softness, rate) * carried - min(gap, 0.0) * pace * pace / rate
-    return rigid_bias(gap, rate) + where(softness > 0.0, spring, 0.0)
+    carried = where(gap > 0.0, min(speed, 0.0), speed)
+    return rigid_bias(gap, rate) + where(spring[1] > 0.0, spring[0] * carried - spring[1] * min(gap, 0.0), 0.0)
 
 
 @kernel
-def soft_compliance(retention: Lanes, soft_mass: Lanes, inverse_mass: Lanes) -> Lanes:
+def soft_compliance(softening: Lanes, soft_mass: Lanes, inverse_mass: Lanes) -> Lanes:
     """The speed by which a unit impulse makes a soft row miss its bias."""
-    return retention * where(soft_mass > 0.0, 1.0 / soft_mass, SOFT_COMPLIANCE * inverse_mass)
+    return softening * where(soft_mass > 0.0, 1.0 / soft_mass, SOFT_COMPLIANCE * inverse_mass)

@@ -98,7 +98,7 @@ def is_support(w: World, row: Row) -> Mask:
     """A loaded contact, which passes an impact on at once."""
     pair, contact = w.pairs[row.index], w.contacts[row.index]
     resting = (pair.force[0] + pair.force[1] > 0.0) & (min(contact.first_time, contact.second_time) == FAR)
-    return resting & (contact.retention == 0.0) if row.soft else resting
+    return resting & (contact.softening == 0.0) if row.soft else resting
 
 
 @stage

@@ -45,7 +45,7 @@ from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, negate, sqrt, uni
 from fx2d_sim.kernels.simd.triples import add_scaled, clamp, rotate
 from fx2d_sim.kernels.solver.cholesky import begin_pivot, finish_pivot
 from fx2d_sim.kernels.solver.drivetrain import feel_rotor, finish_drivetrain, prepare_drivetrain, rigid_armature
-from fx2d_sim.kernels.solver.force_laws import motor_law, retention_of, rigid_bias, soft_bias, spring_law
+from fx2d_sim.kernels.solver.force_laws import motor_law, rigid_bias, soft_bias, soft_spring, spring_law
 from fx2d_sim.kernels.solver.jacobians import coupling_curvature, curvature_behind, holds, linearise_joint, node_speed
 from fx2d_sim.kernels.solver.limit_rows import limit_speed
 
@@ -72,11 +72,12 @@ def _lock(axis: Axis, info: AxisInfo, joint_row: JointRow, rate: float, nominal_
 @kernel
 def _set_limit_biases(axis: Axis, joint_row: JointRow, limit: Limit, rate: float) -> None:
     below, above = joint_row.position - axis.lower, axis.upper - joint_row.position
-    min_speed, max_speed, limit.retention = rigid_bias(below, rate), -rigid_bias(above, rate), 0.0
+    min_speed, max_speed, limit.softening = rigid_bias(below, rate), -rigid_bias(above, rate), 0.0
     if anywhere(axis.limit_softness + axis.limit_compliance > 0.0):
-        limit.retention = retention_of(axis.limit_softness, rate)
-        min_speed = soft_bias(below, joint_row.speed, axis.limit_softness, rate)
-        max_speed = -soft_bias(above, -joint_row.speed, axis.limit_softness, rate)
+        spring = soft_spring(axis.limit_softness, rate)
+        limit.softening = spring[2]
+        min_speed = soft_bias(below, joint_row.speed, spring, rate)
+        max_speed = -soft_bias(above, -joint_row.speed, spring, rate)
         springy = axis.limit_compliance > 0.0
         min_speed, max_speed = where(springy, -below * rate, min_speed), where(springy, above * rate, max_speed)
     limit.min_speed, limit.max_speed = min_speed - joint_row.curvature, max_speed - joint_row.curvature

@@ -136,8 +136,8 @@ def prepare_limits(w: World, rate: float) -> None:
             limit.motor_gain = 1.0 / (1.0 + limit.impedance * limit.inverse_mass)
         if info.limited:
             compliance = axis.limit_compliance * (rate * rate)
-            if anywhere(limit.retention > 0.0):
-                compliance += soft_compliance(limit.retention, axis.limit_soft_mass, limit.inverse_mass)
+            if anywhere(limit.softening > 0.0):
+                compliance += soft_compliance(limit.softening, axis.limit_soft_mass, limit.inverse_mass)
             limit.limit_gain = 1.0 / (limit.inverse_mass + compliance)
 
 

@@ -36,7 +36,7 @@ def _set_biases(w: World, h: float) -> None:
     most = uniform(w, 0.0)
     for index in range(w.counts[0].contacts):
         pair, contact = w.pairs[w.contact_rows[index].index], w.contacts[w.contact_rows[index].index]
-        near, rigid = contact.near > 0.0, (contact.retention if w.contact_rows[index].soft else uniform(w, 0.0)) == 0.0
+        near, rigid = contact.near > 0.0, (contact.softening if w.contact_rows[index].soft else uniform(w, 0.0)) == 0.0
         contact.first_bias = where(near, _min_displacement(w, pair.first_gap, rigid), -FAR)
         contact.second_bias = where(near, _min_displacement(w, pair.second_gap, rigid), -FAR)
         contact.impulse, contact.friction, contact.first_min_impulse, contact.second_min_impulse = (

@@ -155,7 +155,7 @@ def allow_for_bounces(w: World, rate: float, drift: float) -> None:
         contact, gaps = w.contacts[row.index], shifted_gaps(w, row)
         changes, (first, second) = watched & (contact.near > 0.0), rebounds(w, row, elasticity_of(w, row), rate)
         if row.soft:
-            changes = changes & (contact.retention == 0.0)
+            changes = changes & (contact.softening == 0.0)
         first_bias = max(gaps[0], 0.0) * where(first, -1.0 / drift, -rate)
         second_bias = max(gaps[1], 0.0) * where(second, -1.0 / drift, -rate)
         contact.first_bias = where(changes, first_bias, contact.first_bias)

@@ -27,9 +27,9 @@ def invert_manifold(contact: Contact, diagonal: Triple, lower: Triple, free: Tri
     """From the rows' inverse effective mass matrix, and what its diagonal would be with no joints."""
     first_soft, second_soft, contact.sliding_compliance = diagonal[0], diagonal[1], 0.0
     if soft:
-        first_soft += soft_compliance(contact.retention, contact.soft_mass, diagonal[0])
-        second_soft += soft_compliance(contact.retention, contact.soft_mass, diagonal[1])
-        contact.sliding_compliance = soft_compliance(contact.retention, contact.soft_mass, diagonal[2]) * contact.creep
+        first_soft += soft_compliance(contact.softening, contact.soft_mass, diagonal[0])
+        second_soft += soft_compliance(contact.softening, contact.soft_mass, diagonal[1])
+        contact.sliding_compliance = soft_compliance(contact.softening, contact.soft_mass, diagonal[2]) * contact.creep
     inverse = 1.0 / (diagonal[2] + contact.sliding_compliance)
     contact.diagonal, contact.lower = diagonal, lower
     contact.leverage = leverage = lower[1] * inverse, lower[2] * inverse, inverse
