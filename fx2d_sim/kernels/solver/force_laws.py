@@ -31,28 +31,29 @@ from fx2d_sim.kernels.simd.triples import clamp
 
 @kernel
 def spring_law(
-    stiffness: Lanes, damping: Lanes, armature: Lanes, error: Lanes, joint_row: JointRow, degree: int, h: float
+    gains: Triple, error: Lanes, speed: Lanes, inverse_mass: Lanes, degree: int, h: float
 ) -> tuple[Lanes, Lanes]:
     """Return the drive and impedance of a spring that is `error` short of its rest position.
 
-    What a substep resolves is integrated to second order, with Numerov's extra inertia to keep the
-    spring from running fast. As the spring or the damper outgrows the substep, the scheme blends
-    into backward Euler: sooner if `degree` joints share a body, since their springs add up.
+    `gains` are its stiffness, damping and armature. What a substep resolves is integrated to second order, with
+    Numerov's extra inertia to keep the spring from running fast. As the spring or the damper outgrows the substep,
+    the scheme blends into backward Euler: sooner if `degree` joints share a body, since their springs add up.
     """
+    stiffness, damping, armature = gains
     drag, spring = damping * (h * 0.5), stiffness * (h * h)
-    geared = 1.0 + armature * joint_row.inverse_mass
-    inverse = 1.0 / max(max(spring * float32(degree / 2), drag) * joint_row.inverse_mass, geared)
-    explicit, phase = (geared * inverse) * (geared * inverse), spring * joint_row.inverse_mass * inverse
+    geared = 1.0 + armature * inverse_mass
+    inverse = 1.0 / max(max(spring * float32(degree / 2), drag) * inverse_mass, geared)
+    explicit, phase = (geared * inverse) * (geared * inverse), spring * inverse_mass * inverse
     armature, drag = armature + spring * (explicit * (1 / 12)), drag + drag * phase * (explicit * (1 / 12))
     numerical_damping = spring * (phase - UNDAMPED_PHASE) - drag
-    drive = stiffness * h * error + (armature - drag * explicit) * joint_row.speed
+    drive = stiffness * h * error + (armature - drag * explicit) * speed
     return drive, armature + drag + max((drag + spring) * (1.0 - explicit), numerical_damping)
 
 
 @kernel
-def motor_law(axis: Axis, info: AxisInfo, joint_row: JointRow, degree: int, h: float) -> tuple[Lanes, Lanes, Lanes]:
-    """Return the PID's drive and impedance, and its position error."""
-    zero, inertia = uniform(axis, 0.0), 1.0 / (joint_row.inverse_mass + 1e-12)
+def motor_law(axis: Axis, info: AxisInfo, joint_row: JointRow, inverse_mass: Lanes, degree: int, h: float) -> Triple:
+    """Return the PID's drive and impedance, and its position error. `inverse_mass` counts the axis's armature."""
+    zero, inertia = uniform(axis, 0.0), 1.0 / (inverse_mass + 1e-12)
     if info.mode == POSITION:
         resolved = inertia * (1 / (h * h))
         stiffness, damping, armature = (
@@ -77,7 +78,7 @@ def motor_law(axis: Axis, info: AxisInfo, joint_row: JointRow, degree: int, h: f
             min(axis.d, inertia * MAX_IMPEDANCE),
         )
         force = damping * axis.target + axis.i * axis.integral
-    drive, impedance = spring_law(stiffness, damping, armature, pull, joint_row, degree, h)
+    drive, impedance = spring_law((stiffness, damping, armature), pull, joint_row.speed, inverse_mass, degree, h)
     return drive + force * h, impedance, error
 
 

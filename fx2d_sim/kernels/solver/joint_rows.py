@@ -84,18 +84,17 @@ def _set_limit_biases(axis: Axis, joint_row: JointRow, limit: Limit, rate: float
 
 
 @kernel
-def _drive(
-    w: World, axis: Axis, info: AxisInfo, joint_row: JointRow, limit: Limit, degree: int, h: float, retry: bool
-) -> tuple[Lanes, Lanes]:
+def _drive(w: World, n: int, k: int, joint_row: JointRow, degree: int, h: float, retry: bool) -> tuple[Lanes, Lanes]:
     """Return the part of the motor that goes into the factorisation."""
-    drive, impedance, limit.error = motor_law(axis, info, joint_row, degree, h)
+    axis, info, limit = w.axes[3 * w.nodes[n].joint + k], w.axis_infos[3 * n + k], w.limits[3 * n + k]
+    inverse_mass = joint_row.inverse_mass / (1.0 + rigid_armature(w, n, k) * joint_row.inverse_mass)
+    drive, impedance, limit.error = motor_law(axis, info, joint_row, inverse_mass, degree, h)
     if not retry:
         last = axis.motor_force * h
-        expected = last + (drive - impedance * joint_row.speed - last) / (1.0 + impedance * joint_row.inverse_mass)
+        expected = last + (drive - impedance * joint_row.speed - last) / (1.0 + impedance * inverse_mass)
         iterated = abs(expected) > axis.max_effort * (MOTOR_HEADROOM * h)
         if info.limited:  # its row is visited anyway, and a gentle motor converges at once
-            gentle = impedance * joint_row.inverse_mass < 1.0 + axis.armature * joint_row.inverse_mass
-            iterated = iterated | (gentle & (axis.max_effort < UNCAPPED))
+            iterated = iterated | ((impedance * inverse_mass < 1.0) & (axis.max_effort < UNCAPPED))
         if info.drivetrain != NONE:  # only dry friction leaves the motor's law as it is
             train = w.drivetrains[info.drivetrain]
             iterated = iterated | (train.backlash + train.motor_lag > 0.0) | (train.no_load_speed < UNCAPPED)
@@ -112,9 +111,8 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     a, b = w.body_infos[w.nodes[n].a], w.body_infos[w.nodes[n].b]
     degree = max(a.last_end - a.first_end, b.last_end - b.first_end)
     armature, ideal = rigid_armature(w, n, k), info.drivetrain == NONE
-    drive, impedance = spring_law(
-        axis.stiffness, axis.damping, armature, axis.rest - joint_row.position, joint_row, degree, h
-    )
+    gains, error = (axis.stiffness, axis.damping, armature), axis.rest - joint_row.position
+    drive, impedance = spring_law(gains, error, joint_row.speed, joint_row.inverse_mass, degree, h)
     joint_row.drag, spring = axis.damping * h, axis.stiffness * (h * h)
     drain = max(impedance - armature - spring * (1 / 12) - 2.0 * joint_row.drag, 0.0)
     joint_row.energy_error = spring * 0.25 + drain * (DRAIN_TIME * rate) - armature * ENERGY_TOLERANCE
@@ -130,7 +128,7 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
         drive += clamp(axis.target, -axis.max_effort, axis.max_effort) * h
     elif info.mode in (POSITION, VELOCITY):
         limit.passive_impulse, limit.passive_impedance = drive, impedance
-        drive, impedance = _drive(w, axis, info, felt, limit, degree, h, retry)
+        drive, impedance = _drive(w, n, k, felt, degree, h, retry)
         drive, impedance = drive + limit.passive_impulse, impedance + limit.passive_impedance
     if not ideal:
         prepare_drivetrain(w, n, k, h, rate, _is_live(w, n))
