@@ -19,7 +19,8 @@ import numba
 from filelock import FileLock
 
 from fx2d_sim import kernels
-from fx2d_sim.kernels.simd.machine_code import compile_entry, target
+from fx2d_sim.kernels.simd.linking import target
+from fx2d_sim.kernels.simd.machine_code import compile_entry
 from fx2d_sim.spec import parts
 
 DIGEST_SIZE = sha256().digest_size

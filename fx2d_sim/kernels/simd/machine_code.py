@@ -9,15 +9,10 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.registry import cpu_target
 
-from fx2d_sim.kernels.simd.compiling import EntryPipeline, hurried
-
-
-def target() -> tuple[str, str, str]:
-    """The platform, the processor's name and its features."""
-    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
-    return triple, name, features
+from fx2d_sim.kernels.simd.compiling import hurried
+from fx2d_sim.kernels.simd.linking import load_objects
+from fx2d_sim.kernels.simd.passes import EntryPipeline
 
 
 def compile_entry(
@@ -28,11 +23,13 @@ def compile_entry(
     class Cache(NullCache):
         def load_overload(self, signature: Any, context: Any) -> Any:
             if code := load():
-                return CompileResult._rebuild(context, *pickle.loads(code))
+                stages, entry = pickle.loads(code)
+                load_objects(stages)
+                return CompileResult._rebuild(context, *entry)
             return compiling.enter_context(hurried())
 
         def save_overload(self, signature: Any, result: Any) -> None:
-            save(serialize.dumps(result._reduce()))
+            save(serialize.dumps((result.library.stages, result._reduce())))
 
     entry = numba.njit(
         error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True, pipeline_class=EntryPipeline

@@ -122,8 +122,14 @@ class _WorldModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.LiteralStructType(pointers))
 
 
-def _shift(builder: ir.IRBuilder, view: _View, pointer: ir.Value, slots: ir.Value) -> ir.Value:
-    return builder.gep(pointer, [builder.mul(slots, INDEX(view.stride))], inbounds=True)
+def _shift(builder: ir.IRBuilder, view: _View, pointer: ir.Value, slots: int) -> ir.Value:
+    return builder.gep(pointer, [INDEX(slots * view.stride)], inbounds=True) if slots else pointer
+
+
+def _advance(builder: ir.IRBuilder, view: _View, pointer: ir.Value, count: ir.Value, slots: int) -> ir.Value:
+    """By a `count` of `slots` that is not known until the kernel runs."""
+    step = slots * view.stride
+    return builder.gep(pointer, [builder.mul(count, INDEX(step)) if step > 1 else count], inbounds=True)
 
 
 def in_global(builder: ir.IRBuilder, pointer: ir.Value) -> ir.Value:
@@ -142,7 +148,7 @@ def _load(context: Any, builder: ir.IRBuilder, view: _View, pointer: ir.Value, k
     if isinstance(kind, RecordType):
         return pointer
     if isinstance(kind, types.UniTuple):
-        items = [_load(context, builder, view, _shift(builder, view, pointer, INDEX(i)), kind.dtype) for i in range(3)]
+        items = [_load(context, builder, view, _shift(builder, view, pointer, i), kind.dtype) for i in range(3)]
         return context.make_tuple(builder, kind, items)
     if view.floats:
         return builder.load(
@@ -154,12 +160,12 @@ def _load(context: Any, builder: ir.IRBuilder, view: _View, pointer: ir.Value, k
 def _store(context: Any, builder: ir.IRBuilder, view: _View, pointer: ir.Value, value: ir.Value, kind: Any) -> None:
     if isinstance(kind, RecordType):
         number = view.value_type(np.dtype("f4"))
-        for slot in map(INDEX, range(kind.row_dtype.itemsize // 4)):
+        for slot in range(kind.row_dtype.itemsize // 4):
             item = _load(context, builder, kind, _shift(builder, kind, value, slot), number)
             _store(context, builder, view, _shift(builder, view, pointer, slot), item, number)
     elif isinstance(kind, types.BaseTuple):
         for i, item in enumerate(cgutils.unpack_tuple(builder, value, 3)):
-            _store(context, builder, view, _shift(builder, view, pointer, INDEX(i)), item, kind[i])
+            _store(context, builder, view, _shift(builder, view, pointer, i), item, kind[i])
     elif view.floats:
         address = in_global(builder, builder.bitcast(pointer, widen(FLOAT, view.width).as_pointer()))
         builder.store(spread(context, builder, value, kind, view.width), address, align=4)
@@ -188,7 +194,7 @@ def _get_table(context: Any, builder: ir.IRBuilder, world: WorldType, value: ir.
     table, model = _table_type(world, name), builder.extract_value(value, int(Memory.MODEL))
     header, memory = world.layout.sections[name].header, world.layout.sections[name].memory
     offset, count = (_load_integer(builder, builder.gep(model, [INDEX(header + i)]), True) for i in (0, 1))
-    first = _shift(builder, table, builder.extract_value(value, int(memory)), offset)
+    first = _advance(builder, table, builder.extract_value(value, int(memory)), offset, 1)
     return cgutils.make_anonymous_struct(builder, [first, count])
 
 
@@ -207,14 +213,14 @@ def field_slot(dtype: np.dtype[Any], name: str) -> int:
 
 @lower_getattr_generic(RecordType)
 def _get_field(context: Any, builder: ir.IRBuilder, record: RecordType, value: ir.Value, name: str) -> ir.Value:
-    pointer = _shift(builder, record, value, INDEX(field_slot(record.row_dtype, name)))
+    pointer = _shift(builder, record, value, field_slot(record.row_dtype, name))
     return _load(context, builder, record, pointer, record.value_type(record.row_dtype[name]))
 
 
 @lower_setattr_generic(RecordType)
 def _set_field(context: Any, builder: ir.IRBuilder, sig: Any, args: Any, name: str) -> None:
     record = sig.args[0]
-    pointer = _shift(builder, record, args[0], INDEX(field_slot(record.row_dtype, name)))
+    pointer = _shift(builder, record, args[0], field_slot(record.row_dtype, name))
     _store(context, builder, record, pointer, args[1], sig.args[1])
 
 
@@ -231,8 +237,7 @@ _type_table_call(operator.setitem, lambda table, _, value: signature(types.none,
 
 
 def _row(builder: ir.IRBuilder, table: TableType, value: ir.Value, index: ir.Value) -> ir.Value:
-    slots = builder.mul(index, INDEX(table.row_dtype.itemsize // 4))
-    return _shift(builder, table, builder.extract_value(value, 0), slots)
+    return _advance(builder, table, builder.extract_value(value, 0), index, table.row_dtype.itemsize // 4)
 
 
 @lower_builtin(len, TableType)

@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from fx2d_sim.kernels.simd.lanes import Mask
-from fx2d_sim.kernels.simd.machine_code import target
+from fx2d_sim.kernels.simd.linking import target
 from fx2d_sim.kernels.simd.records import INDEX, Memory, WorldType
 
 

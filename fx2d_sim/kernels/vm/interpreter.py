@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from numba import njit
-
 from fx2d_sim.kernels.collision.rays import cast_ray
 from fx2d_sim.kernels.data.tables import NONE
 from fx2d_sim.kernels.data.world import World
@@ -53,8 +51,7 @@ def _row(job: Any, port: int, outputs: int, world: int, tick: int) -> tuple[int,
     return start + world * stride + tick * job[at + Port.TICK_STRIDE.value], stride
 
 
-# Inlined before typing: as a function of its own, the whole solver would be optimised once more.
-@njit(inline="always")
+@kernel
 def interpret(w: World, job: Any, outputs: int, world: int) -> None:
     """`world` numbers the block's first lane, and `outputs` is the address of the output buffer."""
     code, r, memory = words_at(job[Job.CODE.value]), w.registers, w.memory
