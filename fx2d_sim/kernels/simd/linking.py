@@ -111,7 +111,8 @@ def _load_object(code: bytes) -> None:
 
 
 def load_objects(objects: list[bytes]) -> None:
-    for code in objects:
+    """Callees first, so that Ctrl-C leaves no call unresolved, which would abort the process at the next link."""
+    for code in reversed(objects):
         _load_object(code)
 
 

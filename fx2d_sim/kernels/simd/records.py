@@ -259,13 +259,14 @@ def _set_row(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Val
 @intrinsic
 def _gather(typing_context: Any, table: Any, rows: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-        last = builder.sitofp(builder.sub(builder.extract_value(args[0], 1), INDEX(1)), FLOAT)
-        result = args[1]
+        count, result = builder.extract_value(args[0], 1), args[1]
+        last = spread(context, builder, builder.sub(count, INDEX(1)), types.intp, rows.width)
+        for symbol, bound in (">", spread(context, builder, FLOAT(0), types.float32, rows.width)), ("<", last):
+            result = builder.select(builder.fcmp_ordered(symbol, result, bound), result, bound)
+        whole = builder.fptosi(result, widen(INT32, rows.width))
         for lane in range(rows.width):
-            row = args[1] if rows.width == 1 else builder.extract_element(args[1], INT32(lane))
-            row = builder.select(builder.fcmp_ordered(">", row, FLOAT(0)), row, FLOAT(0))
-            row = builder.select(builder.fcmp_ordered("<", row, last), row, last)
-            pointer = _row(builder, table, args[0], builder.fptosi(row, INDEX))
+            row = whole if rows.width == 1 else builder.extract_element(whole, INT32(lane))
+            pointer = _row(builder, table, args[0], builder.zext(row, INDEX))
             value = builder.load(in_global(builder, builder.gep(pointer, [INDEX(lane)])))
             result = value if rows.width == 1 else builder.insert_element(result, value, INT32(lane))
         return result

@@ -68,7 +68,8 @@ def gpu_entry(thread: Callable[[int], int]) -> Callable[[int, int], None]:
     view = world_viewer(World, 1, WARP, WARP)
 
     def run(address: int, outputs: int) -> None:
-        job, world = facts_at(address), np.int64(thread(1))
+        job = facts_at(address)
+        world: Any = np.int64(thread(1))
         if world < job[Job.WORLDS.value]:
             lane = world % WARP
             state = job[Job.STATE.value] + 4 * ((world - lane) * job[Job.STATE_SLOTS.value] + lane)
