@@ -12,13 +12,14 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 import fx2d_gym
+from fx2d_gym.envs.arm.task import Arm
 from fx2d_gym.envs.pendulum.task import Pendulum
 from fx2d_sim import load_scene
 
 STORED = Path(__file__).parent / "stored"
 PICKLES = STORED / "pickles_v1"
 OBSERVATIONS = json.loads((PICKLES / "observations.json").read_text())
-"""What each pickled environment saw three steps later in that release, with Pendulum at 32 substeps to converge."""
+"""What each pickled environment saw three steps later in that release, at 32 substeps to converge."""
 
 
 def test_a_version_1_state_carries_on():
@@ -41,7 +42,8 @@ def test_a_version_1_scene_opens_whole():
 
 @pytest.fixture(autouse=True)
 def substeps_as_recorded(monkeypatch):
-    monkeypatch.setattr(Pendulum, "substeps", 32)
+    for task in Arm, Pendulum:
+        monkeypatch.setattr(task, "substeps", 32)
 
 
 def unpickled(name):

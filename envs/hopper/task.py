@@ -25,7 +25,6 @@ class Hopper(Runner):
 
     dt = 0.008
     substeps = 1
-    fine_substeps = 2
     max_episode_steps = 1000
     solved = 3800.0
 

@@ -33,6 +33,12 @@ def apply_drawn(world: World, widths: Mapping[str, float]) -> None:
             raise TraceError(f"The task's scene has no {each.name}. Give it the scene.yaml that the fit wrote.")
         slots = np.flatnonzero(changed.initial != base.initial)
         moves.append((slots, (changed.initial - base.initial)[slots] / step * (world.drawn[each.name] - each.guess)))
+    centered = {name.partition(".center_of_mass")[0] for name in widths if ".center_of_mass" in name}
+    roots = (name for name, index in lowered.bodies.items() if index not in world.task_model.tree_children)
+    frames = {name: world.body(name).position for name in roots if name in centered}
     for slots, move in moves:
         world.write(slots, world.tape.load(slots) + move)
+    world.use_drawn_centers(True)
+    for name, position in frames.items():  # the reset may have turned them
+        world.body(name).position = position
     world.mark_moved("")

@@ -91,6 +91,7 @@ class WorldAccess(View):
         vars(self).update(task_model=task_model, slots=slots, tape=tape, dt=task_model.task.dt)
         vars(self).update(vars=Variables(self, "vars."), drawn=Variables(self, "drawn."))
         vars(self).update(reset_options=dict(task_model.task.reset_options), stated_inertias=set(), set_slots=set())
+        self._drawn_centers = True
         self._access, self._step, self._moved = access, step, set[str]()
         self._set_axes: dict[str, set[int]] = {"position": set(), "speed": set()}
 
@@ -111,6 +112,18 @@ class WorldAccess(View):
         result = hook(self, *args, **keywords)
         self.update_poses()
         return result
+
+    def center_of(self, body: str) -> tuple[Any, Any] | None:
+        """A body's centre of mass in its own frame, or None if that is the origin in every world."""
+        x, y = self.task_model.model.blueprint.bodies[self.task_model.body_index(body)].center
+        x_slot, y_slot = (self.slots.get(f"drawn.{body}.center_of_mass.{axis}") for axis in "xy")
+        if not self._drawn_centers or x_slot is y_slot is None:
+            return (x, y) if x or y else None
+        return x if x_slot is None else self.tape.load(x_slot), y if y_slot is None else self.tape.load(y_slot)
+
+    def use_drawn_centers(self, drawn: bool) -> None:
+        """In a reset, the bodies have the scene's centres until a fit has applied those that were drawn."""
+        self._drawn_centers = drawn
 
     def pair(self, value: Value) -> Value:
         pair = self.tape.lift(value)

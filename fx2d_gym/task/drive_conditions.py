@@ -20,10 +20,8 @@ def is_drive_condition(task: Any, name: str) -> bool:
 
 
 def scaled_slots(task_model: TaskModel, name: str) -> NDArray[np.intp]:
-    model, field = task_model.model, name.removeprefix("joint_")
-    if name == WEIGHTS:
-        return task_model.slots("weights", range(len(model.rows(model.initial, "weights"))))
-    section = "drivetrains" if name in DrivetrainPart._fields else "axes"
+    model, field = task_model.model, None if name == WEIGHTS else name.removeprefix("joint_")
+    section = "weights" if name == WEIGHTS else "drivetrains" if name in DrivetrainPart._fields else "axes"
     return task_model.slots(section, range(len(model.rows(model.initial, section))), field)
 
 

@@ -13,7 +13,7 @@ from fx2d_gym.task.named import Value, unknown
 from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.tables import NONE
 from fx2d_sim.spec.inertial import specific_force
-from fx2d_sim.spec.parts import WORLD, DrivetrainPart, ShapeKind
+from fx2d_sim.spec.parts import DrivetrainPart, ShapeKind
 from fx2d_sim.trace.errors import TraceError
 
 
@@ -44,7 +44,6 @@ class Body(View):
 
     def __init__(self, world: WorldAccess, name: str) -> None:
         self._world, self._name, self._index = world, name, world.task_model.body_index(name)
-        self._center = world.task_model.model.blueprint.bodies[self._index].center
 
     x = _field("x")
     """The position along x, in m."""
@@ -77,7 +76,7 @@ class Body(View):
     @angle.setter
     def angle(self, value: Value) -> None:
         value = self._world.tape.lift(value)
-        kept = {"x": self.x, "y": self.y} if any(self._center) else {}
+        kept = {"x": self.x, "y": self.y} if self._world.center_of(self._name) else {}
         for name, part in {"angle": value, "turns": 0.0, "cos": np.cos(value), "sin": np.sin(value), **kept}.items():
             self._write(name, part)
 
@@ -207,12 +206,16 @@ class Body(View):
     gyro = _field("spin", writable=False)
     """What a gyro reads at any point of the body: `spin`. Read only."""
 
+    @property
+    def _center(self) -> Value:
+        return self._world.pair(self._world.center_of(self._name) or (0.0, 0.0))
+
     def _turned(self, local: Value) -> Value:
         x, y = self._world.pair(local)
         return np.stack([self.cos * x - self.sin * y, self.sin * x + self.cos * y])
 
     def _read(self, field: str) -> Value:
-        if field in ("x", "y") and any(self._center):
+        if field in ("x", "y") and self._world.center_of(self._name):
             return self._load(field) - self._turned(self._center)["xy".index(field)]
         return self._load(field)
 
@@ -231,7 +234,7 @@ class Body(View):
                     f"{self._name!r} follows its joints. Set their position and speed, "
                     "or move the first body of the mechanism."
                 )
-        if field in ("x", "y") and any(self._center):
+        if field in ("x", "y") and self._world.center_of(self._name):
             value = self._turned(self._center)["xy".index(field)] + value
         self._world.write(task_model.model.slot("bodies", self._index, field), value)
         if field in self._VELOCITY:
@@ -356,9 +359,11 @@ class Joint(View):
 
     def _parent_centers(self) -> Any:
         """The solver measures an anchor from the centre of mass."""
-        blueprint = self._world.task_model.model.blueprint
-        centers = [(0.0, 0.0) if each.a == WORLD else blueprint.bodies[each.a].center for each in blueprint.joints]
-        return np.array(centers)[self._rows // 3]
+        world = self._world
+        centers = {index: world.center_of(name) for name, index in world.task_model.lowered.bodies.items()}
+        joints = world.task_model.model.blueprint.joints
+        parents = [centers.get(joints[row // 3].a) or (0.0, 0.0) for row in self._rows.ravel().tolist()]
+        return world.tape.lift(parents).reshape((*self._rows.shape, 2))
 
     def _joint_slots(self, *fields: str) -> Any:
         slots = [self._world.task_model.slots("joints", self._rows // 3, field) for field in fields]

@@ -12,7 +12,7 @@ import fx2d_gym
 
 CONDITIONS = {"mass": (0.8, 1.2), "observation_noise": 0.01, "push": 0.5}
 SOFT = ("Walker2d", "Drag")
-CHECKSUMS = {"Walker2d": 1076633974, "HalfCheetah": 984891214, "Truck": 1238847850, "Drag": 3887345244}
+CHECKSUMS = {"Walker2d": 1697991826, "HalfCheetah": 984891214, "Truck": 1238847850, "Drag": 605978596}
 
 
 @pytest.mark.parametrize("task", CHECKSUMS)

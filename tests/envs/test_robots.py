@@ -198,10 +198,33 @@ def test_motors_and_limits_change_neither_momentum_nor_angular_momentum(name, mo
     np.testing.assert_allclose(envs.evaluate(momenta), before, atol=1e-3)
 
 
-def test_softness_and_servos_get_substeps_that_resolve_them_unless_told_otherwise(name):
+def test_in_the_air_servos_follow_mujocos(name):
+    """Each step must give 97% of its change of speed. Backward Euler at these substeps would not."""
+    theirs = stock(name)
+    model, data = theirs.model, theirs.data
+    model.opt.timestep, model.opt.integrator = 1e-4, mujoco.mjtIntegrator.mjINT_RK4
+    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
+    qpos, qvel = random_states(theirs, (5, 6), 3, 1)
+    qpos[:, 3:] *= 0.1
+    envs, before = placed(name, qpos, qvel, endless=True, limits=False, control_mode="position")
+    actions = np.zeros(envs.action_space.shape)
+    speeds = envs.step(actions)[0][:, -model.nu :]
+    target, p, d, cap = envs.evaluate(lambda w: [w.motors.target, w.motors.p, w.motors.d, w.motors.max_effort])[0]
+    expected = []
+    for state in zip(qpos, qvel, strict=True):
+        theirs.set_state(*state)
+        for _ in range(round(envs.task.dt / 1e-4)):
+            data.ctrl = (p * (target - data.qpos[3:]) - d * data.qvel[3:]) / cap
+            mujoco.mj_step(model, data)
+        expected.append(data.qvel[3:].copy())
+    assert abs(speeds - expected).mean() < 0.03 * abs(before[:, -model.nu :] - expected).mean()
+
+
+def test_softness_and_servos_get_the_fine_substeps_unless_told_otherwise(name):
     def substeps(**options):
         return fx2d_gym.make(name, **options).unwrapped.substeps
 
-    for options in {"softness": 0.02}, {"control_mode": "position"}, {"control_mode": "velocity"}:
-        assert fx2d_gym.find_task(name).dt / substeps(**options) <= 0.008
+    servo, soft = {"Hopper": (1, 1), "Walker2d": (2, 2), "HalfCheetah": (4, 6)}[name]
+    assert substeps(control_mode="position") == substeps(control_mode="velocity") == servo
+    assert substeps(softness=0.02) == substeps(softness=0.02, control_mode="position") == soft
     assert (substeps(), substeps(softness=0.02, substeps=5)) == (fx2d_gym.find_task(name).substeps, 5)

@@ -8,7 +8,7 @@ The divisor is exp(c h) to second order, for damping c. Source: the leapfrog for
 
 from math import pi
 
-from fx2d_sim.kernels.constants import DRIFT_PHASE, EASY_MASS_RATIO, PILE_WEIGHT, STIFF_PHASE
+from fx2d_sim.kernels.constants import DRIFT_PHASE, EASY_MASS_RATIO, PILE_WEIGHT, STIFF_PHASE, UNCAPPED
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.scratch import Motion
@@ -58,7 +58,7 @@ def gather_loads(w: World, h: float) -> None:
         load.damping_factor = 1.0 / (1.0 + decay * (1.0 + decay * 0.5))
         if w.body_infos[index].first_end == w.body_infos[index].last_end:
             continue
-        load.effective_inertia, drag = body.inertia, uniform(w, 1e30)
+        load.effective_inertia, drag = body.inertia, uniform(w, UNCAPPED)
         for row in range(w.body_infos[index].first_end, w.body_infos[index].last_end):
             n = w.terms[w.body_ends[row] >> 1].node
             if w.nodes[n].frame != SUM:

@@ -101,10 +101,11 @@ def _sweep_on(w: World, min_status: float, sweep: int, sweeps: int, vectors_left
 @stage
 def iterate(w: World, min_status: float, sweeps: int) -> None:
     """Sweep the unconverged worlds' rows until none changes by more than the tolerance."""
-    sweep = _sweep_on(w, min_status, 1, sweeps, vector_count(w) // 2)
-    if vector_count(w) > 1 and anywhere(_unconverged(w)):
-        for index in range(vector_count(w)):
-            _sweep_on(vector_of(w, index), min_status, sweep, sweeps, 0)
+    if w.counts[0].limits + w.counts[0].contacts:
+        sweep = _sweep_on(w, min_status, 1, sweeps, vector_count(w) // 2)
+        if vector_count(w) > 1 and anywhere(_unconverged(w)):
+            for index in range(vector_count(w)):
+                _sweep_on(vector_of(w, index), min_status, sweep, sweeps, 0)
     w.progress[0].unconverged = 0.0
 
 

@@ -12,6 +12,7 @@ from fx2d_sim.kernels.constants import (
     MAX_CORRECTION,
     MAX_CORRECTION_TURN,
     SLOP,
+    UNCAPPED,
 )
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.tables import NONE
@@ -58,7 +59,7 @@ def _set_biases(w: World, h: float) -> None:
             if w.counts[0].bounced:
                 position += limit_speed(w, row.node, k, w.shifts)
             rigid = (axis.limit_compliance + axis.limit_softness == 0.0) & (
-                min(-limit.min_speed, limit.max_speed) < 1e29
+                min(-limit.min_speed, limit.max_speed) < 0.1 * UNCAPPED
             )
             limit.min_speed = _min_displacement(w, position - axis.lower, rigid)
             limit.max_speed = -_min_displacement(w, axis.upper - position, rigid)

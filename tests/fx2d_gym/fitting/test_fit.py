@@ -259,5 +259,8 @@ def test_a_task_draws_its_worlds_from_the_intervals(fit, tmp_path):
     for _ in range(40):
         scene.step(0.02)
     assert angles[3] == pytest.approx([scene.get_joint(name).get_theta() for name in ("shoulder", "elbow")], abs=1e-4)
+    for name, entity in scene.entities.items():
+        frames = envs.unwrapped.evaluate(lambda world, name=name: world.body(name).position)
+        assert frames[3] == pytest.approx(entity.pose[:2], abs=1e-4)
     with pytest.raises(ValueError, match="Pass the task's dt"):
         found.ranges()

@@ -174,6 +174,13 @@ def test_a_soft_floor_stops_a_ball_like_a_critically_damped_spring():
     assert 0.25 - min(sim.pose(1)[1] for _ in run(sim, 0.5)) == pytest.approx(0.05 / math.e, rel=0.1)
 
 
+def test_an_overlap_decays_at_its_own_rate_in_long_substeps():
+    sim = world([floor("plane", softness=0.02, soft_mass=1e6), ball(0, 0.24)])  # its weight keeps it pressed
+    for time in 0.4 * np.arange(1, 12):  # in time constants
+        sim.step(0.008, 1)
+        assert 0.25 - sim.pose(1)[1] == pytest.approx(0.01 * (1 + time) * math.exp(-time), abs=3e-4)
+
+
 @pytest.mark.parametrize("mass", [1, 4])
 def test_a_soft_mass_sets_how_far_a_weight_sinks(mass):
     sim = advance(world([floor("plane", softness=0.05, soft_mass=10), ball(0, 0.25, mass=mass)]), 2)

@@ -68,6 +68,14 @@ def test_a_compliant_limit_yields_by_its_compliance():
     assert axis(sim, 0, 0)["position"] == pytest.approx(0.01, rel=0.01)
 
 
+@pytest.mark.parametrize("armature", [0, 0.5, 0.99])
+def test_a_servo_is_as_accurate_on_an_armature_as_on_a_mass(armature):
+    sim = slider(mass=1 - armature, armature=armature, mode=POSITION, pid=(400, 0, 40), target=0.1)
+    for time in 0.2 * np.arange(1, 30):  # in radians of its critically damped response
+        sim.step(0.01, 1)
+        assert axis(sim, 0, 0)["position"] == pytest.approx(0.1 * (1 - (1 + time) * math.exp(-time)), abs=5e-4)
+
+
 def test_a_soft_limit_yields_by_its_soft_mass():
     sim = advance(slider(mass=2, gravity=10, upper=0, limit_softness=0.05, limit_soft_mass=5), 3)
     assert axis(sim, 0, 0)["position"] == pytest.approx(2 * 10 * 0.05**2 / 5, rel=0.01)
