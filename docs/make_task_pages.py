@@ -94,8 +94,6 @@ class Page:
     def facts(self) -> str:
         task = self.env.task
         finer = f"; {task.fine_substeps} with `softness`, or in position or velocity mode" if task.fine_substeps else ""
-        if task.soft_substeps:
-            finer = f"; {task.fine_substeps} in position or velocity mode; {task.soft_substeps} with `softness`"
         rows = [
             ("Make", f'`gymnasium.make("fx2d_gym:Fx2D/{self.name}-v0")`'),
             ("Step", f"{task.dt:g} s, in {self.env.substeps} substep{'s' * (self.env.substeps > 1)}{finer}"),

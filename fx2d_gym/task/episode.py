@@ -81,10 +81,9 @@ class Episode:
                 "`gains` scales the joints' own PIDs, and none runs in effort mode. Choose another control_mode, or "
                 "set the classical controller's gains with `controller_gains`."
             )
-        soft = "softness" in self.ranges
-        if settings.get("substeps") is None and (soft or set(self.task.modes.values()) - {"effort"}):
-            fine = self.task.fine_substeps or self.task.substeps or 0
-            self.task.substeps = max(fine, self.task.soft_substeps or fine) if soft else fine
+        stiff = "softness" in self.ranges or any(mode != "effort" for mode in self.task.modes.values())
+        if stiff and settings.get("substeps") is None:
+            self.task.substeps = self.task.fine_substeps or self.task.substeps
         self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
         self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
         self.slots = Slots(self.task_model.model.slots)

@@ -73,8 +73,6 @@ class Task:
     """The solver's substeps in one step. None takes one per millisecond."""
     fine_substeps: int | None = None
     """Replaces `substeps` with `softness`, or with a motor not in effort mode, since both add stiff springs."""
-    soft_substeps: int | None = None
-    """Replaces `fine_substeps` with `softness`, if it is greater."""
     max_episode_steps: int = 500
     """The number of steps after which an episode is truncated."""
     solved: float | None = None

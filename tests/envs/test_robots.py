@@ -224,7 +224,6 @@ def test_softness_and_servos_get_the_fine_substeps_unless_told_otherwise(name):
     def substeps(**options):
         return fx2d_gym.make(name, **options).unwrapped.substeps
 
-    servo, soft = {"Hopper": (1, 1), "Walker2d": (2, 2), "HalfCheetah": (4, 6)}[name]
-    assert substeps(control_mode="position") == substeps(control_mode="velocity") == servo
-    assert substeps(softness=0.02) == substeps(softness=0.02, control_mode="position") == soft
+    for options in {"softness": 0.02}, {"control_mode": "position"}, {"control_mode": "velocity"}:
+        assert substeps(**options) == {"Hopper": 1, "Walker2d": 2, "HalfCheetah": 6}[name]
     assert (substeps(), substeps(softness=0.02, substeps=5)) == (fx2d_gym.find_task(name).substeps, 5)

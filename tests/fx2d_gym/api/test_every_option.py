@@ -77,7 +77,6 @@ CASES = {
     "dt": (np.float32(0.05), {}),
     "substeps": (9, {}),
     "fine_substeps": (9, {"control_mode": "position"}),
-    "soft_substeps": (9, {"softness": 0.02}),
     "max_episode_steps": (5, {}),
     "solved": (3.0, {}),
     "control_mode": ({"a": "velocity"}, {}),
