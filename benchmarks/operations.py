@@ -16,17 +16,21 @@ from timing import Row, duration, rate
 import fx2d_gym
 from fx2d_sim import Entity, RevoluteJoint, Scene
 
-FIRST_STEP = "import gymnasium; e = gymnasium.make('fx2d_gym:Fx2D/Hopper-v0'); e.reset(); e.step([0, 0, 0])"
+FIRST_STEPS = {
+    "One environment": "import gymnasium; e = gymnasium.make('fx2d_gym:Fx2D/Hopper-v0'); e.reset(); e.step([0, 0, 0])",
+    "A batch": "import fx2d_gym; e = fx2d_gym.make_vec('Hopper', 64); e.reset(); e.step(e.action_space.sample())",
+}
 WORLDS = 4096
 
 
 def start_up() -> Iterator[Row]:
-    """A new process, from import to the first step of a Hopper"""
-    with TemporaryDirectory() as cache:
-        for what in "Cold cache", "Warm cache":
-            began, variables = perf_counter(), os.environ | {"FX2D_CACHE_DIR": cache}
-            subprocess.run([sys.executable, "-c", FIRST_STEP], env=variables, check=True, capture_output=True)
-            yield Row(what, duration(perf_counter() - began))
+    """A whole process that takes one step of Hopper"""
+    for what, program in FIRST_STEPS.items():
+        with TemporaryDirectory() as cache:
+            for state in "cold", "warm":
+                began, variables = perf_counter(), os.environ | {"FX2D_CACHE_DIR": cache}
+                subprocess.run([sys.executable, "-c", program], env=variables, check=True, capture_output=True)
+                yield Row(f"{what}, {state} cache", duration(perf_counter() - began))
 
 
 def traced_growth(worlds: int) -> int:

@@ -3,11 +3,11 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
 from numba import types
-from numba.core import base
+from numba.core import base, lowering
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import termcolor
 from numba.core.registry import CPUDispatcher, cpu_target
@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 INLINED = {**OPTIONS, "forceinline": True, "pipeline_class": KernelPipeline}
 """The options of an overload that is compiled as a `kernel` is."""
+RARE_COLLECTIONS = 100_000, 1_000_000
 
 
 class _Inner(CPUDispatcher):
@@ -50,7 +51,7 @@ def stage(function: Function) -> Function:
 def hurried() -> Iterator[None]:
     """Remember numba's answers to the questions that it would work out again at every use.
 
-    The garbage collector waits too, since it would only walk the IR that is being built.
+    The garbage collector looks only at young objects, since it would otherwise walk the same IR again and again.
     """
     resolve, typing = types.Function.get_call_type, cpu_target.typing_context
     typed = cache(lambda function, context, args, kws: resolve(function, context, args, dict(kws)))
@@ -62,13 +63,13 @@ def hurried() -> Iterator[None]:
         (types.Function, "get_call_type", call_type),
         (typing, "resolve_getattr", cache(typing.resolve_getattr)),
         (base, "_has_loc", cache(base._has_loc)),
+        (lowering, "_lit_or_omitted", lru_cache(None, typed=True)(lowering._lit_or_omitted)),
         (termcolor(), "errmsg", str),  # each failed overload makes an error, whose colours set up the terminal again
     )
     with global_compiler_lock, building_ahead(), ExitStack() as undo:
         for owner, name, shortcut in shortcuts:
             undo.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, shortcut)
-        if gc.isenabled():
-            undo.callback(gc.enable)
-        gc.disable()
+        undo.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(*RARE_COLLECTIONS)
         yield

@@ -80,6 +80,7 @@ class KernelPipeline(Compiler):
                 code, kinds, returns, calls, context.mangler, inline=False, noalias=False, abi_tags=()
             )
             _Lower(context, library, described, code).lower()
+        described.typemap = described.calltypes = None  # they would keep all the IR alive
         key = library.__sizeof__  # numba knows an overload by a built-in function, and never calls a kernel's
         context.insert_user_function(key, described, [library])
         return compile_result(
