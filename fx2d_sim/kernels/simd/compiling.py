@@ -3,11 +3,11 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from numba import types
-from numba.core import base, lowering
+from numba.core import base
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import termcolor
 from numba.core.registry import CPUDispatcher, cpu_target
@@ -63,7 +63,6 @@ def hurried() -> Iterator[None]:
         (types.Function, "get_call_type", call_type),
         (typing, "resolve_getattr", cache(typing.resolve_getattr)),
         (base, "_has_loc", cache(base._has_loc)),
-        (lowering, "_lit_or_omitted", lru_cache(None, typed=True)(lowering._lit_or_omitted)),
         (termcolor(), "errmsg", str),  # each failed overload makes an error, whose colours set up the terminal again
     )
     with global_compiler_lock, building_ahead(), ExitStack() as undo:
