@@ -26,7 +26,7 @@ from fx2d_sim.spec.parts import ControlMode
 from fx2d_sim.trace.tape import Tape
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from random_scenes import SUBSTEPS, linkage
+from random_scenes import SUBSTEPS, geared, linkage
 
 CANDIDATES, ELITE, SECONDS, ALLOWED = 64, 8, 5.0, 0.01
 
@@ -113,8 +113,8 @@ def task_mechanism(name: str) -> Mechanism:
 
 
 def random_mechanism(seed: int) -> Mechanism:
-    """With no dissipation, and a motor on every hinge."""
-    world = linkage(seed, floating=seed % 3 == 1, solid=seed % 3 == 2)
+    """With no dissipation, and a motor on every hinge. From seed 15 on, it has gears and tendons."""
+    world = (linkage if seed < 15 else geared)(seed, floating=seed % 3 == 1, solid=seed % 3 == 2)
     blueprint, joints = world.model.blueprint, []
     for joint in blueprint.joints:
         cap = 0.5 * min(blueprint.bodies[joint.b].mass, blueprint.bodies[max(joint.a, 0)].mass)
@@ -127,7 +127,7 @@ def random_mechanism(seed: int) -> Mechanism:
     return Mechanism(model, state, 0.05, round(0.05 / SUBSTEPS[seed % len(SUBSTEPS)]))
 
 
-def main(tasks: list[str] | None = None, mechanisms: int = 15, generations: int = 6) -> None:
+def main(tasks: list[str] | None = None, mechanisms: int = 24, generations: int = 6) -> None:
     found = []
 
     def rows() -> Iterator[Row]:
