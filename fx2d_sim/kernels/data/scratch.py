@@ -111,6 +111,8 @@ class Load(Record):
     """Turns its I (ωh)² into a value of `lagging`."""
     stiff_from: Lanes
     """Its inertia times STIFF_PHASE, and what its dampers hide."""
+    spin_taken: Lanes
+    """By the inertia that it has just been given."""
 
 
 class Jacobian(Record):
@@ -356,6 +358,8 @@ class Counts(Record):
     """Whether the caller will lengthen a list of pairs that is too short."""
     bounced: int
     """Whether `shifts` and the rows' `bounce_impulse` are in use in this substep."""
+    slowed: int
+    """Whether any link may have `spin_taken` in this substep."""
     link: int
     """Where a program's loop over contacts has got to."""
     next_fetch: int

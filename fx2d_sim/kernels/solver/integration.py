@@ -47,6 +47,7 @@ def gather_loads(w: World, h: float) -> None:
     settings = w.settings[0]
     for index in range(len(w.bodies)):
         body, load = w.bodies[index], w.loads[index]
+        load.spin_taken = 0.0
         if w.body_infos[index].kind == STATIC:
             load.dvx = load.dvy = 0.0
             continue

@@ -88,7 +88,7 @@ def joint_curvature(w: World, n: int, a: Triple, b: Triple, h: float) -> tuple[L
         speed = _term_speed(w, n, False, a, b)
         along, across = w.joint_rows[3 * n].position + (speed[0] + x) * h, (speed[1] + y) * h
         swing = across * across / max(sqrt(along * along + across * across) + abs(along), 1e-12)
-        x += (swing + abs(along) - along) / h
+        x += (swing + (abs(along) - along)) / h  # added to `along`, the swing would be rounded away
     return x, y
 
 

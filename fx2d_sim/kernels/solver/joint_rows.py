@@ -46,6 +46,7 @@ from fx2d_sim.kernels.simd.triples import add_scaled, clamp, rotate
 from fx2d_sim.kernels.solver.cholesky import begin_pivot, finish_pivot
 from fx2d_sim.kernels.solver.drivetrain import feel_rotor, finish_drivetrain, prepare_drivetrain, rigid_armature
 from fx2d_sim.kernels.solver.force_laws import motor_law, rigid_bias, soft_bias, soft_spring, spring_law
+from fx2d_sim.kernels.solver.geometric_stiffness import speed_taken
 from fx2d_sim.kernels.solver.jacobians import coupling_curvature, curvature_behind, holds, linearise_joint, node_speed
 from fx2d_sim.kernels.solver.limit_rows import limit_speed
 
@@ -116,6 +117,8 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     joint_row.drag, spring = axis.damping * h, axis.stiffness * (h * h)
     drain = max(impedance - armature - spring * (1 / 12) - 2.0 * joint_row.drag, 0.0)
     joint_row.energy_error = spring * 0.25 + drain * (DRAIN_TIME * rate) - armature * ENERGY_TOLERANCE
+    if w.counts[0].slowed:
+        drive += armature * speed_taken(w, n, k)
     bend = uniform(w, 0.0)
     if k != ANGLE and anywhere(axis.armature + (0.0 if ideal else 1.0) > 0.0):
         # An armature also resists the acceleration that comes from turning.
