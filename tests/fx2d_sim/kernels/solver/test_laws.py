@@ -70,6 +70,15 @@ def test_a_whip_in_a_gear_gains_no_energy():
     assert energy_range(histories(geared(271), 0.002, 3, energies)[0])[1] < 0.01
 
 
+def test_a_tendons_armature_over_a_spring_keeps_its_energy_at_short_substeps():
+    """It feels the spring's curvature term, which is then far below the rounding of its length."""
+    assert np.abs(energy_range(histories(geared(16, floating=True), 5e-5, 1, energies)[0])).max() < 0.01
+
+
+def test_an_armature_keeps_its_energy_while_a_taut_link_is_slowed():
+    assert np.abs(energy_range(histories(geared(17, solid=True), 0.005, 3, energies)[0])).max() < 0.01
+
+
 @pytest.mark.parametrize("seed", [28, 50])
 @pytest.mark.parametrize("substep", [0.001, 0.025])
 def test_a_whip_too_fast_for_any_substep_gains_no_energy(seed, substep):
