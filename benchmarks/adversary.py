@@ -54,12 +54,21 @@ class Mechanism:
         slots = [slot for field in fields.split() for slot in self.slots(section, rows, field)]
         return np.split(self.worlds.read(slots).astype(float), len(fields.split()), axis=1)
 
+    def of_rotors(self, rows: list[int], field: str) -> Any:
+        """Behind backlash, an armature and its motor move apart from their axis."""
+        trains, values = self.model.drivetrain_rows, np.zeros((CANDIDATES, len(rows)))
+        for column, row in enumerate(rows):
+            if row in trains:
+                values[:, column : column + 1] = self.read("drivetrains", [trains[row]], field)[0]
+        return values
+
     def energies(self) -> tuple[Any, Any]:
         """Kinetic and potential."""
         m, inertia, vx, vy, spin, y, y_low, weight = self.read(
             "bodies", self.movers, "mass inertia vx vy spin y y_low gravity_scale"
         )
         armature, u, k, q, rest = self.read("axes", self.free, "armature speed stiffness position rest")
+        u += self.of_rotors(self.free, "rotor_slip")
         k *= self.read("joints", [row // 3 for row in self.free], "active")[0]
         kinetic = np.sum(m * (vx**2 + vy**2) + inertia * spin**2, 1) + np.sum(armature * u**2, 1)
         height = np.sum(m * weight * (y + y_low), 1)
@@ -75,9 +84,11 @@ class Mechanism:
             self.step()
             return np.sum(force * (np.hstack(self.read("bodies", first, "x y")) - np.hstack([x, y])), 1)
         cap, before, speed_before = self.read("axes", self.motors, "max_effort position speed")
+        before += self.of_rotors(self.motors, "rotor_offset")
         self.worlds.write(self.slots("axes", self.motors, "target"), cap * action)
         self.step()
         effort, after, speed = self.read("axes", self.motors, "effort position speed")
+        after += self.of_rotors(self.motors, "rotor_offset")
         turns = self.wraps * np.round(((speed + speed_before) * self.dt / 2 - (after - before)) / tau)
         return np.sum(effort * (after - before + tau * turns), 1)
 
@@ -109,7 +120,10 @@ def task_mechanism(name: str) -> Mechanism:
     mode = "effort" if "effort" in find_task(name).control_modes else None
     env = fx2d_gym.make(name, control_mode=mode).unwrapped
     env.reset(seed=0)
-    return Mechanism(env.batch.worlds.model, env.batch.worlds.read(slice(None))[0], env.task.dt, env.substeps)
+    model, state = env.batch.worlds.model, env.batch.worlds.read(slice(None))[0]
+    if model.drivetrain_rows:  # a lagging effort changes within a step, so its work is summed by substep
+        return Mechanism(model, state, env.task.dt / env.substeps, 1)
+    return Mechanism(model, state, env.task.dt, env.substeps)
 
 
 def random_mechanism(seed: int) -> Mechanism:
