@@ -28,7 +28,7 @@ class HalfCheetah(Runner):
 
     dt = 0.05
     substeps = 3
-    fine_substeps = 6
+    fine_substeps = 7
     max_episode_steps = 1000
     solved = 4800.0
     camera = Camera(width=3.2, center=(0.0, 0.8), follow="torso")

@@ -199,7 +199,7 @@ def test_motors_and_limits_change_neither_momentum_nor_angular_momentum(name, mo
 
 
 def test_in_the_air_servos_follow_mujocos(name):
-    """Each step must give 97% of its change of speed. Backward Euler at these substeps would not."""
+    """Each step must give 97% of its change of speed."""
     theirs = stock(name)
     model, data = theirs.model, theirs.data
     model.opt.timestep, model.opt.integrator = 1e-4, mujoco.mjtIntegrator.mjINT_RK4
@@ -220,10 +220,10 @@ def test_in_the_air_servos_follow_mujocos(name):
     assert abs(speeds - expected).mean() < 0.03 * abs(before[:, -model.nu :] - expected).mean()
 
 
-def test_softness_and_servos_get_the_fine_substeps_unless_told_otherwise(name):
+def test_softness_and_servos_get_substeps_that_resolve_them_unless_told_otherwise(name):
     def substeps(**options):
         return fx2d_gym.make(name, **options).unwrapped.substeps
 
     for options in {"softness": 0.02}, {"control_mode": "position"}, {"control_mode": "velocity"}:
-        assert substeps(**options) == {"Hopper": 1, "Walker2d": 2, "HalfCheetah": 6}[name]
+        assert fx2d_gym.find_task(name).dt / substeps(**options) <= 0.008
     assert (substeps(), substeps(softness=0.02, substeps=5)) == (fx2d_gym.find_task(name).substeps, 5)
