@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import fx2d_gym
-from fx2d_gym.training.references import reference_modes
+from fx2d_gym.runs.references import reference_modes
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 import exported

@@ -15,11 +15,11 @@ import numpy as np
 import typer
 
 import fx2d_gym
+from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.policies import Network
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.training.job import Job
-from fx2d_gym.training.many import run_many
-from fx2d_gym.training.seeds import TEST
+from fx2d_gym.runs.job import Job
+from fx2d_gym.runs.many import run_many
 
 MUJOCO_SOFTNESS = 0.02
 MILD = {

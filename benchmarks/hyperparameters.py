@@ -19,12 +19,12 @@ import yaml
 import fx2d_gym
 from fx2d_gym.comparison.statistics import MARGIN
 from fx2d_gym.control.baseline import controller_modes
+from fx2d_gym.learners.cma_es import GainSearch
+from fx2d_gym.learners.hyperparameters import CMA
+from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.training.cma_es import GainSearch
-from fx2d_gym.training.hyperparameters import CMA
-from fx2d_gym.training.job import Job
-from fx2d_gym.training.recipes import load_recipe, recipe_of
-from fx2d_gym.training.seeds import VALIDATION
+from fx2d_gym.runs.job import Job
+from fx2d_gym.runs.recipes import load_recipe, recipe_of
 
 FIRST_SEED, EPISODES = 1000, 512
 CANDIDATES: list[dict[str, Any]] = [

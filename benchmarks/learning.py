@@ -15,11 +15,11 @@ import numpy as np
 from timing import ROUNDS, Row, duration, per_second, times
 
 import fx2d_gym
+from fx2d_gym.learners.hyperparameters import PPO, SAC
+from fx2d_gym.learners.ppo import ProximalPolicyOptimization
+from fx2d_gym.learners.sac import SoftActorCritic
+from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.training.hyperparameters import PPO, SAC
-from fx2d_gym.training.ppo import ProximalPolicyOptimization
-from fx2d_gym.training.sac import SoftActorCritic
-from fx2d_gym.training.seeds import TEST
 
 LAYERS = [64, 64]
 PPO_WORLDS, PPO_SETTINGS = 128, {"n_steps": 32, "batch_size": 512, "n_epochs": 2, "gamma": 0.993, "target_kl": None}
@@ -68,7 +68,7 @@ def their_round(library: str, algo: str) -> Callable[[int], None]:
     from flax import linen
     from stable_baselines3.common.vec_env import VecNormalize
 
-    from fx2d_gym.training.stable_baselines import lean_torch
+    from fx2d_gym.learners.stable_baselines import lean_torch
 
     module, relu = (sbx, linen.relu) if library == "SBX" else (sb3, torch.nn.ReLU)
     network = {"net_arch": LAYERS, "activation_fn": relu} | (

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 import fx2d_gym
+from fx2d_gym.runs.references import EPISODES, reference_modes, reference_scores
 from fx2d_gym.task.catalog import is_standard, slug
 from fx2d_gym.task.docstrings import SECTIONS, split_docstring
 from fx2d_gym.task.gains import config_folder
-from fx2d_gym.training.references import EPISODES, reference_modes, reference_scores
 
 DOCS = Path(__file__).parent
 GROUPS = {

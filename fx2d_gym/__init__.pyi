@@ -19,6 +19,8 @@ from .policies.sb3_import import from_sb3, load_sb3
 from .rollouts.animation import Animation, side_by_side
 from .rollouts.results import RolloutResult
 from .rollouts.runner import Rollout, rollout
+from .runs.references import reference_baseline, reference_policy, reference_scores
+from .runs.single import train, tune
 from .task.catalog import task_names
 from .task.helpers import closeness, wrap
 from .task.lookup import find_task
@@ -27,8 +29,6 @@ from .task.starter import new_task
 from .task.storage import Memory
 from .task.task import Camera, Gain, Marker, Task, scene_task
 from .task.world import World
-from .training.references import reference_baseline, reference_policy, reference_scores
-from .training.single import train, tune
 from .viewing.animate import animate
 from .viewing.interactive import live_widget, play
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import fx2d_gym
-from fx2d_gym.training.references import EPISODES
-from fx2d_gym.training.seeds import TEST
+from fx2d_gym.learners.seeds import TEST
+from fx2d_gym.runs.references import EPISODES
 from standard.original import Original, Pair
 
 STATES, SEEDS = 1000, 3

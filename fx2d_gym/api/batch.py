@@ -9,10 +9,10 @@ from gymnasium import spaces
 
 from fx2d_gym.api.dict_observations import OBSERVATION_TYPES, dict_spans
 from fx2d_gym.api.snapshots import Snapshots
-from fx2d_gym.task.episode import OBSERVATION_LIMIT, Episode
+from fx2d_gym.episode.episode import OBSERVATION_LIMIT, Episode
+from fx2d_gym.episode.settings import read_only, reset_rows
 from fx2d_gym.task.lookup import TaskLike, find_task
 from fx2d_gym.task.randomness import consecutive_seeds, seed_words
-from fx2d_gym.task.settings import read_only, reset_rows
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.worlds import Worlds, ensure_room, open_device
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.task.history import EARLIER_ACTION
+from fx2d_gym.episode.history import EARLIER_ACTION
 from fx2d_gym.task.named import Layout
 
 OBSERVATION_TYPES = ("vector", "dict")

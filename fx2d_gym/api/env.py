@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions, of_world
 from fx2d_gym.api.state import State
+from fx2d_gym.episode.settings import reset_rows
 from fx2d_gym.task.lookup import TaskLike
-from fx2d_gym.task.settings import reset_rows
 from fx2d_gym.task.task import refuse_change
 from fx2d_gym.task.world import World
 from fx2d_sim.runtime.launch import Launch

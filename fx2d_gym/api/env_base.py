@@ -11,9 +11,9 @@ from fx2d_gym.api import pickles
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS, RenderModes
 from fx2d_gym.api.state import State
+from fx2d_gym.episode.settings import option_names
 from fx2d_gym.task.access import Access
 from fx2d_gym.task.lookup import TaskLike, TaskReference
-from fx2d_gym.task.settings import option_names
 from fx2d_gym.task.task import Task, refuse_change
 from fx2d_gym.task.world import World
 from fx2d_sim.runtime.launch import Launch

@@ -11,8 +11,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from fx2d_gym.api.env_base import EnvBase, checked_actions, of_world
 from fx2d_gym.api.vector_env import step_launch
+from fx2d_gym.episode.settings import reset_rows
 from fx2d_gym.task.lookup import TaskLike
-from fx2d_gym.task.settings import reset_rows
 from fx2d_gym.task.task import refuse_change
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fx2d_gym.api.state import State
-from fx2d_gym.task.episode import RETURN, Episode
+from fx2d_gym.episode.episode import RETURN, Episode
 from fx2d_sim.kernels.constants import PAIRS_PER_SHAPE
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.runtime.worlds import Worlds

@@ -33,8 +33,8 @@ def command(
         raise ValueError("--again trains and --score-only does not: pass only one")
     require("compare", "Making reference results")
     from fx2d_gym.rollouts.problem import Problem
-    from fx2d_gym.training import references
-    from fx2d_gym.training.many import run_many
+    from fx2d_gym.runs import references
+    from fx2d_gym.runs.many import run_many
 
     if only == "pid":
         for task in tasks or ():

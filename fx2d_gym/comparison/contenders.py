@@ -10,7 +10,7 @@ from fx2d_gym.policies import Network
 from fx2d_gym.policies.policy import Policy, check_fit
 from fx2d_gym.policies.sb3_import import import_or_wrap, is_sb3_model
 from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
-from fx2d_gym.training import Run
+from fx2d_gym.runs.run import Run
 
 PID, UNTUNED, RESIDUAL, ZERO, PLANNER = "pid", "untuned", "residual", "zero", "mpc"
 ACTING = {

@@ -16,17 +16,17 @@ from fx2d_gym.control import Baseline, margins
 from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.control.mpc import plan_episodes
 from fx2d_gym.extras import require
+from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.runs.folders import claim
+from fx2d_gym.runs.job import TUNER, Job, agent_method
+from fx2d_gym.runs.many import run_many
+from fx2d_gym.runs.progress import progress_bars
+from fx2d_gym.runs.recipes import load_recipe
+from fx2d_gym.runs.run import Run
 from fx2d_gym.task.lookup import find_task
 from fx2d_gym.task.named import unknown
-from fx2d_gym.training import Run
-from fx2d_gym.training.folders import claim
-from fx2d_gym.training.job import TUNER, Job, agent_method
-from fx2d_gym.training.many import run_many
-from fx2d_gym.training.progress import progress_bars
-from fx2d_gym.training.recipes import load_recipe
-from fx2d_gym.training.seeds import TEST
 from fx2d_gym.versioned_json import plain
 
 MOST_SEEDS, MOST_EPISODES = 100, 10_000

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.control import Baseline
+from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.training.seeds import VALIDATION
 
 DELAY, MASS = 1, (0.8, 1.2)
 NOISE = 0.02

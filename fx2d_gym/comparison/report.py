@@ -11,8 +11,8 @@ from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.control import loop_margins
 from fx2d_gym.reports.page import render_page
 from fx2d_gym.reports.panels import Panel
-from fx2d_gym.training.folders import versions
-from fx2d_gym.training.job import VALIDATION_EPISODES
+from fx2d_gym.runs.folders import versions
+from fx2d_gym.runs.job import VALIDATION_EPISODES
 
 
 class Section(NamedTuple):

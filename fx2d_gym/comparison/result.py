@@ -12,8 +12,8 @@ import numpy as np
 
 from fx2d_gym.comparison import wording
 from fx2d_gym.comparison.measurements import Measurements
-from fx2d_gym.training.folders import versions
-from fx2d_gym.training.seeds import TEST, VALIDATION
+from fx2d_gym.learners.seeds import TEST, VALIDATION
+from fx2d_gym.runs.folders import versions
 from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
 from fx2d_sim.spec.atomic import write_atomically
 

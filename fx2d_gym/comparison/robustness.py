@@ -8,7 +8,7 @@ import numpy as np
 from fx2d_gym.comparison.contenders import PLANNER, Contender
 from fx2d_gym.comparison.scoring import play
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.training.recipes import load_recipe
+from fx2d_gym.runs.recipes import load_recipe
 
 EPISODES = 16
 LEVELS = {

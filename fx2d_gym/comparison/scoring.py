@@ -8,10 +8,10 @@ import numpy as np
 
 from fx2d_gym.comparison import metrics
 from fx2d_gym.comparison.contenders import Contender, plant_options
+from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import Rollout, rollout
-from fx2d_gym.training.seeds import TEST
 
 # `world.action` is what reaches the task, so it includes the share of a controller that an agent corrects.
 RECORD = ("effort_share", "tracking", {"applied": lambda world: world.action})

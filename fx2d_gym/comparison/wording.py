@@ -8,8 +8,8 @@ from fx2d_gym.comparison.contenders import PID, ZERO, Contender
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate, fewest_runs
 from fx2d_gym.control import Margins, loop_margins
-from fx2d_gym.task.conditions import DELAYS
-from fx2d_gym.training import divergence
+from fx2d_gym.episode.conditions import DELAYS
+from fx2d_gym.learners import divergence
 
 ABSENT = "–"
 # A learning curve that gains this share of its height over doing nothing in its last quarter has not levelled off.

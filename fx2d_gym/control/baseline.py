@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from fx2d_gym.episode.actuation import controller_action
 from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.predictor import Predictor
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.task.actuation import controller_action
 from fx2d_gym.task.gains import GAINS_FILE, GainsLike, read_gains
 from fx2d_gym.task.lookup import find_task
 from fx2d_gym.task.named import Named, Value

@@ -9,13 +9,13 @@ import numpy as np
 
 from fx2d_gym.api.make import make_vec
 from fx2d_gym.api.state import State
+from fx2d_gym.episode.actuation import action_scaling
+from fx2d_gym.episode.conditions import DELAYS
+from fx2d_gym.episode.episode import Episode
+from fx2d_gym.episode.sensor_errors import SENSOR_ERRORS
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.task.actuation import action_scaling
-from fx2d_gym.task.conditions import DELAYS
-from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.helpers import wrap
-from fx2d_gym.task.sensor_errors import SENSOR_ERRORS
 
 # Large, because the state is float32. Central differences keep the error near NUDGE² all the same.
 NUDGE = 1e-2

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fx2d_gym.episode.conditions import LONGEST_DELAY
 from fx2d_gym.policies.policy import options_for
 from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.task.conditions import LONGEST_DELAY
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import Named
 from fx2d_gym.task.task import Task

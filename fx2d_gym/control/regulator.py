@@ -7,10 +7,10 @@ import numpy as np
 
 from fx2d_gym.api.dict_observations import as_vector
 from fx2d_gym.control.linear import Linearization
+from fx2d_gym.episode.actuation import action_scaling
 from fx2d_gym.extras import require
 from fx2d_gym.policies import Network
 from fx2d_gym.policies.policy import Policy
-from fx2d_gym.task.actuation import action_scaling
 
 
 def lqr_gain(a: Any, b: Any, q: Any, r: Any) -> np.ndarray:

@@ -4,16 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fx2d_gym.episode.actuation import command_of
+from fx2d_gym.episode.episode import OBSERVATION_LIMIT, Episode
+from fx2d_gym.episode.history import History
+from fx2d_gym.episode.units import command_units, infer_units
 from fx2d_gym.exporting.vectors import OBSERVATION, VectorProgram, dependencies, vectorise
 from fx2d_gym.policies.policy import Policy, TracedPolicy, checked_parameter
-from fx2d_gym.task.actuation import command_of
 from fx2d_gym.task.docstrings import section_of
-from fx2d_gym.task.episode import OBSERVATION_LIMIT, Episode
-from fx2d_gym.task.history import History
 from fx2d_gym.task.named import Range
 from fx2d_gym.task.storage import Memory, Slots
 from fx2d_gym.task.task import Task
-from fx2d_gym.task.units import command_units, infer_units
 from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.tape import Tape
 from fx2d_sim.trace.traced import Traced

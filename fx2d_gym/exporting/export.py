@@ -7,16 +7,16 @@ from typing import Any
 
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.control.mpc import MPC
+from fx2d_gym.episode.conditions import NAMES
+from fx2d_gym.episode.drive_conditions import is_drive_condition
 from fx2d_gym.exporting.c_header import c_header
 from fx2d_gym.exporting.controller import describe
 from fx2d_gym.extras import require
 from fx2d_gym.policies.network import Network
 from fx2d_gym.policies.policy import Policy, check_fit, named_controller, options_for, stated_options
 from fx2d_gym.policies.sb3_import import NormalizedModel, from_sb3
-from fx2d_gym.task.conditions import NAMES
-from fx2d_gym.task.drive_conditions import is_drive_condition
+from fx2d_gym.runs.lookup import find_policy
 from fx2d_gym.task.lookup import TaskLike, find_task
-from fx2d_gym.training.lookup import find_policy
 from fx2d_sim.spec.atomic import write_atomically
 
 

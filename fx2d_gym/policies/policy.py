@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fx2d_gym.task.actuation import controller_action, gain_values
-from fx2d_gym.task.episode import Episode
+from fx2d_gym.episode.actuation import controller_action, gain_values
+from fx2d_gym.episode.episode import Episode
 from fx2d_gym.task.lookup import TaskLike, find_task
 from fx2d_gym.task.named import Named, Value, unknown
 from fx2d_gym.task.storage import Memory, Slots

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from fx2d_gym.episode.episode import Episode
 from fx2d_gym.policies.policy import Policy, TracedPolicy
-from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.storage import Slots
 from fx2d_sim.trace.assembler import assemble
 from fx2d_sim.trace.tape import Tape
 
 # The packages that turn a task into a program and a model, and run them.
-ENGINE = ("fx2d_sim.kernels", "fx2d_sim.model", "fx2d_sim.spec", "fx2d_sim.trace", "fx2d_gym.task")
+ENGINE = ("fx2d_sim.kernels", "fx2d_sim.model", "fx2d_sim.spec", "fx2d_sim.trace", "fx2d_gym.task", "fx2d_gym.episode")
 _COMMENTS = re.compile(r'^ *""".*?"""|(?:^| )#[^\n]*', re.DOTALL | re.MULTILINE)
 
 

@@ -5,10 +5,10 @@ from contextlib import closing
 from typing import Any
 
 from fx2d_gym.api.make import make_vec
+from fx2d_gym.episode.episode import Episode
 from fx2d_gym.policies.policy import Policy, scaling_of
 from fx2d_gym.rollouts.checksums import checksum, engine_checksum, policy_checksum, task_checksum
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import plain

@@ -10,13 +10,13 @@ import numpy as np
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.api.state import State
+from fx2d_gym.episode.episode import whole_number
 from fx2d_gym.policies.policy import Policy, TracedPolicy, named_controller, options_for
 from fx2d_gym.policies.sb3_import import with_normalization
 from fx2d_gym.rollouts.replay import Replay
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.signals import MOMENTS, Wanted, requests, signals
 from fx2d_gym.task.access import Access
-from fx2d_gym.task.episode import whole_number
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.randomness import MAX_EXACT_INT

@@ -1,1 +1,1 @@
-"""What a task is, and how its hooks become programs for the VM."""
+"""What the author of a task writes against: `Task`, `World` and its views."""

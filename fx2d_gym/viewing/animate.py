@@ -7,8 +7,8 @@ from typing import Any
 from fx2d_gym.rollouts.animation import Animation
 from fx2d_gym.rollouts.filming import film_episode
 from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.runs.lookup import find_policy
 from fx2d_gym.task.lookup import TaskLike
-from fx2d_gym.training.lookup import find_policy
 from fx2d_sim.render.camera import Camera, Size, as_size
 from fx2d_sim.render.marks import Picture
 from fx2d_sim.scene.artist import SceneArtist, framing

@@ -16,9 +16,9 @@ from fx2d_gym.api.rendering.frames import Frames
 from fx2d_gym.api.rendering.viewpoint import MOUSE_REACH, Viewpoint
 from fx2d_gym.policies.policy import Policy, check_fit, options_for
 from fx2d_gym.policies.predictor import Predictor
+from fx2d_gym.runs.lookup import find_policy
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import unknown
-from fx2d_gym.training.lookup import find_policy
 from fx2d_gym.viewing.animate import SCENE_DT
 from fx2d_gym.viewing.plot import Plot, Reading
 from fx2d_gym.viewing.sliders import Slider, gain_sliders, motors_of, reading, target_slider

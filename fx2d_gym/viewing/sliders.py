@@ -6,7 +6,7 @@ from functools import partial
 from math import inf, isfinite, pi
 from typing import Any
 
-from fx2d_gym.task.units import SLIDING_UNITS, TURNING_UNITS
+from fx2d_gym.episode.units import SLIDING_UNITS, TURNING_UNITS
 from fx2d_gym.viewing.plot import Reading
 from fx2d_sim.scene.motor import TurningMotor
 from fx2d_sim.scene.scene import Scene

@@ -1,7 +1,7 @@
 """The values that a task's `tracking` returns, read from a running environment, with their units."""
 
 from fx2d_gym.api.batch import Batch
-from fx2d_gym.task.units import infer_units
+from fx2d_gym.episode.units import infer_units
 from fx2d_gym.viewing.plot import Reading
 from fx2d_sim.runtime.launch import Launch
 

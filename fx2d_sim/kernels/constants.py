@@ -50,6 +50,8 @@ SPEED_TOLERANCE = 0.02
 """m/s or rad/s, scaled: a sweep that changes no row by more is the last. In 1 ms that is a tenth of `SLOP`."""
 ACCELERATION_TOLERANCE = 4.0
 """m/s² or rad/s², scaled: the same for substeps over 5 ms, whose own error grows with their length."""
+PINNED_TOLERANCE = 1e-4
+"""Ratio: the factor on the tolerances of a world whose differences give derivatives. Float32 resolves no less."""
 PILE_WEIGHT = 0.2
 """Ratio: how much a change between free bodies counts. A pile's many rows seldom all rest at once."""
 QUIET_SHARE = 1e-3

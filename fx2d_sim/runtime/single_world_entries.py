@@ -10,8 +10,8 @@ from fx2d_sim.kernels.collision import overlap, rays
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.lanes import first_lane, uniform
 from fx2d_sim.kernels.simd.records import viewer
-from fx2d_sim.kernels.solver import assembly, reset
 from fx2d_sim.kernels.solver.step import step as take_step
+from fx2d_sim.kernels.solver.stepping import assembly, reset
 from fx2d_sim.runtime.cache import compiled
 
 _view = viewer(World)

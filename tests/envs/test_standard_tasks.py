@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import fx2d_gym
 from fx2d_gym.cli import app
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.training.references import reference_jobs, reference_modes
+from fx2d_gym.runs.references import reference_jobs, reference_modes
 
 TASKS = fx2d_gym.task_names("gymnasium") + fx2d_gym.task_names("dm_control")
 # Of the tasks that share a scene, one stands for all where only the mechanism matters.

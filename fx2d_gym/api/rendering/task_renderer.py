@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fx2d_gym.episode.episode import Episode
 from fx2d_gym.task.access import Access
-from fx2d_gym.task.episode import Episode
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.task import Marker
 from fx2d_gym.task.world import World

@@ -1,4 +1,4 @@
-"""Reading bodies' poses and velocities, for collision detection and the solver alike."""
+"""Bodies' poses and velocities, for collision detection and the solver alike."""
 
 from fx2d_sim.kernels.data.scratch import Motion, Row, Shift
 from fx2d_sim.kernels.data.state import Body
@@ -24,6 +24,13 @@ def offset(a: Body, b: Body) -> tuple[Lanes, Lanes]:
 @kernel
 def set_velocity(of: Motion | Shift, value: Triple) -> None:
     of.vx, of.vy, of.spin = value
+
+
+@kernel
+def push(motion: Motion, x: Lanes, y: Lanes, torque: Lanes) -> None:
+    motion.vx += motion.inverse_mass * x
+    motion.vy += motion.inverse_mass * y
+    motion.spin += motion.inverse_inertia * torque
 
 
 @kernel

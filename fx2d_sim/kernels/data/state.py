@@ -23,6 +23,10 @@ class Settings(Record):
     """Twice the work that limits and dampers have done since the last reset. Only a timing error makes it positive."""
     calm_time: Lanes
     """How long the motion has been slow enough for one halving less."""
+    halvings: Lanes
+    """How many times the last step did halve its substep, which a sudden event can make more than `refinement`."""
+    pinned: Lanes
+    """1 holds `refinement` as it is and tightens the sweeps, so that the step is a smooth function of the state."""
 
 
 class Body(Record):

@@ -1,8 +1,9 @@
 """Every table that a kernel can reach, and the memory it lies in."""
 
+from fx2d_sim.kernels.constants import PINNED_TOLERANCE
 from fx2d_sim.kernels.data import scratch, state, tables
 from fx2d_sim.kernels.simd.compiling import kernel
-from fx2d_sim.kernels.simd.lanes import Lanes
+from fx2d_sim.kernels.simd.lanes import Lanes, where
 from fx2d_sim.kernels.simd.records import Memory, Sections, Table, section
 
 
@@ -101,6 +102,11 @@ class World(Sections):
 def enabled(w: World, stage: int) -> bool:
     """Whether a `Stage` runs."""
     return not w.options[0].disabled & stage
+
+
+@kernel
+def tightened(w: World, tolerance: Lanes) -> Lanes:
+    return where(w.settings[0].pinned > 0.0, tolerance * PINNED_TOLERANCE, tolerance)
 
 
 @kernel

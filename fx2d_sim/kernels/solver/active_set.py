@@ -11,7 +11,7 @@ from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, WANTED, Contact, Lim
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, where
-from fx2d_sim.kernels.solver.limit_rows import limit_speed
+from fx2d_sim.kernels.solver.joints.limit_rows import limit_speed
 
 
 @kernel

@@ -14,8 +14,8 @@ from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import stage
 from fx2d_sim.kernels.simd.lanes import uniform, where
 from fx2d_sim.kernels.simd.triples import add, choose, dot, scale, subtract
-from fx2d_sim.kernels.solver.cholesky import push_through_joints
-from fx2d_sim.kernels.solver.contact_rows import push_contact
+from fx2d_sim.kernels.solver.contacts.contact_rows import push_contact
+from fx2d_sim.kernels.solver.joints.cholesky import push_through_joints
 
 
 @stage

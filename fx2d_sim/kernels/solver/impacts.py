@@ -14,7 +14,7 @@ from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import clamp, dot, subtract
-from fx2d_sim.kernels.solver.cholesky import substitute_backward
+from fx2d_sim.kernels.solver.joints.cholesky import substitute_backward
 from fx2d_sim.kernels.solver.pgs import iterate
 
 

@@ -16,12 +16,12 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, where
 from fx2d_sim.kernels.simd.vectors import vector_count, vector_of, vectors_with
 from fx2d_sim.kernels.solver.active_set import activate_violated
-from fx2d_sim.kernels.solver.cholesky import apply_joint_impulses, push_through_joints, speeds_through_joints
 from fx2d_sim.kernels.solver.conjugate_gradient import extrapolate
-from fx2d_sim.kernels.solver.contact_rows import prepare_contacts, project_contact, push_contact
-from fx2d_sim.kernels.solver.curvature import correct_curvature
-from fx2d_sim.kernels.solver.limit_rows import limit_speed, prepare_limits, project_limit, push_limit
-from fx2d_sim.kernels.solver.speculative import commit_loaded_rows
+from fx2d_sim.kernels.solver.contacts.contact_rows import prepare_contacts, project_contact, push_contact
+from fx2d_sim.kernels.solver.contacts.speculative import commit_loaded_rows
+from fx2d_sim.kernels.solver.joints.cholesky import apply_joint_impulses, push_through_joints, speeds_through_joints
+from fx2d_sim.kernels.solver.joints.curvature import correct_curvature
+from fx2d_sim.kernels.solver.joints.limit_rows import limit_speed, prepare_limits, project_limit, push_limit
 
 
 @kernel

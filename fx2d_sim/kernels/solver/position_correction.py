@@ -21,7 +21,7 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import scale
 from fx2d_sim.kernels.solver.active_set import activate_violated
-from fx2d_sim.kernels.solver.limit_rows import axis_of, limit_speed
+from fx2d_sim.kernels.solver.joints.limit_rows import axis_of, limit_speed
 from fx2d_sim.kernels.solver.pgs import finish_solving
 
 

@@ -20,13 +20,19 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, float32, uniform, where
 from fx2d_sim.kernels.simd.records import Table
 from fx2d_sim.kernels.simd.triples import add, add_scaled, subtract
-from fx2d_sim.kernels.solver.cholesky import apply_joint_impulses, preview_joint_impulses, substitute_node
-from fx2d_sim.kernels.solver.contact_rows import prepare_contacts, push_contact, warm_start_contacts
-from fx2d_sim.kernels.solver.impact_times import elasticity_of, is_support, rebounds, shifted_gaps, time_impacts
-from fx2d_sim.kernels.solver.integration import integrate_velocities
-from fx2d_sim.kernels.solver.jacobians import node_speed
-from fx2d_sim.kernels.solver.limit_rows import limit_speed, push_limit, warm_start_limits
+from fx2d_sim.kernels.solver.contacts.contact_rows import prepare_contacts, push_contact, warm_start_contacts
+from fx2d_sim.kernels.solver.contacts.impact_times import (
+    elasticity_of,
+    is_support,
+    rebounds,
+    shifted_gaps,
+    time_impacts,
+)
+from fx2d_sim.kernels.solver.joints.cholesky import apply_joint_impulses, preview_joint_impulses, substitute_node
+from fx2d_sim.kernels.solver.joints.jacobians import node_speed
+from fx2d_sim.kernels.solver.joints.limit_rows import limit_speed, push_limit, warm_start_limits
 from fx2d_sim.kernels.solver.pgs import iterate
+from fx2d_sim.kernels.solver.stepping.integration import integrate_velocities
 
 
 @stage

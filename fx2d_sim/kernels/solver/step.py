@@ -12,13 +12,13 @@ from fx2d_sim.kernels.constants import CORRECTION_INTERVAL, SPECULATIVE_SPEED, T
 from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, float32, floor, uniform, where
-from fx2d_sim.kernels.solver.checkpoint import back_up, restore, roll_back, save_checkpoint
-from fx2d_sim.kernels.solver.first_move import look_before_moving
-from fx2d_sim.kernels.solver.integration import gather_loads, integrate_positions, invert_masses
-from fx2d_sim.kernels.solver.jacobians import measure_joints
-from fx2d_sim.kernels.solver.refinement import finest_level, judge_substep, keep_refinement
-from fx2d_sim.kernels.solver.reports import close_reports, open_reports
-from fx2d_sim.kernels.solver.sleep import count_rest, update_islands
+from fx2d_sim.kernels.solver.joints.jacobians import measure_joints
+from fx2d_sim.kernels.solver.stepping.checkpoint import back_up, restore, roll_back, save_checkpoint
+from fx2d_sim.kernels.solver.stepping.first_move import look_before_moving
+from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate_positions, invert_masses
+from fx2d_sim.kernels.solver.stepping.refinement import finest_level, judge_substep, keep_refinement
+from fx2d_sim.kernels.solver.stepping.reports import close_reports, open_reports
+from fx2d_sim.kernels.solver.stepping.sleep import count_rest, update_islands
 from fx2d_sim.kernels.solver.substep import solve_substep
 
 

@@ -9,18 +9,16 @@ velocity-level time stepping of Stewart and Trinkle (1996), in maximal coordinat
 from fx2d_sim.kernels.collision.manifolds import find_contacts
 from fx2d_sim.kernels.constants import ACCELERATION_TOLERANCE, LOOP_COMPLIANCE, SPEED_TOLERANCE
 from fx2d_sim.kernels.data.tables import Stage
-from fx2d_sim.kernels.data.world import World, enabled, scaled
+from fx2d_sim.kernels.data.world import World, enabled, scaled, tightened
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, float32, where
-from fx2d_sim.kernels.solver.cholesky import factorise, substitute_forward
-from fx2d_sim.kernels.solver.contact_bias import set_contact_biases
-from fx2d_sim.kernels.solver.contact_rows import finish_contacts, prepare_contacts, warm_start_contacts
-from fx2d_sim.kernels.solver.fluid import find_drag, note_forced_change
-from fx2d_sim.kernels.solver.geometric_stiffness import add_stabilising_inertia
+from fx2d_sim.kernels.solver.contacts.contact_bias import set_contact_biases
+from fx2d_sim.kernels.solver.contacts.contact_rows import finish_contacts, prepare_contacts, warm_start_contacts
 from fx2d_sim.kernels.solver.impacts import resolve_impacts
-from fx2d_sim.kernels.solver.integration import integrate_velocities, store_velocities
-from fx2d_sim.kernels.solver.joint_rows import find_saturated, finish_joints, prepare_joints
-from fx2d_sim.kernels.solver.limit_rows import list_limits, prepare_limits, warm_start_limits
+from fx2d_sim.kernels.solver.joints.cholesky import factorise, substitute_forward
+from fx2d_sim.kernels.solver.joints.geometric_stiffness import add_stabilising_inertia
+from fx2d_sim.kernels.solver.joints.joint_rows import find_saturated, finish_joints, prepare_joints
+from fx2d_sim.kernels.solver.joints.limit_rows import list_limits, prepare_limits, warm_start_limits
 from fx2d_sim.kernels.solver.pgs import solve
 from fx2d_sim.kernels.solver.position_correction import correct_positions
 from fx2d_sim.kernels.solver.restitution import (
@@ -30,6 +28,8 @@ from fx2d_sim.kernels.solver.restitution import (
     report_bounces,
     resolve_bounces,
 )
+from fx2d_sim.kernels.solver.stepping.fluid import find_drag, note_forced_change
+from fx2d_sim.kernels.solver.stepping.integration import integrate_velocities, store_velocities
 
 
 @stage
@@ -71,7 +71,7 @@ def solve_substep(
         if counts.bounced:
             apply_bounces(w)
         substitute_forward(w)
-        solve(w, scaled(w, max(SPEED_TOLERANCE, ACCELERATION_TOLERANCE * h)), sweeps, h, rate)
+        solve(w, tightened(w, scaled(w, max(SPEED_TOLERANCE, ACCELERATION_TOLERANCE * h))), sweeps, h, rate)
         retry = again = find_saturated(w, h)
     if len(w.drags):
         note_forced_change(w)

@@ -12,8 +12,8 @@ from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, floor, roun
 from fx2d_sim.kernels.simd.records import gather
 from fx2d_sim.kernels.simd.trig import sin_cos, wrap
 from fx2d_sim.kernels.simd.vectors import vector_count, vector_of
-from fx2d_sim.kernels.solver.reset import forget, measure, place
 from fx2d_sim.kernels.solver.step import step
+from fx2d_sim.kernels.solver.stepping.reset import forget, measure, place
 from fx2d_sim.kernels.vm.arithmetic import floor_divide, maximum, minimum, power, remainder
 from fx2d_sim.kernels.vm.contacts import add_reports, keep_reports, list_contacts, show_contact
 from fx2d_sim.kernels.vm.operations import WORDS, Job, Op, Port

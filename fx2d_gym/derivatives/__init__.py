@@ -1,0 +1,1 @@
+"""A mechanism's independent coordinates, and Jacobians by differences across worlds."""

@@ -1,0 +1,1 @@
+"""What turns a task into a program: actuation, conditions, delays, sensors and history."""

@@ -1,0 +1,1 @@
+"""PPO, SAC, ARS and CMA-ES, and the network under them."""

@@ -1,0 +1,1 @@
+"""Runs of training and tuning, under one set of rules: budgets, validation, folders, pools and references."""

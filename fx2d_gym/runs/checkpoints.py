@@ -1,0 +1,42 @@
+"""All that an unfinished run needs to go on as if it had never stopped."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.learners.divergence import Tally
+from fx2d_gym.learners.learner import Resumable
+from fx2d_gym.runs.run import Run
+from fx2d_gym.versioned_json import from_json, to_json
+from fx2d_sim.spec.atomic import write_atomically
+
+CHECKPOINT_FILE = "checkpoint.npz"
+
+
+def save_checkpoint(path: Path, learner: Resumable, run: Run, recent: Tally) -> None:
+    best: Any = run.controller
+    header = {"run": run.record(), "about": best.about, "recent": recent, "rng": learner.rng.bit_generator.state}
+    arrays: dict[str, Any] = {"header": np.bytes_(to_json("checkpoint", header))}
+    arrays |= {f"best.{name}": value for name, value in best.parameters.items()} | learner.state()
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    write_atomically(path, content.getvalue())
+
+
+def load_checkpoint(path: Path, learner: Resumable) -> tuple[Run, Tally]:
+    """Put a new learner into the stored state, and return the run so far."""
+    best = learner.controller()
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
+            header = from_json("checkpoint", archive["header"].item(), path)
+            # One at a time, since the size of a replay buffer follows from a count that comes before it.
+            for name in learner.state():
+                learner.state()[name][...] = archive[name]
+            best.parameters = {name: archive[f"best.{name}"] for name in best.parameters}
+    except (KeyError, EOFError, ValueError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path} cannot be continued from ({error}). Delete it to start the run again") from None
+    best.about, learner.rng.bit_generator.state = header["about"], header["rng"]
+    return Run(controller=best, **header["run"]), Tally(*header["recent"])

@@ -1,0 +1,183 @@
+"""One loop for every method, so that all get the same budget rules, validation and checkpoints."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from time import perf_counter, process_time
+from typing import Any, Self
+
+import numpy as np
+
+from fx2d_gym.control import Baseline
+from fx2d_gym.extras import require
+from fx2d_gym.learners.ars import RandomSearch
+from fx2d_gym.learners.divergence import FEWEST_SEEDS, Tally, check_losses
+from fx2d_gym.learners.learner import Learner, Resumable
+from fx2d_gym.learners.ppo import ProximalPolicyOptimization
+from fx2d_gym.learners.sac import SoftActorCritic
+from fx2d_gym.learners.seeds import VALIDATION
+from fx2d_gym.policies import Network, load_policy
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.rollouts.runner import Rollout
+from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint
+from fx2d_gym.runs.folders import claim
+from fx2d_gym.runs.recipes import changed, load_recipe, training_options
+from fx2d_gym.runs.run import OUTPUTS, Run, saved_record
+from fx2d_gym.runs.warm_start import inherited
+from fx2d_gym.versioned_json import plain
+
+AGENTS = ("ppo", "sac", "ars", "sb3-ppo", "sb3-sac")
+TUNER = "cma"
+CHECKPOINTS = 20
+VALIDATION_EPISODES = 32
+SECONDS_WORTH_SAVING = 1.0
+"""A learner's state is written only if this much work would be lost without it."""
+NEEDS = {"sb3-ppo": "stable_baselines3", "sb3-sac": "stable_baselines3", TUNER: "cma"}
+
+Watch = Callable[[Run], Any]
+"""Called at each checkpoint. A true result stops the run."""
+
+
+class Job:
+    """Everything that decides a run's result. It pickles, so another process or machine can run it."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        method: str,
+        seed: int = 0,
+        steps: int | None = None,
+        seconds: float | None = None,
+        hyper: Mapping[str, Any] | None = None,
+        start: Network | None = None,
+    ) -> None:
+        if steps is not None and seconds is not None:
+            raise ValueError("Give a budget in steps or in seconds, not both")
+        for name, budget in {"steps": steps, "seconds": seconds}.items():
+            if budget is not None and not 0 < budget < math.inf:
+                raise ValueError(f"{name} must be positive and finite, not {budget}")
+        if seed < 0:
+            raise ValueError(f"seed must be 0 or more, not {seed}")
+        if method in NEEDS:
+            extra, purpose = ("compare", "Tuning") if method == TUNER else ("train", f"Training with {method}")
+            require(extra, purpose, NEEDS[method])
+        self.problem, self.method, self.seed, self.seconds, self.start = problem, method, seed, seconds, start
+        recipe = load_recipe(problem)
+        self.hyper = changed(getattr(recipe, method.replace("-", "_")), method, hyper := hyper or {})
+        if "steps" in hyper and (steps or seconds):
+            raise ValueError("Give a budget as `steps`, as `seconds` or in `hyper`, and only once")
+        if start:
+            asked = {name: getattr(self.hyper, name) for name in hyper}
+            self.hyper = changed(self.hyper, method, inherited(start, problem, method, asked))
+        self.steps = None if seconds else steps or self.hyper.steps
+        self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
+        self.settings["hyperparameters"] = plain(self.hyper.model_dump(exclude={"steps"}))
+        self.training = problem
+        if method != TUNER and (added := training_options(recipe, problem)):
+            self.training = Problem(problem.task, problem.options | added)
+            self.settings["training_options"] = plain(added)
+        if start:
+            self.settings["start_checksum"] = problem.checksum(start)
+        if method == TUNER:
+            baseline = Baseline(problem.task, **problem.options)
+            self.settings["bounds"] = {name: plain([gain.low, gain.high]) for name, gain in baseline.bounds.items()}
+            self.settings["controller_checksum"] = problem.checksum(baseline)
+
+    def with_seed(self, seed: int) -> Self:
+        other = copy.copy(self)
+        other.seed, other.settings = seed, self.settings | {"seed": seed}
+        return other
+
+    def run(self, threads: int | None = None, watch: Watch = lambda run: None, checkpoint: Path | None = None) -> Run:
+        """Spend the budget, going on from the file `checkpoint` if it exists. Setting up is not on the clock."""
+        with ExitStack() as stack:
+            learner = stack.enter_context(closing(self._learner(threads)))
+            run, recent = Run(self.settings, learner.controller()), Tally()
+            if checkpoint and isinstance(learner, Resumable) and checkpoint.exists():
+                run, recent = load_checkpoint(checkpoint, learner)
+            validation = Rollout(
+                self.problem.task, run.controller, episodes=VALIDATION_EPISODES, threads=threads, **self.problem.options
+            )
+            stack.callback(validation.close)
+            began, cpu_began, saved = perf_counter() - run.seconds, process_time() - run.cpu_seconds, run.seconds
+            subject = f"The {self.method} run on {self.problem.name}"
+            while True:
+                if run.progress * CHECKPOINTS >= len(run.curve) or run.finished:
+                    if recent.seeds >= FEWEST_SEEDS:
+                        recent.check(subject, "training")
+                        recent = Tally()
+                    self._validate(run, learner, validation, subject)
+                    stopped = watch(run)
+                    due = stopped or run.seconds >= saved + SECONDS_WORTH_SAVING
+                    if checkpoint and isinstance(learner, Resumable) and due and not run.finished:
+                        save_checkpoint(checkpoint, learner, run, recent)
+                        saved = run.seconds
+                    if stopped or run.finished:
+                        return run
+                tally = learner.improve(run.progress)
+                check_losses(getattr(learner, "log", {}), subject)
+                run.steps, recent = run.steps + tally.steps, recent.plus(tally)
+                run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
+                run.seconds, run.cpu_seconds = perf_counter() - began, process_time() - cpu_began
+                spent = run.seconds / self.seconds if self.seconds else run.steps / (self.steps or 1)
+                run.progress = min(spent, 1.0)
+
+    def run_in(self, folder: Path, threads: int | None = None, watch: Watch = lambda run: None) -> Run:
+        """As `run`, keeping the best controller so far in `folder`. A run that has finished there is not redone."""
+        with claim(folder, self.settings, (*OUTPUTS, CHECKPOINT_FILE)):
+            if not (run := self.finished_in(folder)):
+                # An interrupted run has some work to do again, and leaves its best controller until it has caught up.
+                kept = saved_record(folder).get("best", -math.inf)
+
+                def save(run: Run) -> Any:
+                    if run.finished or run.best >= kept:
+                        run.save(folder)
+                    return watch(run)
+
+                run = self.run(threads, save, folder / CHECKPOINT_FILE)
+            if run.finished:
+                (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+            return run
+
+    def finished_in(self, folder: Path) -> Run | None:
+        if saved_record(folder).get("progress") != 1.0:
+            return None
+        if self.method == TUNER:
+            return Run.load(folder, Baseline(self.problem.task, folder, **self.problem.options))
+        return Run.load(folder, load_policy(folder))
+
+    def _validate(self, run: Run, learner: Learner, validation: Rollout, subject: str) -> None:
+        controller = learner.controller()
+        result = validation.run(seed=VALIDATION, parameters=controller.parameters)
+        score, tally = float(result.returns.mean()), Tally.of(result, VALIDATION_EPISODES)
+        tally.check(subject, "validation")
+        run.validation_steps += tally.steps
+        run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
+        point = {"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "return": score}
+        point |= {f"reward_{name}": float(term.mean()) for name, term in result.terms.items()}
+        run.curve.append(point | dict(sorted(getattr(learner, "log", {}).items())))
+        if run.best is None or score > run.best:
+            if isinstance(controller, Network):
+                controller.about = {**controller.about, **self.problem.about_policy()}
+            run.best, run.controller = score, controller
+
+    def _learner(self, threads: int | None) -> Learner:
+        arguments = self.training, self.hyper, np.random.default_rng(self.seed), threads
+        if self.method == TUNER:
+            from fx2d_gym.learners.cma_es import GainSearch
+
+            return GainSearch(*arguments)
+        if self.method in NEEDS:
+            from fx2d_gym.learners.stable_baselines import StableBaselines
+
+            return StableBaselines(*arguments, self.start)
+        kinds: dict[str, Any] = {"ppo": ProximalPolicyOptimization, "sac": SoftActorCritic, "ars": RandomSearch}
+        return kinds[self.method](*arguments, self.start)
+
+
+def agent_method(problem: Problem, algo: str | None) -> str:
+    if algo is not None and algo not in AGENTS:
+        raise ValueError(f"algo must be one of {', '.join(AGENTS)}, not {algo!r}")
+    return algo or load_recipe(problem).algo

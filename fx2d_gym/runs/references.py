@@ -1,0 +1,179 @@
+"""Each task's reference results, for each control mode: tuned gains, a small trained policy, and their scores."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fx2d_gym.control import Baseline
+from fx2d_gym.control.baseline import controller_modes
+from fx2d_gym.learners import divergence
+from fx2d_gym.learners.seeds import TEST
+from fx2d_gym.policies.network import POLICY_FILE, Network, load_policy
+from fx2d_gym.policies.policy import check_fit, check_scaling
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.runs.job import TUNER, Job, agent_method
+from fx2d_gym.runs.run import Run
+from fx2d_gym.task.catalog import is_standard
+from fx2d_gym.task.gains import GAINS_FILE, config_folder
+from fx2d_gym.task.lookup import find_task
+from fx2d_gym.versioned_json import read_json, write_json
+
+SCORES_FILE = "scores.json"
+FILES = {"pid": GAINS_FILE, "agent": POLICY_FILE}
+EPISODES = 256
+SHORTFALL, STANDARD_ERRORS = 0.02, 3.0
+"""A result that is scored again may lose this share of its lead over doing nothing, or this much to chance."""
+
+
+def reference_baseline(task: Any, **options: Any) -> Baseline:
+    """The task's classical controller, with the tuned gains that are stored for its control mode.
+
+    Raises:
+        FileNotFoundError: No gains are stored for this task and mode. `fx2d reference` makes them.
+        ValueError: It is a standard task, which has no classical controller.
+    """
+    refuse_standard(task)
+    mode = options.get("control_mode", controller_modes(find_task(task))[0])
+    return Baseline(task, _stored(task, mode, GAINS_FILE), **options)
+
+
+def refuse_standard(task: Any) -> None:
+    if is_standard(kind := find_task(task)):
+        raise ValueError(
+            f"{kind.__name__} has no classical controller, only a stored agent. "
+            f"`fx2d tune {kind.__name__} --out DIR` tunes linear feedback on its observations"
+        )
+
+
+def reference_policy(task: Any, control_mode: str | None = None) -> Network:
+    """The trained policy that is stored for a task, in a control mode or in the task's default one.
+
+    Raises:
+        FileNotFoundError: No policy is stored for this task and mode. `fx2d reference` makes one.
+    """
+    return load_policy(_stored(task, control_mode or Problem(task, {}).mode, POLICY_FILE))
+
+
+def reference_scores(task: Any, control_mode: str) -> dict[str, Any]:
+    """What is stored for "pid", "agent" and "zero": the mean `return` on unseen episodes, and how each was made.
+
+    It is empty where nothing is stored.
+    """
+    path = config_folder(find_task(task)) / control_mode / SCORES_FILE
+    return read_json(path, "scores") if path.exists() else {}
+
+
+def stale_references(problems: Iterable[Problem], sides: Iterable[str] = tuple(FILES)) -> list[Job]:
+    """The jobs whose results are missing, or were made with another task or other hyper-parameters.
+
+    A result that another version of the engine made is scored again, and is stale only if it now falls short.
+    """
+    stale = []
+    for job in reference_jobs(problems, sides):
+        made = _record(job).get("settings")
+        if made != job.settings and not (made and _only_engine_differs(made, job.settings) and _rescore(job)):
+            stale.append(job)
+    return stale
+
+
+def rescore_references(problems: Iterable[Problem], sides: Iterable[str] = tuple(FILES)) -> list[Job]:
+    """Score what is stored again, and train nothing. Return the jobs that are still stale."""
+    return [job for job in reference_jobs(problems, sides) if not (_record(job) and _rescore(job))]
+
+
+def store_reference(job: Job, run: Run) -> None:
+    problem, file = job.problem, _file(job)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    made = {
+        "command": f"fx2d reference {problem.name} --mode {problem.mode}",
+        "steps": run.steps,
+        "cpu_seconds": round(run.cpu_seconds, 1),
+        "settings": run.settings,
+        "versions": run.versions,
+    }
+    scores = {side_of(job): _measured(problem, run.controller) | made, "zero": _measured(problem, None)}
+    # The old file goes first, so a kill between the writes leaves a result that is missing, never one that is wrong.
+    file.unlink(missing_ok=True)
+    _update_scores(job, scores)
+    run.controller.save(file.parent)
+    if note := divergence.warning(f"{problem.name}'s {side_of(job)} ({problem.mode})", [run]):
+        warnings.warn(note, RuntimeWarning, stacklevel=2)
+
+
+def reference_modes(task: Any) -> tuple[str, ...]:
+    """The control modes that have reference results. A standard task has them only in the original's mode."""
+    kind = find_task(task)
+    return (Problem(task, {}).mode,) if is_standard(kind) else kind.control_modes
+
+
+def side_of(job: Job) -> str:
+    return "pid" if job.method == TUNER else "agent"
+
+
+def reference_jobs(problems: Iterable[Problem], sides: Iterable[str]) -> list[Job]:
+    jobs = [
+        Job(problem, TUNER if side == "pid" else agent_method(problem, None))
+        for problem in problems
+        for side in sides
+        if side != "pid"
+        or (problem.mode in controller_modes(problem.task_class) and not is_standard(problem.task_class))
+    ]
+    for job in jobs:
+        if _file(job).exists() and not _record(job):
+            raise FileExistsError(f"{_file(job)} is not a reference result. Nothing was changed: move it, or delete it")
+    return jobs
+
+
+def _file(job: Job) -> Path:
+    return config_folder(job.problem.task_class) / job.problem.mode / FILES[side_of(job)]
+
+
+def _record(job: Job) -> dict[str, Any]:
+    """Empty where the job's result is missing."""
+    return reference_scores(job.problem.task, job.problem.mode).get(side_of(job), {}) if _file(job).exists() else {}
+
+
+def _only_engine_differs(made: dict[str, Any], wanted: dict[str, Any]) -> bool:
+    """Another engine may record the same task as another program, so the other checksums then say nothing."""
+    same = all(made.get(name) == wanted.get(name) for name in made | wanted if not name.endswith("_checksum"))
+    return same and made.get("engine_checksum") != wanted["engine_checksum"]
+
+
+def _rescore(job: Job) -> bool:
+    """Store the present score of a stored result, and return whether that result is up to date."""
+    problem, record = job.problem, _record(job)
+    try:
+        controller = Baseline(problem.task, _file(job)) if job.method == TUNER else load_policy(_file(job))
+        check_fit(controller, problem, problem.name)
+        check_scaling(controller, problem.episode())
+    except ValueError:  # the task no longer has these gains, observations, actions or step
+        return False
+    now, zero = _measured(problem, controller), _measured(problem, None)
+    # Always against the first score, so that small losses cannot add up unnoticed.
+    first = record.get("first", {name: record[name] for name in now})
+    slack = max(SHORTFALL * (first["return"] - zero["return"]), STANDARD_ERRORS * first["std"] / EPISODES**0.5)
+    if now["return"] >= first["return"] - slack and _only_engine_differs(record["settings"], job.settings):
+        record["settings"] = job.settings
+    _update_scores(job, {side_of(job): record | now | {"first": first}, "zero": zero})
+    return record["settings"] == job.settings
+
+
+def _measured(problem: Problem, controller: Any) -> dict[str, float]:
+    returns = rollout(problem.task, controller, episodes=EPISODES, seed=TEST, **problem.options).returns
+    return {"return": round(float(returns.mean()), 2), "std": round(float(returns.std()), 2)}
+
+
+def _update_scores(job: Job, scores: dict[str, Any]) -> None:
+    stored = reference_scores(job.problem.task, job.problem.mode)
+    write_json(_file(job).with_name(SCORES_FILE), "scores", stored | scores)
+
+
+def _stored(task: Any, mode: Any, name: str) -> Path:
+    task_class = find_task(task)
+    path = config_folder(task_class) / str(mode) / name
+    if not path.exists():
+        command = f"fx2d reference {task_class.__name__} --mode {mode}" if is_standard(task_class) else "fx2d reference"
+        raise FileNotFoundError(f"{task_class.__name__} has no stored {name} for {mode} mode. `{command}` makes it")
+    return path

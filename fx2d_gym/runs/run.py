@@ -1,0 +1,70 @@
+"""The result of one training or tuning run, and its folder."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from fx2d_gym.control import Baseline
+from fx2d_gym.policies.network import POLICY_FILE, Network
+from fx2d_gym.runs.folders import versions
+from fx2d_gym.task.gains import GAINS_FILE
+from fx2d_gym.versioned_json import read_json, write_json
+
+RUN_FILE = "run.json"
+OUTPUTS = (RUN_FILE, POLICY_FILE, GAINS_FILE)
+
+
+@dataclass
+class Run:
+    """What `train` and `tune` return: the best controller, its learning curve and what it cost."""
+
+    settings: dict[str, Any]
+    """All that decides the result: the task, its options, the checksums, the method, seed and budget."""
+    controller: Network | Baseline
+    """The checkpoint that did best on the validation episodes: a `Network`, or from `tune` a `Baseline`."""
+    best: float | None = None
+    """That checkpoint's mean validation return."""
+    progress: float = 0.0
+    """The share of the budget spent; 1 only when the run has finished, and not when a callback stopped it."""
+    steps: int = 0
+    """The environment steps spent on learning."""
+    validation_steps: int = 0
+    """The further steps spent on scoring checkpoints."""
+    episodes: int = 0
+    """The episodes that ended, in learning and in validation."""
+    diverged: int = 0
+    """How many of those diverged."""
+    seconds: float = 0.0
+    """The wall-clock time, without setting up and compiling."""
+    cpu_seconds: float = 0.0
+    """The process's CPU time over the same span, on all threads."""
+    curve: list[dict[str, float]] = field(default_factory=list)
+    """Each checkpoint's `steps`, `seconds`, `cpu_seconds`, mean validation `return` and `reward_<term>`, and the
+    learner's latest `policy_loss`, `value_loss`, `entropy`, `kl` and the like."""
+    versions: dict[str, str] = field(default_factory=versions)
+    """The versions of Python and of the packages that made the run."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether the whole budget has been spent."""
+        return self.progress == 1.0
+
+    def record(self) -> dict[str, Any]:
+        """Every field but the controller, as it is stored in run.json."""
+        return {name: value for name, value in vars(self).items() if name != "controller"}
+
+    def save(self, folder: Path) -> None:
+        """Write the controller's file and run.json into an existing folder."""
+        # The record goes last: once it says "finished", everything is there.
+        self.controller.save(folder)
+        write_json(folder / RUN_FILE, "run", self.record())
+
+    @classmethod
+    def load(cls, folder: Path, controller: Network | Baseline) -> Self:
+        """Read a folder's run.json, and attach a controller that has already been loaded."""
+        return cls(controller=controller, **read_json(folder / RUN_FILE, "run"))
+
+
+def saved_record(folder: Path) -> dict[str, Any]:
+    """What the run in `folder` last wrote; empty if it has not started."""
+    return read_json(folder / RUN_FILE, "run") if (folder / RUN_FILE).exists() else {}

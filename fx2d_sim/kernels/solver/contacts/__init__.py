@@ -1,0 +1,1 @@
+"""Contacts' rows, the blocks that solve them, and the times of their impacts."""

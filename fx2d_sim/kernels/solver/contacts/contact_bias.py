@@ -1,0 +1,114 @@
+"""What each near pair asks of the solve: its points' biases, its friction and its status. With gap g:
+
+    rigid:   bias = -max(g, 0) / h
+    soft:    bias = -max(g, 0) / h + ρ² u - (1 - ρ)² min(g, 0) / h,       ρ = exp(-h / τ)
+
+A rigid point may close its gap and no more. A soft one is a critically damped spring of time constant τ,
+integrated exactly. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
+"""
+
+from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, SLIP_SPEED, UNCAPPED
+from fx2d_sim.kernels.data.kinematics import contact_speeds
+from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, WANTED, Row
+from fx2d_sim.kernels.data.tables import PLANE, PairInfo
+from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.simd.compiling import kernel, stage
+from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
+from fx2d_sim.kernels.simd.triples import choose
+from fx2d_sim.kernels.solver.contacts.impact_times import watch_for_bounce
+from fx2d_sim.kernels.solver.joints.force_laws import activation_speed, rigid_bias, soft_bias, soft_spring
+
+
+@kernel
+def _soft_bias(gap: Lanes, speed: Lanes, spring: Triple, creep: Lanes, deepest: Lanes, rate: float) -> Lanes:
+    # Sliding lifts a creeping point, so it may not join before it touches.
+    early = (creep > 0.0) & (gap * rate + 0.5 * speed > 0.0)
+    return max(rigid_bias(gap + deepest, rate), where(early, -FAR * rate, soft_bias(gap, speed, spring, rate)))
+
+
+@stage
+def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -> tuple[Lanes, Lanes]:
+    """Return the two points' biases."""
+    pair, contact = w.pairs[index], w.contacts[index]
+    a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
+    softness, deepest = max(a.softness, b.softness), uniform(w, FAR)
+    if w.shape_infos[info.shape_a].kind != PLANE:
+        deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), scaled(w, MAX_SOFT_OVERLAP))
+    # A spring sized for a far lighter body would let this one sink right through.
+    bottomed = min(pair.first_gap * rate + speeds[0], pair.second_gap * rate + speeds[1]) + deepest * rate < 0.0
+    spring = soft_spring(softness, rate)
+    contact.softening, contact.soft_mass = spring[2], where(bottomed, 0.0, max(a.soft_mass, b.soft_mass))
+    creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
+    contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)  # two points grip twice
+    contact.sliding_bias = where(creep > 0.0, spring[0] * speeds[2], 0.0)
+    return (
+        _soft_bias(pair.first_gap, speeds[0], spring, creep, deepest, rate),
+        _soft_bias(pair.second_gap, speeds[1], spring, creep, deepest, rate),
+    )
+
+
+@kernel
+def _set_status(w: World, row: Row, speeds: Triple, plain: bool) -> None:
+    """A soft contact needs both its points, and has no impact to finish."""
+    pair, contact, zero = w.pairs[row.index], w.contacts[row.index], uniform(w, 0.0)
+    first, second = pair.force[0] > 0.0, pair.force[1] > 0.0
+    approach = -min(where(first, speeds[0], zero), where(second, speeds[1], zero))
+    # A rigid point starts in the solve only if it all but touches, and a soft one if it is about to.
+    threshold = zero - activation_speed(w), zero - activation_speed(w), zero
+    if not plain:
+        threshold = choose(contact.softening > 0.0, speeds, threshold)
+    two_points = max(where(second, 1.0, zero), where(threshold[1] < contact.second_bias, 1.0, zero))
+    status = where(
+        pair.force[0] + pair.force[1] > 0.0, LOADED, where(threshold[0] < contact.first_bias, ACTIVE, two_points)
+    )
+    if not plain:
+        creeping = (contact.creep > 0.0) & (max(contact.first_bias, contact.second_bias) > -FAR)
+        yielding = creeping | (contact.softening * status > 0.0)
+        status, two_points, approach = choose(
+            yielding, (zero + ACTIVE, zero + 1.0, zero), (status, two_points, approach)
+        )
+    contact.status, contact.two_points = status, two_points
+    row.response, row.second_response = WANTED * anywhere(status > INACTIVE), WANTED * anywhere(two_points > 0.0)
+    w.progress[0].approach = max(w.progress[0].approach, approach)
+
+
+@kernel
+def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) -> None:
+    pair, contact = w.pairs[row.index], w.contacts[row.index]
+    a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
+    speeds = contact_speeds(w, row, w.bodies)
+    first_bias, second_bias = rigid_bias(pair.first_gap, rate), rigid_bias(pair.second_gap, rate)
+    static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
+    friction = where(abs(speeds[2]) < scaled(w, SLIP_SPEED), max(static, dynamic), dynamic)
+    contact.friction = where(dynamic < UNCAPPED, friction, 0.0)  # neither surface states one
+    row.soft = False
+    if not plain:
+        softness, contact.softening, contact.creep = max(a.softness, b.softness), 0.0, 0.0
+        row.soft = anywhere(softness > 0.0)
+        if row.soft:
+            first_bias, second_bias = _soften(w, row.index, info, speeds, rate)
+        contact.first_min_impulse = contact.second_min_impulse = 0.0
+        contact.forced = contact.creep
+        elasticity = where(softness == 0.0, max(a.elasticity, b.elasticity) * contact.near, 0.0)
+        watch_for_bounce(w, row, speeds, elasticity, rate)
+        first_bias = where(pair.first_gap < 0.5 * FAR, first_bias, -FAR * rate)
+        second_bias = where(pair.second_gap < 0.5 * FAR, second_bias, -FAR * rate)
+    near = contact.near > 0.0
+    contact.first_bias = where(near, first_bias, -FAR * rate)
+    contact.second_bias = where(near, second_bias, -FAR * rate)
+    if row.jointed:
+        _set_status(w, row, speeds, plain)
+    else:
+        contact.status = contact.two_points = contact.near
+        row.response = row.second_response = WANTED
+
+
+@stage
+def set_contact_biases(w: World, rate: float) -> None:
+    for index in range(w.counts[0].contacts):
+        row = w.contact_rows[index]
+        info = w.pair_infos[row.index]
+        if info.plain:  # a constant, so that this copy leaves the rest out
+            _set_biases(w, row, info, rate, True)
+        else:
+            _set_biases(w, row, info, rate, False)

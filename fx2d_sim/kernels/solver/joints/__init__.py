@@ -1,0 +1,1 @@
+"""Joints' rows, their force laws and drivetrains, and the factorisation that solves them."""

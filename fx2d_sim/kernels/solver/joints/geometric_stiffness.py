@@ -1,0 +1,67 @@
+"""Keep a light link under great tension from vibrating faster than a substep resolves.
+
+Joint forces f at arms r resist a link's turning with the geometric stiffness k = Σ f·r. It is
+integrated explicitly, which is stable only while k h² / I < 4. So the link gets the inertia
+
+    ΔI = max(STABILITY_MARGIN k h² - I, 0)
+
+and keeps its angular momentum as ΔI grows and its spin as ΔI shrinks, which can only remove energy.
+An armature keeps its own momentum meanwhile: it resists the change from its speed before the link was slowed.
+Source: Andrews, Teichmann and Kry, "Geometric stiffness for real-time constrained multibody dynamics", 2017.
+"""
+
+from fx2d_sim.kernels.constants import CURVATURE_GAIN, DRAIN_TIME, STABILITY_MARGIN
+from fx2d_sim.kernels.data.tables import Stage
+from fx2d_sim.kernels.data.world import World, enabled
+from fx2d_sim.kernels.simd.compiling import stage
+from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, float32, uniform, where
+from fx2d_sim.kernels.solver.joints.jacobians import body_at, term_at
+
+
+@stage
+def add_stabilising_inertia(w: World, h: float) -> Lanes:
+    """Return the value of `Progress.lagging`."""
+    lagging, w.counts[0].slowed = uniform(w, 0.0), False
+    margin = float32(STABILITY_MARGIN if enabled(w, Stage.STABILISING_INERTIA.value) else 0.0)
+    for mover in range(len(w.movers)):
+        index = w.movers[mover]
+        body, info = w.bodies[index], w.body_infos[index]
+        if info.first_end == info.last_end:
+            continue
+        stiffening, load = body.tension * (h * h), w.loads[index]
+        extra = max(stiffening * margin - load.effective_inertia, 0.0)
+        turning = body.inertia * body.spin * body.spin * (h * h)
+        lagging = max(max(abs(stiffening), turning) * load.drift_factor, lagging)
+        lagging = max(where(stiffening > load.stiff_from, CURVATURE_GAIN, 0.0), lagging)
+        load.spin_taken = 0.0
+        if anywhere(extra + body.extra_inertia > 0.0):
+            inverse, spin = 1.0 / (body.inertia + extra), body.spin
+            body.spin *= where(extra > body.extra_inertia, (body.inertia + body.extra_inertia) * inverse, 1.0)
+            load.spin_taken, w.counts[0].slowed = spin - body.spin, True
+            # What grows must shrink again. An impact does that once, but under a lasting tension the loss adds up.
+            repeats = where(body.extra_inertia > 0.0, float32(DRAIN_TIME / h), 1.0)
+            w.attempts[0].error += max(extra - body.extra_inertia, 0.0) * body.spin * body.spin * (2.0 * repeats)
+            body.extra_inertia, w.motions[index].inverse_inertia = extra, inverse
+        body.tension = 0.0
+    return lagging
+
+
+@stage
+def speed_taken(w: World, n: int, k: int) -> Lanes:
+    """What slowing its links has taken from the speed of node n's axis k."""
+    total = uniform(w, 0.0)
+    for index in range(2 * w.nodes[n].first_term - 2, 2 * w.nodes[n].last_term):
+        end = w.jacobians[2 * term_at(w, n, index >> 1) + (index & 1)]
+        total += end.arms[k] * w.loads[body_at(w, n, index)].spin_taken
+    return total
+
+
+@stage
+def lacking_inertia(w: World, h: Lanes) -> Lanes:
+    """The most that any link would get at this substep, under its present tension."""
+    most = uniform(w, 0.0)
+    for mover in range(len(w.movers)):
+        index = w.movers[mover]
+        if w.body_infos[index].first_end < w.body_infos[index].last_end:
+            most = max(w.bodies[index].tension * h * h * STABILITY_MARGIN - w.loads[index].effective_inertia, most)
+    return most

@@ -1,0 +1,1 @@
+"""Moving the bodies through time: integration, refinement, sleep and resets."""
