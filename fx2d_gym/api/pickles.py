@@ -1,45 +1,77 @@
-"""The migration of pickles of format 1, which have no version and name modules that have since moved.
+"""Where each pickled kind lives, and how the pickles of 0.1 and 0.2, which name modules, still open.
 
-`import fx2d_gym` runs this, so it imports nothing of the engine.
+`import fx2d_gym` runs this, so it imports nothing of the engine but `pickling`.
 """
 
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from fx2d_sim import pickling
+
 FORMAT_VERSION = 2
-_MOVED = {
-    "fx2d_gym.env": ("fx2d_gym.api.env", "Env"),
-    "fx2d_gym.vector": ("fx2d_gym.api.vector_env", "VectorEnv"),
-    "fx2d_gym.state": ("fx2d_gym.api.state", "State"),
-    "fx2d_gym.registry": ("fx2d_gym.task.lookup", "TaskReference", "find_task"),
-    "fx2d_gym.tasks": ("fx2d_gym.task",),
-    "fx2d_gym.tasks.task": ("fx2d_gym.task.task", "Task", "Gain", "Marker", "scene_task"),
-    "fx2d_gym.tasks.helpers": ("fx2d_gym.task.helpers", "closeness", "wrap"),
-    "fx2d_gym.tasks.named": ("fx2d_gym.task.named", "Named"),
-    "fx2d_gym.tasks.storage": ("fx2d_gym.task.storage", "Memory"),
-    "fx2d_gym.tasks.world": ("fx2d_gym.task.world", "World"),
-    "fx2d_gym.rollouts.policy": ("fx2d_gym.policies.policy", "Policy"),
-    "fx2d_sim.description.parts": ("fx2d_sim.spec.parts", "ControlMode"),
+"""Of an environment's pickled state."""
+
+HOMES = {
+    "fx2d_gym.TaskReference": "fx2d_gym.task.lookup",
+    "fx2d_gym.TaskAddress": "fx2d_gym.task.lookup",
+    "fx2d_gym.sb3.VecEnv": "fx2d_gym.api.sb3",
+    "fx2d_gym.Problem": "fx2d_gym.rollouts.problem",
+    "fx2d_gym.Run": "fx2d_gym.runs.run",
 }
-"""Each old module's new one, and the names in it that a pickle can hold. cloudpickle stores a task's hooks too."""
+"""Each kind that is not a public name. When its class moves, change its entry."""
+
+RELEASED = {
+    # 0.1
+    "fx2d_gym.env": "Env",
+    "fx2d_gym.vector": "VectorEnv",
+    "fx2d_gym.state": "State",
+    "fx2d_gym.registry": "TaskReference find_task",
+    "fx2d_gym.tasks.task": "Task Gain Marker scene_task",
+    "fx2d_gym.tasks.helpers": "closeness wrap",
+    "fx2d_gym.tasks.named": "Named",
+    "fx2d_gym.tasks.storage": "Memory",
+    "fx2d_gym.tasks.world": "World",
+    "fx2d_gym.rollouts.policy": "Policy",
+    "fx2d_sim.description.parts": "ControlMode",
+    # 0.2
+    "fx2d_gym.training.run": "Run",
+}
+"""The modules that released pickles and docs name, with the kinds in each. "Old=New" is for one that was renamed.
+
+It is frozen: it says nothing of where a class lives now, and later pickles name no module.
+"""
 
 
-def register_moved_modules() -> None:
-    """pickle looks a name up in `sys.modules`, and offers a library no other hook."""
-    for old, (new, *names) in _MOVED.items():
-        sys.modules[old] = ModuleType(old)
-        vars(sys.modules[old])["__getattr__"] = partial(_moved, new, names)
+class _ReleasedModules(MetaPathFinder, Loader):
+    """Stands in for a module of `RELEASED` that no longer exists. pickle offers a library no hook but the import."""
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        known = any(f"{old}.".startswith(f"{name}.") for old in RELEASED)
+        return ModuleSpec(name, self, is_package=True) if known else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        package, entries = module.__name__.partition(".")[0], RELEASED.get(module.__name__, "").split()
+        kinds = {entry.split("=")[0].split(".")[-1]: f"{package}.{entry.split('=')[-1]}" for entry in entries}
+
+        def attribute(name: str) -> Any:
+            if name in kinds:
+                return pickling.find(kinds[name])
+            if f"{module.__name__}.{name}" in RELEASED:
+                return import_module(f"{module.__name__}.{name}")
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+
+        vars(module)["__getattr__"] = attribute
 
 
-def _moved(module: str, names: Collection[str], name: str) -> Any:
-    if name not in names:
-        raise AttributeError(f"{name!r} is not here: this module is now {module}")
-    return getattr(import_module(module), name)
+def register_kinds() -> None:
+    pickling.HOMES.update(HOMES)
+    sys.meta_path.append(_ReleasedModules())
 
 
 def upgraded(pickled: tuple[Any, ...], modes_of: Callable[..., set[str]]) -> tuple[Any, ...]:
