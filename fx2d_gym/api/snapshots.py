@@ -83,7 +83,8 @@ class Snapshots:
         rows["axes"] = [f"axes.{name}.{axis}" for name in joints for axis in AXIS_NAMES]
         rows["drivetrains"] = [rows["axes"][row].replace("axes", "drivetrains", 1) for row in model.drivetrain_rows]
         rows |= {name: [f"{name}.{i}" for i in range(len(model.rows(model.initial, name)))] for name in _NUMBERED}
-        for section, owners in rows.items():
+        rows["frames"] = rows["bodies"]
+        for section, owners in sorted(rows.items(), key=lambda item: model.slot(item[0], 0)):
             dtype = World.sections[section].dtype
             fields = [_item(name, index) for name in dtype.names or () for index in np.ndindex(dtype[name].shape)]
             names = (f"{owner}.{field}" for owner in owners for field in fields or ["value"])

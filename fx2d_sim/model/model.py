@@ -88,6 +88,7 @@ class Model:
             "shapes": colliders.shapes,
             "vertices": colliders.vertices,
             "heights": colliders.heights,
+            "frames": [(*body.center, 1.0, 1.0, 1.0, 1.0) for body in bodies],
             "weights": [term.weight for joint in joints for term in joint.terms],
         }
         shapes = len(colliders.shapes)

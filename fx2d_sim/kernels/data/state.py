@@ -60,6 +60,18 @@ class Body(Record):
     asleep: Lanes
 
 
+class Frame(Record):
+    """A body as users see it, beside the scene file's. The solver reads only `enabled`."""
+
+    center_x: Lanes
+    center_y: Lanes
+    """The centre of mass in the body's frame."""
+    scale: Lanes
+    stretch_x: Lanes
+    stretch_y: Lanes
+    enabled: Lanes
+
+
 class Joint(Record):
     active: Lanes
     """1 or 0. Breaking clears it."""

@@ -23,6 +23,7 @@ class World(Sections):
     shapes: Table[state.Shape] = section(Memory.STATE)
     vertices: Table[state.Vertex] = section(Memory.STATE)
     heights: Table[Lanes] = section(Memory.STATE)
+    frames: Table[state.Frame] = section(Memory.STATE)
     pairs: Table[state.Pair] = section(Memory.STATE)
     extra: Table[Lanes] = section(Memory.STATE)
     """Whatever the owner of the state keeps after the model's slots."""
