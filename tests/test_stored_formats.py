@@ -80,4 +80,4 @@ def test_a_stored_spec_makes_its_environment():
 
 def test_a_pickle_from_a_later_release_is_refused():
     with pytest.raises(ValueError, match="format 99, which needs a newer"):
-        fx2d_gym.Env.__new__(fx2d_gym.Env).__setstate__((99, "anything"))
+        fx2d_gym.Env.__new__(fx2d_gym.Env).__setstate__({"version": 99})

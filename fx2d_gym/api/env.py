@@ -14,6 +14,7 @@ from fx2d_gym.episode.settings import reset_rows
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.task import refuse_change
 from fx2d_gym.task.world import World
+from fx2d_sim.pickling import picklable
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.single_world import SingleWorld
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 
 
+@picklable("fx2d_gym.Env")
 class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
     """One world of a task, as a Gymnasium environment.
 

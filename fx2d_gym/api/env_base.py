@@ -166,17 +166,21 @@ class EnvBase:
         if not self.batch.started:
             raise ResetNeeded("Call reset() first")
 
+    def _to_form(self) -> None:
+        """A user's attribute may refer back to the environment, so it is made blank, and then given its state."""
+
     def __getstate__(self) -> Any:
         attributes = {name: value for name, value in vars(self).items() if name[0] != "_" or name in _PICKLED_PRIVATE}
         del attributes["batch"]
-        return pickles.FORMAT_VERSION, self._arguments, attributes, self.batch.snapshots.take(), self.batch.started
+        worlds = {"state": self.batch.snapshots.take(), "started": self.batch.started}
+        return {"version": pickles.FORMAT_VERSION, "arguments": self._arguments, "attributes": attributes, **worlds}
 
     def __setstate__(self, pickled: Any) -> None:
-        arguments, attributes, state, started = pickles.upgraded(pickled, _control_modes)
-        type(self).__init__(self, **arguments)
-        vars(self).update(attributes)
-        self.batch.snapshots.put(state)
-        self.batch.started = started
+        form = pickles.upgraded(pickled, _control_modes)
+        type(self).__init__(self, **form["arguments"])
+        vars(self).update(form["attributes"])
+        self.batch.snapshots.put(form["state"])
+        self.batch.started = form["started"]
 
 
 class GymnasiumBase(EnvBase):

@@ -14,7 +14,7 @@ from typing import Any
 
 from fx2d_sim import pickling
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of an environment's pickled state."""
 
 HOMES = {
@@ -22,7 +22,17 @@ HOMES = {
     "fx2d_gym.TaskAddress": "fx2d_gym.task.lookup",
     "fx2d_gym.sb3.VecEnv": "fx2d_gym.api.sb3",
     "fx2d_gym.Problem": "fx2d_gym.rollouts.problem",
+    "fx2d_gym.Margins": "fx2d_gym.control",
+    "fx2d_gym.Linearization": "fx2d_gym.control",
+    "fx2d_gym.Job": "fx2d_gym.runs.job",
     "fx2d_gym.Run": "fx2d_gym.runs.run",
+    "fx2d_gym.fitting.Estimate": "fx2d_gym.fitting.result",
+    "fx2d_gym.fitting.Error": "fx2d_gym.fitting.result",
+    "fx2d_gym.Comparison": "fx2d_gym.comparison.result",
+    "fx2d_gym.Contender": "fx2d_gym.comparison.contenders",
+    "fx2d_gym.comparison.Sweep": "fx2d_gym.comparison.robustness",
+    "fx2d_gym.comparison.Estimate": "fx2d_gym.comparison.statistics",
+    "fx2d_gym.comparison.Contest": "fx2d_gym.comparison.statistics",
 }
 """Each kind that is not a public name. When its class moves, change its entry."""
 
@@ -74,13 +84,17 @@ def register_kinds() -> None:
     sys.meta_path.append(_ReleasedModules())
 
 
-def upgraded(pickled: tuple[Any, ...], modes_of: Callable[..., set[str]]) -> tuple[Any, ...]:
+def upgraded(pickled: Any, modes_of: Callable[..., set[str]]) -> dict[str, Any]:
     """An environment's arguments, attributes, state and whether it has started, from a pickle of any format."""
-    if isinstance(version := pickled[0], int):
-        if version > FORMAT_VERSION:
-            raise ValueError(f"This environment was pickled in format {version}, which needs a newer fx2d-gym")
-        return pickled[1:]
-    arguments, attributes, state, started = pickled
+    if isinstance(pickled, tuple):  # formats 1 and 2, of which only the second starts with its version
+        parts = pickled[1:] if pickled[0] == 2 else _from_format_1(*pickled, modes_of=modes_of)
+        return dict(zip(("arguments", "attributes", "state", "started"), parts, strict=True))
+    if pickled["version"] > FORMAT_VERSION:
+        raise ValueError(f"This environment was pickled in format {pickled['version']}, which needs a newer fx2d-gym")
+    return dict(pickled)
+
+
+def _from_format_1(arguments: Any, attributes: Any, state: Any, started: bool, modes_of: Any) -> tuple[Any, ...]:
     arguments, action_type = dict(arguments), arguments.get("action_type", "targets")
     if action_type != "targets" and arguments.get("controller_gains") is None:
         arguments["controller_gains"] = {}  # The default was the initial gains, not the tuned ones.

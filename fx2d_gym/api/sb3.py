@@ -14,8 +14,10 @@ from fx2d_gym.api.vector_env import step_launch
 from fx2d_gym.episode.settings import reset_rows
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.task import refuse_change
+from fx2d_sim.pickling import picklable
 
 
+@picklable("fx2d_gym.sb3.VecEnv")
 class VecEnv(EnvBase, BaseVecEnv):
     """Many worlds of one task, as a Stable-Baselines3 `VecEnv` that steps them all in one compiled call.
 

@@ -10,11 +10,13 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_sim.pickling import picklable
 from fx2d_sim.spec.atomic import write_atomically
 
 FORMAT_VERSION = 1
 
 
+@picklable("fx2d_gym.State")
 @dataclass(frozen=True, eq=False)
 class State:
     """A snapshot of one world or many, from `get_state`.

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import batch_space
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions
 from fx2d_gym.task.lookup import TaskLike
+from fx2d_sim.pickling import picklable
 from fx2d_sim.runtime.launch import Launch
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class _NotForSB3(type):
         return f"{super().__repr__()} (for Stable-Baselines3, call fx2d_gym.sb3.make_vec_env, not make_vec)"
 
 
+@picklable("fx2d_gym.VectorEnv")
 class VectorEnv(GymnasiumBase, gymnasium.vector.VectorEnv[Any, Any, Any], metaclass=_NotForSB3):
     """Many worlds of one task, as a Gymnasium vector environment that steps them all in one compiled call.
 

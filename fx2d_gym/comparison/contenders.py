@@ -11,6 +11,7 @@ from fx2d_gym.policies.policy import Policy, check_fit
 from fx2d_gym.policies.sb3_import import import_or_wrap, is_sb3_model
 from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
 from fx2d_gym.runs.run import Run
+from fx2d_sim.pickling import picklable
 
 PID, UNTUNED, RESIDUAL, ZERO, PLANNER = "pid", "untuned", "residual", "zero", "mpc"
 ACTING = {
@@ -21,6 +22,7 @@ ACTING = {
 }
 
 
+@picklable("fx2d_gym.Contender")
 @dataclass
 class Contender:
     """One row of the comparison: a controller for each seed, and the runs that made them, if any did."""

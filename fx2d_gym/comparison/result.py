@@ -15,6 +15,7 @@ from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.learners.seeds import TEST, VALIDATION
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
+from fx2d_sim.pickling import picklable
 from fx2d_sim.spec.atomic import write_atomically
 
 REPORT, EPISODES, SUMMARY = OUTPUTS = "report.html", "episodes.csv", "summary.json"
@@ -36,6 +37,7 @@ def load_summary(path: str | Path) -> dict[str, Any]:
     return from_json("comparison", file.read_bytes(), file, MIGRATIONS)
 
 
+@picklable("fx2d_gym.Comparison")
 @dataclass(repr=False)
 class Comparison(Measurements):
     """What `compare` returns: the measurements, the verdict and the report. A notebook shows the report."""

@@ -9,6 +9,7 @@ from fx2d_gym.comparison.contenders import PLANNER, Contender
 from fx2d_gym.comparison.scoring import play
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.recipes import load_recipe
+from fx2d_sim.pickling import picklable
 
 EPISODES = 16
 LEVELS = {
@@ -20,6 +21,7 @@ LEVELS = {
 }
 
 
+@picklable("fx2d_gym.comparison.Sweep")
 @dataclass(frozen=True)
 class Sweep:
     """How the contenders' returns change as one condition is varied, with no retraining or retuning."""

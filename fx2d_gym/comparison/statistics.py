@@ -13,6 +13,8 @@ from itertools import combinations
 
 import numpy as np
 
+from fx2d_sim.pickling import picklable
+
 RISK = 0.05
 """The chance that an estimate's interval misses, and that any interval among all the contests does."""
 MARGIN = 0.02
@@ -22,6 +24,7 @@ UNTRAINED_WEIGHT = 0.1
 Returns = Mapping[str, np.ndarray]
 
 
+@picklable("fx2d_gym.comparison.Estimate")
 @dataclass(frozen=True)
 class Estimate:
     """A statistic with its interval, which covers the luck of both training and the episodes."""
@@ -34,6 +37,7 @@ class Estimate:
     """The upper end of the interval."""
 
 
+@picklable("fx2d_gym.comparison.Contest")
 @dataclass(frozen=True)
 class Contest:
     """One contender against another, on the same episodes. With no `winner`, it is `equivalent` or undecided."""

@@ -22,3 +22,7 @@ __all__ = [
     "servo",
     "two_link_angles",
 ]
+
+for _name in __all__:  # A pickled notebook task then names its blocks as its author did.
+    if not isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

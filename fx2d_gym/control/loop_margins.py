@@ -15,6 +15,7 @@ from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import Named
 from fx2d_gym.task.task import Task
 from fx2d_gym.task.world import World
+from fx2d_sim.pickling import picklable
 
 KEPT = 0.8
 """A controller works while it keeps this share of its lead over doing nothing."""
@@ -26,6 +27,7 @@ DELAYS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
 _GAIN = "margin_gain"
 
 
+@picklable("fx2d_gym.Margins")
 @dataclass(frozen=True)
 class Margins:
     """How far the loop can change while the controller still works.

@@ -11,10 +11,12 @@ from fx2d_gym.fitting.randomization import apply_drawn
 from fx2d_gym.task.named import Range
 from fx2d_gym.task.world import World
 from fx2d_gym.versioned_json import file_in, read_json, write_json
+from fx2d_sim.pickling import picklable
 
 SCENE, SUMMARY, REPORT = "scene.yaml", "fit.json", "report.html"
 
 
+@picklable("fx2d_gym.fitting.Estimate")
 @dataclass(frozen=True)
 class Estimate:
     """One fitted number, in its SI unit."""
@@ -33,6 +35,7 @@ class Estimate:
     """The interval with those combinations held where the fit left them, so that every value in it suits the logs."""
 
 
+@picklable("fx2d_gym.fitting.Error")
 class Error(NamedTuple):
     """The RMS error of one signal over the held-out windows."""
 
@@ -46,6 +49,7 @@ class Error(NamedTuple):
     """The signal's SI unit."""
 
 
+@picklable("fx2d_gym.Fit")
 @dataclass(frozen=True, repr=False)
 class Fit:
     """The result of `fit`. `fit.json` holds the same, and `load_fit` reads it."""

@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from fx2d_gym.api.rendering.frames import tiled
 from fx2d_gym.extras import require
+from fx2d_sim.pickling import Form, picklable
 from fx2d_sim.render.joints import INK
 from fx2d_sim.render.marks import Picture
 from fx2d_sim.spec.atomic import write_atomically
@@ -27,6 +29,7 @@ LONGEST_SHOWN = 30.0
 """Seconds of an animation that a notebook or a report holds."""
 
 
+@picklable("fx2d_gym.Animation")
 @dataclass(frozen=True)
 class Animation:
     """Moving pictures, drawn only when they are needed. A notebook shows it, and `save` writes it."""
@@ -37,6 +40,23 @@ class Animation:
     """The number of pictures."""
     dt: float
     """The time between pictures, in s."""
+
+    def _to_form(self) -> Form:
+        """The pictures themselves, since what draws them is internal."""
+        pictures = [zlib.compress(self.picture(step).tobytes(), 3) for step in range(self.steps)]
+        return {"pictures": pictures, "shape": self.picture(0).shape, "dt": self.dt}
+
+    @classmethod
+    def _from_form(cls, form: Form) -> "Animation":
+        def picture(step: int) -> Picture:
+            return np.frombuffer(zlib.decompress(form["pictures"][step]), np.uint8).reshape(form["shape"]).copy()
+
+        return cls(picture, len(form["pictures"]), form["dt"])
+
+    def __deepcopy__(self, memo: Any = None) -> "Animation":
+        return self
+
+    __copy__ = __deepcopy__
 
     @property
     def seconds(self) -> float:

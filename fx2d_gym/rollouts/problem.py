@@ -12,12 +12,16 @@ from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import plain
+from fx2d_sim.pickling import Form, picklable
 
 # The options that give observations and actions their meaning. A policy needs the same ones wherever it runs.
 ACTION_OPTIONS = ("control_mode", "action_type", "residual_scale", "controller_gains", "history")
 PROBE_EPISODES, PROBE_STEPS = 16, 64
+FEW = 2
+"""The worlds that describe a task. A single one would need kernels of its own, which learning does not."""
 
 
+@picklable("fx2d_gym.Problem")
 class Problem:
     """It pickles, and making one checks the options."""
 
@@ -31,7 +35,7 @@ class Problem:
         # Threads change no result, and each job chooses its own.
         self.options = {name: value for name, value in options.items() if name != "threads"}
         self.name = self.task_class.__name__
-        with closing(make_vec(self.task, 1, **self.options)) as envs:
+        with closing(make_vec(self.task, FEW, **self.options)) as envs:
             env: Any = envs.unwrapped
             self.observation_names, self.action_names = list(env.observation_names), list(env.action_names)
         # A task without motors may still read the mode that it was asked for.
@@ -49,12 +53,26 @@ class Problem:
         if actuation.kind != "targets" or self.options.get("controller_gains") is not None:
             self.options["controller_gains"] = plain(actuation.gains)
 
+    def _to_form(self) -> Form:
+        return {"task": self.task, "options": self.options}
+
+    @classmethod
+    def _from_form(cls, form: Form) -> "Problem":
+        return cls(form["task"], form["options"])
+
+    def __setstate__(self, old: Form) -> None:
+        """From a pickle of 0.1 or 0.2."""
+        vars(self).update(vars(self._from_form(old)))
+
+    def __deepcopy__(self, memo: Any) -> "Problem":
+        return self
+
     @property
     def task_class(self) -> type[Task]:
         return self.task.kind
 
     def episode(self) -> Episode:
-        with closing(make_vec(self.task, 1, **self.options)) as envs:
+        with closing(make_vec(self.task, FEW, **self.options)) as envs:
             return envs.unwrapped.batch.episode  # type: ignore[attr-defined]
 
     def about_policy(self) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_sim.pickling import picklable
+
 if TYPE_CHECKING:
     from fx2d_gym.rollouts.animation import Animation
 
@@ -16,6 +18,7 @@ class Replayable(Protocol):
     def animation(self, result: "RolloutResult", episode: int, **view: Any) -> "Animation": ...
 
 
+@picklable("fx2d_gym.RolloutResult")
 @dataclass(frozen=True, slots=True)
 class RolloutResult:
     """What a rollout returns. Every array has a row per episode. A notebook shows the first episode."""

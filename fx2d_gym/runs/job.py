@@ -14,6 +14,7 @@ from fx2d_gym.control import Baseline
 from fx2d_gym.extras import require
 from fx2d_gym.learners.ars import RandomSearch
 from fx2d_gym.learners.divergence import FEWEST_SEEDS, Tally, check_losses
+from fx2d_gym.learners.hyperparameters import Recipe
 from fx2d_gym.learners.learner import Learner, Resumable
 from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.learners.sac import SoftActorCritic
@@ -27,6 +28,7 @@ from fx2d_gym.runs.recipes import changed, load_recipe, training_options
 from fx2d_gym.runs.run import OUTPUTS, Run, saved_record
 from fx2d_gym.runs.warm_start import inherited
 from fx2d_gym.versioned_json import plain
+from fx2d_sim.pickling import Form, picklable
 
 AGENTS = ("ppo", "sac", "ars", "sb3-ppo", "sb3-sac")
 TUNER = "cma"
@@ -40,6 +42,7 @@ Watch = Callable[[Run], Any]
 """Called at each checkpoint. A true result stops the run."""
 
 
+@picklable("fx2d_gym.Job")
 class Job:
     """Everything that decides a run's result. It pickles, so another process or machine can run it."""
 
@@ -84,6 +87,15 @@ class Job:
             baseline = Baseline(problem.task, **problem.options)
             self.settings["bounds"] = {name: plain([gain.low, gain.high]) for name, gain in baseline.bounds.items()}
             self.settings["controller_checksum"] = problem.checksum(baseline)
+
+    def _to_form(self) -> Form:
+        return vars(self) | {"hyper": dict(self.hyper)}
+
+    @classmethod
+    def _from_form(cls, form: Form) -> Self:
+        job, section = cls.__new__(cls), getattr(Recipe(), form["method"].replace("-", "_"))
+        vars(job).update(form, hyper=section.model_copy(update=form["hyper"]))
+        return job
 
     def with_seed(self, seed: int) -> Self:
         other = copy.copy(self)

@@ -9,11 +9,13 @@ from fx2d_gym.policies.network import POLICY_FILE, Network
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.task.gains import GAINS_FILE
 from fx2d_gym.versioned_json import read_json, write_json
+from fx2d_sim.pickling import picklable
 
 RUN_FILE = "run.json"
 OUTPUTS = (RUN_FILE, POLICY_FILE, GAINS_FILE)
 
 
+@picklable("fx2d_gym.Run")
 @dataclass
 class Run:
     """What `train` and `tune` return: the best controller, its learning curve and what it cost."""

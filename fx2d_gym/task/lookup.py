@@ -12,8 +12,9 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any, Self, TypeAlias
 
-from fx2d_gym.task.catalog import built_in_tasks
-from fx2d_gym.task.task import Task, task_factories
+from fx2d_gym.task.catalog import built_in_tasks, listing_of
+from fx2d_gym.task.task import Task, scene_task, task_factories
+from fx2d_sim.pickling import Form, picklable
 
 TaskLike: TypeAlias = "str | PathLike[str] | type[Task] | TaskReference"
 _NO_ADDRESS = "<task "
@@ -75,22 +76,36 @@ def _load_file(file: Path, source: bytes) -> type[Task]:
     return own[-1]
 
 
+@picklable("fx2d_gym.TaskReference")
 class TaskReference:
     """Stands for a task's class, and pickles whether or not that class can be imported."""
 
     def __init__(self, task: TaskLike) -> None:
         self.kind = find_task(task)
 
-    def __deepcopy__(self, memo: Any) -> "TaskReference":
+    def __deepcopy__(self, memo: Any = None) -> Self:
         return self
 
-    def __getstate__(self) -> Any:
-        return task_factories.get(self.kind) or partial(find_task, self.kind)
+    __copy__ = __deepcopy__
+
+    def _to_form(self) -> Form:
+        factory: Any = task_factories.get(self.kind)
+        if factory is None:
+            return {"task": self.kind.__name__ if listing_of(self.kind) else self.kind}
+        if factory.func is find_task:
+            return {"task": str(factory.args[0])}
+        return {"scene": str(factory.args[0]), "reward": factory.args[1], "attributes": factory.keywords}
+
+    @classmethod
+    def _from_form(cls, form: Form) -> Self:
+        return cls(form["task"] if "task" in form else scene_task(form["scene"], form["reward"], **form["attributes"]))
 
     def __setstate__(self, factory: Any) -> None:
+        """From a pickle of 0.1 or 0.2."""
         self.kind = factory()
 
 
+@picklable("fx2d_gym.TaskAddress")
 class TaskAddress(str):
     """A task's file or "module:Class", for an `EnvSpec`. Saved as JSON it is that text, and otherwise the class."""
 
@@ -112,5 +127,9 @@ class TaskAddress(str):
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
-    def __reduce__(self) -> Any:
-        return TaskAddress, (TaskReference(self.kind),)
+    def _to_form(self) -> Form:
+        return {"task": TaskReference(self.kind)}
+
+    @classmethod
+    def _from_form(cls, form: Form) -> Self:
+        return cls(form["task"])

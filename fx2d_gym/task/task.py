@@ -12,11 +12,13 @@ from weakref import WeakKeyDictionary
 from fx2d_gym.task.named import Named, Range, Value
 from fx2d_gym.task.storage import Memory
 from fx2d_gym.task.world import World
+from fx2d_sim.pickling import picklable
 from fx2d_sim.render.camera import Camera as Camera
 from fx2d_sim.spec.parts import Blueprint
 from fx2d_sim.trace.errors import TraceError
 
 
+@picklable("fx2d_gym.Gain")
 class Gain(NamedTuple):
     """A number or a vector of a classical controller, with the range in which it is tuned.
 
@@ -31,6 +33,7 @@ class Gain(NamedTuple):
     """The greatest value that tuning may give each element."""
 
 
+@picklable("fx2d_gym.Marker")
 @dataclass(frozen=True, slots=True)
 class Marker:
     """A goal to draw, from a task's `markers`: a disc, or a box if it has a size. It takes no part in the physics."""

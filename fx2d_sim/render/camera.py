@@ -5,6 +5,7 @@ from math import inf, isfinite
 from numbers import Integral
 from typing import Any
 
+from fx2d_sim.pickling import picklable
 from fx2d_sim.spec.parts import Vector
 
 Size = tuple[int, int]
@@ -13,6 +14,7 @@ LONGEST_SIDE = 8192
 USUAL_PIXELS = 640 * 480
 
 
+@picklable("fx2d_sim.Camera")
 @dataclass(frozen=True, slots=True)
 class Camera:
     """A box of the world, in metres. A picture of another shape shows all of it, and more."""
