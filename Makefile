@@ -5,7 +5,7 @@ LOWEST := build/lowest
 LOWEST_TESTS ?= tests/fx2d_gym tests/fx2d_sim/render tests/fx2d_sim/runtime/test_cache.py tests/fx2d_sim/spec \
 	tests/fx2d_sim/trace tests/envs/test_reproducible.py tests/test_stored_formats.py
 
-.PHONY: demo test test-lowest lint docs bench
+.PHONY: demo test test-lowest lint docs figures bench
 
 demo: .venv/compare.installed
 	rm -rf runs/demo
@@ -30,8 +30,13 @@ lint: .venv/dev.installed
 docs: .venv/docs.installed
 	$(BIN)/mkdocs build --strict
 
+# Writes the stored results into the manual, and lists those that are out of date. It measures nothing.
+figures: .venv/docs.installed
+	$(BIN)/python docs/make_task_pages.py
+	$(BIN)/python benchmarks/figures.py
+
 bench: .venv/bench.installed
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/figures.py speed
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Policy search that is rewarded for energy that no motor paid for: python benchmarks/adversary.py [--tasks Arm]
+"""Policy search that is rewarded for energy that no motor paid for.
 
 The gain is the greatest E - E₀ - W in an episode, where W is the motors' net work so far. It is given as a share of
 the greatest E₀ + W, measured from the lowest potential energy that any episode reached. A mechanism with no motor is
@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import typer
-from timing import Row, print_table
+from timing import Row
 
 import fx2d_gym
 from fx2d_gym.task.lookup import find_task
@@ -29,6 +28,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from random_scenes import SUBSTEPS, geared, linkage
 
 CANDIDATES, ELITE, SECONDS, ALLOWED = 64, 8, 5.0, 0.01
+MECHANISMS, GENERATIONS = 24, 6
 
 
 class Mechanism:
@@ -141,21 +141,12 @@ def random_mechanism(seed: int) -> Mechanism:
     return Mechanism(model, state, 0.05, round(0.05 / SUBSTEPS[seed % len(SUBSTEPS)]))
 
 
-def main(tasks: list[str] | None = None, mechanisms: int = 24, generations: int = 6) -> None:
+def adversary(tasks: list[str] | None = None) -> Iterator[Row]:
+    mechanisms = {name: task_mechanism(name) for name in tasks or fx2d_gym.task_names("suite")}
+    mechanisms |= {f"Random mechanism {seed}": random_mechanism(seed) for seed in range(0 if tasks else MECHANISMS)}
     found = []
-
-    def rows() -> Iterator[Row]:
-        names = tasks or fx2d_gym.task_names("suite")
-        for label, mechanism in [
-            *((name, task_mechanism(name)) for name in names),
-            *((f"Random mechanism {seed}", random_mechanism(seed)) for seed in range(mechanisms)),
-        ]:
-            found.append(mechanism.search(generations))
-            yield Row(label, f"{found[-1]:.3%}")
-
-    print_table("The most energy gained", rows())
+    for name, mechanism in mechanisms.items():
+        found.append(mechanism.search(GENERATIONS))
+        yield {"Mechanism": name, "Energy gained": f"{found[-1]:.3%}"}
+    yield {"Mechanism": "The most", "Energy gained": f"{np.max(found):.2%}"}
     assert np.max(found) < ALLOWED, "Some policy gains energy from the solver"
-
-
-if __name__ == "__main__":
-    typer.run(main)

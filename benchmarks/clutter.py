@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pymunk
 import yaml
-from timing import Row, duration, random_actions, times
+from timing import Row, case, duration, random_actions, times
 
 import fx2d_gym
 
@@ -146,4 +146,4 @@ def clutter() -> Iterator[Row]:
             episode = our_episode(layout, gravity, worlds)
             ours = min(seconds_per_step(episode) for _ in range(2)) / worlds
             theirs = seconds_per_step(*(their_episode(layout, gravity, seed) for seed in range(4)))
-            yield Row(f"{objects} objects {where}", duration(ours), duration(theirs), times(theirs / ours))
+            yield case(f"{objects} objects {where}", duration(ours), duration(theirs), times(theirs / ours))

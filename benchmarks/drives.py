@@ -9,7 +9,7 @@ from typing import Any
 import mujoco
 import numpy as np
 from mujoco import rollout
-from timing import Row, duration, race, random_actions, times
+from timing import Row, case, duration, race, random_actions, times
 
 import fx2d_gym
 from fx2d_sim import load_scene
@@ -101,6 +101,6 @@ def drives() -> Iterator[Row]:
                 (path := Path(folder, f"{build.__name__}{size}.xml")).write_text(build(size))
                 for how, calls, worlds in ("`Scene`", _singles(path), 1), ("batch", _batches(path), WORLDS):
                     ours, theirs = (worlds * each for each in race(*calls, seconds=0.1, clock=thread_time))
-                    yield Row(
+                    yield case(
                         f"{what.format(size)}: {how}", duration(1 / ours), duration(1 / theirs), times(ours / theirs)
                     )

@@ -1,10 +1,12 @@
-"""Checks that take too long for the tests, and fail with an AssertionError: python benchmarks/endurance.py"""
+"""Checks that take too long for the tests, and fail with an AssertionError."""
 
 import gc
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from timing import Row
 
 import fx2d_gym
 
@@ -53,12 +55,15 @@ def growth_over_environments() -> int:
     return resident_bytes() - before
 
 
-if __name__ == "__main__":
+def endurance() -> Iterator[Row]:
     for name in fx2d_gym.task_names():
-        for control_mode in fx2d_gym.find_task(name).control_modes:
-            never_diverges(name, control_mode, bang_bang=False)
-            never_diverges(name, control_mode, bang_bang=True)
-            print(f"{name}, {control_mode} mode: sound for a million random and a million bang-bang steps", flush=True)
+        for mode in fx2d_gym.find_task(name).control_modes:
+            never_diverges(name, mode, bang_bang=False)
+            never_diverges(name, mode, bang_bang=True)
+    yield {
+        "Check": "A million random and a million bang-bang steps of each task and mode",
+        "Result": "No world diverges",
+    }
     for what, grown in ("100 million steps", growth_over_steps()), ("1,000 environments", growth_over_environments()):
-        print(f"Memory grew by {grown / 1e6:.1f} MB over {what}")
+        yield {"Check": f"Growth of resident memory over {what}", "Result": f"{grown / 1e6:.1f} MB"}
         assert grown < ALLOWED_GROWTH

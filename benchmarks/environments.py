@@ -7,7 +7,7 @@ from typing import Any
 
 import envpool
 import gymnasium
-from timing import Row, per_second, race, random_actions, times
+from timing import Row, case, per_second, race, random_actions, times
 
 import fx2d_gym
 
@@ -43,7 +43,7 @@ def their_batch(name: str, worlds: int, threads: int = THREADS) -> Callable[[], 
 
 def compare(what: str, ours: Callable[[], Any], theirs: Callable[[], Any], worlds: int) -> Row:
     our_rate, their_rate = race(ours, theirs)
-    return Row(what, per_second(worlds * our_rate), per_second(worlds * their_rate), times(our_rate / their_rate))
+    return case(what, per_second(worlds * our_rate), per_second(worlds * their_rate), times(our_rate / their_rate))
 
 
 def batches() -> Iterator[Row]:
@@ -53,7 +53,7 @@ def batches() -> Iterator[Row]:
         theirs, *rates = (worlds * each for each in race(their_batch(peer, worlds), *calls))
         for mode, ours in zip(modes, rates, strict=True):
             what = f"{task}{mode}, {worlds:,} worlds vs {peer}"
-            yield Row(what, per_second(ours), per_second(theirs), times(ours / theirs))
+            yield case(what, per_second(ours), per_second(theirs), times(ours / theirs))
     with TemporaryDirectory() as folder:
         fx2d_gym.new_task(Path(folder, "untuned"))
         ours = our_batch(Path(folder, "untuned"), 4096)
@@ -84,7 +84,7 @@ def scaling() -> Iterator[Row]:
     large, small = (
         worlds * calls for worlds, calls in zip((65_536, 4096), race(our_batch("Hopper", 65_536), usual), strict=True)
     )
-    yield Row("65,536 worlds vs 4,096", per_second(large), per_second(small), times(large / small))
+    yield case("65,536 worlds vs 4,096", per_second(large), per_second(small), times(large / small))
     spread = dict.fromkeys(["mass", "friction", "motor_strength"], (0.8, 1.2))
     varied = our_batch("Hopper", 4096, **spread, observation_noise=0.01, action_delay=(0, 2), push=0.5)
     yield compare("Randomised, noisy, delayed and pushed vs plain", varied, usual, 4096)

@@ -1,15 +1,13 @@
-"""Export every stored controller, and follow whole episodes of ours with gcc and with onnxruntime.
-
-python benchmarks/export.py [TASK...]
-"""
+"""Export every stored controller, and follow whole episodes of ours with gcc and with onnxruntime."""
 
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
+
+from timing import Row
 
 import fx2d_gym
 from fx2d_gym.runs.references import reference_modes
@@ -42,19 +40,18 @@ def measure(folder: Path, name: str, policy: Any) -> tuple[float, ...]:
     return in_c, in_onnx, int(flash), stack, seconds
 
 
-def main() -> None:
-    rows: dict[str, list[tuple[float, ...]]] = {}
-    with TemporaryDirectory() as folder:
-        for name, mode, side, policy in stored(sys.argv[1:] or list(fx2d_gym.task_names())):
-            rows.setdefault(side, []).append(row := measure(Path(folder), name, policy))
-            print(f"{name} {mode} {side}: C {row[0]:.1e}, ONNX {row[1]:.1e}", flush=True)
-    print("\n| Controllers | Error in C | Error in ONNX | Flash | Stack | Time to export |\n" + "| --- " * 6 + "|")
-    for side, found in rows.items():
-        in_c, in_onnx, flash, stack, seconds = map(max, zip(*found, strict=True))
-        print(f"| {len(found)} `{side}` | {in_c:.0e} | {in_onnx:.0e} | {flash:,} B | {stack:,} B | {seconds:.2f} s |")
-    if not all(error <= TOLERANCE for found in rows.values() for row in found for error in row[:2]):
-        sys.exit(f"An error is over {TOLERANCE:g} of its command's range")
-
-
-if __name__ == "__main__":
-    main()
+def export(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    sides: dict[str, list[tuple[float, ...]]] = {}
+    for name, mode, side, policy in stored(tasks or fx2d_gym.task_names()):
+        sides.setdefault(side, []).append(found := measure(folder, name, policy))
+        assert all(error <= TOLERANCE for error in found[:2]), f"{name}'s {side} in {mode} mode errs by {found[:2]}"
+    for side, each in sorted(sides.items()):
+        in_c, in_onnx, flash, stack, seconds = map(max, zip(*each, strict=True))
+        yield {
+            "Controllers": f"{len(each)} `{side}`",
+            "Error in C": f"{in_c:.0e}",
+            "Error in ONNX": f"{in_onnx:.0e}",
+            "Flash": f"{flash:,} B",
+            "Stack": f"{stack:,} B",
+            "Time to export": f"{seconds:.2f} s",
+        }

@@ -1,18 +1,14 @@
-"""Do trained policies depend on this solver? python benchmarks/fidelity.py OUT [--tasks Hopper] [--only transfer]
+"""How closely the legged tasks follow MuJoCo, and whether trained policies depend on this solver."""
 
-`substeps` scores each policy again at eight times the substeps. `transfer` trains with randomisation about
-MuJoCo's softness, and scores in Gymnasium's own v5 environment.
-Run it again after a kill, and it carries on.
-"""
-
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
-import typer
+from timing import Row
 
 import fx2d_gym
 from fx2d_gym.learners.seeds import TEST
@@ -20,6 +16,9 @@ from fx2d_gym.policies import Network
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.job import Job
 from fx2d_gym.runs.many import run_many
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+import robots
 
 MUJOCO_SOFTNESS = 0.02
 MILD = {
@@ -32,7 +31,14 @@ MILD = {
 }
 ROUGH = MILD | {"softness": (0.008, 0.025), "observation_noise": (0.0, 0.1), "push": (0.0, 2.0)}
 """Stock HalfCheetah's Euler steps are themselves off by about 1 rad/s a step, which a policy must put up with."""
-EPISODES, MUJOCO_EPISODES = 64, 10
+EPISODES, MUJOCO_EPISODES, SEEDS = 64, 10, 5
+LEGGED = [(task, method, {}) for method in ("ars", "ppo") for task in (*robots.NAMES, "Spider")]
+RANDOMISED = [
+    ("Hopper", "ars", MILD),
+    ("Walker2d", "ars", MILD),
+    ("HalfCheetah", "ppo", ROUGH),
+    ("HalfCheetah", "ars", ROUGH),
+]
 
 
 def here(task: str, policy: Network, **options: Any) -> float:
@@ -58,48 +64,43 @@ def transferred(task: str, policy: Network) -> tuple[float, float]:
     return here(task, policy, softness=MUJOCO_SOFTNESS), in_mujoco(task, policy)
 
 
-class Check(NamedTuple):
-    training: dict[str, tuple[str, dict[str, Any]]]
-    """For each task, the method and the conditions."""
-    score: Callable[[str, Network], tuple[float, float]]
-    columns: tuple[str, str]
+def kept(
+    cases: list[tuple[str, str, Any]],
+    score: Callable[[str, Network], tuple[float, float]],
+    columns: tuple[str, str],
+    folder: Path,
+    tasks: list[str] | None,
+) -> Iterator[Row]:
+    for task, method, conditions in (each for each in cases if not tasks or each[0] in tasks):
+        job = Job(Problem(task, conditions), method)
+        jobs = {folder / task / f"{method}_{seed}": job.with_seed(seed) for seed in range(SEEDS)}
+        before, after = np.array([score(task, run.controller) for run in run_many(jobs, progress=True).values()]).T
+        cells = ("; ".join(f"{each:,.0f}" for each in scores) for scores in (before, after))
+        shares = {"Median share kept": f"{np.median(after / before):.0%}", "Least": f"{min(after / before):.0%}"}
+        yield {"Task": task, "Method": method, **dict(zip(columns, cells, strict=True)), **shares}
 
 
-CHECKS = {
-    "substeps": Check(
-        {task: ("ars", {}) for task in ("Hopper", "Walker2d", "HalfCheetah", "Spider")},
-        finer,
-        ("Returns", "At 8 times the substeps"),
-    ),
-    "transfer": Check(
-        {"Hopper": ("ars", MILD), "Walker2d": ("ars", MILD), "HalfCheetah": ("ppo", ROUGH)},
-        transferred,
-        ("Returns here", "In MuJoCo"),
-    ),
-}
+def substeps(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    return kept(LEGGED, finer, ("Returns", "At 8 times the substeps"), folder, tasks)
 
 
-def main(
-    out: Path,
-    tasks: list[str] | None = None,
-    only: Literal["substeps", "transfer"] | None = None,
-    algo: Literal["ars", "ppo", "sac"] | None = None,
-    seeds: int = 5,
-    workers: int | None = None,
-) -> None:
-    for name in [only] if only else CHECKS:
-        check = CHECKS[name]
-        rows = [["Task", "Method", *check.columns, "Median share kept"], ["---"] * 5]
-        for task in (task for task in check.training if not tasks or task in tasks):
-            usual, conditions = check.training[task]
-            job = Job(Problem(task, conditions), algo or usual)
-            jobs = {out / name / task / f"{job.method}_{seed}": job.with_seed(seed) for seed in range(seeds)}
-            runs = run_many(jobs, workers, progress=True).values()
-            before, after = np.array([check.score(task, run.controller) for run in runs]).T
-            cells = ("; ".join(f"{score:,.0f}" for score in scores) for scores in (before, after))
-            rows.append([task, job.method, *cells, f"{np.median(after / before):.0%}"])
-        print("".join(f"| {' | '.join(cells)} |\n" for cells in rows))
+def transfer(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    """Trained with randomisation about MuJoCo's softness, and scored in Gymnasium's own v5 environment."""
+    return kept(RANDOMISED, transferred, ("Returns in Fx2D", "In MuJoCo"), folder, tasks)
 
 
-if __name__ == "__main__":
-    typer.run(main)
+def flight(tasks: list[str] | None = None) -> Iterator[Row]:
+    for task in tasks or robots.NAMES:
+        kind, angles = fx2d_gym.find_task(task), robots.flight_errors(task)["positions"][..., 1:]
+        yield {
+            "Task": task,
+            "Substeps": f"{kind.substeps} of {1e3 * kind.dt / kind.substeps:.3g} ms",
+            "Worst angle error": f"{np.format_float_positional(angles.max(), 1, fractional=False)} rad",
+            "Servos' error": f"{robots.servo_error(task):.1%}",
+        }
+
+
+def contacts(tasks: list[str] | None = None) -> Iterator[Row]:
+    for task in tasks or robots.NAMES:
+        soft, rigid = (f"{100 * error:.2g}%" for error in robots.contact_errors(task))
+        yield {"Task": task, "`softness=0`, which is rigid": rigid, "`softness=0.02`": soft}

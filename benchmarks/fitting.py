@@ -1,9 +1,7 @@
 """How well and how fast `fit` finds a machine's numbers.
 
-python benchmarks/fitting.py [rig] [speed] [recovery] [coverage] [hour] [--logs DIR]
-
 `rig` and `speed` need trajectory_00.csv to trajectory_05.csv of the DFKI RIC Underactuated Robotics Lab's double
-pendulum, design A.0 (github.com/dfki-ric-underactuated-lab/double_pendulum), and are skipped without them.
+pendulum, design A.0 (github.com/dfki-ric-underactuated-lab/double_pendulum).
 """
 
 import sys
@@ -13,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import typer
 from scipy.optimize import least_squares
+from timing import Row
 
 import fx2d_gym
 from fx2d_gym.fitting.parameters import choose, with_values
@@ -26,9 +24,8 @@ from fx2d_sim import Scene
 from fx2d_sim.spec.files import read_spec
 from fx2d_sim.spec.lowering import lower
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.append(str(ROOT / "tests/support"))
-import machines  # noqa: E402
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+import machines
 
 # The makers' masses are 0.559 and 0.604 kg. These are 30% off, and there is no friction.
 GUESS = """
@@ -62,9 +59,14 @@ COLUMNS = {
 LINKS = [f"link{number}.{key}" for number in (1, 2) for key in ("mass", "inertia", "center_of_mass.y")]
 DRIVES = [f"{joint}.{key}" for joint in JOINTS for key in ("damping", "dry_friction", "armature")]
 MODELS = {
-    "Links, damping, dry friction and armature": LINKS + DRIVES,
+    "Masses, inertias, centres, damping, dry friction and armature": LINKS + DRIVES,
     "And delay": [*LINKS, *DRIVES, "delay"],
-    "And each log's encoder offsets": [*LINKS, *DRIVES, "delay", *(f"{joint}.position.offset" for joint in JOINTS)],
+    "And each fitted log's encoder offsets": [
+        *LINKS,
+        *DRIVES,
+        "delay",
+        *(f"{joint}.position.offset" for joint in JOINTS),
+    ],
 }
 # For MuJoCo, in the order of LINKS + DRIVES. Its searches stall on a bound, so they start just inside.
 START = np.array([0.73, 0.004, -0.25, 0.42, 0.003, -0.2, *[1e-3, 1e-2, 1e-4] * 2])
@@ -72,7 +74,17 @@ LOW, HIGH = np.array([0.01, 1e-5, -1] * 2 + [0] * 6), np.array([5, 1, 0] * 2 + [
 SCALE = np.array([0.5, 0.005, 0.2] * 2 + [0.05, 0.1, 0.005] * 2)
 TOLERANCE = 5e-3
 """The gain, as a share of the cost, at which `fit` stops on these logs."""
-SIMULATED = [name for name, each in vars(machines).items() if isinstance(each, machines.Machine)]
+SIMULATED = {
+    "ARM": "Double pendulum, with no speeds logged",
+    "CRANE": "Crane whose swing is not logged",
+    "SLIDER": "Sprung slider",
+    "SERVO": "Saturating position servo, with delay",
+    "FOUR_BAR": "Four-bar linkage",
+    "SEGWAY": "Segway under feedback",
+    "WHEEL": "Wheel, from speed and effort alone",
+    "GEARED": "Gear train",
+    "DRIVE": "Drive with friction, lag, backlash and a torque-speed line",
+}
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -84,13 +96,19 @@ def median_run(work: Callable[[], Any]) -> tuple[Any, float]:
     return sorted((timed(work) for _ in range(3)), key=lambda run: run[1])[1]
 
 
+def trajectories(logs: Path | None) -> list[Path]:
+    if len(files := sorted(logs.glob("trajectory_0[0-5].csv")) if logs else []) != 6:
+        raise ValueError("--logs must name a folder with the double pendulum's trajectory_00.csv to trajectory_05.csv")
+    return files
+
+
 def fit_rig(logs: list[Path], folder: Path, free: list[str]) -> fx2d_gym.Fit:
     (folder / "rig.yaml").write_text(GUESS)
     return fx2d_gym.fit(folder / "rig.yaml", logs[::2], test=logs[1::2], columns=COLUMNS, free=free, threads=1)
 
 
-def both(fit: fx2d_gym.Fit, which: str) -> float:
-    return float(np.sqrt(np.mean([getattr(error, which) ** 2 for error in fit.errors.values()])))
+def held_out(fit: fx2d_gym.Fit) -> float:
+    return float(np.sqrt(np.mean([error.after**2 for error in fit.errors.values()])))
 
 
 def measure(fit: fx2d_gym.Fit, logs: list[Path], folder: Path) -> float:
@@ -114,13 +132,13 @@ def measure(fit: fx2d_gym.Fit, logs: list[Path], folder: Path) -> float:
     return float(np.sqrt(np.mean(np.angle(np.exp(1j * np.array(errors))) ** 2)))
 
 
-def rig(logs: list[Path], folder: Path) -> Iterator[tuple[str, ...]]:
-    yield "Free", "From the first sample", "`fit`'s own, without offsets", "With offsets", "CPU seconds"
-    fit_rig(logs, folder, LINKS[:1])  # loads the kernels
+def rig(logs: Path | None, folder: Path) -> Iterator[Row]:
+    files = trajectories(logs)
+    fit_rig(files, folder, LINKS[:1])  # loads the kernels
     for name, free in MODELS.items():
-        fit, seconds = timed(lambda free=free: fit_rig(logs, folder, free))
-        errors = measure(fit, logs[1::2], folder), both(fit, "without_offset"), both(fit, "after")
-        yield name, *(f"{error:.4f}" for error in errors), f"{seconds:.2f}"
+        fit, seconds = timed(lambda free=free: fit_rig(files, folder, free))
+        row = {"Model": name, "Error": f"{measure(fit, files[1::2], folder):.3f} rad", "Time": f"{seconds:.1f} s"}
+        yield row | ({"With the held-out logs' offsets": f"{held_out(fit):.3f} rad"} if "offset" in name else {})
 
 
 def windows(logs: list[Path], late: float = 0.0) -> tuple[np.ndarray, ...]:
@@ -179,15 +197,21 @@ def with_sysid(logs: list[Path]) -> np.ndarray:
     return found[0].as_vector()
 
 
-def speed(logs: list[Path], folder: Path) -> Iterator[tuple[str, ...]]:
-    yield "Method", "Held-out error", "CPU seconds", "Ratio"
-    fit_rig(logs, folder, LINKS[:1])
-    fit, ours = median_run(lambda: fit_rig(logs, folder, LINKS + DRIVES))
-    yield "`fx2d_gym.fit`", f"{measure(fit, logs[1::2], folder):.4f}", f"{ours:.2f}", ""
-    judge = mujoco_errors(logs[1::2])
+def speed(logs: Path | None, folder: Path) -> Iterator[Row]:
+    files = trajectories(logs)
+    fit_rig(files, folder, LINKS[:1])
+    fit, ours = median_run(lambda: fit_rig(files, folder, LINKS + DRIVES))
+    yield {"Method": "`fx2d_gym.fit`", "Error": f"{measure(fit, files[1::2], folder):.3f} rad", "Time": f"{ours:.2g} s"}
+    judge = mujoco_errors(files[1::2])
     for name, method in (("`mujoco.sysid`", with_sysid), ("SciPy over `mujoco.rollout`", with_rollout)):
-        values, seconds = median_run(lambda method=method: method(logs[::2]))
-        yield name, f"{np.sqrt(np.mean(judge(values) ** 2)):.4f}", f"{seconds:.2f}", f"{seconds / ours:.1f}x"
+        values, seconds = median_run(lambda method=method: method(files[::2]))
+        error = np.sqrt(np.mean(judge(values) ** 2))
+        yield {
+            "Method": name,
+            "Error": f"{error:.3f} rad",
+            "Time": f"{seconds:.2g} s",
+            "Ratio": f"{seconds / ours:.1f}x",
+        }
 
 
 def fit_machine(machine: Any, log: Any, folder: Path, **options: Any) -> fx2d_gym.Fit:
@@ -199,10 +223,9 @@ def worst_miss(machine: Any, fit: fx2d_gym.Fit) -> float:
     return max(abs(fit.values[name] / value - 1) for name, value in machine.truth.items())
 
 
-def recovery(logs: list[Path], folder: Path, trials: int = 8) -> Iterator[tuple[str, ...]]:
+def recovery(folder: Path, trials: int = 8) -> Iterator[Row]:
     """Each trial has its own noise, and a guess of up to twice or half each value. What is guessed as 0 stays so."""
-    yield "Machine", "Free", "Worst miss", "CPU seconds a fit"
-    for name in SIMULATED:
+    for name, title in SIMULATED.items():
         machine, misses = getattr(machines, name), []
         exact, truth, began = machine.exact_log(), machine.truth, process_time()
         for seed in range(100, 100 + trials):
@@ -210,12 +233,12 @@ def recovery(logs: list[Path], folder: Path, trials: int = 8) -> Iterator[tuple[
             guess = {key: given and truth[key] * 2 ** random.uniform(-1, 1) for key, given in machine.guess.items()}
             fit = fit_machine(replace(machine, guess=guess), machine.noisy(exact, seed), folder)
             misses.append(worst_miss(machine, fit))
-        yield name, str(len(truth)), f"{max(misses):.2%}", f"{(process_time() - began) / trials:.2f}"
+        seconds = (process_time() - began) / trials
+        yield {"Machine": title, "Free": len(truth), "Worst miss": f"{max(misses):.1%}", "Time": f"{seconds:.1f} s"}
 
 
-def coverage(logs: list[Path], folder: Path, trials: int = 20) -> Iterator[tuple[str, ...]]:
+def coverage(folder: Path, trials: int = 20) -> Iterator[Row]:
     """Beside white noise, a sensor may drift, or something unlogged may add to the commands."""
-    yield "Machine", "White noise", "Drifting sensors", "Unlogged disturbance"
     for name in ("ARM", "SLIDER", "SERVO", "DRIVE"):
         machine = getattr(machines, name)
         exact, covered = machine.exact_log(), []
@@ -226,29 +249,17 @@ def coverage(logs: list[Path], folder: Path, trials: int = 20) -> Iterator[tuple
             for log in exact, drifting, machine.exact_log(pushes=size * machines.wander(seed, rows, len(size))):
                 found = fit_machine(machine, machine.noisy(log, seed), folder).parameters
                 covered.append([found[key].low <= value <= found[key].high for key, value in machine.truth.items()])
-        shares = [f"{np.mean(covered[case::3]):.0%}" for case in range(3)]
-        yield name, *shares
+        cases = enumerate(("White noise", "Drifting sensors", "Unlogged disturbance"))
+        yield {"Machine": SIMULATED[name]} | {title: f"{np.mean(covered[case::3]):.0%}" for case, title in cases}
 
 
-def hour(logs: list[Path], folder: Path) -> Iterator[tuple[str, ...]]:
+def hour(folder: Path) -> Iterator[Row]:
     """A minute's motion sixty times over, with fresh noise."""
-    yield "Rows", "Worst miss", "CPU seconds"
     minute = machines.ARM.exact_log(60, 0.001)
     log = {name: np.concatenate([each + 61 * i * (name == "time") for i in range(60)]) for name, each in minute.items()}
     pd.DataFrame(machines.ARM.noisy(log)).round(5).to_csv(folder / "hour.csv", sep=";", decimal=",", index=False)
-    fit, seconds = timed(lambda: fit_machine(machines.ARM, folder / "hour.csv", folder, out=folder / "hour"))
-    yield f"{len(log['time']):,}", f"{worst_miss(machines.ARM, fit):.3%}", f"{seconds:.1f}"
-
-
-def main(parts: Annotated[list[str] | None, typer.Argument()] = None, logs: Path = ROOT.parent / "shared/rig") -> None:
-    files = sorted(logs.glob("trajectory_0[0-5].csv"))
-    for part in (rig, speed, recovery, coverage, hour):
-        if (not parts or part.__name__ in parts) and (files or part not in (rig, speed)):
-            print(f"\n### {part.__name__}\n")
-            with TemporaryDirectory() as folder:
-                for index, cells in enumerate(part(files, Path(folder))):
-                    print(f"| {' | '.join(cells)} |" + ("" if index else "\n|" + " --- |" * len(cells)), flush=True)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    with TemporaryDirectory() as out:  # a fit that is found there would be returned at once
+        fit, seconds = timed(lambda: fit_machine(machines.ARM, folder / "hour.csv", folder, out=out))
+    (folder / "hour.csv").unlink()
+    miss = worst_miss(machines.ARM, fit)
+    yield {"Log": "An hour at 1 kHz", "Worst miss": f"{miss:.3%}", "Time": f"{seconds:.0f} s"}

@@ -1,16 +1,16 @@
-"""The figures of docs/importing.md: python benchmarks/importing.py"""
+"""Imported models against MuJoCo: their motion, and the time to load them."""
 
 import sys
 import warnings
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import process_time
 
 import mujoco
 import numpy as np
 import trimesh
-from timing import Row, duration, print_table, race, times
+from timing import Row, duration, race
 
 from fx2d_sim import load_scene
 
@@ -18,7 +18,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from beside_mujoco import PLANAR_MODELS, errors, with_motors, without_contact
 from random_models import random_mjcf, random_urdf
 
-SEEDS = 150
+SEEDS, RANDOM = 150, ((random_urdf, ".urdf"), (random_mjcf, ".xml"))
 BALL = '<body><joint type="slide" axis="1 0 0"/><joint type="slide"/><joint axis="0 1 0"/><geom size="0.1"/></body>'
 ROBOT = """<robot name="ring"><link name="base"/><link name="ring">
     <inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>
@@ -27,24 +27,31 @@ ROBOT = """<robot name="ring"><link name="base"/><link name="ring">
 </robot>"""
 
 
-def accuracy(folder: Path) -> None:
+def accuracy(folder: Path) -> Iterator[Row]:
+    warnings.simplefilter("ignore")
+
     def worst(text: str, suffix: str) -> float:
         (path := folder / f"model{suffix}").write_text(text)
         model = with_motors(text) if suffix == ".urdf" else mujoco.MjModel.from_xml_string(text)
         return float(errors(path, model, spread=0 if model.neq else 1, timestep=1e-4)[0].max())
 
-    groups = {
-        "Shipped": [errors(*without_contact(path, folder), timestep=1e-4)[0].max() for path in PLANAR_MODELS.values()],
-        "Random URDF": [worst(random_urdf(seed), ".urdf") for seed in range(SEEDS)],
-        "Random MJCF": [worst(random_mjcf(seed), ".xml") for seed in range(SEEDS)],
-    }
-    print("| Models | Within 0.01 | Median error | Worst error |\n| --- | ---: | ---: | ---: |")
-    for name, found in groups.items():
-        within = f"{np.sum(np.less(found, 0.01))} of {len(found)}"
-        print(f"| {name} | {within} | {np.median(found):.1g} | {max(found):.2g} |")
+    shipped = [errors(*without_contact(path, folder), timestep=1e-4)[0].max() for path in PLANAR_MODELS.values()]
+    urdf, mjcf = ([worst(make(seed), suffix) for seed in range(SEEDS)] for make, suffix in RANDOM)
+    for name, found in {
+        "The planar ones in Gymnasium and dm_control": shipped,
+        "Random URDF, in planes of any tilt": urdf,
+        "Random MJCF, with several joints on a body, tendons and equalities": mjcf,
+    }.items():
+        yield {
+            "Models": name,
+            "Within 0.01": f"{np.sum(np.less(found, 0.01))} of {len(found)}",
+            "Median error": np.format_float_positional(np.median(found), 1, fractional=False),
+            "Worst error": np.format_float_positional(max(found), 2, fractional=False),
+        }
 
 
-def speed(folder: Path) -> list[Row]:
+def speed(folder: Path) -> Iterator[Row]:
+    warnings.simplefilter("ignore")
     (folder / "balls.xml").write_text(
         f'<mujoco><worldbody><replicate count="500" offset="0.3 0 0">{BALL}</replicate></worldbody></mujoco>'
     )
@@ -61,15 +68,6 @@ def speed(folder: Path) -> list[Row]:
         mujoco.mj_clearCache(mujoco.mj_getCache())
         mujoco.MjModel.from_xml_path(str(path))
 
-    rows = []
     for name, path in cases.items():
         ours, theirs = race(partial(load_scene, path), partial(compile_afresh, path), clock=process_time, seconds=0.1)
-        rows.append(Row(name, duration(1 / ours), duration(1 / theirs), times(ours / theirs)))
-    return rows
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    with TemporaryDirectory() as scratch:
-        accuracy(Path(scratch))
-        print_table("`load_scene` against MuJoCo's own loading", speed(Path(scratch)))
+        yield {"CPU time to load": name, "`load_scene`": duration(1 / ours), "MuJoCo": duration(1 / theirs)}

@@ -1,17 +1,14 @@
-"""How often a comparison's intervals hold the truth, and how often it reaches a verdict, on simulated returns.
+"""How often a comparison's intervals hold the truth, and how often it reaches a verdict, on simulated returns."""
 
-python benchmarks/intervals.py [--trials 2000]
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
-import typer
+from timing import Row
 
 from fx2d_gym.comparison.statistics import contest, contests, estimate
 
-EPISODES = 256
+EPISODES, TRIALS = 256, 1000
 Runs = Callable[[np.random.Generator, int], np.ndarray]
 
 
@@ -76,16 +73,13 @@ def power(gap: float, spread: float, trials: int) -> float:
     return count / trials
 
 
-def main(trials: int = 2000) -> None:
-    print("| Runs | 3 seeds | 7 seeds | 10 seeds | 20 seeds | A false win |\n" + "| --- " * 6 + "|")
+def intervals() -> Iterator[Row]:
     for kind in RUNS:
-        cells = [*(min(coverage(kind, seeds, trials)) for seeds in (3, 7, 10, 20)), false_wins(kind, trials)]
-        print(f"| {kind} | " + " | ".join(f"{cell:.1%}" for cell in cells) + " |")
-    gaps = 0, 1, 2, 5
-    print("\n| Spread between seeds | " + " | ".join(f"Gap {gap}%" for gap in gaps) + " |\n" + "| --- " * 5 + "|")
+        held = {f"{seeds} seeds": f"{min(coverage(kind, seeds, TRIALS)):.1%}" for seeds in (3, 7, 10, 20)}
+        yield {"Runs": kind, **held, "A false win": f"{false_wins(kind, TRIALS):.1%}"}
+
+
+def verdicts() -> Iterator[Row]:
     for spread in 0.5, 1, 2, 4:
-        print(f"| {spread}% | " + " | ".join(f"{power(gap, spread, trials):.0%}" for gap in gaps) + " |")
-
-
-if __name__ == "__main__":
-    typer.run(main)
+        decided = {f"Gap {gap}%": f"{power(gap, spread, TRIALS):.0%}" for gap in (0, 1, 2, 5)}
+        yield {"Spread between seeds": f"{spread}%", **decided}

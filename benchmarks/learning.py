@@ -12,7 +12,7 @@ from time import perf_counter, process_time
 from typing import Any
 
 import numpy as np
-from timing import ROUNDS, Row, duration, per_second, times
+from timing import ROUNDS, Row, case, duration, per_second, times
 
 import fx2d_gym
 from fx2d_gym.learners.hyperparameters import PPO, SAC
@@ -28,6 +28,8 @@ PPO_STEPS, SAC_STEPS = 16 * 32 * PPO_WORLDS, 320
 """In one timed round."""
 GOAL, GOAL_SEEDS = 3000, 10
 EQUAL_TASKS, EQUAL_STEPS, EQUAL_SEEDS = ("Arm", "CartPole", "Segway", "HalfCheetah", "Walker2d"), 800_000, 3
+SEARCHES, SEARCH_SEEDS = {"Hopper": (3000, 10), "Walker2d": (4000, 20)}, 5
+"""The return to reach, and the seconds after which a search is stopped."""
 
 
 @contextmanager
@@ -105,10 +107,10 @@ def updates() -> Iterator[Row]:
             ours, *theirs = rates([our_round(learner), *peers.values()], steps, process_time)
         shown = per_second if algo == "ppo" else "{:,.0f}/s".format
         for library, peer in zip(peers, theirs, strict=True):
-            yield Row(f"{what} per CPU second vs {library}", shown(ours), shown(peer), times(ours / peer))
+            yield case(f"{what} per CPU second vs {library}", shown(ours), shown(peer), times(ours / peer))
         with closing(our_learner(algo, 2)) as two, closing(our_learner(algo, 1)) as one:
             both, single = rates([our_round(two), our_round(one)], 4 * steps, perf_counter)
-        yield Row(f"{what} per second, two threads vs one", shown(both), shown(single), times(both / single))
+        yield case(f"{what} per second, two threads vs one", shown(both), shown(single), times(both / single))
 
 
 def seconds_to_goal(algo: str, seed: int) -> float:
@@ -135,10 +137,20 @@ def learning() -> Iterator[Row]:
     """`ppo` against `sb3-ppo`, each with the task's own settings"""
     ours, theirs = (median(map(partial(seconds_to_goal, algo), range(GOAL_SEEDS))) for algo in ("ppo", "sb3-ppo"))
     what = f"CPU time for Hopper to reach {GOAL:,}, median of {GOAL_SEEDS} seeds"
-    yield Row(what, duration(ours), duration(theirs), times(theirs / ours))
+    yield case(what, duration(ours), duration(theirs), times(theirs / ours))
     for task in EQUAL_TASKS:
         ours, theirs = (median(map(partial(score, task, algo), range(EQUAL_SEEDS))) for algo in ("ppo", "sb3-ppo"))
         what = f"{task}'s return after {EQUAL_STEPS:,} steps, median of {EQUAL_SEEDS} seeds"
-        yield Row(what, f"{ours:,.0f}", f"{theirs:,.0f}", times(ours / theirs))
+        yield case(what, f"{ours:,.0f}", f"{theirs:,.0f}", times(ours / theirs))
     ours, theirs = (peak_megabytes("Spider", algo) for algo in ("ppo", "sb3-ppo"))
-    yield Row("Peak memory of `fx2d train Spider`", f"{ours:.0f} MB", f"{theirs:.0f} MB", times(theirs / ours))
+    yield case("Peak memory of `fx2d train Spider`", f"{ours:.0f} MB", f"{theirs:.0f} MB", times(theirs / ours))
+
+
+def policy_search(tasks: list[str] | None = None) -> Iterator[Row]:
+    """The time of ARS's first checkpoint whose mean validation return reaches the goal."""
+    for task in tasks or SEARCHES:
+        goal, limit = SEARCHES[task]
+        curves = (fx2d_gym.train(task, "ars", seconds=limit, seed=seed).curve for seed in range(SEARCH_SEEDS))
+        found = [next((point["seconds"] for point in curve if point["return"] >= goal), np.inf) for curve in curves]
+        middle, *each = (f"{one:.1f}" if one < np.inf else f"over {limit}" for one in (median(found), *found))
+        yield {"Task": task, "Return": f"{goal:,}", "Median time": f"{middle} s", "Each seed": f"{', '.join(each)} s"}

@@ -11,7 +11,7 @@ from time import perf_counter
 
 import numpy as np
 from scenes import pyramid
-from timing import Row, duration, rate
+from timing import Row, case, duration, rate
 
 import fx2d_gym
 from fx2d_sim import Entity, RevoluteJoint, Scene
@@ -30,7 +30,7 @@ def start_up() -> Iterator[Row]:
             for state in "cold", "warm":
                 began, variables = perf_counter(), os.environ | {"FX2D_CACHE_DIR": cache}
                 subprocess.run([sys.executable, "-c", program], env=variables, check=True, capture_output=True)
-                yield Row(f"{what}, {state} cache", duration(perf_counter() - began))
+                yield case(f"{what}, {state} cache", duration(perf_counter() - began))
 
 
 def traced_growth(worlds: int) -> int:
@@ -47,7 +47,7 @@ def calls() -> Iterator[Row]:
     """Other calls"""
     traced_growth(16)
     size = (traced_growth(2 * WORLDS) - traced_growth(WORLDS)) / WORLDS
-    yield Row("Memory for each Hopper of a batch", f"{size / 1e3:.1f} KB")
+    yield case("Memory for each Hopper of a batch", f"{size / 1e3:.1f} KB")
 
     envs, env = fx2d_gym.make_vec("Hopper", WORLDS).unwrapped, fx2d_gym.make("Hopper", render_mode="rgb_array")
     envs.reset(seed=0)
@@ -105,4 +105,4 @@ def calls() -> Iterator[Row]:
         "Setting `compliance`, which is not written in place": lambda: setattr(hinge, "compliance", 1e-6),
     }.items():
         call()
-        yield Row(what, duration(1 / rate(call)))
+        yield case(what, duration(1 / rate(call)))

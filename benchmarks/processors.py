@@ -8,7 +8,7 @@ from unittest.mock import patch
 import gymnasium
 import numpy as np
 from environments import our_batch
-from timing import Row, per_second, race, times
+from timing import Row, case, per_second, race, times
 
 import fx2d_gym
 from fx2d_sim.runtime import processor
@@ -26,7 +26,7 @@ def widths() -> Iterator[Row]:
             with patch.object(processor, "WIDTH", width):
                 other = our_batch(task, 4096, threads=1)
             ours, theirs = (4096 * calls for calls in race(other, usual))
-            yield Row(
+            yield case(
                 f"{task}, {width} vs {processor.WIDTH}", per_second(ours), per_second(theirs), times(ours / theirs)
             )
 
@@ -70,4 +70,4 @@ def gpu() -> Iterator[Row]:
     """`make_vec(..., device="cuda").step` against MJX"""
     for worlds in 4096, GPU_WORLDS:
         ours, theirs = (worlds * STEPS_AT_A_TIME * calls for calls in race(our_steps(worlds), mjx_steps(worlds)))
-        yield Row(f"Hopper, {worlds:,} worlds", per_second(ours), per_second(theirs), times(ours / theirs))
+        yield case(f"Hopper, {worlds:,} worlds", per_second(ours), per_second(theirs), times(ours / theirs))

@@ -1,19 +1,20 @@
-"""The suite's RL-versus-PID tables, in Markdown.
+"""The suite's comparisons, each with its task's default settings."""
 
-python benchmarks/rl_versus_pid.py OUT [--realistic] [--residual] [--tasks Arm --tasks Hopper]
-
-Each task is compared with its default settings. Run it again after a kill, and it carries on.
-"""
-
-from collections import Counter
+import subprocess
+import sys
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
 
-import typer
+from timing import Row
 
 import fx2d_gym
 from fx2d_gym.comparison import Comparison, Plan, carry_out
 from fx2d_gym.comparison.contenders import PID, RESIDUAL, UNTUNED, ZERO
 from fx2d_gym.comparison.wording import duration, interval, margin_cells, number, outcome
+
+DEMO, DEMO_RUNS = "Arm", 3
 
 
 def scores(comparison: Comparison) -> dict[str, str]:
@@ -37,30 +38,28 @@ def margins_and_costs(comparison: Comparison) -> dict[str, str]:
     return cells
 
 
-def markdown(rows: list[dict[str, str]]) -> str:
-    lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+def compared(folder: Path, tasks: list[str] | None, **settings: bool) -> list[Comparison]:
+    plans = {folder / name: Plan(name, **settings) for name in tasks or fx2d_gym.task_names("suite")}
+    return carry_out(plans, progress=True)
 
 
-def main(
-    out: Path,
-    tasks: list[str] | None = None,
-    seeds: int = 10,
-    realistic: bool = False,
-    residual: bool = False,
-    workers: int | None = None,
-    ray: str | None = None,
-) -> None:
-    names = tasks or fx2d_gym.task_names("suite")
-    plans = {out / name: Plan(name, seeds=seeds, realistic=realistic, residual=residual) for name in names}
-    comparisons = carry_out(plans, workers, ray, progress=True)
-    verdicts = Counter(outcome(each.contests[0]) for each in comparisons)
-    tables = [markdown([row(each) for each in comparisons]) for row in (scores, margins_and_costs)]
-    tally = ", ".join(f"{name} {count}" for name, count in verdicts.most_common())
-    text = "\n".join([*tables, f"Verdicts: {tally}.\n"])
-    (out / "table.md").write_text(text, encoding="utf-8")
-    print(text)
+def suite(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    return (scores(each) | margins_and_costs(each) for each in compared(folder, tasks, residual=True))
 
 
-if __name__ == "__main__":
-    typer.run(main)
+def realistic(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    return map(scores, compared(folder, tasks, realistic=True, robustness=False))
+
+
+def demo() -> Iterator[Row]:
+    """The whole command, after a first run that compiles whatever it must."""
+
+    def seconds() -> float:
+        with TemporaryDirectory() as out:
+            began = perf_counter()
+            command = [sys.executable, "-m", "fx2d_gym.cli", "compare", DEMO, "--out", out]
+            subprocess.run(command, check=True, capture_output=True)
+            return perf_counter() - began
+
+    _, *found = (seconds() for _ in range(1 + DEMO_RUNS))
+    yield {"Task": DEMO, "Time": f"{min(found):.0f} to {max(found):.0f} s"}

@@ -6,7 +6,7 @@ from functools import partial
 from time import perf_counter
 
 import pymunk
-from timing import Row, duration, race, times
+from timing import Row, case, duration, race, times
 
 from fx2d_sim import Entity, RevoluteJoint, Scene
 
@@ -83,7 +83,7 @@ def piles() -> Iterator[Row]:
         our_rate, their_rate = race(ours[0], theirs[0])
         pile = f"{len(pyramid(rows)):,} boxes, {sinkage * 1e3:.2f} mm of sinkage"
         what = f"{pile} vs {substeps} substeps of {iterations} iterations"
-        yield Row(what, duration(1 / our_rate), duration(1 / their_rate), times(our_rate / their_rate))
+        yield case(what, duration(1 / our_rate), duration(1 / their_rate), times(our_rate / their_rate))
 
 
 def hanging_chain(links: int) -> Callable[[], None]:
@@ -123,4 +123,4 @@ def growth() -> Iterator[Row]:
         for name, show, more, less in zip(
             ("building", "a step", "memory"), shown, costs(large), costs(small), strict=True
         ):
-            yield Row(f"{what}: {name}", show(more), show(less), times(more / less))
+            yield case(f"{what}: {name}", show(more), show(less), times(more / less))

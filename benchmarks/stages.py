@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 from unittest.mock import patch
 
-from timing import Row, print_table, race, random_actions, times
+from publishing.tables import table
+from timing import Row, case, race, random_actions, times
 
 import fx2d_gym
 from fx2d_sim.kernels.data.tables import Stage
@@ -26,9 +27,9 @@ def without_each(task: str) -> Iterator[Row]:
         steps.append(random_actions(envs.action_space.shape, envs.step))
     whole, *rates = race(*steps)
     for stage, rate, score in zip(Stage, rates, returns[1:], strict=True):
-        yield Row(f"Without {stage.name}; with", f"{score:,.1f}", f"{returns[0]:,.1f}", times(rate / whole))
+        yield case(f"Without {stage.name}; with", f"{score:,.1f}", f"{returns[0]:,.1f}", times(rate / whole))
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["Hopper", "HalfCheetah"]:
-        print_table(f"{name}: the stored agent's return, and the ratio of the speeds", without_each(name))
+        print(f"\n{name}: the stored agent's return, and the ratio of the speeds\n\n{table(without_each(name))}")

@@ -1,22 +1,20 @@
-"""What the speed benchmarks share."""
+"""What the benchmarks share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from statistics import median
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 ROUNDS = 5
 ROUND_SECONDS = 0.4
-HEADER = "Case", "Fx2D", "Compared with", "Ratio"
+Row = dict[str, Any]
+"""Cells by their column's title."""
 
 
-class Row(NamedTuple):
-    what: str
-    ours: str
-    peer: str = ""
-    ratio: str = ""
+def case(*cells: str) -> Row:
+    return dict(zip(("Case", "Fx2D", "Compared with", "Ratio"), cells, strict=False))
 
 
 def rate(call: Callable[[], Any], seconds: float = ROUND_SECONDS, clock: Callable[[], float] = perf_counter) -> float:
@@ -56,13 +54,3 @@ def duration(seconds: float) -> str:
 
 def times(ratio: float) -> str:
     return f"{ratio:.0f}x" if ratio >= 10 else f"{ratio:.2f}x"
-
-
-def print_table(title: str, rows: Iterable[Row]) -> None:
-    """Print each row as soon as it is measured. The first row decides whether there are columns for a peer."""
-    print(f"\n### {title}\n", flush=True)
-    for index, row in enumerate(rows):
-        cells = [cell for cell in row if cell]
-        if index == 0:
-            print(f"| {' | '.join(HEADER[: len(cells)])} |\n| --- |{' ---: |' * (len(cells) - 1)}")
-        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,11 +1,15 @@
 """What the benchmark needs from the original of a standard task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fx2d_gym import Network
+from fx2d_gym import Network, task_names
+
+GROUPS = "gymnasium", "dm_control"
 
 
 class Published(NamedTuple):
@@ -55,3 +59,11 @@ def explore(policy: Network, observation: Any, rng: np.random.Generator) -> Any:
     """The policy's action with noise, so that the states differ even where it would hold still."""
     action = policy.predict(observation)[0]
     return np.clip(rng.normal(action, 0.2), -1, 1)
+
+
+def originals(tasks: list[str] | None) -> Iterator[Original]:
+    """Of these standard tasks, or of all."""
+    groups = {name: group for group in GROUPS for name in task_names(group)}
+    if unknown := set(tasks or ()) - set(groups):
+        raise ValueError(f"{min(unknown)} is not a standard task")
+    return (import_module(f"standard.{groups[name]}_originals").original(name) for name in tasks or groups)

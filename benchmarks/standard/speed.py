@@ -1,12 +1,11 @@
 """Steps a second with random actions and default settings, beside EnvPool's version of the task."""
 
-from collections.abc import Callable
-from time import perf_counter, process_time
+from collections.abc import Iterator
 
-from environments import THREADS, our_batch, their_batch
-from timing import race
+from environments import our_batch, their_batch
+from timing import Row, race
 
-from standard.original import Original
+from standard.original import originals
 
 WORLDS, ROUND_SECONDS, WARM_UP = 4096, 0.2, 100
 THEIR_WORLDS = 64, 8
@@ -14,15 +13,15 @@ THEIR_WORLDS = 64, 8
 that each further world adds. That leaves out its fixed cost for a call, as an endless batch would."""
 
 
-def rates(original: Original, threads: int = THREADS, clock: Callable[[], float] = perf_counter) -> dict[str, float]:
-    theirs = [their_batch(original.envpool_id, worlds, threads) for worlds in THEIR_WORLDS]
-    for call in theirs * WARM_UP:
-        call()
-    ours, large, small = race(our_batch(original.name, WORLDS, threads), *theirs, seconds=ROUND_SECONDS, clock=clock)
-    further = (THEIR_WORLDS[0] - THEIR_WORLDS[1]) / (1 / large - 1 / small)
-    return {"ours": round(WORLDS * ours), "theirs": round(max(further, THEIR_WORLDS[0] * large))}
-
-
-def cpu_rates(original: Original) -> dict[str, float]:
-    """On one thread and in CPU time, which other programs disturb less."""
-    return rates(original, 1, process_time)
+def rates(tasks: list[str] | None = None) -> Iterator[Row]:
+    for original in originals(tasks):
+        theirs = [their_batch(original.envpool_id, worlds) for worlds in THEIR_WORLDS]
+        for call in theirs * WARM_UP:
+            call()
+        ours, large, small = race(our_batch(original.name, WORLDS), *theirs, seconds=ROUND_SECONDS)
+        further = (THEIR_WORLDS[0] - THEIR_WORLDS[1]) / (1 / large - 1 / small)
+        yield {
+            "task": original.name,
+            "ours": round(WORLDS * ours),
+            "theirs": round(max(further, THEIR_WORLDS[0] * large)),
+        }

@@ -1,53 +1,18 @@
 """Hopper, Walker2d and HalfCheetah against Gymnasium's v5 environments in MuJoCo."""
 
-import gymnasium
 import mujoco
 import numpy as np
 import pytest
+from robots import NAMES, WORLDS, contact_errors, flight_errors, placed, random_states, servo_error, stock
 from scipy import stats
 
 import fx2d_gym
-from fx2d_gym.envs.half_cheetah.task import ROOT
 
-pytestmark = pytest.mark.parametrize("name", ["Hopper", "Walker2d", "HalfCheetah"])
-WORLDS = 64
-
-
-def stock(name):
-    env = gymnasium.make(f"{name}-v5").unwrapped
-    env.reset(seed=0)
-    return env
+pytestmark = pytest.mark.parametrize("name", NAMES)
 
 
 def body_names(model):
     return [model.body(index).name for index in range(1, model.nbody)]
-
-
-def placed(name, qpos, qvel, *, endless=False, limits=True, **options):
-    """A batch in MuJoCo's coordinates, and what it observes."""
-    root, rise = (ROOT, 0.7) if name == "HalfCheetah" else ((0.0, 0.0), 0.0)
-
-    def put(world, qpos, qvel):
-        torso = world.body("torso")
-        torso.angle, torso.spin = -qpos[2], -qvel[2]
-        torso.position += qpos[:2] + np.array([0.0, rise]) - torso.point(root)
-        torso.velocity += qvel[:2] - torso.point_velocity(root)
-        if not limits:
-            world.motors.lower, world.motors.upper = -100.0, 100.0
-        world.motors.position, world.motors.speed = qpos[3:], qvel[3:]
-
-    task = fx2d_gym.find_task(name)
-    if endless:
-        task = type(name, (task,), {"terminated": lambda self, world: np.False_})
-    envs = fx2d_gym.make_vec(task, len(qpos), **options).unwrapped
-    envs.reset(seed=0)
-    return envs, envs.modify(put, qpos=qpos, qvel=qvel)
-
-
-def random_states(theirs, height, pitch, speed):
-    random, (low, high) = np.random.default_rng(0), theirs.model.jnt_range[3:].T
-    qpos = random.uniform([-1, height[0], -pitch, *low], [1, height[1], pitch, *high], (WORLDS, len(low) + 3))
-    return qpos, random.uniform(-speed, speed, qpos.shape)
 
 
 def test_bodies_joints_and_friction_are_mujocos(name):
@@ -124,24 +89,10 @@ def test_the_start_has_mujocos_distribution(name):
 
 
 def test_in_the_air_motion_and_rewards_follow_mujoco(name):
-    theirs = stock(name)
-    options = theirs.model.opt
-    theirs.frame_skip, options.timestep = round(theirs.dt / 1e-4), 1e-4
-    options.integrator = mujoco.mjtIntegrator.mjINT_RK4
-    options.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
-    qpos, qvel = random_states(theirs, (5, 6), 3, 1)
-    if name == "HalfCheetah":  # its springs are at rest at 0
-        qpos[:, 3:] *= 0.1
-    envs, _ = placed(name, qpos, qvel, endless=True, limits=False)
-    actions = np.random.default_rng(1).uniform(-0.1, 0.1, (round(0.2 / theirs.dt), *envs.action_space.shape))
-    steps, count = [envs.step(action) for action in actions], theirs.model.nq - 1
-    for world in range(WORLDS):
-        theirs.set_state(qpos[world], qvel[world])
-        for action, (observations, _, _, _, terms) in zip(actions, steps, strict=True):
-            expected, _, _, _, info = theirs.step(action[world])
-            np.testing.assert_allclose(observations[world, :count], expected[:count], atol=0.01)
-            assert terms["reward_forward"][world] == pytest.approx(info["reward_forward"], abs=0.001 / theirs.dt)
-            assert terms["reward_ctrl"][world] == pytest.approx(info["reward_ctrl"], rel=1e-4)
+    errors = flight_errors(name)
+    assert errors["positions"].max() <= 0.01
+    assert errors["forward"].max() <= 0.001
+    assert errors["ctrl"].max() <= 1e-4
 
 
 def test_soft_masses_and_creep_are_mujocos(name):
@@ -158,22 +109,8 @@ def test_soft_masses_and_creep_are_mujocos(name):
 
 def test_on_the_ground_a_soft_step_follows_mujocos(name):
     """From where random actions lead in MuJoCo, a step must give nine tenths of its change of velocity."""
-    theirs, random, steps = stock(name), np.random.default_rng(0), []
-    theirs.model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
-    while len(steps) < 1000:
-        action, state = random.uniform(-1, 1, theirs.model.nu), (theirs.data.qpos.copy(), theirs.data.qvel.copy())
-        touching = theirs.data.ncon
-        observation, _, ended, _, _ = theirs.step(action)
-        if touching:
-            steps.append((*state, action, observation))
-        if ended:
-            theirs.reset()
-    qpos, qvel, actions, expected = map(np.array, zip(*steps, strict=True))
-    speeds, errors = np.s_[:, theirs.model.nq - 1 :], []
-    for softness in 0.02, 0.0:
-        envs, before = placed(name, qpos, qvel, endless=True, softness=softness)
-        errors.append(abs(envs.step(actions)[0] - expected)[speeds].mean())
-    assert errors[0] < min(0.1 * abs(expected - before)[speeds].mean(), 0.7 * errors[1])
+    soft, rigid = contact_errors(name)
+    assert soft < min(0.1, 0.7 * rigid)
 
 
 @pytest.mark.parametrize("mode", ["position", "velocity", "effort"])
@@ -200,24 +137,7 @@ def test_motors_and_limits_change_neither_momentum_nor_angular_momentum(name, mo
 
 def test_in_the_air_servos_follow_mujocos(name):
     """Each step must give 97% of its change of speed."""
-    theirs = stock(name)
-    model, data = theirs.model, theirs.data
-    model.opt.timestep, model.opt.integrator = 1e-4, mujoco.mjtIntegrator.mjINT_RK4
-    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
-    qpos, qvel = random_states(theirs, (5, 6), 3, 1)
-    qpos[:, 3:] *= 0.1
-    envs, before = placed(name, qpos, qvel, endless=True, limits=False, control_mode="position")
-    actions = np.zeros(envs.action_space.shape)
-    speeds = envs.step(actions)[0][:, -model.nu :]
-    target, p, d, cap = envs.evaluate(lambda w: [w.motors.target, w.motors.p, w.motors.d, w.motors.max_effort])[0]
-    expected = []
-    for state in zip(qpos, qvel, strict=True):
-        theirs.set_state(*state)
-        for _ in range(round(envs.task.dt / 1e-4)):
-            data.ctrl = (p * (target - data.qpos[3:]) - d * data.qvel[3:]) / cap
-            mujoco.mj_step(model, data)
-        expected.append(data.qvel[3:].copy())
-    assert abs(speeds - expected).mean() < 0.03 * abs(before[:, -model.nu :] - expected).mean()
+    assert servo_error(name) < 0.03
 
 
 def test_softness_and_servos_get_substeps_that_resolve_them_unless_told_otherwise(name):

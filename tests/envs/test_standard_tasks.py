@@ -1,4 +1,4 @@
-"""What must hold for each standard task. benchmarks/standard_tasks.py scores their agents in the originals."""
+"""What must hold for each standard task. benchmarks/standard/accuracy.py scores their agents in the originals."""
 
 import pickle
 import warnings

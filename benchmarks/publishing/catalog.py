@@ -1,0 +1,79 @@
+"""Every benchmark whose figures are published, and the code and settings that those depend on."""
+
+from typing import NamedTuple
+
+PARTS = {
+    "engine": ["fx2d_sim/kernels", "fx2d_sim/model", "fx2d_sim/runtime", "fx2d_sim/spec/*.py"],
+    "scenes": ["fx2d_sim/scene"],
+    "rendering": ["fx2d_sim/render"],
+    "importer": ["fx2d_sim/spec/importing"],
+    "tasks": ["envs", "fx2d_sim/trace", "fx2d_gym/task", "fx2d_gym/episode", "fx2d_gym/api", "fx2d_gym/rollouts"],
+    "training": ["fx2d_gym/learners", "fx2d_gym/runs", "fx2d_gym/policies", "configs/**/training.yaml"],
+    "stored controllers": ["configs/**/policy.npz", "configs/**/gains.json"],
+    "comparison": ["fx2d_gym/comparison", "fx2d_gym/control"],
+    "statistics": ["fx2d_gym/comparison/statistics.py"],
+    "fitting": ["fx2d_gym/fitting", "fx2d_gym/derivatives", "tests/support/machines.py"],
+    "exporting": ["fx2d_gym/exporting"],
+    "originals": ["benchmarks/standard/*original*.py"],
+}
+"""Folders and globs, from the top of the repository."""
+
+
+class Benchmark(NamedTuple):
+    function: str
+    """As module:name. It yields rows, and may take `tasks`, `logs` and a `folder` for its runs."""
+    parts: tuple[str, ...]
+
+    @property
+    def sources(self) -> dict[str, list[str]]:
+        file = f"benchmarks/{self.function.partition(':')[0].replace('.', '/')}.py"
+        return {part: PARTS[part] for part in self.parts} | {"benchmark": [file]}
+
+
+SCENE, STEPPING = ("engine", "scenes"), ("engine", "tasks")
+TRAINING, FITTING = (*STEPPING, "training"), ("engine", "fitting")
+COMPARING = (*TRAINING, "comparison")
+
+SPEED = {
+    "batches": Benchmark("environments:batches", STEPPING),
+    "singles": Benchmark("environments:singles", STEPPING),
+    "scaling": Benchmark("environments:scaling", STEPPING),
+    "drives": Benchmark("drives:drives", (*STEPPING, "scenes", "importer")),
+    "piles": Benchmark("scenes:piles", SCENE),
+    "clutter": Benchmark("clutter:clutter", STEPPING),
+    "growth": Benchmark("scenes:growth", SCENE),
+    "start_up": Benchmark("operations:start_up", STEPPING),
+    "calls": Benchmark("operations:calls", (*STEPPING, "scenes", "rendering")),
+    "updates": Benchmark("learning:updates", TRAINING),
+}
+"""What `make bench` runs."""
+
+BENCHMARKS = SPEED | {
+    "learning": Benchmark("learning:learning", TRAINING),
+    "policy_search": Benchmark("learning:policy_search", TRAINING),
+    "pixels": Benchmark("pixels:pixels", (*STEPPING, "rendering")),
+    "widths": Benchmark("processors:widths", STEPPING),
+    "gpu": Benchmark("processors:gpu", STEPPING),
+    "endurance": Benchmark("endurance:endurance", STEPPING),
+    "adversary": Benchmark("adversary:adversary", STEPPING),
+    "flight": Benchmark("fidelity:flight", STEPPING),
+    "contacts": Benchmark("fidelity:contacts", STEPPING),
+    "substeps": Benchmark("fidelity:substeps", TRAINING),
+    "transfer": Benchmark("fidelity:transfer", TRAINING),
+    "standard_parity": Benchmark("standard.accuracy:parity", (*STEPPING, "stored controllers", "originals")),
+    "standard_transfer": Benchmark("standard.accuracy:transfer", (*TRAINING, "originals")),
+    "standard_speed": Benchmark("standard.speed:rates", STEPPING),
+    "demo": Benchmark("rl_versus_pid:demo", COMPARING),
+    "suite": Benchmark("rl_versus_pid:suite", COMPARING),
+    "realistic": Benchmark("rl_versus_pid:realistic", COMPARING),
+    "intervals": Benchmark("intervals:intervals", ("statistics",)),
+    "verdicts": Benchmark("intervals:verdicts", ("statistics",)),
+    "fit_rig": Benchmark("fitting:rig", FITTING),
+    "fit_speed": Benchmark("fitting:speed", FITTING),
+    "fit_recovery": Benchmark("fitting:recovery", FITTING),
+    "fit_coverage": Benchmark("fitting:coverage", FITTING),
+    "fit_hour": Benchmark("fitting:hour", FITTING),
+    "import_accuracy": Benchmark("importing:accuracy", (*SCENE, "importer")),
+    "import_speed": Benchmark("importing:speed", ("scenes", "importer")),
+    "export": Benchmark("export:export", (*STEPPING, "exporting", "stored controllers")),
+}
