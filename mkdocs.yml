@@ -54,7 +54,7 @@ nav:
   - Home: index.md
   - installing.md
   - tutorial.md
-  - Environments and training:
+  - Guides:
       - tasks.md
       - standard-tasks.md
       - environments.md
@@ -62,31 +62,50 @@ nav:
       - rollouts.md
       - training.md
       - comparison.md
+      - importing.md
       - real-machines.md
       - export.md
       - viewing.md
-  - The engine:
-      - scene-format.md
-      - importing.md
       - engine.md
       - control.md
       - names.md
-  - How it works:
-      - solver.md
-      - fidelity.md
-      - speed.md
-      - architecture.md
   - Reference:
-      - reference/index.md
-      - reference/environments.md
-      - reference/tasks.md
-      - reference/rollouts.md
-      - reference/training.md
-      - reference/fitting.md
-      - reference/control.md
-      - reference/viewing.md
-      - reference/scenes.md
-      - reference/joints.md
-      - reference/constraints.md
+      - Overview: reference/index.md
+      - details/environments.md
+      - details/tasks.md
+      - details/rollouts.md
+      - details/training.md
+      - details/controllers.md
+      - details/comparison.md
+      - details/fitting.md
+      - details/export.md
+      - details/viewing.md
+      - details/importing.md
+      - details/engine.md
+      - scene-format.md
+      - API:
+          - reference/environments.md
+          - reference/tasks.md
+          - reference/rollouts.md
+          - reference/training.md
+          - reference/fitting.md
+          - reference/control.md
+          - reference/viewing.md
+          - reference/scenes.md
+          - reference/joints.md
+          - reference/constraints.md
+  - Methods:
+      - solver.md
+      - methods/learners.md
+      - methods/comparison.md
+      - methods/fitting.md
+  - Measurements:
+      - results.md
+      - speed.md
+      - fidelity.md
+      - originals.md
+  - For maintainers:
+      - architecture.md
+      - benchmarks.md
   - glossary.md
   - changelog.md
