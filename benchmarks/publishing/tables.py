@@ -20,7 +20,7 @@ def table(rows: Iterable[Mapping[str, Any]]) -> str:
 def with_origin(rows: Iterable[Mapping[str, Any]], *names: str) -> str:
     """The table, and under it where each of these results came from."""
     results = map(load, names)
-    origins = "<br>".join(f"`{each.command}` on {each.hardware}, at commit {each.commit}" for each in results)
+    origins = "<br>".join(f"From {r.hardware}, at commit {r.commit}. To measure again: `{r.command}`" for r in results)
     return f"{table(rows)}\n\n<sub>{origins}</sub>"
 
 
