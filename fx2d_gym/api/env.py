@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions, of_world
 from fx2d_gym.api.state import State
+from fx2d_gym.episode.outputs import trace_step
 from fx2d_gym.episode.settings import reset_rows
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.task import refuse_change
@@ -51,17 +52,15 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
 
         # One step is traced here, once. `step` only fills the tape's input and runs it.
         episode, tape = batch.episode, batch.episode.new_tape()
-        step = episode.advance(tape, tape.input("action", (len(self.action_names),)))
-        observation, valid = episode.sense(tape)
-        outcome = episode.score(tape, step, valid)
-        episode.add_to_return(tape, outcome.reward)
-        tape.output("observation", observation)
-        tape.output("numbers", [*outcome.terms.values(), outcome.diverged, outcome.terminated, outcome.reward])
+        taken = trace_step(episode, tape)
+        episode.add_to_return(tape, taken.reward)
+        tape.output("observation", taken.observation)
+        tape.output("numbers", [*taken.info.values(), taken.terminated, taken.reward])
         launch = Launch(batch.worlds, tape, checked="action")
         self._action, self._shape = launch.inputs["action"][0], self.action_space.shape
         self._step, outputs = launch.bind()
         self._observation, self._numbers = outputs["observation"][0], outputs["numbers"][0]
-        self._terms = tuple(f"reward_{name}" for name in outcome.terms)
+        self._info, self._truths = tuple(taken.info), [name for name, fact in taken.facts.items() if fact.kind is bool]
         self._launch = launch
 
         batch.reset_launch.inputs["mask"][:] = 1
@@ -115,8 +114,9 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         if not self._step():
             raise ValueError(f"The action {action} has a NaN or an infinity. No step was taken.")
         numbers = self._numbers.tolist()
-        info = dict(zip(self._terms, numbers, strict=False))
-        info["diverged"] = numbers[-3] > 0
+        info = dict(zip(self._info, numbers, strict=False))
+        for name in self._truths:
+            info[name] = info[name] > 0
         if self._has_window:
             self._rendering.human.stepped()
         observation: Any = self._pixels.now()[0] if self._pixels else self._observation.copy()

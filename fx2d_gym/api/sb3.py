@@ -34,7 +34,9 @@ class VecEnv(EnvBase, BaseVecEnv):
         self.metadata = self._metadata()
         self.reward_terms: dict[str, Any] = {}
         """Each term of the last step's rewards, for every world."""
-        self._step_launch, self._began = step_launch(batch, AutoresetMode.SAME_STEP, self._pixels), time()
+        self._step_launch, taken = step_launch(batch, AutoresetMode.SAME_STEP, self._pixels)
+        self._terms, self._facts = dict(zip(taken.terms, taken.info, strict=False)), tuple(taken.facts)
+        self._began = time()
         self._fix_options()
 
     def reset(self) -> Any:
@@ -58,16 +60,16 @@ class VecEnv(EnvBase, BaseVecEnv):
         and `episode`.
         """
         outputs = self._after_step(self._step_launch.run())
-        self.reward_terms = {name: outputs[f"reward_{name}"] for name in self.batch.episode.term_names}
+        self.reward_terms = {name: outputs[key] for name, key in self._terms.items()}
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended, elapsed = np.flatnonzero(outputs["ended"]), round(time() - self._began, 6)
-        facts = (outputs[name][ended].tolist() for name in ("terminated", "diverged", "totals"))
+        columns = (outputs[name][ended].tolist() for name in ("terminated", "totals", *self._facts))
         finals = of_world(outputs["final"], ended)  # a copy, so that an info keeps no whole batch alive
-        for k, (i, terminated, diverged, (total, length)) in enumerate(zip(ended.tolist(), *facts, strict=True)):
+        for k, (i, terminated, (total, length), *facts) in enumerate(zip(ended.tolist(), *columns, strict=True)):
             infos[i] = {
                 "terminal_observation": of_world(finals, k),
                 "TimeLimit.truncated": not terminated,
-                "diverged": diverged,
+                **dict(zip(self._facts, facts, strict=True)),
                 "episode": {"r": total, "l": int(length), "t": elapsed},
             }
         return outputs["observation"], outputs["reward"], outputs["ended"], infos

@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions
+from fx2d_gym.episode.outputs import Transition, trace_step
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_sim.pickling import picklable
 from fx2d_sim.runtime.launch import Launch
@@ -17,35 +18,27 @@ if TYPE_CHECKING:
     from fx2d_gym.api.rendering.frames import Pixels
 
 
-def step_launch(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> Launch:
+def step_launch(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> tuple[Launch, Transition]:
     """Trace one step of every world, with its autoresets. With `pixels`, observations are the rows to draw from."""
     episode, tape = batch.episode, batch.episode.new_tape()
-    waiting = tape.lift(False)
+    waiting = None
     if mode is AutoresetMode.NEXT_STEP:
         waiting = (tape.load(episode.slots["episode.terminated"]) > 0) | episode.out_of_time(tape)
-    step = episode.advance(tape, tape.input("action", (len(batch.action_names),)))
-    if mode is AutoresetMode.NEXT_STEP:  # those lanes took the step with the rest, and now lose it
-        with tape.when(waiting):
-            episode.begin(tape)
-    observation, valid = episode.sense(tape)
-    outcome = episode.score(tape, step, valid, ~waiting)
-    total = episode.add_to_return(tape, outcome.reward)
-    tape.output("reward", outcome.reward)
-    for name, term in outcome.terms.items():
-        tape.output(f"reward_{name}", term)
-    for name in ("terminated", "truncated", "diverged"):
-        tape.flag(name, getattr(outcome, name))
+    taken = trace_step(episode, tape, restarts=waiting)
+    observation, total = taken.observation, episode.add_to_return(tape, taken.reward)
+    results = {"reward": taken.reward, **taken.info, "terminated": taken.terminated, "truncated": taken.truncated}
+    for name, value in results.items():
+        (tape.flag if value.kind is bool else tape.output)(name, value)
     if mode is AutoresetMode.SAME_STEP:
-        waiting = outcome.terminated | outcome.truncated
-        tape.flag("ended", waiting)
+        tape.flag("ended", waiting := taken.ended)
         tape.output("final", pixels.renderer.row(tape) if pixels else observation)
         tape.output("totals", [total, tape.load(episode.slots["episode.steps"])])
         with tape.when(waiting):
             episode.begin(tape)
         observation = episode.sense(tape)[0]
-    tape.flag("continues", ~waiting)
+    tape.flag("continues", waiting is None or ~waiting)
     tape.output("observation", pixels.renderer.row(tape) if pixels else observation)
-    return Launch(batch.worlds, tape, checked="action")
+    return Launch(batch.worlds, tape, checked="action"), taken
 
 
 def _mode(given: AutoresetMode | str) -> AutoresetMode:
@@ -96,9 +89,9 @@ class VectorEnv(GymnasiumBase, gymnasium.vector.VectorEnv[Any, Any, Any], metacl
         self.metadata = self._metadata() | {"autoreset_mode": mode}
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space, self.action_space = (batch_space(space, batch.count) for space in self._spaces())
-        self._step_launch = step_launch(batch, mode, self._pixels)
+        self._step_launch, taken = step_launch(batch, mode, self._pixels)
         self._actions = self._step_launch.inputs["action"]
-        self._masks = [f"_reward_{name}" for name in batch.episode.term_names] + ["_diverged"]
+        self._masks = [f"_{name}" for name in taken.info]
         self._fix_options()
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:

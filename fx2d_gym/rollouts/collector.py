@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.api.batch import Batch
+from fx2d_gym.episode.outputs import trace_step
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.named import Value
 from fx2d_sim.runtime.launch import Launch
@@ -53,12 +54,10 @@ class Collector:
         chosen = explore(observation, given, episode.world(tape, "explore").normal(size=len(batch.action_names)))
         for name, value in {"observation": observation, **chosen}.items():
             tape.output(name, value, per_tick=True)
-        step = episode.advance(tape, chosen["action"])
-        following, valid = episode.sense(tape)
-        outcome = episode.score(tape, step, valid)
-        ended = outcome.terminated | outcome.truncated | (tape.load(slots["episode.steps"]) >= tape.load(cut))
-        flags = {"terminated": outcome.terminated, "ended": ended, "diverged": outcome.diverged}
-        for name, value in {"reward": outcome.reward, "following": following, **flags}.items():
+        taken = trace_step(episode, tape, chosen["action"])
+        following, ended = taken.observation, taken.ended | (tape.load(slots["episode.steps"]) >= tape.load(cut))
+        results = {"reward": taken.reward, "following": following, "terminated": taken.terminated, "ended": ended}
+        for name, value in (results | taken.facts).items():
             tape.output(name, value, per_tick=True)
         tape.store(held, following)
         with tape.when(ended):

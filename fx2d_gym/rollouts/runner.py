@@ -11,6 +11,7 @@ from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.episode import whole_number
+from fx2d_gym.episode.outputs import trace_step
 from fx2d_gym.policies.policy import Policy, TracedPolicy, named_controller, options_for
 from fx2d_gym.policies.sb3_import import with_normalization
 from fx2d_gym.rollouts.replay import Replay
@@ -160,14 +161,12 @@ class Rollout:
         tape.leave_unless(live)
         observation = tape.load(slots.reserve("rollout.observation", (len(self.observation_names),)))
         action = self._action(tape, observation, tape.load(slots.reserve("totals.steps")) == 0)
-        step = episode.advance(tape, action)
-        following, valid = episode.sense(tape)
-        outcome = episode.score(tape, step, valid, live)
-        tape.store(slots["rollout.observation"], following)
-        tape.store(slots["rollout.live"], live & ~(outcome.terminated | outcome.truncated))
+        taken = trace_step(episode, tape, action, counts=live)
+        tape.store(slots["rollout.observation"], taken.observation)
+        tape.store(slots["rollout.live"], live & ~taken.ended)
 
-        sums = {"steps": live, "return": outcome.reward, "terminated": outcome.terminated, "diverged": outcome.diverged}
-        sums |= {f"terms.{name}": term for name, term in outcome.terms.items()}
+        sums = {"steps": live, "return": taken.reward, "terminated": taken.terminated, **taken.facts}
+        sums |= {f"terms.{name}": term for name, term in taken.terms.items()}
         if MOMENTS in asked:
             sums["observation"] = np.where(live, observation, 0.0)
             sums["observation_squared"] = sums["observation"] ** 2
@@ -178,13 +177,13 @@ class Rollout:
         with tape.when(live & (blocks == np.floor(blocks))):
             for name in (name for name in sums if name not in _COUNTS):
                 carry(tape, slots.reserve(f"carried.{name}", sums[name].shape), slots[f"totals.{name}"])
-        world = episode.world(tape, "record", Access.READ, step)
-        at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": outcome.reward}
+        world = episode.world(tape, "record", Access.READ, taken.step)
+        at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": taken.reward}
         for name, value in signals(self.task, asked, world, at_hand).items():
-            shown = live if name == "observation" else live & ~outcome.diverged
+            shown = live if name == "observation" else live & ~taken.facts["diverged"]
             tape.output(name, np.where(shown, value, 0.0), per_tick=True)
         # A block runs until its last episode ends. A robot left to thrash on the ground would cost the most sweeps.
-        with tape.when(outcome.terminated):
+        with tape.when(taken.terminated):
             tape.store(self._of_every_body("asleep"), 1.0)
             for speed in "vx", "vy", "spin":
                 tape.store(self._of_every_body(speed), 0.0)
