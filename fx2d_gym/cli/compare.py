@@ -19,13 +19,14 @@ def command(
     out: shared.Out,
     algo: shared.Algo = None,
     seeds: Annotated[int, typer.Option(help="Runs for each side. A verdict needs 7 or more.")] = 10,
-    seed: Annotated[int, typer.Option(metavar="K", help="The first of those seeds.")] = 0,
+    seed: shared.Seed = 0,
     episodes: Annotated[int, typer.Option(help="Unseen episodes on which every run is scored.")] = 256,
     steps: shared.Steps = None,
     seconds: shared.Seconds = None,
     hyper: shared.Hyper = None,
-    pid_mode: Annotated[shared.ModeName | None, typer.Option(help="How the PID acts. Default: effort.")] = None,
-    agent_mode: Annotated[shared.ModeName | None, typer.Option(help="How the agent acts. Default: effort.")] = None,
+    mode: shared.Mode = None,
+    pid_mode: Annotated[shared.ModeName | None, typer.Option(help="How the PID acts. Default: --mode.")] = None,
+    agent_mode: Annotated[shared.ModeName | None, typer.Option(help="How the agent acts. Default: --mode.")] = None,
     options: shared.Options = None,
     add: Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help=ADD_HELP)] = None,
     residual: Annotated[bool, typer.Option("--residual", help="Add an agent that corrects the tuned PID.")] = False,
@@ -33,19 +34,21 @@ def command(
     realistic: Annotated[bool, typer.Option("--realistic", help=REALISTIC_HELP)] = False,
     margin: Annotated[float, typer.Option(metavar="SHARE", help=MARGIN_HELP)] = 0.02,
     robustness: Annotated[bool, typer.Option(help="Measure robustness curves, and gain and delay margins.")] = True,
+    threads: shared.Threads = None,
     workers: shared.Workers = None,
     ray: shared.Ray = None,
 ) -> None:
     """Tune a PID and train an agent, score both on the same unseen episodes, and write a report."""
     from fx2d_gym.comparison import Plan, carry_out
     from fx2d_gym.comparison.result import REPORT
+    from fx2d_sim.runtime.limits import at_most
 
     arguments: dict[str, Any] = {"seeds": seeds, "seed": seed, "episodes": episodes, "steps": steps, "seconds": seconds}
     arguments |= {"pid_mode": pid_mode, "agent_mode": agent_mode, "robustness": robustness, "mpc": mpc}
     arguments |= {"residual": residual, "realistic": realistic, "margin": margin}
-    arguments |= {"hyper": shared.hyperparameters(hyper)} | shared.environment_options(options)
+    arguments |= {"hyper": shared.hyperparameters(hyper)} | shared.environment_options(options, mode)
     plans = {}
-    with shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
+    with at_most(threads), shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
         for task in tasks:
             entries = {name: _load(source, task) for name, source in shared.pairs(add, "--add").items()}
             plan = Plan(task, algo, entries=entries, **arguments)

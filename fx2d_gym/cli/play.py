@@ -6,24 +6,23 @@ import typer
 import fx2d_gym
 from fx2d_gym.cli import shared
 
-POLICY_HELP = "pid, agent (the shipped one), a folder from train or tune, or an SB3 model.zip. Default: the keyboard."
-
 
 def command(
     subject: Annotated[str, typer.Argument(metavar="TASK|SCENE.yml", help=f"{shared.TASK_HELP} Or a scene or model.")],
-    policy: Annotated[str | None, typer.Option(metavar="DIR|pid|agent", help=POLICY_HELP)] = None,
+    policy: shared.Policy = None,
     video: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Record one episode as .mp4 or .gif, and exit.")
+        Path | None,
+        typer.Option("--video", "--out", metavar="FILE", help="Record one episode as .mp4 or .gif, and exit."),
     ] = None,
     seconds: Annotated[float | None, typer.Option(metavar="S", help="The most to record. For a scene, 5.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="K", min=0, help="Seed of the first episode. Default: 0.")] = None,
+    seed: shared.Seed = None,
     joint: Annotated[str | None, typer.Option(metavar="NAME", help="The motor or tracked value to plot.")] = None,
     overlay: Annotated[bool, typer.Option("--overlay", help="Show contact forces and efforts.")] = False,
     size: Annotated[tuple[int, int] | None, typer.Option(metavar="W H", help="Of the picture, in pixels.")] = None,
     mode: shared.Mode = None,
     options: shared.Options = None,
 ) -> None:
-    """Watch a task or a scene in real time, and disturb it with the mouse."""
+    """Watch a task or a scene in real time, and disturb it with the mouse. Without --policy, the keyboard acts."""
     from fx2d_gym.rollouts.animation import video_path
     from fx2d_gym.viewing.live import is_scene_file
     from fx2d_sim import load_scene

@@ -18,6 +18,7 @@ def command(
     suite: Annotated[bool, typer.Option("--all", help="Every built-in task.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Also make what is up to date again.")] = False,
     score_only: Annotated[bool, typer.Option("--score-only", help=SCORE_ONLY_HELP)] = False,
+    threads: shared.Threads = None,
     workers: shared.Workers = None,
     ray: shared.Ray = None,
 ) -> None:
@@ -35,6 +36,7 @@ def command(
     from fx2d_gym.rollouts.problem import Problem
     from fx2d_gym.runs import references
     from fx2d_gym.runs.many import run_many
+    from fx2d_sim.runtime.limits import at_most
 
     if only == "pid":
         for task in tasks or ():
@@ -45,7 +47,7 @@ def command(
         for each in ([mode] if mode else references.reference_modes(task))
     ]
     sides, left = [only] if only else ["agent", "pid"], []
-    with shared.on_interrupt("Finished results are stored."), TemporaryDirectory() as scratch:
+    with at_most(threads), shared.on_interrupt("Finished results are stored."), TemporaryDirectory() as scratch:
         if score_only:
             left = references.rescore_references(problems, sides)
         else:

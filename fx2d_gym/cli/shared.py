@@ -25,10 +25,16 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that 
 Algo = Annotated[AlgoName | None, typer.Option(help="Default: the task's own, usually ppo.")]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Budget in simulated steps. Default: the task's own.")]
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Budget in seconds, not counting compiling.")]
-Seed = Annotated[int, typer.Option(metavar="K", help="Seed of the search.")]
+Seed = Annotated[int | None, typer.Option(metavar="K", min=0, help="The seed, or the first of several. Default: 0.")]
 Mode = Annotated[ModeName | None, typer.Option(help="Control mode. Default: the task's own.")]
-Threads = Annotated[int | None, typer.Option(min=1, help="Simulator threads. Default: one a core.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Local processes. Default: one a core.")]
+Policy = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR|pid|agent", help="pid, agent (the shipped one), a folder from train or tune, or an SB3 model.zip."
+    ),
+]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="The most cores to use. Default: all.")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Local processes. Default: one a core in use.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or on a new `local` one.")]
 TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Log to DIR/tensorboard.")]
 Options = Annotated[
@@ -57,6 +63,8 @@ def environment_options(items: Iterable[str] | None, mode: str | None = None) ->
     options = {name: _value(text) for name, text in pairs(items, "--set").items()}
     if flags := options.keys() & FLAGS:
         raise ValueError(f"--set {flags.pop()} is not an environment option: see --help for the command's own flags")
+    if mode and options.get("control_mode", mode) != mode:
+        raise ValueError(f"--mode {mode} and --set control_mode={options['control_mode']} disagree: give only one")
     return options | ({"control_mode": mode} if mode else {})
 
 

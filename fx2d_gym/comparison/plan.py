@@ -28,6 +28,7 @@ from fx2d_gym.runs.run import Run
 from fx2d_gym.task.lookup import find_task
 from fx2d_gym.task.named import unknown
 from fx2d_gym.versioned_json import plain
+from fx2d_sim.runtime.limits import at_most
 
 MOST_SEEDS, MOST_EPISODES = 100, 10_000
 AGENT_DESCRIPTIONS = {
@@ -218,6 +219,7 @@ def compare(
     *,
     out: str | Path | None = None,
     workers: int | None = None,
+    threads: int | None = None,
     ray: str | None = None,
     progress: bool = False,
     **arguments: Any,
@@ -225,10 +227,11 @@ def compare(
     """Tune the task's classical controller and train an agent, over several seeds, and score both on unseen episodes.
 
     `out` gets report.html, episodes.csv and summary.json, and the same call resumes there after a kill.
-    The runs go to `workers` local processes, or to the Ray cluster at the address `ray`. See `Plan` for the rest.
+    The runs go to `workers` local processes, or to the Ray cluster at the address `ray`. Scoring uses up to
+    `threads` cores, which is also the default for `workers`. See `Plan` for the rest.
     """
     plan = Plan(task, algo, **arguments)
-    with TemporaryDirectory() as scratch:
+    with at_most(threads), TemporaryDirectory() as scratch:
         (comparison,) = carry_out({Path(out or scratch): plan}, workers, ray, progress)
     return comparison
 

@@ -7,7 +7,8 @@ reads only the topmost group's processor quota.
 import math
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -15,11 +16,24 @@ import psutil
 
 MEMBERSHIP = Path("/proc/self/cgroup")
 GROUPS = Path("/sys/fs/cgroup")
+_MOST_THREADS: ContextVar[float] = ContextVar("threads", default=math.inf)
 
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min(cores, _processor_quota()))
+    return math.ceil(min(cores, _processor_quota(), _MOST_THREADS.get()))
+
+
+@contextmanager
+def at_most(threads: int | None) -> Iterator[None]:
+    """In here, no more than this many cores count as usable."""
+    if threads is not None and not threads >= 1:
+        raise ValueError(f"threads must be a whole number from 1 up, or None for every core, not {threads!r}")
+    token = _MOST_THREADS.set(threads or _MOST_THREADS.get())
+    try:
+        yield
+    finally:
+        _MOST_THREADS.reset(token)
 
 
 @cache
