@@ -47,6 +47,7 @@ RELEASED = {
     "fx2d_gym.tasks.named": "Named",
     "fx2d_gym.tasks.storage": "Memory",
     "fx2d_gym.tasks.world": "World",
+    "fx2d_gym.problem": "Problem",
     "fx2d_gym.rollouts.policy": "Policy",
     "fx2d_sim.description.parts": "ControlMode",
     # 0.2

@@ -25,7 +25,7 @@ def _owner(name: str) -> str:
 class Snapshots:
     def __init__(self, episode: Episode, worlds: Worlds) -> None:
         self._episode, self._worlds, self._task = episode, worlds, type(episode.task).__name__
-        slots = dict(self._named_slots())
+        slots = dict(named_slots(episode))
         numbers = list(slots.values())
         self.names = tuple(slots)
         self._slots = slice(len(numbers)) if numbers == list(range(len(numbers))) else numbers  # a slice copies faster
@@ -74,23 +74,24 @@ class Snapshots:
         arranged[..., known] = values[..., [column[self.names[i]] for i in known]]
         return arranged
 
-    def _named_slots(self) -> Iterator[tuple[str, int]]:
-        lowered, model = self._episode.task_model.lowered, self._worlds.model
-        spec = lowered.spec
-        joints = [*spec.joints, *range(len(spec.constraints)), *spec.couplings]  # a mouse joint is the viewer's alone
-        rows = {"settings": ["settings"], "bodies": [f"bodies.{name}" for name in (*lowered.bodies, WORLD_NAME)]}
-        rows["joints"] = [f"joints.{name}" for name in joints]
-        rows["axes"] = [f"axes.{name}.{axis}" for name in joints for axis in AXIS_NAMES]
-        rows["drivetrains"] = [rows["axes"][row].replace("axes", "drivetrains", 1) for row in model.drivetrain_rows]
-        rows |= {name: [f"{name}.{i}" for i in range(len(model.rows(model.initial, name)))] for name in _NUMBERED}
-        rows["frames"] = rows["bodies"]
-        for section, owners in sorted(rows.items(), key=lambda item: model.slot(item[0], 0)):
-            dtype = World.sections[section].dtype
-            fields = [_item(name, index) for name in dtype.names or () for index in np.ndindex(dtype[name].shape)]
-            names = (f"{owner}.{field}" for owner in owners for field in fields or ["value"])
-            yield from ((name, slot) for slot, name in enumerate(names, model.slot(section, 0)))
-        for name in self._episode.saved:
-            yield from ((_item(name, index), int(slot)) for index, slot in np.ndenumerate(self._episode.slots[name]))
+
+def named_slots(episode: Episode) -> Iterator[tuple[str, int]]:
+    lowered, model = episode.task_model.lowered, episode.task_model.model
+    spec = lowered.spec
+    joints = [*spec.joints, *range(len(spec.constraints)), *spec.couplings]  # a mouse joint is the viewer's alone
+    rows = {"settings": ["settings"], "bodies": [f"bodies.{name}" for name in (*lowered.bodies, WORLD_NAME)]}
+    rows["joints"] = [f"joints.{name}" for name in joints]
+    rows["axes"] = [f"axes.{name}.{axis}" for name in joints for axis in AXIS_NAMES]
+    rows["drivetrains"] = [rows["axes"][row].replace("axes", "drivetrains", 1) for row in model.drivetrain_rows]
+    rows |= {name: [f"{name}.{i}" for i in range(len(model.rows(model.initial, name)))] for name in _NUMBERED}
+    rows["frames"] = rows["bodies"]
+    for section, owners in sorted(rows.items(), key=lambda item: model.slot(item[0], 0)):
+        dtype = World.sections[section].dtype
+        fields = [_item(name, index) for name in dtype.names or () for index in np.ndindex(dtype[name].shape)]
+        names = (f"{owner}.{field}" for owner in owners for field in fields or ["value"])
+        yield from ((name, slot) for slot, name in enumerate(names, model.slot(section, 0)))
+    for name in episode.saved:
+        yield from ((_item(name, index), int(slot)) for index, slot in np.ndenumerate(episode.slots[name]))
 
 
 def _item(name: str, index: tuple[int, ...]) -> str:

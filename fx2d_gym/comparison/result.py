@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.comparison import wording
+from fx2d_gym.comparison.contenders import PID
 from fx2d_gym.comparison.measurements import Measurements
+from fx2d_gym.comparison.statistics import MARGIN
 from fx2d_gym.learners.seeds import TEST, VALIDATION
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
@@ -41,6 +43,15 @@ def load_summary(path: str | Path) -> dict[str, Any]:
 @dataclass(repr=False)
 class Comparison(Measurements):
     """What `compare` returns: the measurements, the verdict and the report. A notebook shows the report."""
+
+    def __setstate__(self, old: dict[str, Any]) -> None:
+        """From a pickle of 0.1 or 0.2. The first had no margins, and its statistics are worked out anew."""
+        if "margin_share" not in old:
+            episode = old["contenders"][PID].problem.episode()
+            old = {name: value for name, value in old.items() if name not in ("estimates", "contests", "means")}
+            old |= {"margins": {}, "margin_share": MARGIN, "dt": episode.task.dt, "episode_steps": episode.limit}
+            old["units"] = dict(episode.task.units)
+        vars(self).update(old)
 
     @property
     def verdict(self) -> str:

@@ -20,7 +20,9 @@ from fx2d_gym.fitting.uncertainty import Uncertainty, assess
 from fx2d_gym.fitting.validation import replay
 from fx2d_gym.fitting.variants import Space, Variant
 from fx2d_gym.fitting.windows import Study, Windows
-from fx2d_gym.rollouts.checksums import checksum, engine_checksum
+from fx2d_gym.rollouts.checksums import checksum
+from fx2d_gym.rollouts.code_checksums import code_checksum
+from fx2d_gym.rollouts.probe import engine_checksum
 from fx2d_sim.spec.atomic import write_atomically
 from fx2d_sim.spec.connections import ANGLE
 from fx2d_sim.spec.files import format_spec, read_spec, write_spec
@@ -74,7 +76,16 @@ class Job:
         self.study = study = Study(mechanism, recording, float(window))
         checks.compare_speeds(study)
         self.fitted, self.held_out = _split(study.starts[: len(logs)], study.starts[len(logs) :], window)
-        inputs = [engine_checksum(), format_spec(spec), self.parameters, columns, window, len(logs)]
+        method = code_checksum("fitting.job", within=("fitting.", "derivatives."), without=("fitting.report",))
+        inputs = [
+            engine_checksum(mechanism.model(spec)),
+            method,
+            format_spec(spec),
+            self.parameters,
+            columns,
+            window,
+            len(logs),
+        ]
         self.settings = {
             "scene": str(scene),
             "logs": [log.source for log in read[: len(logs)]],

@@ -12,7 +12,7 @@ import numpy as np
 
 from fx2d_gym.learners.matmul import Then, multiply
 from fx2d_gym.learners.vectors import NARROW, read, sum_lanes, write
-from fx2d_gym.rollouts.checksums import source_checksum
+from fx2d_gym.rollouts.checksums import checksum
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import sqrt, uniform, where
 from fx2d_sim.runtime.cache import compiled
@@ -91,7 +91,7 @@ def bind(function: Callable[..., Any], *arguments: Any, later: tuple[Any, ...] =
 @cache
 def _entry(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
     shared = (Path(__file__).with_stem(name) for name in ("vectors", "matmul", "mlp", "normalization"))
-    return compiled(function, signature, source_checksum(shared)).get_overload(signature)
+    return compiled(function, signature, checksum(map(Path.read_bytes, shared))).get_overload(signature)
 
 
 @stage

@@ -1,24 +1,23 @@
-"""What identifies a task, a policy and the engine. Programs are hashed as recorded, however they are spelt."""
+"""What identifies a task and a policy. Programs are hashed as recorded, however they are spelt."""
 
 import hashlib
-import re
-from collections.abc import Iterable, Iterator
-from functools import cache
-from importlib.resources import files
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
+from fx2d_gym.api.snapshots import named_slots
 from fx2d_gym.episode.episode import Episode
+from fx2d_gym.episode.outputs import trace_step
 from fx2d_gym.policies.policy import Policy, TracedPolicy
 from fx2d_gym.task.storage import Slots
-from fx2d_sim.trace.assembler import assemble
+from fx2d_sim.kernels.vm.operations import Op
+from fx2d_sim.trace.assembler import needed
 from fx2d_sim.trace.tape import Tape
 
-# The packages that turn a task into a program and a model, and run them.
-ENGINE = ("fx2d_sim.kernels", "fx2d_sim.model", "fx2d_sim.spec", "fx2d_sim.trace", "fx2d_gym.task", "fx2d_gym.episode")
-_COMMENTS = re.compile(r'^ *""".*?"""|(?:^| )#[^\n]*', re.DOTALL | re.MULTILINE)
+_TAKE_A_SLOT = {Op.LOAD, Op.STORE, Op.STORE_WHERE, Op.DOT}
 
 
 def checksum(parts: Iterable[Any]) -> str:
@@ -32,19 +31,21 @@ def checksum(parts: Iterable[Any]) -> str:
 
 
 def task_checksum(episode: Episode) -> str:
-    """Of the model, the ranges, and the programs for a reset and a step, with the names of what they read and give."""
+    """Of the scene, the ranges, and the programs for a reset and a step, with the names of what they read and give.
+
+    Nothing in it depends on how the engine lays out its tables and its state.
+    """
     # On one tape, the step would be simplified for the state that the reset leaves.
     reset, step = episode.new_tape(), episode.new_tape()
     episode.begin(reset)
-    taken = episode.advance(step, step.input("action", (len(episode.actuation.layout.names),)))
-    observation, valid = episode.sense(step)
-    outcome = episode.score(step, taken, valid)
-    flags = {"terminated": outcome.terminated, "truncated": outcome.truncated, "observation": observation}
-    for name, value in (*flags.items(), *outcome.terms.items()):
+    taken = trace_step(episode, step)
+    flags = {"terminated": taken.terminated, "truncated": taken.truncated, "observation": taken.observation}
+    for name, value in (flags | taken.terms).items():
         step.output(name, value)
     names = episode.observations.names, episode.actuation.layout.names
-    model = episode.task_model.model.tables, episode.initial_state(), *episode.conditions.ranges.values()
-    return checksum([names, *model, *_program(reset), *_program(step)])
+    slots = {slot: name for name, slot in named_slots(episode)}
+    model = _stated(episode.task.blueprint), *episode.conditions.ranges.values()
+    return checksum([names, *model, *_program(reset, slots), *_program(step, slots)])
 
 
 def policy_checksum(policy: Policy, episode: Episode) -> str:
@@ -52,20 +53,28 @@ def policy_checksum(policy: Policy, episode: Episode) -> str:
     tape = Tape(0)
     observation, first = tape.input("observation", (len(episode.observations.names),)), tape.input("first", ()) > 0
     tape.output("action", TracedPolicy(policy, episode, Slots(0)).act(observation, first))
-    return checksum([*_program(tape), *(np.asarray(value, np.float32) for value in policy.parameters.values())])
+    return checksum([*_program(tape, {}), *(np.asarray(value, np.float32) for value in policy.parameters.values())])
 
 
-@cache
-def engine_checksum() -> str:
-    return source_checksum(file for name in ENGINE for file in sorted(Path(str(files(name))).rglob("*.py")))
+def _program(tape: Tape, slot_names: Mapping[int, str]) -> Iterator[Any]:
+    yield [port.name for port in tape.ports]
+    order = {node: i for i, node in enumerate(needed(tape.nodes))}
+    for node in order:
+        numbers = [slot_names.get(int(n), int(n)) if node.op in _TAKE_A_SLOT else int(n) for n in node.numbers]
+        yield node.op and node.op.name, numbers, [order.get(source, source.constant) for source in node.inputs]
 
 
-def source_checksum(paths: Iterable[Path]) -> str:
-    """Of Python files, without their comments, docstrings and blank lines."""
-    lines = (line.rstrip() for path in paths for line in _COMMENTS.sub("", path.read_text("utf-8")).splitlines())
-    return checksum(["\n".join(filter(None, lines))])
-
-
-def _program(tape: Tape) -> Iterator[Any]:
-    program = assemble(tape)
-    yield from (program.code, program.registers, [port.name for port in program.ports])
+def _stated(part: Any) -> Any:
+    """A part of a scene as the solver gets it, in float32. A field at its default is left out, so one can be added."""
+    defaults = {each.name: each.default for each in fields(part)} if is_dataclass(part) else None
+    if hasattr(part, "_fields"):
+        defaults = dict.fromkeys(part._fields) | part._field_defaults
+    if defaults is not None:
+        return {
+            name: _stated(getattr(part, name)) for name in sorted(defaults) if getattr(part, name) != defaults[name]
+        }
+    if isinstance(part, Enum):
+        return part.name
+    if isinstance(part, tuple | list | frozenset):
+        return [_stated(each) for each in (sorted(part) if isinstance(part, frozenset) else part)]
+    return float(np.float32(part)) + 0 if isinstance(part, float) else part

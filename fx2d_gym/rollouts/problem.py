@@ -7,7 +7,8 @@ from typing import Any
 from fx2d_gym.api.make import make_vec
 from fx2d_gym.episode.episode import Episode
 from fx2d_gym.policies.policy import Policy, scaling_of
-from fx2d_gym.rollouts.checksums import checksum, engine_checksum, policy_checksum, task_checksum
+from fx2d_gym.rollouts.checksums import checksum, policy_checksum, task_checksum
+from fx2d_gym.rollouts.probe import engine_checksum
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task
@@ -82,7 +83,9 @@ class Problem:
 
     def settings(self) -> dict[str, Any]:
         """Changes whenever the task may behave differently, be it through its code, its scene or the engine."""
-        checksums = {"task_checksum": task_checksum(self.episode()), "engine_checksum": engine_checksum()}
+        episode = self.episode()
+        engine = engine_checksum(episode.task_model.model, self.options.get("device", "cpu"))
+        checksums = {"task_checksum": task_checksum(episode), "engine_checksum": engine}
         return {"task": self.name, "options": plain(self.options), **checksums}
 
     def checksum(self, policy: Any) -> str:

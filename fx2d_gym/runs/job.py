@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, process_time
 from typing import Any, Self
@@ -20,6 +21,8 @@ from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.learners.sac import SoftActorCritic
 from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.policies import Network, load_policy
+from fx2d_gym.rollouts.checksums import checksum
+from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint
@@ -37,6 +40,8 @@ VALIDATION_EPISODES = 32
 SECONDS_WORTH_SAVING = 1.0
 """A learner's state is written only if this much work would be lost without it."""
 NEEDS = {"sb3-ppo": "stable_baselines3", "sb3-sac": "stable_baselines3", TUNER: "cma"}
+MODULES = {TUNER: "cma_es", "sb3-ppo": "stable_baselines", "sb3-sac": "stable_baselines"}
+"""The learners that are not in a module of their own name."""
 
 Watch = Callable[[Run], Any]
 """Called at each checkpoint. A true result stops the run."""
@@ -76,6 +81,7 @@ class Job:
             self.hyper = changed(self.hyper, method, inherited(start, problem, method, asked))
         self.steps = None if seconds else steps or self.hyper.steps
         self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
+        self.settings["method_checksum"] = method_checksum(method)
         self.settings["hyperparameters"] = plain(self.hyper.model_dump(exclude={"steps"}))
         self.training = problem
         if method != TUNER and (added := training_options(recipe, problem)):
@@ -187,6 +193,13 @@ class Job:
             return StableBaselines(*arguments, self.start)
         kinds: dict[str, Any] = {"ppo": ProximalPolicyOptimization, "sac": SoftActorCritic, "ars": RandomSearch}
         return kinds[self.method](*arguments, self.start)
+
+
+def method_checksum(method: str) -> str:
+    """Of the learner's code, the loop around it, and any library that does its work. Defaults are in the settings."""
+    within, without = ("learners.", "rollouts.collector"), ("learners.hyperparameters",)
+    learner = code_checksum(f"learners.{MODULES.get(method, method)}", within=within, without=without)
+    return checksum([learner, code_checksum("runs.job"), method in NEEDS and version(NEEDS[method])])
 
 
 def agent_method(problem: Problem, algo: str | None) -> str:

@@ -11,6 +11,7 @@ from fx2d_gym.learners import divergence
 from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.policies.network import POLICY_FILE, Network, load_policy
 from fx2d_gym.policies.policy import check_fit, check_scaling
+from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.runs.job import TUNER, Job, agent_method
@@ -68,12 +69,13 @@ def reference_scores(task: Any, control_mode: str) -> dict[str, Any]:
 def stale_references(problems: Iterable[Problem], sides: Iterable[str] = tuple(FILES)) -> list[Job]:
     """The jobs whose results are missing, or were made with another task or other hyper-parameters.
 
-    A result that another version of the engine made is scored again, and is stale only if it now falls short.
+    A result that another version of Fx2D made is scored again, and is stale only if it now falls short.
     """
     stale = []
     for job in reference_jobs(problems, sides):
-        made = _record(job).get("settings")
-        if made != job.settings and not (made and _only_engine_differs(made, job.settings) and _rescore(job)):
+        record = _record(job)
+        current = record.get("settings") == job.settings and record.get("recorder") == _recorder()
+        if not (current or (record and _same_job(record, job) and _rescore(job))):
             stale.append(job)
     return stale
 
@@ -91,6 +93,7 @@ def store_reference(job: Job, run: Run) -> None:
         "steps": run.steps,
         "cpu_seconds": round(run.cpu_seconds, 1),
         "settings": run.settings,
+        "recorder": _recorder(),
         "versions": run.versions,
     }
     scores = {side_of(job): _measured(problem, run.controller) | made, "zero": _measured(problem, None)}
@@ -135,10 +138,16 @@ def _record(job: Job) -> dict[str, Any]:
     return reference_scores(job.problem.task, job.problem.mode).get(side_of(job), {}) if _file(job).exists() else {}
 
 
-def _only_engine_differs(made: dict[str, Any], wanted: dict[str, Any]) -> bool:
-    """Another engine may record the same task as another program, so the other checksums then say nothing."""
-    same = all(made.get(name) == wanted.get(name) for name in made | wanted if not name.endswith("_checksum"))
-    return same and made.get("engine_checksum") != wanted["engine_checksum"]
+def _recorder() -> str:
+    return code_checksum("episode.outputs", within=("episode.", "task."))
+
+
+def _same_job(record: dict[str, Any], job: Job) -> bool:
+    """Whether only Fx2D has changed. If it records tasks in another way, their checksums say nothing."""
+    made, wanted = record["settings"], job.settings
+    upgraded = made.get("engine_checksum") != wanted["engine_checksum"] or record.get("recorder") != _recorder()
+    ignored = "_checksum" if upgraded else "method_checksum"
+    return all(made.get(name) == wanted.get(name) for name in made | wanted if not name.endswith(ignored))
 
 
 def _rescore(job: Job) -> bool:
@@ -154,8 +163,8 @@ def _rescore(job: Job) -> bool:
     # Always against the first score, so that small losses cannot add up unnoticed.
     first = record.get("first", {name: record[name] for name in now})
     slack = max(SHORTFALL * (first["return"] - zero["return"]), STANDARD_ERRORS * first["std"] / EPISODES**0.5)
-    if now["return"] >= first["return"] - slack and _only_engine_differs(record["settings"], job.settings):
-        record["settings"] = job.settings
+    if now["return"] >= first["return"] - slack and _same_job(record, job):
+        record |= {"settings": job.settings, "recorder": _recorder()}
     _update_scores(job, {side_of(job): record | now | {"first": first}, "zero": zero})
     return record["settings"] == job.settings
 

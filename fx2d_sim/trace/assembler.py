@@ -28,7 +28,7 @@ class Program:
 
 def assemble(tape: Tape) -> Program:
     tape.scope.open = False
-    nodes = _fuse(_needed(tape.nodes))
+    nodes = _fuse(needed(tape.nodes))
     register, initial = _allocate(nodes)
     instructions = [node for node in nodes if node.op is not None]
     lists_start = (len(instructions) + 1) * WORDS
@@ -51,7 +51,7 @@ def assemble(tape: Tape) -> Program:
     return Program(np.array(code, np.int32), np.array(initial, np.float32), tuple(tape.ports))
 
 
-def _needed(nodes: list[Node]) -> list[Node]:
+def needed(nodes: list[Node]) -> list[Node]:
     """Drop values that nothing uses, and stores that are overwritten before anything reads them."""
     kept, used, overwritten = [], set[Node](), set[int]()
     for node in reversed(nodes):

@@ -1,14 +1,21 @@
+import ast
 import os
+import shutil
 import subprocess
 import sys
+from dataclasses import field, make_dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import yaml
 from toy_task import write_task
 
 import fx2d_gym
-from fx2d_gym.rollouts import checksums, problem
+from fx2d_gym.rollouts import checksums, code_checksums, probe, problem
 from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.runs import job
+from fx2d_sim.model.model import Model
 
 # None of these shows in an episode that stays within a few metres, or that lasts 40 steps.
 RARE = """
@@ -82,18 +89,117 @@ found = str([(it.settings(), it.checksum(fx2d_gym.Baseline(name, **it.options)))
     assert there.strip() == here["found"]
 
 
-def test_the_engine_is_known_by_its_code_and_not_its_comments(tmp_path):
-    def checksum(source):
-        (tmp_path / "kernel.py").write_bytes(source.encode())
-        return checksums.source_checksum([tmp_path / "kernel.py"])
+WIDE = SimpleNamespace(broad_phase=False, loose_pairs=0)
 
-    bare = checksum("def f(x):\n    return 0.5 * x\n")
-    assert bare == checksum('"""A\r\nfile."""\r\n# Why.\r\ndef f(x):\r\n    """Half."""\r\n    return 0.5 * x  # m\r\n')
-    assert bare != checksum("def f(x):\n    return 0.6 * x\n")
+
+def test_the_probe_gives_the_same_bits_in_any_kernel(monkeypatch):
+    wide = probe.probe(WIDE)
+    monkeypatch.setattr("fx2d_sim.runtime.processor.WIDTH", 1)
+    assert np.isfinite(wide).all() and wide.tobytes() == probe.probe(WIDE).tobytes()
+
+
+def test_the_probe_notices_every_physical_number_in_its_scene(tmp_path, monkeypatch):
+    scene, plain = yaml.safe_load(probe.SCENE.read_text()), probe.probe(WIDE)
+    monkeypatch.setattr(probe, "SCENE", tmp_path / "scene.yaml")
+    blocks = {("scene", "fluid"): scene["scene"]["fluid"]} | {
+        ("joints", name): it for name, it in scene["joints"].items()
+    }
+    blocks |= {
+        ("entities", name, "physics"): it["physics"] for name, it in scene["entities"].items() if "physics" in it
+    }
+    unnoticed = []
+    for path, block in blocks.items():
+        for key, value in block.items():
+            if type(value) in (int, float) and value:
+                block[key] = value * 0.7
+                probe.SCENE.write_text(yaml.dump(scene, sort_keys=False))
+                block[key] = value
+                unnoticed += [(path[1], key)] * np.array_equal(plain, probe.probe(WIDE))
+    assert unnoticed == []
+
+
+def test_a_new_field_at_its_default_or_a_new_layout_leaves_a_task_as_it_was(puck):
+    old, new = make_dataclass("Body", ["mass"]), make_dataclass("Part", ["mass", ("scale", float, field(default=1.0))])
+    assert checksums._stated(old(2.0)) == checksums._stated(new(2.0)) != checksums._stated(new(2.0, 3.0))
+    before, lay_out = identity(puck), Model._lay_out
+
+    def shifted(model, *arguments):
+        model._lengths["weights"] += 3
+        lay_out(model, *arguments)
+
+    slots = Problem(puck, {}).episode().task_model.model.slots
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Model, "_lay_out", shifted)
+        patch.setattr(Model, "rows", lambda *a, rows=Model.rows: rows(*a)[: 0 if a[2] == "weights" else None])
+        assert Problem(puck, {}).episode().task_model.model.slots > slots
+        assert identity(puck) == before
+
+
+LEARNER = """
+import numpy as np
+CLIP = 0.2
+
+class Learner:
+    def update(self, ratio, gain):
+        self.loss = np.minimum(ratio * gain, CLIP)
+        if self.loss > 9:
+            raise ValueError("Too large")
+
+def scaled(ratio, by):
+    return ratio / by
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changes"),
+    [
+        ("gain", "advantage", False),
+        ("(ratio, by):\n    return ratio", "(share, by):\n    return share", False),
+        ("CLIP", "RANGE", False),
+        ("loss", "objective", False),
+        ("scaled", "divided", False),
+        ("gain):", 'gain: float) -> None:\n        "A docstring."  # and a comment', False),
+        ("CLIP =", "CLIP: float =", False),
+        ("Too large", "The loss is too large", False),
+        ("0.2", "0.3", True),
+        ("minimum", "maximum", True),
+        ("ratio * gain", "ratio * ratio", True),
+        ("ratio / by", "by / ratio", True),
+        ("> 9", ">= 9", True),
+    ],
+)
+def test_a_method_is_known_by_what_its_code_does(old, new, changes):
+    assert old in LEARNER
+    before, after = (code_checksums.syntax_checksum([ast.parse(it)]) for it in (LEARNER, LEARNER.replace(old, new)))
+    assert (before != after) == changes
+
+
+@pytest.mark.parametrize(
+    ("file", "changed"),
+    [("learners/ppo.py", {"ppo"}), ("learners/mlp.py", {"ppo", "sac"}), ("rollouts/collector.py", {"ppo", "sac"})],
+)
+def test_a_fix_reaches_the_methods_that_use_it(file, changed, tmp_path, monkeypatch):
+    def checksums():
+        return {method: job.method_checksum(method) for method in ("ppo", "sac", "ars", "cma")}
+
+    before = checksums()
+    for folder in "learners", "rollouts", "runs":
+        shutil.copytree(code_checksums.PACKAGE / folder, tmp_path / folder)
+    (tmp_path / file).write_text((tmp_path / file).read_text("utf-8") + "FIXED = 1\n", "utf-8")
+    monkeypatch.setattr(code_checksums, "PACKAGE", tmp_path)
+    monkeypatch.setattr(job, "code_checksum", code_checksums.code_checksum.__wrapped__)
+    assert {method for method, now in checksums().items() if now != before[method]} == changed
+
+
+def test_a_run_of_another_learner_is_not_returned(puck, tmp_path, monkeypatch):
+    fx2d_gym.tune(puck, steps=1, out=tmp_path / "run")
+    monkeypatch.setattr(job, "method_checksum", lambda method: "mended")
+    with pytest.raises(FileExistsError, match="the method's own code"):
+        fx2d_gym.tune(puck, steps=1, out=tmp_path / "run")
 
 
 def test_a_run_of_another_engine_is_stale(puck, tmp_path, monkeypatch):
     fx2d_gym.tune(puck, steps=1, out=tmp_path / "run")
-    monkeypatch.setattr(problem, "engine_checksum", lambda: "other")
+    monkeypatch.setattr(problem, "engine_checksum", lambda *_: "other")
     with pytest.raises(FileExistsError, match="another version"):
         fx2d_gym.tune(puck, steps=1, out=tmp_path / "run")
