@@ -33,6 +33,7 @@ ROUGH = MILD | {"softness": (0.008, 0.025), "observation_noise": (0.0, 0.1), "pu
 """Stock HalfCheetah's Euler steps are themselves off by about 1 rad/s a step, which a policy must put up with."""
 EPISODES, MUJOCO_EPISODES, SEEDS = 64, 10, 5
 LEGGED = [(task, method, {}) for method in ("ars", "ppo") for task in (*robots.NAMES, "Spider")]
+STANDARD_LEGGED = "BipedalWalker DMCheetahRun DMHopperHop DMHopperStand DMWalkerRun DMWalkerStand DMWalkerWalk"
 RANDOMISED = [
     ("Hopper", "ars", MILD),
     ("Walker2d", "ars", MILD),
@@ -57,7 +58,7 @@ def in_mujoco(task: str, policy: Network) -> float:
 
 
 def finer(task: str, policy: Network) -> tuple[float, float]:
-    return here(task, policy), here(task, policy, substeps=8 * (fx2d_gym.find_task(task).substeps or 1))
+    return here(task, policy), here(task, policy, substeps=8 * fx2d_gym.make(task).unwrapped.substeps)
 
 
 def transferred(task: str, policy: Network) -> tuple[float, float]:
@@ -82,6 +83,13 @@ def kept(
 
 def substeps(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
     return kept(LEGGED, finer, ("Returns", "At 8 times the substeps"), folder, tasks)
+
+
+def standard_substeps(tasks: list[str] | None = None) -> Iterator[Row]:
+    for task in tasks or STANDARD_LEGGED.split():
+        usual, fine = finer(task, fx2d_gym.reference_policy(task))
+        returns = {"Return": f"{usual:,.0f}", "At 8 times the substeps": f"{fine:,.0f}"}
+        yield {"Task": task, **returns, "Kept": f"{fine / usual:.0%}"}
 
 
 def transfer(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:

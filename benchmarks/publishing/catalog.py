@@ -59,6 +59,7 @@ BENCHMARKS = SPEED | {
     "flight": Benchmark("fidelity:flight", STEPPING),
     "contacts": Benchmark("fidelity:contacts", STEPPING),
     "substeps": Benchmark("fidelity:substeps", TRAINING),
+    "standard_substeps": Benchmark("fidelity:standard_substeps", (*STEPPING, "stored controllers")),
     "transfer": Benchmark("fidelity:transfer", TRAINING),
     "standard_parity": Benchmark("standard.accuracy:parity", (*STEPPING, "stored controllers", "originals")),
     "standard_transfer": Benchmark("standard.accuracy:transfer", (*TRAINING, "originals")),
