@@ -46,6 +46,8 @@ class Drag(Task):
 
     def reset(self, world: World) -> None:
         crate = world.body("crate")
+        for spring in (world.joint("hand", axis) for axis in "xy"):  # The hand does not know the payload.
+            spring.stiffness, spring.damping = spring.stiffness, spring.damping
         crate.inertia *= 1.0 + world.drawn.payload / crate.mass
         crate.mass += world.drawn.payload
         crate.x = world.uniform(-2.4, -1.0)

@@ -4,6 +4,7 @@ A condition that is not asked for adds nothing to the program.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,25 +13,32 @@ from numpy.typing import NDArray
 from fx2d_gym.episode.delays import Line
 from fx2d_gym.episode.drive_conditions import DRIVE_CONDITIONS, is_drive_condition, scale_drives, scaled_slots
 from fx2d_gym.episode.sensor_errors import BIAS, NOISE, RESOLUTION, SENSOR_ERRORS, elements_of, kind_of
+from fx2d_gym.episode.vary import DELAY, VARY, check_ends, expand
 from fx2d_gym.task.named import Layout
 from fx2d_gym.task.randomness import Stream, fold_in
+from fx2d_gym.task.task_model import TaskModel
 from fx2d_gym.task.world import World
 from fx2d_sim.kernels.constants import UNCAPPED
 
 DELAYS = ("action_delay", "observation_delay")
-NAMES = ("mass", "friction", "gains", "motor_strength", "softness", NOISE, "push", *DELAYS, BIAS, RESOLUTION)
+NAMES = ("mass", "friction", "gains", "motor_strength", "softness", NOISE, "push", *DELAYS, BIAS, RESOLUTION, VARY)
 ALL_NAMES = (*NAMES, *DRIVE_CONDITIONS)
 LONGEST_DELAY = 100
 PUSH_INTERVAL, PUSH_DURATION = 2.0, 0.1
 
 
-def parse_ranges(ranges: Mapping[str, Any], count: int) -> dict[str, NDArray[np.float32]]:
+def parse_ranges(ranges: Mapping[str, Any], count: int, task_model: TaskModel) -> dict[str, NDArray[np.float32]]:
     """A sensor error that is given by observation becomes a range for each, such as "observation_noise.angle"."""
     flat: dict[str, Any] = {}
     for name, given in ranges.items():
         by_name = name in SENSOR_ERRORS and isinstance(given, Mapping)
         flat |= {f"{name}.{key}": each for key, each in given.items()} if by_name else {name: given}
-    return {name: _parse_range(name, given, count) for name, given in flat.items()}
+    varied = expand(flat.pop(VARY, {}), count, task_model)
+    parsed = {name: _parse_range(name, given, count) for name, given in (flat | varied).items()}
+    if DELAY in varied:
+        parsed["action_delay"] = _parse_range("action_delay", tuple(parsed.pop(DELAY).T / task_model.task.dt), count)
+    check_ends({name: parsed[name] for name in varied if name != DELAY}, task_model)
+    return parsed
 
 
 def _parse_range(name: str, given: Any, count: int) -> NDArray[np.float32]:
@@ -59,14 +67,16 @@ def _line(name: str, ends: NDArray[np.float32]) -> Line:
 
 
 class Conditions:
-    def __init__(self, ranges: Mapping[str, Any], count: int) -> None:
-        self.ranges, self._count = parse_ranges(ranges, count), count
+    def __init__(self, ranges: Mapping[str, Any], count: int, task_model: TaskModel) -> None:
+        self._parse = partial(parse_ranges, count=count, task_model=task_model)
+        self.ranges = self._parse(ranges)
+        self._varied = [name for name in expand(ranges.get(VARY, {}), count, task_model) if name != DELAY]
         self.lines = {name: _line(name, self.ranges.get(name, np.zeros(1, np.float32))) for name in DELAYS}
         self.biases = [name for name in self.ranges if kind_of(name) == BIAS]
 
     def changed(self, ranges: Mapping[str, Any]) -> dict[str, NDArray[np.float32]]:
         """New ranges, provided that the program which was traced for the first ones can take them."""
-        parsed = parse_ranges(ranges, self._count)
+        parsed = self._parse(ranges)
         if absent := [name for name in parsed if name not in self.ranges]:
             raise ValueError(f"Only an option given when the environment was made can change, and {absent[0]} was not")
         for name in parsed.keys() & DELAYS:
@@ -78,13 +88,17 @@ class Conditions:
         return parsed
 
     def draw(self, world: World) -> None:
-        """Fill `world.drawn`, before the task's own reset."""
+        """Fill `world.drawn`, and make the scene that `vary` asks for, before the task's own reset."""
         sizes = {"mass": len(world.task_model.dynamic_bodies), "motor_strength": len(world.task_model.motor_rows)}
         sizes["gains"] = sizes["motor_strength"]
         sizes |= {name: len(scaled_slots(world.task_model, name)) for name in self._of_drives(world)}
         for name in self.ranges:
             if name not in self.biases:
                 self._draw(world, name, sizes.get(name))
+        if self._varied:
+            values = {world.task_model.table.parameters[name]: world.drawn[name] for name in self._varied}
+            world.call(lambda world: world.assign(values))
+            world.numbers.stated.clear()  # They stand for the scene file's, so the task's hooks can move them.
 
     def draw_biases(self, world: World, layout: Layout) -> None:
         """One for each element. They come after the task's reset, since only then can it be observed."""
@@ -108,8 +122,10 @@ class Conditions:
         task_model, drawn, motors = world.task_model, world.drawn, world.motors
         shapes = range(len(task_model.model.shape_body))
         if "mass" in self.ranges:
-            for body, factor in zip(map(world.body, task_model.dynamic_bodies), drawn.mass, strict=True):
-                body.mass, body.inertia = body.mass * factor, body.inertia * factor
+            # This is an error in the masses of a machine that is built, so its springs stay.
+            rows = [task_model.body_index(name) for name in task_model.dynamic_bodies]
+            slots: Any = [task_model.slots("bodies", rows, field) for field in ("mass", "inertia")]
+            world.write(slots, world.tape.load(slots) * drawn.mass)
         if "friction" in self.ranges:
             slots = [task_model.slots("shapes", shapes, field) for field in ("static_friction", "dynamic_friction")]
             friction = world.tape.load(slots)

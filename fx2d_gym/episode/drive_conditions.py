@@ -29,7 +29,7 @@ def scale_drives(world: World, name: str) -> None:
     """Only what the scene file states or the task sets. The rest is 0 or infinite at any factor."""
     slots, tape = scaled_slots(world.task_model, name), world.tape
     stated = abs(world.task_model.model.initial[slots])
-    chosen = np.flatnonzero(((stated > 0) & (stated < UNCAPPED)) | np.isin(slots, list(world.set_slots)))
+    chosen = np.flatnonzero(((stated > 0) & (stated < UNCAPPED)) | np.isin(slots, list(world.numbers.stated)))
     if not len(chosen):
         what = "coupling or pulley" if name == WEIGHTS else f"joint with `{name.removeprefix('joint_')}`"
         raise ValueError(f"`{name}` is a factor on the scene's own values, and this scene has no {what}")

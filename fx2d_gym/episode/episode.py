@@ -95,7 +95,7 @@ class Episode:
 
     def trace_hooks(self, count: int, measured: NDArray[np.float32]) -> None:
         """Run every hook, to find its mistakes, the state that it needs and the state that it changes."""
-        self.conditions = Conditions(self.ranges, count)
+        self.conditions = Conditions(self.ranges, count, self.task_model)
         for name in self.conditions.ranges:
             self.slots.reserve(f"ranges.{name}", (2,))
         self._measured, self._restored = measured, self._moving_slots()
@@ -135,8 +135,9 @@ class Episode:
         tape.store([self.slots[name] for name in ("episode.steps", "episode.terminated", *RETURN)], 0.0)
         world = self.world(tape, "reset", Access.PLACE)
         world.reset_options.update(options or {})
+        for each in self.task_model.kept:
+            world.numbers.restore(each)
         self.conditions.draw(world)
-        world.use_drawn_centers(False)
         world.call(self.task.reset)
         self.conditions.apply(world)
         if self.conditions.biases or self.conditions.lines["observation_delay"].longest:

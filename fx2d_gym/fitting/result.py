@@ -1,17 +1,18 @@
 """What a fit found, and its files."""
 
 import math
+import re
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fx2d_gym.fitting.parameters import DELAY, OFFSET
-from fx2d_gym.fitting.randomization import apply_drawn
 from fx2d_gym.task.named import Range
 from fx2d_gym.task.world import World
 from fx2d_gym.versioned_json import file_in, read_json, write_json
 from fx2d_sim.pickling import picklable
+from fx2d_sim.trace.errors import TraceError
 
 SCENE, SUMMARY, REPORT = "scene.yaml", "fit.json", "report.html"
 
@@ -85,6 +86,8 @@ class Fit:
             low, high = (each.value + widen * (end - each.value) for end in each.range)
             # Whatever the factor, a positive number stays positive.
             ranges[name] = (max(low, each.range[0] / widen) if each.range[0] >= 0 and widen > 1 else low, high)
+            if re.search(r"\.(scale|stretch\.[xy])$", name):  # The fitted scene is already of this size.
+                ranges[name] = ranges[name][0] / each.value, ranges[name][1] / each.value
         if DELAY in ranges:
             if dt is None:
                 raise ValueError("The fit has a delay, and a task counts that in steps. Pass the task's dt")
@@ -94,7 +97,16 @@ class Fit:
 
     def apply(self, world: World) -> None:
         """In a task's `reset`, give the scene the values that this episode drew from `ranges`."""
-        apply_drawn(world, {name: each.range[1] - each.range[0] for name, each in self._of_the_machine().items()})
+        names, parameters = (
+            [name for name in self._of_the_machine() if name != DELAY],
+            world.task_model.table.parameters,
+        )
+        if absent := [name for name in names if f"drawn.{name}" not in world.slots]:
+            raise TraceError(f"The task draws no {absent[0]!r}. Give it the attribute `ranges = fit.ranges(dt)`.")
+        if absent := [name for name in names if name not in parameters]:
+            raise TraceError(f"The task's scene has no {absent[0]}. Give it the scene.yaml that the fit wrote.")
+        world.require_placing()
+        world.assign({parameters[name]: world.drawn[name] for name in names})
 
     def _of_the_machine(self) -> dict[str, Estimate]:
         return {name: each for name, each in self.parameters.items() if f"{OFFSET}[" not in name}

@@ -1,14 +1,18 @@
 """A hook's reads and writes of one world, as operations on a tape, and the rules on which hook may do what."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from fx2d_gym.task.gearing import follow_couplings
 from fx2d_gym.task.named import Value, unknown
+from fx2d_gym.task.parameters import GEOMETRY, TracedNumbers
 from fx2d_gym.task.randomness import fold_in
 from fx2d_gym.task.storage import Slots
 from fx2d_gym.task.task_model import TaskModel
+from fx2d_sim.model.linkage import NO_LINK, link_rank
+from fx2d_sim.parameters.editing import PLACING
+from fx2d_sim.parameters.listing import Parameter
 from fx2d_sim.trace.errors import TraceError
 from fx2d_sim.trace.tape import Tape
 
@@ -82,16 +86,13 @@ class WorldAccess(View):
     vars: Any
     drawn: Any
     reset_options: dict[str, Value]
-    stated_inertias: set[str]
-    """The bodies whose inertia this hook has set, so that it no longer follows their mass."""
-    set_slots: set[int]
-    """The joints' numbers that this hook has set."""
+    numbers: TracedNumbers
 
     def __init__(self, task_model: TaskModel, slots: Slots, tape: Tape, access: Access, step: Step | None) -> None:
         vars(self).update(task_model=task_model, slots=slots, tape=tape, dt=task_model.task.dt)
         vars(self).update(vars=Variables(self, "vars."), drawn=Variables(self, "drawn."))
-        vars(self).update(reset_options=dict(task_model.task.reset_options), stated_inertias=set(), set_slots=set())
-        self._drawn_centers = True
+        vars(self).update(reset_options=dict(task_model.task.reset_options))
+        vars(self).update(numbers=TracedNumbers(task_model, slots, tape, self.write))
         self._access, self._step, self._moved = access, step, set[str]()
         self._set_axes: dict[str, set[int]] = {"position": set(), "speed": set()}
 
@@ -110,20 +111,21 @@ class WorldAccess(View):
     def call(self, hook: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
         self.tape.calls.append((len(self.tape.nodes), hook))
         result = hook(self, *args, **keywords)
+        self.numbers.settle()
         self.update_poses()
         return result
 
-    def center_of(self, body: str) -> tuple[Any, Any] | None:
-        """A body's centre of mass in its own frame, or None if that is the origin in every world."""
-        x, y = self.task_model.model.blueprint.bodies[self.task_model.body_index(body)].center
-        x_slot, y_slot = (self.slots.get(f"drawn.{body}.center_of_mass.{axis}") for axis in "xy")
-        if not self._drawn_centers or x_slot is y_slot is None:
-            return (x, y) if x or y else None
-        return x if x_slot is None else self.tape.load(x_slot), y if y_slot is None else self.tape.load(y_slot)
-
-    def use_drawn_centers(self, drawn: bool) -> None:
-        """In a reset, the bodies have the scene's centres until a fit has applied those that were drawn."""
-        self._drawn_centers = drawn
+    def assign(self, values: Mapping[Parameter, Value]) -> None:
+        """Set parameters of the scene, and all that follows from them."""
+        task_model = self.task_model
+        for each in values:
+            if each.key in GEOMETRY and not self.placing:
+                raise TraceError(f"Only `reset` may set `{each.key}`, since that moves the body's shapes.")
+            joint = task_model.lowered.joints[str(each.keys[1])] if each.keys[0] == "joints" else None
+            holds = joint is None or link_rank(task_model.model.joints[joint]) != NO_LINK
+            if self.placing and holds and each.key in (*PLACING, "length"):
+                self.mark_moved("")
+        self.numbers.set(values)
 
     def pair(self, value: Value) -> Value:
         pair = self.tape.lift(value)

@@ -1,21 +1,26 @@
 """A task's scene, with its motors in the chosen control modes, ready for the solver."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_gym.task.named import Range, unknown
 from fx2d_sim.model.model import Model
+from fx2d_sim.parameters.editing import edited
+from fx2d_sim.parameters.geometry import Frame
+from fx2d_sim.parameters.places import Place, has_room, with_room
+from fx2d_sim.parameters.table import Numbers, Table
 from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.files import MODEL_SUFFIXES, read_spec
 from fx2d_sim.spec.lowering import Lowered, lower
-from fx2d_sim.spec.parts import Blueprint, BodyKind, ControlMode, DrivetrainPart, FrameKind
+from fx2d_sim.spec.parts import Blueprint, BodyKind, ControlMode, FrameKind
+from fx2d_sim.trace.errors import TraceError
 
 
 @lru_cache(32)
@@ -41,31 +46,38 @@ class TaskSettings(Protocol):
     def actions(self, motors: dict[str, Range]) -> dict[str, Range]: ...
 
 
-class Needs(NamedTuple):
-    """What the hooks write that the scene file leaves no room for. Only tracing shows it."""
-
-    kinematic: set[str]
-    """The static bodies that are given a velocity."""
-    drivetrains: set[int]
-    """The ideal axes that are given friction, a torque-speed line, lag or backlash."""
+Needs = set[Place]
+"""What the hooks write that the scene file leaves no room for. Only tracing shows it."""
 
 
 class TaskModel:
     def __init__(self, task: TaskSettings, needs: Needs | None = None, *, draggable: bool = False) -> None:
-        kinematic, drivetrains = needs or Needs(set(), set())
         path = task.scene_path().resolve()
         load = _load.__wrapped__ if path.suffix.lower() in MODEL_SUFFIXES else _load  # Its includes may have changed.
         self.task, self.lowered = task, load(path, (path.stat().st_mtime_ns, path.stat().st_size), draggable)
-        task.modes = self._choose_modes()
-        bodies = zip(self.lowered.bodies, self.lowered.blueprint.bodies, strict=True)
-        parts = tuple(replace(part, kind=BodyKind.KINEMATIC) if name in kinematic else part for name, part in bodies)
-        task.blueprint = replace(self._blueprint_in_modes(drivetrains), bodies=parts)
-        self.needs: Needs | None = Needs(set(), set())
+        self.needs: Needs | None = set()
         """None once the model is final."""
+        spec, rows = self.lowered.spec, self.lowered.bodies
+        off = {Place("frames", rows[name], "enabled"): name for name, body in spec.entities.items() if not body.enabled}
+        if needs is None and off:  # Any of them may turn out to be enabled by a hook, so there is a second trace.
+            self.needs.add(Place("kept", 0, ""))
+        if switched := [name for place, name in off.items() if needs is None or place in needs]:
+            spec = edited(spec, {("entities", name, "enabled"): True for name in switched})
+            self.lowered = lower(spec, draggable=draggable)
+        task.modes = self._choose_modes()
+        task.blueprint = self._blueprint_in_modes()
         task.action_ranges = dict(task.actions({name: self._range(name) for name in task.modes}))
         self._check_action_ranges()
 
+        task.blueprint = with_room(self.lowered, task.blueprint, needs or ())
         self.model = Model(task.blueprint)
+        self.table = Table(self.lowered, self.model)
+        self.kept = [self.table.parameters[name] for kind, _, name in sorted(needs or ()) if kind == "kept" and name]
+        """The parameters that hooks set and the solver has no slots for."""
+        if switched and needs:
+            Numbers(self.table, self.model.initial, {}).set(
+                {self.table.parameters[f"{n}.enabled"]: 0 for n in switched}
+            )
         self.motor_rows = [self.axis_row(name) for name in task.modes]
         self.effort_rows = [self.axis_row(name) for name, mode in task.modes.items() if mode == "effort"]
         kinds = {name: task.blueprint.bodies[index].kind for name, index in self.lowered.bodies.items()}
@@ -80,6 +92,23 @@ class TaskModel:
         fields = [[self.slots("bodies", range(len(kinds)), axis + part) for part in ("", "_low")] for axis in "xy"]
         self.coordinates = np.moveaxis(np.array(fields), -1, 0)
         """Slots by body, axis, and high or low part."""
+
+    @cached_property
+    def constants(self) -> dict[int, float]:
+        """By slot, the fields of `frames` that are the same in every world."""
+        model, fields = self.model, (*Frame._fields, "enabled")
+        places = (Place("frames", row, field) for row in range(len(self.lowered.bodies)) for field in fields)
+        return {
+            (slot := model.slot(*place)): float(model.initial[slot]) for place in places if not has_room(model, place)
+        }
+
+    def make_room(self, place: Place, advice: str) -> None:
+        """Note a write that the model as it is built would not heed."""
+        kept = place.section == "kept"
+        if not (place.field in (each.name for each in self.kept) if kept else has_room(self.model, place)):
+            if self.needs is None:
+                raise TraceError(f"The environment is already made, with no room for this. {advice}")
+            self.needs.add(place)
 
     def slots(self, section: str, rows: Any, field: str | None = None) -> NDArray[np.intp]:
         slots = [self.model.slot(section, row, field) for row in np.ravel(rows).tolist()]
@@ -139,12 +168,8 @@ class TaskModel:
             raise unknown(f"{type(self.task).__name__} control mode", name, self.task.control_modes)
         return str(name)
 
-    def _blueprint_in_modes(self, drivetrains: Collection[int]) -> Any:
+    def _blueprint_in_modes(self) -> Any:
         joints: list[Any] = list(self.lowered.blueprint.joints)
-        for joint, axis in (divmod(row, 3) for row in drivetrains):
-            parts = list(joints[joint].axes)
-            parts[axis] = replace(parts[axis], drivetrain=DrivetrainPart())
-            joints[joint] = replace(joints[joint], axes=tuple(parts))
         for name, mode in self.task.modes.items():
             joint, axis, _ = self.lowered.axes[name]
             parts = list(joints[joint].axes)

@@ -8,36 +8,22 @@ import numpy as np
 from fx2d_gym.task import sensors
 from fx2d_gym.task.access import View, WorldAccess
 from fx2d_gym.task.contacts import Contacts, sum_over_contacts
-from fx2d_gym.task.effects import check_axis_write, check_body_write
+from fx2d_gym.task.effects import check_write
+from fx2d_gym.task.members import Member, parameter, state_field, state_pair
 from fx2d_gym.task.named import Value, unknown
 from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.tables import NONE
+from fx2d_sim.parameters.places import Place, slot_of
 from fx2d_sim.spec.inertial import specific_force
 from fx2d_sim.spec.parts import DrivetrainPart, ShapeKind
 from fx2d_sim.trace.errors import TraceError
 
 
-def _field(name: str, *, writable: bool = True) -> Any:
-    def write(self: Any, value: Value) -> None:
-        self._write(name, value)
-
-    return property(lambda self: self._read(name), write if writable else None)
-
-
-def _pair(first: str, second: str) -> Any:
-    def write(self: Any, value: Value) -> None:
-        pair = self._world.pair(value)
-        self._write(first, pair[0])
-        self._write(second, pair[1])
-
-    return property(lambda self: np.stack([self._read(first), self._read(second)]), write)
-
-
-class Body(View):
+class Body(Member):
     """A rigid body, from `world.body(name)`. Positions are of its frame, and velocities of its centre of mass.
 
     Only `reset` may set a pose. In a mechanism, set the first body's pose and the joints' positions, and the other
-    bodies follow.
+    bodies follow. Every number of its `physics`, such as `elasticity`, is an attribute too.
     """
 
     _POSE, _VELOCITY = ("x", "y", "angle", "cos", "sin", "turns"), ("vx", "vy", "spin")
@@ -45,27 +31,27 @@ class Body(View):
     def __init__(self, world: WorldAccess, name: str) -> None:
         self._world, self._name, self._index = world, name, world.task_model.body_index(name)
 
-    x = _field("x")
+    x = state_field("x")
     """The position along x, in m."""
-    y = _field("y")
+    y = state_field("y")
     """The position along y, in m."""
-    vx = _field("vx")
+    vx = state_field("vx")
     """The velocity along x, in m/s."""
-    vy = _field("vy")
+    vy = state_field("vy")
     """The velocity along y, in m/s."""
-    spin = _field("spin")
+    spin = state_field("spin")
     """The angular velocity in rad/s, positive anticlockwise."""
-    gravity_scale = _field("gravity_scale")
+    gravity_scale = state_field("gravity_scale")
     """A factor on the gravity that this body feels."""
-    damping = _field("damping")
+    damping = state_field("damping")
     """The rate at which drag slows the body, in 1/s."""
-    cos = _field("cos", writable=False)
+    cos = state_field("cos", writable=False)
     """The cosine of `angle`. Read only."""
-    sin = _field("sin", writable=False)
+    sin = state_field("sin", writable=False)
     """The sine of `angle`. Read only."""
-    position = _pair("x", "y")
+    position = state_pair("x", "y")
     """The vector (x, y), in m."""
-    velocity = _pair("vx", "vy")
+    velocity = state_pair("vx", "vy")
     """The vector (vx, vy), in m/s."""
 
     @property
@@ -76,32 +62,29 @@ class Body(View):
     @angle.setter
     def angle(self, value: Value) -> None:
         value = self._world.tape.lift(value)
-        kept = {"x": self.x, "y": self.y} if self._world.center_of(self._name) else {}
+        kept = {"x": self.x, "y": self.y} if self._off_center else {}
         for name, part in {"angle": value, "turns": 0.0, "cos": np.cos(value), "sin": np.sin(value), **kept}.items():
             self._write(name, part)
 
-    @property
-    def mass(self) -> Value:
-        """In kg. `inertia` changes in proportion, unless the scene file states it or this hook has set it."""
-        return self._read("mass")
-
-    @mass.setter
-    def mass(self, value: Value) -> None:
-        world, before = self._world, self.mass
-        self._write("mass", value)
-        stated = world.task_model.lowered.spec.entities[self._name].physics.inertia is not None
-        if not stated and self._name not in world.stated_inertias:
-            self._write("inertia", self.inertia * (self.mass / before))
+    mass = property(lambda self: self._read("mass"), lambda self, value: self._set("mass", value))
+    """In kg. `inertia` follows, and so do springs that are given by a frequency, unless this hook has set them."""
+    inertia = property(lambda self: self._read("inertia"), lambda self, value: self._set("inertia", value))
+    """The moment of inertia about the centre of mass, in kg m². One that the scene file states follows nothing."""
+    center_of_mass = parameter("center_of_mass")
+    """The (x, y) in the body's frame, in m. The frame stays where it is. Only `reset` may set it."""
+    scale = parameter("scale")
+    """A factor on its shapes, sites, centre of mass and joint anchors, about its frame. Only `reset` may set it."""
+    stretch = parameter("stretch")
+    """The same along the x and y of its frame, but radii stay. Set both, or `stretch.x` or `stretch.y`."""
 
     @property
-    def inertia(self) -> Value:
-        """The moment of inertia about the centre of mass, in kg m²."""
-        return self._read("inertia")
+    def enabled(self) -> Value:
+        """A disabled body stands still and touches nothing, and its joints are idle."""
+        return self._world.numbers.frame(self._index, "enabled")[0] > 0
 
-    @inertia.setter
-    def inertia(self, value: Value) -> None:
-        self._write("inertia", value)
-        self._world.stated_inertias.add(self._name)
+    @enabled.setter
+    def enabled(self, value: Value) -> None:
+        self._set("enabled", value)
 
     @property
     def world_center(self) -> Value:
@@ -111,12 +94,12 @@ class Body(View):
     @property
     def friction(self) -> Value:
         """The first shape's dynamic friction coefficient, or 0 if it states none. It sets both kinds on every shape."""
-        friction = self._world.tape.load(self._shape_slots("dynamic_friction")[0])
+        friction = self._get("friction")
         return np.where(friction < UNCAPPED, friction, 0.0)
 
     @friction.setter
     def friction(self, value: Value) -> None:
-        self._world.write(self._shape_slots("static_friction") + self._shape_slots("dynamic_friction"), value)
+        self._set("friction", value)
 
     @property
     def displacement(self) -> Value:
@@ -131,12 +114,15 @@ class Body(View):
         """The world position of a point given in the body's frame, in m."""
         return self.position + self._turned(local)
 
-    def site(self, name: str) -> tuple[float, float]:
+    def site(self, name: str) -> Any:
         """A point that the scene file names in the body's `sites`, in the body's frame, as `point` takes it."""
         sites = self._world.task_model.lowered.spec.entities[self._name].sites
         if name not in sites:
             raise unknown(f"site of {self._name!r} called", name, sites)
-        return sites[name]
+        scale, *stretch = self._world.numbers.frame(self._index, "scale", "stretch_x", "stretch_y")
+        return (
+            sites[name] if np.all(np.stack([scale, *stretch]).fixed() == 1) else scale * np.stack(stretch) * sites[name]
+        )
 
     def point_velocity(self, local: Value) -> Value:
         """The world velocity of a point given in the body's frame, in m/s."""
@@ -203,19 +189,26 @@ class Body(View):
         field = sensors.accelerometer_field(world, self._name, world.step_in_progress)
         return np.stack(specific_force(field, world.pair(point) - self._center, angle))
 
-    gyro = _field("spin", writable=False)
+    gyro = state_field("spin", writable=False)
     """What a gyro reads at any point of the body: `spin`. Read only."""
 
     @property
     def _center(self) -> Value:
-        return self._world.pair(self._world.center_of(self._name) or (0.0, 0.0))
+        return self._world.numbers.frame(self._index, "center_x", "center_y")
+
+    @property
+    def _off_center(self) -> bool:
+        return bool(np.any(self._center.fixed() != 0))
+
+    def _owners(self) -> list[tuple[str, ...]]:
+        return [("entities", self._name)]
 
     def _turned(self, local: Value) -> Value:
         x, y = self._world.pair(local)
         return np.stack([self.cos * x - self.sin * y, self.sin * x + self.cos * y])
 
     def _read(self, field: str) -> Value:
-        if field in ("x", "y") and self._world.center_of(self._name):
+        if field in ("x", "y") and self._off_center:
             return self._load(field) - self._turned(self._center)["xy".index(field)]
         return self._load(field)
 
@@ -226,7 +219,7 @@ class Body(View):
 
     def _write(self, field: str, value: Value) -> None:
         task_model = self._world.task_model
-        check_body_write(task_model, self._name, field, self._world.tape.lift(value))
+        check_write(task_model, Place("bodies", self._index, field), self._world.tape.lift(value), ())
         if field in self._POSE or (field in self._VELOCITY and self._world.placing):
             self._world.mark_moved(self._name)
             if self._index in task_model.tree_children:
@@ -234,20 +227,13 @@ class Body(View):
                     f"{self._name!r} follows its joints. Set their position and speed, "
                     "or move the first body of the mechanism."
                 )
-        if field in ("x", "y") and self._world.center_of(self._name):
+        if field in ("x", "y") and self._off_center:
             value = self._turned(self._center)["xy".index(field)] + value
         self._world.write(task_model.model.slot("bodies", self._index, field), value)
         if field in self._VELOCITY:
             self._world.write(task_model.model.slot("settings", 0, "safe_time"), 0.0)
         if field in ("x", "y", "angle"):
             self._world.write(task_model.model.slot("bodies", self._index, f"{field}_low"), 0.0)
-
-    def _shape_slots(self, field: str) -> list[int]:
-        model = self._world.task_model.model
-        slots = [model.slot("shapes", i, field) for i, body in enumerate(model.shape_body) if body == self._index]
-        if not slots:
-            raise TraceError(f"{self._name!r} has no collision shape.")
-        return slots
 
     def _sum_over_contacts(self, other: str | None, total: Callable[[Contacts], Value]) -> Value:
         task_model = self._world.task_model
@@ -260,48 +246,49 @@ class Body(View):
         return sum_over_contacts(self._world, bodies[0], bodies[1], total)
 
 
-class Joint(View):
+class Joint(Member):
     """One axis of a joint, or several as vectors, from `world.joint`, `world.joints` or `world.motors`.
 
-    An axis that turns is in rad and N m. One that slides is in m and N.
+    An axis that turns is in rad and N m. One that slides is in m and N. Every number of the joint in the scene file,
+    such as `frequency` or `length`, is an attribute too.
     """
 
     def __init__(self, world: WorldAccess, rows: Any) -> None:
         self._world, self._rows = world, np.asarray(rows, int)
 
-    position = _field("position")
+    position = state_field("position")
     """In rad or m. Only `reset` may set it."""
-    speed = _field("speed")
+    speed = state_field("speed")
     """In rad/s or m/s. Only `reset` may set it."""
-    max_effort = _field("max_effort")
+    max_effort = state_field("max_effort")
     """The cap on the motor's effort, in N m or N."""
-    p = _field("p")
+    p = state_field("p")
     """The proportional gain of the joint's own PID, which runs every substep in position and velocity mode."""
-    i = _field("i")
+    i = state_field("i")
     """The integral gain of the joint's own PID."""
-    d = _field("d")
+    d = state_field("d")
     """The derivative gain of the joint's own PID."""
-    stiffness = _field("stiffness")
+    stiffness = state_field("stiffness")
     """Of the passive spring, in N m/rad or N/m."""
-    damping = _field("damping")
+    damping = state_field("damping")
     """Of the passive damper, in N m s/rad or N s/m."""
-    armature = _field("armature")
+    armature = state_field("armature")
     """The motor's inertia as the joint feels it, in kg m² or kg."""
-    dry_friction = _field("dry_friction")
+    dry_friction = state_field("dry_friction")
     """Coulomb friction, in N m or N."""
-    no_load_speed = _field("no_load_speed")
+    no_load_speed = state_field("no_load_speed")
     """The speed at which the motor's cap has fallen to 0, in rad/s or m/s."""
-    motor_lag = _field("motor_lag")
+    motor_lag = state_field("motor_lag")
     """The time constant from commanded to applied effort, in s."""
-    backlash = _field("backlash")
+    backlash = state_field("backlash")
     """The whole play between the motor and the joint, in rad or m."""
-    rest = _field("rest")
+    rest = state_field("rest")
     """The position at which the spring exerts nothing."""
-    lower = _field("lower")
+    lower = state_field("lower")
     """The lower limit on the position."""
-    upper = _field("upper")
+    upper = state_field("upper")
     """The upper limit on the position."""
-    effort = _field("effort", writable=False)
+    effort = state_field("effort", writable=False)
     """The effort that the motor applied, averaged over the last step, in N m or N. Read only."""
 
     @property
@@ -327,7 +314,7 @@ class Joint(View):
     @weights.setter
     def weights(self, value: Value) -> None:
         self._world.write(self._weight_slots(), value)
-        self._world.set_slots.update(self._weight_slots().tolist())
+        self._world.numbers.stated.update(self._weight_slots().tolist())
 
     @property
     def effort_share(self) -> Value:
@@ -345,29 +332,19 @@ class Joint(View):
         """False once the joint has broken."""
         return self._world.tape.load(self._joint_slots("active")) > 0
 
-    @property
-    def anchor(self) -> Value:
-        """The (x, y) of the anchor on the parent, in m. For a target joint, this is the target."""
-        return self._world.tape.load(self._joint_slots("anchor_ax", "anchor_ay")) + self._parent_centers()
+    anchor = parameter("anchor")
+    """The (x, y) of the anchor in the parent's frame, in m. For a target joint, this is the target."""
 
-    @anchor.setter
-    def anchor(self, value: Value) -> None:
-        self._world.write(
-            self._joint_slots("anchor_ax", "anchor_ay"), self._world.tape.lift(value) - self._parent_centers()
-        )
-        self._world.write(self._joint_slots("anchor_ax_low", "anchor_ay_low"), 0.0)
+    def _owners(self) -> list[tuple[str, ...]]:
+        lowered, owners = self._world.task_model.lowered, []
+        for row in self._rows.ravel().tolist():
+            name = self._world.task_model.joint_name(row // 3)
+            own = [each for each, axis in lowered.axes.items() if 3 * axis.joint + axis.axis == row]
+            owners.append(("couplings" if name in lowered.spec.couplings else "joints", *own, name))
+        return owners
 
-    def _parent_centers(self) -> Any:
-        """The solver measures an anchor from the centre of mass."""
-        world = self._world
-        centers = {index: world.center_of(name) for name, index in world.task_model.lowered.bodies.items()}
-        joints = world.task_model.model.blueprint.joints
-        parents = [centers.get(joints[row // 3].a) or (0.0, 0.0) for row in self._rows.ravel().tolist()]
-        return world.tape.lift(parents).reshape((*self._rows.shape, 2))
-
-    def _joint_slots(self, *fields: str) -> Any:
-        slots = [self._world.task_model.slots("joints", self._rows // 3, field) for field in fields]
-        return np.stack(slots, -1) if len(fields) > 1 else slots[0]
+    def _joint_slots(self, field: str) -> Any:
+        return self._world.task_model.slots("joints", self._rows // 3, field)
 
     def _weight_slots(self) -> Any:
         task_model = self._world.task_model
@@ -377,12 +354,10 @@ class Joint(View):
 
     def _slots(self, field: str) -> Any:
         """NONE where an axis has no drivetrain to hold the field."""
-        model = self._world.task_model.model
-        if field not in DrivetrainPart._fields:
-            return self._world.task_model.slots("axes", self._rows, field)
-        rows = (model.drivetrain_rows.get(row) for row in self._rows.ravel().tolist())
-        slots = [NONE if row is None else model.slot("drivetrains", row, field) for row in rows]
-        return np.reshape(slots, self._rows.shape)
+        slots = (
+            slot_of(self._world.task_model.model, Place("axes", row, field)) for row in self._rows.ravel().tolist()
+        )
+        return np.reshape([NONE if slot is None else slot for slot in slots], self._rows.shape).astype(int)
 
     def _read(self, field: str) -> Value:
         slots, tape = self._slots(field), self._world.tape
@@ -396,9 +371,9 @@ class Joint(View):
         if field in ("position", "speed"):
             self._world.mark_set(field, self._rows.ravel().tolist())
         for row in self._rows.ravel().tolist():
-            check_axis_write(self._world.task_model, row, field, self._world.set_slots)
+            check_write(self._world.task_model, Place("axes", row, field), value, self._world.numbers.stated)
         slots = self._slots(field)
-        self._world.set_slots.update(slots.ravel().tolist())
+        self._world.numbers.stated.update(slots.ravel().tolist())
         if (slots != NONE).all():  # otherwise the model is about to be built again, with room
             self._world.write(slots, value)
 

@@ -104,9 +104,10 @@ class World(WorldAccess):
 
     @property
     def center_of_mass(self) -> Value:
-        """The (x, y) of the centre of mass of all dynamic bodies, in m."""
+        """The (x, y) of the centre of mass of all enabled dynamic bodies, in m."""
         bodies = [self.body(name) for name in self.task_model.dynamic_bodies]
-        return sum(body.mass * body.world_center for body in bodies) / sum(body.mass for body in bodies)
+        masses = [body.mass * body.enabled for body in bodies]
+        return sum(mass * body.world_center for mass, body in zip(masses, bodies, strict=True)) / sum(masses)
 
     def ray(self, origin: Value, direction: Value, reach: Value, mask: int = ALL_CATEGORIES) -> Value:
         """The distance in m to the first shape in one of the mask's categories, or `reach` if there is none.

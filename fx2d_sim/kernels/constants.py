@@ -177,6 +177,8 @@ PLANE_REACH = 100.0
 """m: how far along a turning plane its speed is allowed for. A plane has no size of its own."""
 TERRAIN_MARGIN = 0.02
 """m: how far beyond a shape the terrain's segments are tried, to cover its travel in a substep."""
+MOST_GROWTH = 2.0
+"""Ratio: how much larger a task may make a body that meets terrain, for which it gets that many more segments."""
 TERRAIN_SLOPE = 8.0
 """Ratio: the steepest ground for which a shape that outruns its segments is noticed in time to refine."""
 MOST_UNCULLED_PAIRS = 64

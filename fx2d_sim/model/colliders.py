@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fx2d_sim.kernels.constants import FAR, PLANE_REACH, REFERENCE_SIZE, TERRAIN_MARGIN
+from fx2d_sim.kernels.constants import FAR, MOST_GROWTH, PLANE_REACH, REFERENCE_SIZE, TERRAIN_MARGIN
 from fx2d_sim.kernels.data.state import Shape, Vertex
 from fx2d_sim.kernels.data.tables import DYNAMIC, HULL, NONE, PLANE, STATIC, TERRAIN, ShapeInfo
 from fx2d_sim.model.parameters import Rows, copy_fields
@@ -54,6 +54,8 @@ def reach_of(vertices: tuple[Vector, ...]) -> float:
 
 
 def _half_width(vertices: tuple[Vector, ...]) -> float:
+    if len(vertices) < 3:
+        return 0.0
     corners = hull_corners(vertices)
     return min(max((x - u) * nx + (y - v) * ny for u, v in vertices) for x, y, nx, ny in corners) / 2
 
@@ -149,7 +151,8 @@ def list_colliders(blueprint: Blueprint) -> Colliders:
         infos["height_count"][terrains] = points[terrains]
         infos["first_height"] = infos["height_count"].cumsum() - infos["height_count"]
         spacing = min(_spacing(parts[index]) for index in terrains)
-        spans = np.ceil(2 * (reach + [part.radius for part in parts] + TERRAIN_MARGIN) / spacing + 0.5) + 1
+        growth = np.array([MOST_GROWTH if body.reshaped else 1.0 for body in (*blueprint.bodies, BodyPart())])[owners]
+        spans = np.ceil(2 * (growth * (reach + [part.radius for part in parts]) + TERRAIN_MARGIN) / spacing + 0.5) + 1
         infos["span"][:own] = (spans * hull)[:own] * [blueprint.bodies[body].kind != STATIC for body in owners[:own]]
         pieces = np.arange(1, infos["span"].max())
         copied = terrains.repeat(len(pieces))

@@ -73,9 +73,10 @@ class Model:
         shared = self._describe_joints(kinds)
         shared["shape_infos"] = colliders.infos
         fixed, self.loose_pairs = (
-            (None, 0) if broad_phase or sleeping else list_fixed_pairs(shared, blueprint.joints, broad_phase is False)
+            (None, 0) if broad_phase or sleeping else list_fixed_pairs(shared, blueprint, broad_phase is False)
         )
-        self.broad_phase, culling = fixed is None, len(fixed or ()) > MOST_UNCULLED_PAIRS
+        switching = any(body.switched for body in bodies)
+        self.broad_phase, culling = fixed is None, len(fixed or ()) > (0 if switching else MOST_UNCULLED_PAIRS)
         shared["fixed_pairs"] = fixed or []
         owners = colliders.infos["body"]
         free = ((kinds == DYNAMIC) & (shared["body_infos"]["first_node"] == len(joints)))[owners].any()
@@ -88,7 +89,7 @@ class Model:
             "shapes": colliders.shapes,
             "vertices": colliders.vertices,
             "heights": colliders.heights,
-            "frames": [(*body.center, 1.0, 1.0, 1.0, 1.0) for body in bodies],
+            "frames": [(*body.center, 1.0, 1.0, 1.0, 1.0, 1.0) for body in bodies],
             "weights": [term.weight for joint in joints for term in joint.terms],
         }
         shapes = len(colliders.shapes)
@@ -111,6 +112,9 @@ class Model:
         self._lengths |= dict.fromkeys(["drags", "saved_drags", "drag_changes"], len(drags))
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
         self._lengths |= {
+            "live": len(bodies) * switching,
+            "live_movers": len(shared["movers"]),
+            "live_pairs": len(self.fixed_pairs) * switching,
             "jacobians": 2 * len(shared["terms"]),
             "blocks": len(shared["entries"]),
             "corners": SEAMS + 2 * MAX_VERTICES,

@@ -1,6 +1,6 @@
 """The fixed list of a scene's pairs of shapes, and whether it has one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,7 +11,7 @@ from fx2d_sim.kernels.constants import MOST_FIXED_PAIRS, MOST_LOOSE_PAIRS, MOST_
 from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, STATIC, PairInfo
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.model.parameters import is_unbreakable
-from fx2d_sim.spec.parts import JointPart
+from fx2d_sim.spec.parts import Blueprint
 
 
 def _candidates(moving: list[int], shapes: int) -> Iterator[tuple[int, int]]:
@@ -22,13 +22,13 @@ def _candidates(moving: list[int], shapes: int) -> Iterator[tuple[int, int]]:
 
 
 def list_fixed_pairs(
-    shared: dict[str, Any], joints: Sequence[JointPart], forced: bool
+    shared: dict[str, Any], blueprint: Blueprint, forced: bool
 ) -> tuple[list[tuple[int, ...]] | None, int]:
     """Rows of `fixed_pairs`, or None where a broad phase is quicker, and how many pairs of loose bodies can collide.
 
     A loose body is dynamic and has no active joint, so a viewer's idle mouse joints do not change the answer.
     """
-    bodies, owners = shared["body_infos"], shared["shape_infos"]["body"]
+    bodies, owners, joints = shared["body_infos"], shared["shape_infos"]["body"], blueprint.joints
     moving = np.flatnonzero(bodies["kind"][owners] != STATIC).tolist()
     if len(moving) * (len(owners) - (len(moving) + 1) / 2) > MOST_PAIRS_TRIED and not forced:
         return None, 0

@@ -22,12 +22,14 @@ class BodyStylist:
         self._marks = marks
         self._textures: dict[Path, int] = {}
 
-    def add(self, entity: EntitySpec, number: int, shapes: list[Shape], frame: int, heights: dict[str, int]) -> None:
+    def add(
+        self, entity: EntitySpec, number: int, shapes: list[Shape], columns: dict[str, int], heights: dict[str, int]
+    ) -> None:
         """`heights` are the fields that say where the heights of the body's terrain are, if it has one."""
         moves = entity.kind is not BodyKind.STATIC
         plain = SENSOR if entity.physics.sensor else MOVING[number % len(MOVING)] if moves else FIXED
         for geometry, pose, visual in shapes:
-            style = self._style(visual, plain) | {"frame": frame}
+            style = self._style(visual, plain) | columns
             points, radius = geometry.outline(pose)
             if geometry.plane:
                 x, y = rotated(geometry.plane, pose[2])
@@ -36,13 +38,13 @@ class BodyStylist:
                 self._marks.add(GROUND, [(points[0][0], 0.0), (geometry.terrain.spacing, 0.0)], **style, **heights)
             elif geometry.edge or geometry.chain or geometry.terrain:
                 ink = style["fill"] if visual.texture and not visual.border_color else style["border"]
-                self._marks.add_path(points, frame=frame, fill=ink, least_radius=max(style["border_width"] / 2, 1.5))
+                self._marks.add_path(points, **columns, fill=ink, least_radius=max(style["border_width"] / 2, 1.5))
             else:
                 self._marks.add(HULL, points, radius=radius, **style)
             if geometry.circle and moves and len(shapes) == 1 and style["texture"] == NONE:
                 (x, y), (dx, dy) = points[0], rotated((radius, 0.0), pose[2])
                 spoke = [(x + share * dx, y + share * dy) for share in (0.35, 0.8)]
-                self._marks.add(HULL, spoke, frame=frame, fill=style["border"], radius=0.06 * radius, most_radius=1.5)
+                self._marks.add(HULL, spoke, **columns, fill=style["border"], radius=0.06 * radius, most_radius=1.5)
 
     def _style(self, visual: Visual, plain: Colour) -> dict[str, Any]:
         fill = visual.texture if isinstance(visual.texture, tuple) else plain

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_sim.model.model import Model
+from fx2d_sim.parameters.geometry import Frame
 from fx2d_sim.render import joints
 from fx2d_sim.render.bodies import BodyStylist, Shape
 from fx2d_sim.render.camera import Camera, Size
@@ -43,6 +44,10 @@ class Drawing:
         self.slots: list[int] = list(range(model.slots if overlay else 0))
         self._frames = {name: self._columns("bodies", [i], "x", "y", "cos", "sin") for i, name in enumerate(entities)}
         self._centers = {name: entity.center for name, entity in entities.items()}
+        self._placing = {name: {"frame": frame} for name, frame in self._frames.items()}
+        for i, (columns, body) in enumerate(zip(self._placing.values(), model.blueprint.bodies, strict=True)):
+            columns |= {"gate": self._columns("frames", [i], "enabled")} if body.switched else {}
+            columns |= {"shaping": self._columns("frames", [i], *Frame._fields)} if body.reshaped else {}
         self._grid = Marks()
         self._grid.add(GRID, fill=GRID_LINE, least_radius=0.7)
 
@@ -57,7 +62,8 @@ class Drawing:
                 raise ValueError(f"The camera follows {camera.follow!r}, which is no body of the scene; {hint}")
             column, axes = self._frames[camera.follow], 1 + camera.follow_y
             x, y, cos, sin = rows[:, column : column + 4].T
-            u, v = self._centers[camera.follow]
+            shaping = self._placing[camera.follow].get("shaping")
+            u, v = self._centers[camera.follow] if shaping is None else rows[:, shaping : shaping + 2].T
             centres[:, :axes] += np.stack([x - (cos * u - sin * v), y - (sin * u + cos * v)], 1)[:, :axes]
         return centres
 
@@ -76,7 +82,8 @@ class Drawing:
 
     def _add_marks(self, entities: Sequence[EntitySpec], parts: Sequence[JointPart]) -> None:
         """From the back: static bodies, the ground, the joints' supports, moving bodies with their pins, and bands."""
-        frames, shapes = [*self._frames.values(), NONE], [*map(_about_center, entities), []]
+        frames, placing = [*self._frames.values(), NONE], [*self._placing.values()]
+        shapes = [*map(_about_center, entities, placing), []]
         stylist, half_width = BodyStylist(self.marks), cache(lambda body: _half_width(shapes[body]))
         moving = {i for i, entity in enumerate(entities) if entity.kind is not BodyKind.STATIC}
         for is_ground in False, True:
@@ -85,7 +92,7 @@ class Drawing:
                     shape for shape in shapes[i] if _is_ground(shape) == is_ground and (is_ground or i not in moving)
                 ]
                 if layer:
-                    stylist.add(entity, i, layer, frames[i], self._heights(i) if is_ground else {})
+                    stylist.add(entity, i, layer, placing[i], self._heights(i) if is_ground else {})
         placed, in_front_of = [], defaultdict(list)
         for i, part in enumerate(parts):
             columns = joints.JointColumns(frames[part.a], frames[part.b], self._columns("joints", [i], *joints.FIELDS))
@@ -93,7 +100,7 @@ class Drawing:
             in_front_of[max(moving & {part.a, part.b}, default=None)].append(placed[-1])
             joints.add_supports(*placed[-1])
         for i in sorted(moving):
-            stylist.add(entities[i], i, [shape for shape in shapes[i] if not _is_ground(shape)], frames[i], {})
+            stylist.add(entities[i], i, [shape for shape in shapes[i] if not _is_ground(shape)], placing[i], {})
             for joint in in_front_of[i]:
                 joints.add_fittings(*joint)
         for marks, part, columns, _ in placed:
@@ -112,9 +119,9 @@ class Drawing:
         return {}
 
 
-def _about_center(entity: EntitySpec) -> list[Shape]:
+def _about_center(entity: EntitySpec, columns: dict[str, int]) -> list[Shape]:
     """The state places a body's centre of mass."""
-    center = entity.center
+    center = (0.0, 0.0) if "shaping" in columns else entity.center
     return [(geometry, about(center, pose), style) for geometry, pose, style in entity.drawn_shapes()]
 
 

@@ -27,6 +27,7 @@ MARK = np.dtype(
         ("end_frame", np.int32),  # the same two for the far end of a line or spring
         ("end_anchor", np.int32),
         ("gate", np.int32),  # the mark is left out unless this is positive
+        ("shaping", np.int32),  # the `Frame` of a body whose size varies; the points are then in that frame
         ("heights", np.int32),  # of a terrain
         # Plain numbers:
         ("height_count", np.int32),

@@ -101,7 +101,8 @@ def _draw_mark(
     height, width, scale = float(image.shape[0]), float(image.shape[1]), view[2]
     stroke = sqrt(width * height) / STROKES_ACROSS
     style = _paint(mark.fill), _paint(mark.border), mark.border_width * stroke
-    radius = clamp(mark.radius * scale, mark.least_radius * stroke, mark.most_radius * stroke)
+    size = 1.0 if mark.shaping == NONE else values[mark.shaping + 2]
+    radius = clamp(mark.radius * size * scale, mark.least_radius * stroke, mark.most_radius * stroke)
     frame = _frame(values, mark.frame, mark.anchor, view)
     start = _placed(frame, points[0])
     if mark.kind == HULL:
@@ -135,6 +136,7 @@ def _paint_worlds(
     scale: float,
     tables: Any,
     ring: Any,
+    shaped: Any,
     profile: Any,
 ) -> None:
     marks, points, textures = tables
@@ -147,6 +149,11 @@ def _paint_worlds(
         for mark in marks:
             if mark.gate == NONE or values[mark.gate] > 0:
                 own = points[mark.first_point : mark.first_point + mark.point_count]
+                if mark.shaping != NONE:
+                    x, y, size, wide, tall = values[mark.shaping : mark.shaping + 5]
+                    for i in range(len(own)):
+                        shaped[i, X], shaped[i, Y] = size * wide * own[i, X] - x, size * tall * own[i, Y] - y
+                    own = shaped[: len(own)]
                 _draw_mark(image, mark, values, view, own, textures, ring, profile)
 
 
@@ -155,7 +162,7 @@ def _entry() -> Any:
     stack, table = uint8[:, :, :, ::1], float64[:, ::1]
     tables = numba.types.Tuple((numba.from_dtype(MARK)[::1], table, stack))
     helpers = sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("marks.py", "raster.py")))
-    signature = stack, uint8[:, ::1], uint8[::1], float32[:, ::1], table, float64, tables, table, table
+    signature = stack, uint8[:, ::1], uint8[::1], float32[:, ::1], table, float64, tables, table, table, table
     return compiled(_paint_worlds, signature, helpers.hexdigest())
 
 
@@ -171,4 +178,4 @@ def paint(
     under = np.empty(0, np.uint8) if backdrop is None else backdrop.reshape(-1)
     ring, profile = np.empty((MAX_VERTICES, INVERSE + 1)), np.empty((images.shape[2], 2))
     flattened, rows = images.reshape(len(images), prod(images.shape[1:])), np.ascontiguousarray(rows, np.float32)
-    _entry()(images, flattened, under, rows, centres, scale, marks.tables(), ring, profile)
+    _entry()(images, flattened, under, rows, centres, scale, marks.tables(), ring, np.empty((MAX_VERTICES, 2)), profile)

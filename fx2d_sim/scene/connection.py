@@ -9,7 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from fx2d_sim.kernels.data.state import Joint
 from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.member import UNBUILT, Host, Key, Member, offsets
-from fx2d_sim.scene.tuning import ConnectionTuner
+from fx2d_sim.scene.tuning import JointTuner
 from fx2d_sim.spec.connections import ConnectionSpec, End
 from fx2d_sim.spec.parts import JointPart, Pose, Vector
 from fx2d_sim.spec.planar import ORIGIN, to_world
@@ -17,6 +17,7 @@ from fx2d_sim.spec.values import WORLD_NAME, SceneError
 
 SpecType = TypeVar("SpecType", bound=ConnectionSpec)
 ACTIVE, REACTION = offsets(Joint, "active", "reaction")
+_OWN_NUMBERS = frozenset(("max_force", "break_force", "break_torque", "length"))
 ANCHOR_KEYS = frozenset(("anchor", "child_anchor", "world_anchor"))
 
 
@@ -57,7 +58,7 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
 
     _spec: SpecType
     _part: JointPart | None
-    _own_tuner: ConnectionTuner | None
+    _own_tuner: JointTuner | None
 
     def _start(self, name: str, parent: Entity | None, child: Entity | None, spec: SpecType) -> None:
         Member.__init__(self, name)
@@ -158,13 +159,13 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
         return self._ends
 
     def _tune_own_numbers(self, keys: dict[str, Any]) -> bool:
-        """Make the edit in place, and say so, if `ConnectionTuner` can."""
+        """Make the edit in place, and say so, if `JointTuner` can."""
         simulation = self._simulation
-        if self._index == UNBUILT or simulation.outdated or not ConnectionTuner.keys.issuperset(keys):
+        if self._index == UNBUILT or simulation.outdated or not _OWN_NUMBERS.issuperset(keys):
             return False
         if not (tuner := self._own_tuner):
             bodies = dynamic_rows(self._ends)
-            tuner = self._own_tuner = ConnectionTuner(simulation.world.model, self._index, self._spec, bodies)
+            tuner = self._own_tuner = JointTuner(simulation.world.model, self._index, self._spec, bodies)
         if not (checked := tuner.tune(simulation.floats, keys)):
             return False
         self._spec, self._part = self._spec.model_copy(update=checked), None

@@ -8,7 +8,7 @@ from fx2d_sim.kernels.data.state import Axis
 from fx2d_sim.model import parameters
 from fx2d_sim.scene.connection import Connection, dynamic_rows
 from fx2d_sim.scene.member import UNBUILT, Handle, HandleError, finite, offsets
-from fx2d_sim.scene.tuning import AxisTuner, write_gains
+from fx2d_sim.scene.tuning import JointTuner
 from fx2d_sim.spec.connections import AXIS_NAMES, Drive
 from fx2d_sim.spec.joints import TRAVEL_KEYS, JointSpec
 from fx2d_sim.spec.parts import ControlMode
@@ -59,7 +59,7 @@ class Motor(Handle):
         self._mode: ControlMode | None = None
         self._driving: int | None = None
         """The mode whose target can go straight to the state."""
-        self._tuner: AxisTuner | None = None
+        self._tuner: JointTuner | None = None
 
     @property
     def enabled(self) -> bool:
@@ -201,7 +201,7 @@ class Motor(Handle):
     def _retune(self, keys: dict[str, Any]) -> bool:
         """Make the edit in place, and say so, if it changes only this axis's numbers."""
         row, simulation = self._row, self._joint._simulation
-        if row == UNBUILT or simulation.outdated or simulation.borrowed or not AxisTuner.keys.issuperset(keys):
+        if row == UNBUILT or simulation.outdated or simulation.borrowed:
             return False
         tuner, floats = self._tuner or self._make_tuner(), simulation.floats
         if not (checked := tuner.tune(floats, keys)):
@@ -218,11 +218,11 @@ class Motor(Handle):
             self._targets[MODES.index(mode)] = checked["target"]
         return True
 
-    def _make_tuner(self) -> AxisTuner:
+    def _make_tuner(self) -> JointTuner:
         assert self._axis is not None
         joint = self._joint
         bodies = dynamic_rows(joint._bodies())
-        self._tuner = AxisTuner(joint._simulation.world.model, joint._index, self._axis, self._drive(), bodies)
+        self._tuner = JointTuner(joint._simulation.world.model, joint._index, joint._spec, bodies, self._axis)
         self._tuner.values |= self._tuned
         return self._tuner
 
@@ -249,7 +249,8 @@ class Motor(Handle):
     def _set_gains(self, gains: Gains) -> None:
         self._tune("pid", gains := _gains(gains, "pid"))
         if (row := self._row) != UNBUILT:
-            write_gains(self._joint._simulation.floats, row + P, gains)
+            floats = self._joint._simulation.floats
+            floats[row + P], floats[row + I], floats[row + D] = min(gains[0], UNCAPPED), gains[1], gains[2]
 
     def _write(self, field: int, value: float) -> None:
         if self._row != UNBUILT:

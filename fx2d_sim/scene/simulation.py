@@ -184,7 +184,7 @@ class Simulation:
 
     def tune_body(self, entity: Entity, keys: dict[str, Any]) -> bool:
         """Make an edit in place, and say so, if it changes only the body's own numbers."""
-        if self.outdated or self.borrowed or not BodyTuner.keys.issuperset(keys):
+        if self.outdated or self.borrowed:
             return False
         if not (tuner := entity._tuner):
             springs = bool(self._sprung) or any(each._spec.sized_by_mass for each in self.entities[entity])

@@ -52,7 +52,8 @@ class End(NamedTuple):
 
 
 def reduced_mass(a: End, b: End) -> float:
-    return 1 / (sum(1 / end.body.mass for end in (a, b) if end.body.kind is BodyKind.DYNAMIC) or 1.0)
+    inverses = [1 / end.body.mass for end in (a, b) if end.body.kind is BodyKind.DYNAMIC]
+    return 1 / sum(inverses) if inverses else 1.0
 
 
 def spring_rates(frequency: float, damping_ratio: float, mass: float) -> dict[str, Any]:

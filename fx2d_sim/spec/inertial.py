@@ -14,21 +14,18 @@ from typing import Any
 
 import numpy as np
 
+from fx2d_sim.spec.planar import rotated
+
 
 def specific_force_field(before: Sequence[Any], after: Sequence[Any], gravity: Any, dt: float) -> list[Any]:
     """The two parts of A and of B. A motion is (angle, further whole turns, vx, vy, spin)."""
     angle, turns, vx, vy, spin = (end - start for start, end in zip(before, after, strict=True))
     half = angle / 2 + np.pi * turns
-    centre = _turned(vx / dt - gravity[0], vy / dt - gravity[1], -(before[0] + half))
+    centre = rotated((vx / dt - gravity[0], vy / dt - gravity[1]), -(before[0] + half))
     return [*centre, -(before[4] + after[4]) * np.sin(half) / dt, spin * np.cos(half) / dt]
 
 
 def specific_force(field: Sequence[Any], arm: Sequence[Any], angle: Any) -> tuple[Any, Any]:
     """At this arm, along the axes of a sensor that is turned by `angle` in the body's frame."""
     (ax, ay, real, imaginary), (x, y) = field, arm
-    return _turned(ax + real * x - imaginary * y, ay + imaginary * x + real * y, -angle)
-
-
-def _turned(x: Any, y: Any, angle: Any) -> tuple[Any, Any]:
-    cos, sin = np.cos(angle), np.sin(angle)
-    return cos * x - sin * y, sin * x + cos * y
+    return rotated((ax + real * x - imaginary * y, ay + imaginary * x + real * y), -angle)

@@ -188,10 +188,11 @@ class WheelSpec(Drive, AngledSpec):
     def _preset(self, a: End, b: End) -> dict[str, Any]:
         given = {"stiffness": self.suspension_stiffness, "damping": self.suspension_damping}
         # The reduced mass stands in until the whole vehicle is known: see `sprung_masses`.
-        rates = spring_rates(self.frequency, self.damping_ratio, self.sprung_mass or reduced_mass(a, b))
+        mass = reduced_mass(a, b) if self.sprung_mass is None else self.sprung_mass
+        rates = spring_rates(self.frequency, self.damping_ratio, mass)
         per_kg = spring_rates(self.frequency, self.damping_ratio, 1.0)
         suspension = Suspension(
-            *(per_kg[key] if given[key] is None and not self.sprung_mass else None for key in given)
+            *(per_kg[key] if given[key] is None and self.sprung_mass is None else None for key in given)
         )
         slide = AxisPart(
             lower=self.position_min,

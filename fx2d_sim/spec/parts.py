@@ -8,6 +8,8 @@ from enum import Enum, IntEnum
 from math import inf
 from typing import NamedTuple, Self
 
+from fx2d_sim.pickling import picklable
+
 Vector = tuple[float, float]
 Pose = tuple[float, float, float]
 
@@ -19,6 +21,7 @@ UNSTATED = inf
 """The friction of a surface that states none. A pair takes the smaller, and has no friction if both are this."""
 
 
+@picklable("fx2d_sim.ControlMode")
 class ControlMode(Enum):
     """What a motor's target means."""
 
@@ -99,6 +102,9 @@ class BodyPart:
     shapes: tuple[ShapePart, ...] = ()
     center: Vector = (0.0, 0.0)
     """The centre of mass in the frame that users see. The solver knows only the centre of mass."""
+    switched: bool = False
+    reshaped: bool = False
+    """Whether worlds may differ in whether it is enabled, and in its size or its centre of mass."""
 
 
 @dataclass(frozen=True, slots=True)

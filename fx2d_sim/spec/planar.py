@@ -1,7 +1,9 @@
-"""Points and poses in double precision."""
+"""Points and poses in double precision. Turning and moving them also works on arrays and traced values."""
 
 from collections.abc import Sequence
 from math import atan2, cos, sin
+
+import numpy as np
 
 from fx2d_sim.spec.parts import Pose, Vector
 
@@ -9,7 +11,7 @@ ORIGIN: Pose = (0.0, 0.0, 0.0)
 
 
 def rotated(vector: Vector, angle: float) -> Vector:
-    c, s = cos(angle), sin(angle)
+    c, s = (cos(angle), sin(angle)) if type(angle) in (float, int) else (np.cos(angle), np.sin(angle))
     return c * vector[0] - s * vector[1], s * vector[0] + c * vector[1]
 
 

@@ -67,7 +67,7 @@ def centred(ring: Ring, radius: float) -> Ring:
 def area_moments(ring: Ring, radius: float) -> moments.Moments:
     """Of any anticlockwise ring grown by `radius`, which may fill its notches or close them into holes."""
     if not radius or is_convex(ring):
-        return moments.of_area(ring, radius)
+        return moments.Moments(*map(float, moments.of_area(ring, radius)))
     import shapely
 
     grown = shapely.orient_polygons(_polygon(ring).buffer(radius, quad_segs=ARC_SIDES))

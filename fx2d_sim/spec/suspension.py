@@ -6,6 +6,8 @@ It depends only on the masses and on how the joints are laid out, so it stays th
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
+import numpy as np
+
 from fx2d_sim.spec.parts import BodyKind, BodyPart, JointPart, Pose, Vector
 from fx2d_sim.spec.planar import ORIGIN, cross, dot, rotated, shifted, to_world
 
@@ -14,9 +16,15 @@ LEAST_SHARE = 0.1
 
 
 def sprung_masses(
-    bodies: Sequence[BodyPart], joints: Sequence[JointPart], broken: Container[int] = ()
+    bodies: Sequence[BodyPart],
+    joints: Sequence[JointPart],
+    broken: Container[int] = (),
+    weighed: Sequence[BodyPart] = (),
 ) -> dict[int, float]:
-    """By the index of each wheel joint. Joints that are `broken` count as whole, so no spring changes at a break."""
+    """By the index of each wheel joint. Joints that are `broken` count as whole, so no spring changes at a break.
+
+    `weighed` are the bodies with other masses. Those, and the joints' numbers, may be arrays or traced values.
+    """
     if not any(joint.suspension for joint in joints):
         return {}
     live = {index: joint for index, joint in enumerate(joints) if joint.active or index in broken}
@@ -33,7 +41,7 @@ def sprung_masses(
         if first not in masses:
             chassis = _assemble(body, attached)
             wheels = {index: _seat(joints[index], on, chassis[on]) for index, on in mounts.items() if on in chassis}
-            loads = [(bodies[each].mass, pose[:2]) for each, pose in chassis.items()]
+            loads = [((weighed or bodies)[each].mass, pose[:2]) for each, pose in chassis.items()]
             masses |= zip(wheels, _lever_rule(loads, list(wheels.values())), strict=True)
     return masses
 
@@ -78,12 +86,12 @@ def _seat(joint: JointPart, body: int, pose: Pose) -> tuple[Vector, Vector]:
 
 def _lever_rule(loads: list[tuple[float, Vector]], seats: list[tuple[Vector, Vector]]) -> list[float]:
     """The most even shares m_i with Σ m_i = M and Σ m_i x_i = M x_c, where x runs across the wheels' axes."""
-    axes = [(x, y) if dot((x, y), seats[0][1]) >= 0 else (-x, -y) for _, (x, y) in seats]
+    axes = [(sign * x, sign * y) for _, (x, y) in seats for sign in [2.0 * (dot((x, y), seats[0][1]) >= 0) - 1]]
     up = sum(x for x, _ in axes), sum(y for _, y in axes)
     mass, places = sum(weight for weight, _ in loads), [cross(point, up) for point, _ in seats]
     middle = sum(places) / len(places)
     offset = sum(weight * cross(point, up) for weight, point in loads) / mass - middle
     spread = sum((place - middle) ** 2 for place in places)
-    slope = offset / spread if spread > 1e-12 else 0.0
-    shares = [max(1 + len(places) * slope * (place - middle), LEAST_SHARE) for place in places]
+    slope = (spread > 1e-12) * offset / np.maximum(spread, 1e-12)
+    shares = [np.maximum(1 + len(places) * slope * (place - middle), LEAST_SHARE) for place in places]
     return [mass * share / sum(shares) for share in shares]

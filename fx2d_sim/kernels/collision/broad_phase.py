@@ -9,7 +9,7 @@ from fx2d_sim.kernels.constants import BOX_HORIZON, BOX_MARGIN, LARGE_BOX
 from fx2d_sim.kernels.data.scratch import Box
 from fx2d_sim.kernels.data.state import Body, Pair, Vertex
 from fx2d_sim.kernels.data.tables import HULL, NONE, STATIC
-from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.data.world import World, is_live, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, float32, floor, uniform, where
 from fx2d_sim.kernels.simd.records import scalar_only
@@ -54,17 +54,25 @@ def fit_box(w: World, shape: int, h: float, horizon: float, margin: float) -> No
     grown = box.allowance + w.shapes[info.source].radius + 0.5 * w.attempts[0].speculative_speed * h
     if info.kind != HULL:
         _fit_endless(box, body, w.vertices[info.first_vertex], grown)
-        return
-    for k in range(info.first_vertex, info.first_vertex + info.vertex_count):
+    for k in range(info.first_vertex, info.first_vertex + info.vertex_count * (info.kind == HULL)):
         x, y = rotate(body.cos, body.sin, w.vertices[k].x, w.vertices[k].y)
         box.low_x, box.high_x = min(body.x + x - grown, box.low_x), max(body.x + x + grown, box.high_x)
         box.low_y, box.high_y = min(body.y + y - grown, box.low_y), max(body.y + y + grown, box.high_y)
+    if len(w.live):  # past the end of even an endless box
+        box.low_x = where(w.frames[info.body].enabled > 0.0, box.low_x, 2 * ENDLESS)
+
+
+@kernel
+def _in_grid(w: World, shape: int) -> bool:
+    return not w.shape_infos[shape].is_centre and is_live(w, w.shape_infos[shape].body)
 
 
 @kernel
 def _fit_boxes(w: World, h: float, horizon: float) -> None:
     for shape in range(len(w.boxes)):
-        fit_box(w, shape, h, horizon, horizon * (BOX_MARGIN / BOX_HORIZON))
+        w.boxes[shape].allowance = 0.0
+        if is_live(w, w.shape_infos[shape].body):
+            fit_box(w, shape, h, horizon, horizon * (BOX_MARGIN / BOX_HORIZON))
 
 
 @scalar_only
@@ -94,7 +102,7 @@ def _fill_grid(w: World) -> tuple[Lanes, int]:
     """Return the inverse of the cell size, and how many large shapes were put at the end of `neighbours`."""
     shapes, total, hulls = len(w.boxes), uniform(w, 0.0), 0
     for shape in range(shapes):
-        if w.shape_infos[shape].kind == HULL and not w.shape_infos[shape].is_centre:
+        if w.shape_infos[shape].kind == HULL and _in_grid(w, shape):
             total, hulls = total + _size(w.boxes[shape]), hulls + 1
     largest, size, large = total * (LARGE_BOX / max(hulls, 1)), uniform(w, 1e-6), 0
     for shape in range(shapes):
@@ -105,7 +113,7 @@ def _fill_grid(w: World) -> tuple[Lanes, int]:
         w.cells[cell] = NONE
     for shape in range(shapes):
         box = w.boxes[shape]
-        if w.shape_infos[shape].is_centre:
+        if not _in_grid(w, shape):
             w.next_in_cell[shape] = NONE
         elif anywhere(_size(box) <= largest):
             bucket = _bucket(w, _cell(box.low_x, inverse), _cell(box.low_y, inverse))
@@ -137,10 +145,12 @@ def _list_pairs(w: World, most_moving: int) -> tuple[int, int]:
     shapes, capacity, total = len(w.boxes), len(w.pairs), 0
     moving = 0
     for shape in range(shapes):
+        if not is_live(w, w.shape_infos[shape].body):
+            continue
         count = 0
         if w.next_in_cell[shape] == OUTSIDE_GRID:
             for other in range(shape + 1, shapes):
-                count = _note(w, shape, other, count)
+                count = _note(w, shape, other, count) if is_live(w, w.shape_infos[other].body) else count
         else:
             column, row = _cell(w.boxes[shape].low_x, inverse), _cell(w.boxes[shape].low_y, inverse)
             for k in range(0 if w.shape_infos[shape].is_centre else 9):

@@ -8,7 +8,7 @@ Source: the neighbour list of Verlet (1967).
 from fx2d_sim.kernels.collision.broad_phase import fit_box, shape_speed
 from fx2d_sim.kernels.constants import CULLING_HORIZON, CULLING_MARGIN, FAR
 from fx2d_sim.kernels.data.tables import STATIC, PairInfo
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, is_live, pair_at
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, float32, where
 
@@ -30,8 +30,10 @@ def _fit(w: World, shape: int, h: float) -> None:
 def cull_pairs(w: World, h: float) -> None:
     """At the start of a try, whose first moves last `h`. A pair that still has a force or a report stays awake."""
     for shape in range(len(w.boxes)):
-        _fit(w, shape, h)
-    for index in range(len(w.fixed_pairs)):
+        if is_live(w, w.shape_infos[shape].body):
+            _fit(w, shape, h)
+    for number in range(w.counts[0].pairs):
+        index = pair_at(w, number)
         pair, separation = w.pairs[index], _separation(w, w.fixed_pairs[index])
         if anywhere(min(separation, -(pair.touching + pair.force[0] + pair.force[1])) < 0.0):
             w.pair_infos[index] = w.fixed_pairs[index]
@@ -60,9 +62,11 @@ def wake_pairs(w: World, h: float) -> None:
     """Before each later substep. Boxes only grow, so no pair is culled again before the next try."""
     any_grown = False
     for shape in range(len(w.boxes)):
-        grown = w.body_infos[w.shape_infos[shape].body].kind != STATIC and _grow_box(w, shape, h)
+        body = w.shape_infos[shape].body
+        grown = w.body_infos[body].kind != STATIC and is_live(w, body) and _grow_box(w, shape, h)
         w.grown[shape], any_grown = grown, any_grown or grown
-    for index in range(len(w.fixed_pairs) if any_grown else 0):
+    for number in range(w.counts[0].pairs if any_grown else 0):
+        index = pair_at(w, number)
         info, contact = w.fixed_pairs[index], w.contacts[index]
         if w.grown[info.shape_a] | w.grown[info.shape_b] and anywhere(_separation(w, info) < 0.0):
             if w.pair_infos[index].dormant:

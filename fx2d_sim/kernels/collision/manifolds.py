@@ -12,7 +12,7 @@ from fx2d_sim.kernels.constants import FAR, MANIFOLD_DRIFT, TERRAIN_SLOPE
 from fx2d_sim.kernels.data.kinematics import offset
 from fx2d_sim.kernels.data.state import Pair
 from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, PLANE, STATIC, TERRAIN, PairInfo, Stage
-from fx2d_sim.kernels.data.world import World, enabled, scaled
+from fx2d_sim.kernels.data.world import World, enabled, pair_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import add_scaled, choose
@@ -96,7 +96,8 @@ def _refresh(w: World, index: int, info: PairInfo, jointed: bool, travel: Lanes,
 def find_contacts(w: World, h: float, renew: bool, kept: Lanes) -> None:
     """List the pairs that are near in any lane. Where `kept` is 1, the manifolds stay as they are."""
     count, keeping = 0, anywhere(kept > 0.0)
-    for index in range(w.counts[0].pairs):
+    for number in range(w.counts[0].pairs):
+        index = pair_at(w, number)
         info, contact = w.pair_infos[index], w.contacts[index]
         if info.dormant:
             continue

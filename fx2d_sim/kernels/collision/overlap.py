@@ -45,9 +45,8 @@ def find_overlaps(w: World, shapes: int, count: int, x: float, y: float, radius:
         from_x = uniform(w, first_lane(body.x) - x + first_lane(body.x_low))
         from_y = uniform(w, first_lane(body.y) - y + first_lane(body.y_low))
         near = max(abs(from_x), abs(from_y)) <= w.shapes[shape].reach + w.shapes[shape].radius + (reach + 1e-4)
-        if (info.kind in (PLANE, TERRAIN) or anywhere(near)) and _overlaps(
-            w, shape, count, from_x, from_y, uniform(w, radius), uniform(w, reach)
-        ):
+        tried = (info.kind in (PLANE, TERRAIN) or anywhere(near)) and anywhere(w.frames[info.body].enabled > 0.0)
+        if tried and _overlaps(w, shape, count, from_x, from_y, uniform(w, radius), uniform(w, reach)):
             w.neighbours[found] = shape
             found += 1
     return found

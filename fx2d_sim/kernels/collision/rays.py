@@ -97,5 +97,6 @@ def cast_ray(
         else:
             hit = _hit_terrain(w, info, ray, best)
         nx, ny = rotate(body.cos, body.sin, hit[1], hit[2])
-        nearest, best = where(hit[0] < best[0], shape, nearest), choose(hit[0] < best[0], (hit[0], nx, ny), best)
+        nearer = (hit[0] < best[0]) & (w.frames[info.body].enabled > 0.0)
+        nearest, best = where(nearer, shape, nearest), choose(nearer, (hit[0], nx, ny), best)
     return best[0], nearest, best[1], best[2]

@@ -350,6 +350,7 @@ class Row(Record):
 
 
 class Counts(Record):
+    movers: int
     pairs: int
     contacts: int
     limits: int

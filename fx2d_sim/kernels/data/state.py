@@ -70,6 +70,8 @@ class Frame(Record):
     stretch_x: Lanes
     stretch_y: Lanes
     enabled: Lanes
+    was_enabled: Lanes
+    """In the last step. The step after that still visits its pairs, to clear their reports."""
 
 
 class Joint(Record):

@@ -85,6 +85,11 @@ class World(Sections):
     fixed_pairs: Table[tables.PairInfo] = section(Memory.MODEL)
 
     counts: Table[scratch.Counts] = section(Memory.LISTS)
+    live: Table[int] = section(Memory.LISTS)
+    """Whether each body is enabled in any lane. It is empty in a model that switches none."""
+    live_movers: Table[int] = section(Memory.LISTS)
+    live_pairs: Table[int] = section(Memory.LISTS)
+    """The rows of `movers` and of a fixed list of pairs that this step has to visit."""
     pair_infos: Table[tables.PairInfo] = section(Memory.LISTS)
     contact_rows: Table[scratch.Row] = section(Memory.LISTS)
     limit_rows: Table[scratch.Row] = section(Memory.LISTS)
@@ -103,6 +108,17 @@ class World(Sections):
 def enabled(w: World, stage: int) -> bool:
     """Whether a `Stage` runs."""
     return not w.options[0].disabled & stage
+
+
+@kernel
+def is_live(w: World, body: int) -> bool:
+    return len(w.live) == 0 or w.live[body] != 0
+
+
+@kernel
+def pair_at(w: World, number: int) -> int:
+    """The row of one of the step's `counts.pairs` pairs."""
+    return w.live_pairs[number] if len(w.live_pairs) else number
 
 
 @kernel

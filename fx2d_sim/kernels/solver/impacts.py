@@ -22,8 +22,8 @@ from fx2d_sim.kernels.solver.pgs import iterate
 def _undamped_share(w: World) -> Lanes:
     """The dampers are about to resist the speed that the impact removes, which would leave it a rebound."""
     energy = damped = uniform(w, 0.0)
-    for mover in range(len(w.movers)):
-        index = w.movers[mover]
+    for mover in range(w.counts[0].movers):
+        index = w.live_movers[mover]
         if w.body_infos[index].kind == DYNAMIC:
             body = w.bodies[index]
             x, y, spin = subtract(velocity(w.motions[index]), velocity(body))
@@ -45,9 +45,9 @@ def resolve_impacts(w: World, sweeps: int) -> Lanes:
     landing = w.progress[0].approach > scaled(w, IMPACT_SPEED)
     if not (anywhere(landing) and enabled(w, Stage.IMPACTS.value)):
         return uniform(w, 0.0)
-    for mover in range(len(w.movers)):
-        motion = w.motions[w.movers[mover]]
-        motion.vx, motion.vy, motion.spin = velocity(w.bodies[w.movers[mover]])
+    for mover in range(w.counts[0].movers):
+        motion = w.motions[w.live_movers[mover]]
+        motion.vx, motion.vy, motion.spin = velocity(w.bodies[w.live_movers[mover]])
     for n in range(len(w.nodes)):
         w.pivots[n].residual = (0.0, 0.0, 0.0)
     w.progress[0].unconverged = where(landing, 1.0, 0.0)

@@ -71,13 +71,13 @@ def _set_biases(w: World, h: float) -> None:
 def _shorten(w: World) -> None:
     """A light body in a wedge would be shot past what its rows describe. A share of the solution still meets them."""
     longest = uniform(w, 1.0)
-    for mover in range(len(w.movers)):
-        if w.body_infos[w.movers[mover]].first_node == len(w.nodes):
-            motion = w.motions[w.movers[mover]]
+    for mover in range(w.counts[0].movers):
+        if w.body_infos[w.live_movers[mover]].first_node == len(w.nodes):
+            motion = w.motions[w.live_movers[mover]]
             length = max(abs(motion.vx), abs(motion.vy)) / scaled(w, MAX_CORRECTION)
             longest = max(max(length, abs(motion.spin) * (1 / MAX_CORRECTION_TURN)), longest)
-    for mover in range(len(w.movers) if anywhere(longest > 1.0) else 0):
-        motion = w.motions[w.movers[mover]]
+    for mover in range(w.counts[0].movers if anywhere(longest > 1.0) else 0):
+        motion = w.motions[w.live_movers[mover]]
         set_velocity(motion, scale(velocity(motion), 1.0 / longest))
 
 

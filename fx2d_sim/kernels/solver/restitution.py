@@ -136,8 +136,8 @@ def resolve_bounces(w: World, h: float, rate: float, drift: float, sweeps: int) 
             iterate(w, LOADED, sweeps)
             _bank_impulses(w, phase == 0)
         apply_joint_impulses(w)
-        for mover in range(len(w.movers)):
-            index = w.movers[mover]
+        for mover in range(w.counts[0].movers):
+            index = w.live_movers[mover]
             shift, before, after = w.shifts[index], w.motions_before[index], w.motions_after[index]
             change = subtract(velocity(w.motions[index]), velocity(w.trials[index]))
             struck = abs(change[0]) + abs(change[1]) + abs(change[2]) > 0.0
@@ -205,6 +205,6 @@ def report_bounces(w: World) -> None:
 @stage
 def add_shifts(w: World) -> None:
     """To the displacements that `motions` holds for the move."""
-    for mover in range(len(w.movers)):
-        motion = w.motions[w.movers[mover]]
-        set_velocity(motion, add(velocity(motion), velocity(w.shifts[w.movers[mover]])))
+    for mover in range(w.counts[0].movers):
+        motion = w.motions[w.live_movers[mover]]
+        set_velocity(motion, add(velocity(motion), velocity(w.shifts[w.live_movers[mover]])))

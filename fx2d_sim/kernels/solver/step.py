@@ -19,6 +19,7 @@ from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate
 from fx2d_sim.kernels.solver.stepping.refinement import finest_level, judge_substep, keep_refinement
 from fx2d_sim.kernels.solver.stepping.reports import close_reports, open_reports
 from fx2d_sim.kernels.solver.stepping.sleep import count_rest, update_islands
+from fx2d_sim.kernels.solver.stepping.switching import list_live
 from fx2d_sim.kernels.solver.substep import solve_substep
 
 
@@ -26,7 +27,6 @@ from fx2d_sim.kernels.solver.substep import solve_substep
 def _list_pairs(w: World, h: float) -> bool:
     if w.options[0].broad_phase:
         return find_pairs(w, h) and (not w.options[0].sleeping or update_islands(w, TIME_TO_SLEEP))
-    w.counts[0].pairs = len(w.fixed_pairs)
     if w.options[0].culling:
         cull_pairs(w, h)
         return True
@@ -77,6 +77,7 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
     """
     attempt, settings, finest = w.attempts[0], w.settings[0], finest_level(w, dt / substeps)
     w.counts[0].can_grow, level = can_grow, 0
+    list_live(w)
     attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
     attempt.pending, attempt.wanted_speed, attempt.agitated = 1.0, scaled(w, SPECULATIVE_SPEED), 0.0
     attempt.nominal_rate = float32(substeps / dt)

@@ -27,6 +27,7 @@ BODY_VALUES = {
     **dict.fromkeys(["x", "y", "angle", "vx", "vy", "spin"], 0.15),
     **dict.fromkeys(["position", "velocity"], (0.1, 0.15)),
     **{"mass": 3, "inertia": 2, "gravity_scale": -3, "damping": 4, "friction": 0.1, "push": (30, 50)},
+    **{"center_of_mass": (0.1, 0.1), "scale": 1.2, "stretch": (0.9, 1.3), "enabled": False},
 }
 JOINTS = {
     "motor": {"type": "revolute", "angle_min": -1, "angle_max": 1, **MOTOR},

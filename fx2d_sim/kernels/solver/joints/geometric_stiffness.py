@@ -23,8 +23,8 @@ def add_stabilising_inertia(w: World, h: float) -> Lanes:
     """Return the value of `Progress.lagging`."""
     lagging, w.counts[0].slowed = uniform(w, 0.0), False
     margin = float32(STABILITY_MARGIN if enabled(w, Stage.STABILISING_INERTIA.value) else 0.0)
-    for mover in range(len(w.movers)):
-        index = w.movers[mover]
+    for mover in range(w.counts[0].movers):
+        index = w.live_movers[mover]
         body, info = w.bodies[index], w.body_infos[index]
         if info.first_end == info.last_end:
             continue
@@ -60,8 +60,8 @@ def speed_taken(w: World, n: int, k: int) -> Lanes:
 def lacking_inertia(w: World, h: Lanes) -> Lanes:
     """The most that any link would get at this substep, under its present tension."""
     most = uniform(w, 0.0)
-    for mover in range(len(w.movers)):
-        index = w.movers[mover]
+    for mover in range(w.counts[0].movers):
+        index = w.live_movers[mover]
         if w.body_infos[index].first_end < w.body_infos[index].last_end:
             most = max(w.bodies[index].tension * h * h * STABILITY_MARGIN - w.loads[index].effective_inertia, most)
     return most

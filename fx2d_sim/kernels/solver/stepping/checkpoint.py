@@ -2,7 +2,7 @@
 
 from fx2d_sim.kernels.collision.broad_phase import pairs_in_use
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, pair_at
 from fx2d_sim.kernels.simd.compiling import stage
 from fx2d_sim.kernels.simd.lanes import Mask, negate, where
 from fx2d_sim.kernels.simd.triples import choose
@@ -13,8 +13,8 @@ from fx2d_sim.kernels.solver.stepping.reset import clear_pairs, set_drivetrain
 @stage
 def save_checkpoint(w: World) -> None:
     """Only what a step changes and the next try would read, since every step pays for this."""
-    for mover in range(len(w.movers)):
-        w.saved_bodies[mover] = w.bodies[w.movers[mover]]
+    for mover in range(w.counts[0].movers):
+        w.saved_bodies[mover] = w.bodies[w.live_movers[mover]]
     for n in range(len(w.nodes)):
         w.saved_joints[n] = w.joints[w.nodes[n].joint].active
         for k in range(3):
@@ -30,14 +30,14 @@ def save_checkpoint(w: World) -> None:
         for index in range(pairs_in_use(w)):
             w.saved_pairs[index] = w.pairs[index]
     else:
-        for index in range(len(w.pairs)):
-            w.saved_pairs[index].force = w.pairs[index].force
+        for number in range(w.counts[0].pairs):
+            w.saved_pairs[number].force = w.pairs[pair_at(w, number)].force
 
 
 @stage
 def roll_back(w: World, mask: Mask) -> None:
-    for mover in range(len(w.movers)):
-        body, saved = w.bodies[w.movers[mover]], w.saved_bodies[mover]
+    for mover in range(w.counts[0].movers):
+        body, saved = w.bodies[w.live_movers[mover]], w.saved_bodies[mover]
         keep_unless(negate(mask), body, saved)
         body.tension, body.extra_inertia = (
             where(mask, saved.tension, body.tension),
@@ -69,8 +69,9 @@ def roll_back(w: World, mask: Mask) -> None:
             w.pairs[index] = w.saved_pairs[index]
     else:
         clear_pairs(w, mask)
-        for index in range(len(w.pairs)):
-            w.pairs[index].force = choose(mask, w.saved_pairs[index].force, w.pairs[index].force)
+        for number in range(w.counts[0].pairs):
+            pair = w.pairs[pair_at(w, number)]
+            pair.force = choose(mask, w.saved_pairs[number].force, pair.force)
 
 
 @stage

@@ -13,7 +13,7 @@ from fx2d_sim.kernels.collision.manifolds import find_contacts
 from fx2d_sim.kernels.constants import MAX_CORRECTION, SLOP
 from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.tables import STATIC
-from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.data.world import World, pair_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, float32, uniform, where
 
@@ -45,8 +45,8 @@ def look_before_moving(w: World, h: float) -> None:
     unsafe = (w.settings[0].safe_time < half) & (travel * h > scaled(w, SLOP))
     if not anywhere(unsafe):
         return
-    for index in range(w.counts[0].pairs):
-        w.contacts[index].near = where(unsafe, 0.0, 1.0)
+    for number in range(w.counts[0].pairs):
+        w.contacts[pair_at(w, number)].near = where(unsafe, 0.0, 1.0)
     find_contacts(w, h + half, True, where(unsafe, 0.0, 1.0))
     deepest = zero
     for index in range(w.counts[0].contacts):

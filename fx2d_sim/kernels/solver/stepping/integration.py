@@ -30,7 +30,8 @@ def invert_masses(w: World) -> None:
         motion.vx = motion.vy = motion.spin = motion.inverse_mass = motion.inverse_inertia = 0.0
         if w.body_infos[index].kind == DYNAMIC:
             motion.inverse_mass, motion.inverse_inertia = 1.0 / body.mass, 1.0 / body.inertia
-            lightest, heaviest = max(lightest, motion.inverse_mass), max(heaviest, body.mass)
+            on = w.frames[index].enabled if len(w.live) else uniform(w, 1.0)
+            lightest, heaviest = max(lightest, motion.inverse_mass * on), max(heaviest, body.mass * on)
     w.progress[0].pile_weight = max(lightest * heaviest * (PILE_WEIGHT / EASY_MASS_RATIO), PILE_WEIGHT)
 
 
@@ -49,6 +50,8 @@ def gather_loads(w: World, h: float) -> None:
         load.torque = body.torque * h
         decay = body.damping * h
         load.damping_factor = 1.0 / (1.0 + decay * (1.0 + decay * 0.5))
+        if len(w.live):
+            load.damping_factor *= w.frames[index].enabled
         if w.body_infos[index].first_end == w.body_infos[index].last_end:
             continue
         load.effective_inertia, drag = body.inertia, uniform(w, UNCAPPED)
@@ -63,14 +66,14 @@ def gather_loads(w: World, h: float) -> None:
 
 @stage
 def integrate_velocities(w: World) -> None:
-    for mover in range(len(w.movers)):
-        index = w.movers[mover]
+    for mover in range(w.counts[0].movers):
+        index = w.live_movers[mover]
         body, motion, load = w.bodies[index], w.motions[index], w.loads[index]
         motion.vx = (body.vx + load.dvx) * load.damping_factor
         motion.vy = (body.vy + load.dvy) * load.damping_factor
         motion.spin = (body.spin + load.torque * motion.inverse_inertia) * load.damping_factor
     for mover in range(len(w.drags)):
-        motion = w.motions[w.movers[mover]]
+        motion = w.motions[w.live_movers[mover]]
         set_velocity(motion, add(velocity(motion), velocity(w.drag_changes[mover])))
 
 
@@ -123,8 +126,8 @@ def keep_unless(mask: Mask, body: Body, before: Body) -> None:
 def store_velocities(w: World) -> None:
     """Take the solver's velocities as the bodies' own, and free `motions` to hold displacements."""
     jolt = uniform(w, 0.0)
-    for mover in range(len(w.movers)):
-        body, motion = w.bodies[w.movers[mover]], w.motions[w.movers[mover]]
+    for mover in range(w.counts[0].movers):
+        body, motion = w.bodies[w.live_movers[mover]], w.motions[w.live_movers[mover]]
         jolt = max(abs(motion.vx - body.vx) + abs(motion.vy - body.vy), jolt)
         # Adding 0 turns -0 into 0: the sign of a zero depends on which idle rows other lanes caused to run.
         body.vx, body.vy, body.spin = motion.vx + 0.0, motion.vy + 0.0, motion.spin + 0.0
@@ -134,8 +137,8 @@ def store_velocities(w: World) -> None:
 
 @stage
 def integrate_positions(w: World, h: float) -> None:
-    for mover in range(len(w.movers)):
-        index = w.movers[mover]
+    for mover in range(w.counts[0].movers):
+        index = w.live_movers[mover]
         body, correction = w.bodies[index], w.motions[index]
         prefetch(w)
         move(body, (body.vx * h + correction.vx, body.vy * h + correction.vy, body.spin * h + correction.spin))

@@ -48,9 +48,9 @@ def finest_level(w: World, h: float) -> int:
 def _twice_kinetic_energy(w: World) -> Lanes:
     """With a floor for each link under tension, below which its motion is rounding error."""
     total = uniform(w, 0.0)
-    for mover in range(len(w.movers)):
-        if w.body_infos[w.movers[mover]].kind == DYNAMIC:
-            body = w.bodies[w.movers[mover]]
+    for mover in range(w.counts[0].movers):
+        if w.body_infos[w.live_movers[mover]].kind == DYNAMIC:
+            body = w.bodies[w.live_movers[mover]]
             turning = where(body.inertia < UNCAPPED, body.inertia * body.spin * body.spin, 0.0)
             total += body.mass * (body.vx * body.vx + body.vy * body.vy) + turning
             total += abs(body.tension) * (STILL_TURN**2 / 4 / ENERGY_TOLERANCE)
@@ -74,10 +74,10 @@ def _potential_range(w: World) -> Lanes:
 def _unresolved(w: World, h: float, level: int) -> Lanes:
     """Positive where the error in energy, or a link's turn, is too great. Also notes where it nearly is."""
     attempt, spin = w.attempts[0], uniform(w, 0.0)
-    for mover in range(len(w.movers) if len(w.nodes) else 0):
-        info = w.body_infos[w.movers[mover]]
+    for mover in range(w.counts[0].movers if len(w.nodes) else 0):
+        info = w.body_infos[w.live_movers[mover]]
         if info.first_end < info.last_end:
-            spin = max(abs(w.bodies[w.movers[mover]].spin), spin)
+            spin = max(abs(w.bodies[w.live_movers[mover]].spin), spin)
     excess, overturn = attempt.error - attempt.dissipation, spin * h - LONGEST_TURN
     if level or anywhere(excess > 0.0):
         allowed = attempt.dissipation + _twice_kinetic_energy(w) * ENERGY_TOLERANCE

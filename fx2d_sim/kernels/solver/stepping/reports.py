@@ -1,7 +1,7 @@
 """The sums over a step that callers read afterwards: efforts, reactions and contact impulses."""
 
 from fx2d_sim.kernels.data.tables import NO_MOTOR
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, pair_at
 from fx2d_sim.kernels.simd.compiling import kernel
 from fx2d_sim.kernels.simd.lanes import uniform
 from fx2d_sim.kernels.simd.triples import choose, clamp
@@ -18,7 +18,8 @@ def open_reports(w: World) -> None:
         joint.reaction = choose(asleep, joint.reaction, (zero, zero, zero))
         for k in range(3):
             w.axes[3 * node.joint + k].effort = 0.0
-    for index in range(w.counts[0].pairs):
+    for number in range(w.counts[0].pairs):
+        index = pair_at(w, number)
         if not w.pair_infos[index].dormant:
             w.pairs[index].impulse, w.pairs[index].touching = (0.0, 0.0, 0.0), 0.0
 
