@@ -77,6 +77,8 @@ FREE_COMPLIANCE = 1e12
 """Ratio to a row's inverse mass: of an axis that is free, so large that its row gives no impulse."""
 CLOSING_SPEED = 4.0
 """m/s or rad/s: the fastest that a joint closes if it starts apart. Faster would throw its bodies."""
+PINNED_SLOP = 3e-5
+"""m or rad, scaled: the gap that a pinned world leaves in a joint. Closing it would turn rounding error into speed."""
 STABILITY_MARGIN = 2.0
 """1/rad²: inertia is added to keep (ωh)² of a link under tension below the inverse of this. The limit is 4."""
 DRIFT_PHASE = 2e-4

@@ -58,6 +58,7 @@ JOINT_VALUES = {
 PHYSICALLY_IDLE = {
     ("static", "damping"): "there is no velocity to damp",
     ("unpushable", "damping"): "there is no velocity to damp",
+    ("disabled", "enabled"): "it is disabled already",
     ("rope", "rest"): "there is no stiffness",
     **{("rope", name): "it stays taut" for name in ("damping", "lower", "armature", "dry_friction")},
 }

@@ -21,6 +21,7 @@ from fx2d_sim.kernels.constants import (
     ENERGY_TOLERANCE,
     FREE_COMPLIANCE,
     MOTOR_HEADROOM,
+    PINNED_SLOP,
     SPEED_TOLERANCE,
     UNCAPPED,
 )
@@ -63,15 +64,16 @@ def _is_live(w: World, n: int) -> Mask:
 
 
 @kernel
-def _lock(axis: Axis, info: AxisInfo, joint_row: JointRow, rate: float, nominal_rate: Lanes) -> None:
+def _lock(axis: Axis, info: AxisInfo, joint_row: JointRow, rate: float, nominal_rate: Lanes, slop: Lanes) -> None:
     closing, joint_row.compliance = (axis.rest - joint_row.position) * rate, 0.0
     if info.compliant:
         joint_row.compliance = axis.compliance * (rate * rate)
         max_speed = CLOSING_SPEED + 100.0 * joint_row.compliance / (joint_row.inverse_mass + 1e-20)
         closing = clamp(closing, -max_speed, max_speed)
     else:
+        gap = max(abs(axis.rest - joint_row.position) - slop, 0.0)
         # A gap that a longer substep left closes no faster for the halving, which would throw the bodies.
-        max_speed = min(abs(axis.rest - joint_row.position) * nominal_rate + abs(joint_row.curvature), CLOSING_SPEED)
+        max_speed = min(gap * nominal_rate + abs(joint_row.curvature), CLOSING_SPEED)
         closing = min(max(closing, -max_speed), max_speed)
     joint_row.bias = closing - joint_row.curvature
 
@@ -162,6 +164,7 @@ def _release(joint_row: JointRow, limit: Limit, live: Mask) -> None:
 
 @stage
 def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
+    slop = w.settings[0].pinned * scaled(w, PINNED_SLOP)
     for n in range(len(w.nodes)):
         linearise_joint(w, n, h, False)
         begin_pivot(w, n)
@@ -170,7 +173,7 @@ def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
         for k in range(3):
             if w.axis_infos[3 * n + k].locked:
                 axis, info = w.axes[3 * w.nodes[n].joint + k], w.axis_infos[3 * n + k]
-                _lock(axis, info, w.joint_rows[3 * n + k], rate, w.attempts[0].nominal_rate)
+                _lock(axis, info, w.joint_rows[3 * n + k], rate, w.attempts[0].nominal_rate, slop)
             else:
                 _free_axis(w, n, k, h, rate, retry)
         if anywhere(negate(_is_live(w, n))):
