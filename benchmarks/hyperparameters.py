@@ -18,10 +18,10 @@ import yaml
 
 import fx2d_gym
 from fx2d_gym.comparison.statistics import MARGIN
-from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.learners.cma_es import GainSearch
 from fx2d_gym.learners.hyperparameters import CMA
 from fx2d_gym.learners.seeds import VALIDATION
+from fx2d_gym.policies.baseline import controller_modes
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.job import Job
 from fx2d_gym.runs.recipes import load_recipe, recipe_of

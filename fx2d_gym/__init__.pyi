@@ -5,13 +5,15 @@ from .api.make import make, make_vec
 from .api.state import State
 from .api.vector_env import VectorEnv
 from .comparison.plan import compare
-from .control.baseline import Baseline
 from .control.linear import linearize
 from .control.mpc import MPC
 from .control.regulator import lqr
 from .exporting.export import export
 from .fitting.result import Fit, load_fit
 from .fitting.run import fit
+from .policies.baseline import Baseline
+from .policies.interface import Interface
+from .policies.lookup import reference_baseline, reference_policy
 from .policies.network import Network, load_policy
 from .policies.policy import Policy, controller
 from .policies.predictor import Predictor
@@ -19,7 +21,7 @@ from .policies.sb3_import import from_sb3, load_sb3
 from .rollouts.animation import Animation, side_by_side
 from .rollouts.results import RolloutResult
 from .rollouts.runner import Rollout, rollout
-from .runs.references import reference_baseline, reference_policy, reference_scores
+from .runs.references import reference_scores
 from .runs.single import train, tune
 from .task.catalog import task_names
 from .task.helpers import closeness, wrap
@@ -40,6 +42,7 @@ __all__ = [
     "Env",
     "Fit",
     "Gain",
+    "Interface",
     "Marker",
     "Memory",
     "Named",

@@ -11,7 +11,7 @@ from fx2d_gym.api import pickles
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS, RenderModes
 from fx2d_gym.api.state import State
-from fx2d_gym.episode.settings import option_names
+from fx2d_gym.episode.options import option_names
 from fx2d_gym.task.access import Access
 from fx2d_gym.task.lookup import TaskLike, TaskReference
 from fx2d_gym.task.task import Task, refuse_change
@@ -52,7 +52,7 @@ class EnvBase:
 
     def _fix_options(self) -> None:
         own = {name for name in dir(self) if name not in _FIXED_ATTRIBUTES}
-        names = {*option_names(self.task), *RENDER_OPTIONS, *self._arguments, "threads", "device"}
+        names = {*option_names(self.task), *RENDER_OPTIONS, *self._arguments}
         self._fixed = frozenset(names - own)
 
     def __setattr__(self, name: str, value: Any) -> None:

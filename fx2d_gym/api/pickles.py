@@ -21,6 +21,14 @@ HOMES = {
     "fx2d_gym.TaskReference": "fx2d_gym.task.lookup",
     "fx2d_gym.TaskAddress": "fx2d_gym.task.lookup",
     "fx2d_gym.sb3.VecEnv": "fx2d_gym.api.sb3",
+    "fx2d_gym.TaskController": "fx2d_gym.policies.policy",
+    "fx2d_gym.DelayRegulator": "fx2d_gym.control.regulator",
+    "fx2d_gym.NormalizedModel": "fx2d_gym.policies.sb3_import",
+    "fx2d_gym.Unstored": "fx2d_gym.policies.interface",
+    "fx2d_gym.released_baseline": "fx2d_gym.policies.baseline",
+    "fx2d_gym.controller_action": "fx2d_gym.episode.actuation",
+    "fx2d_sim.Discarded": __name__,
+    "fx2d_gym.Discarded": __name__,
     "fx2d_gym.Problem": "fx2d_gym.rollouts.problem",
     "fx2d_gym.Margins": "fx2d_gym.control",
     "fx2d_gym.Linearization": "fx2d_gym.control",
@@ -36,6 +44,7 @@ HOMES = {
 }
 """Each kind that is not a public name. When its class moves, change its entry."""
 
+_PARTS = "Blueprint BodyPart BodyKind ShapePart ShapeKind JointPart AxisPart FrameKind"
 RELEASED = {
     # 0.1
     "fx2d_gym.env": "Env",
@@ -49,14 +58,25 @@ RELEASED = {
     "fx2d_gym.tasks.world": "World",
     "fx2d_gym.problem": "Problem",
     "fx2d_gym.rollouts.policy": "Policy",
-    "fx2d_sim.description.parts": "ControlMode",
+    "fx2d_gym.tasks.actuation": "controller_action",
+    "fx2d_gym.control.baseline": "Baseline _rebuilt=released_baseline _Law=Discarded",
+    "fx2d_sim.description.parts": " ".join(["ControlMode", *(f"{name}=Discarded" for name in _PARTS.split())]),
     # 0.2
+    "fx2d_gym.task.actuation": "controller_action",
     "fx2d_gym.training.run": "Run",
 }
 """The modules that released pickles and docs name, with the kinds in each. "Old=New" is for one that was renamed.
 
 It is frozen: it says nothing of where a class lives now, and later pickles name no module.
 """
+
+
+class Discarded:
+    """Takes the place of a part of an old pickle that its owner makes again."""
+
+    def __init__(self, *arguments: Any) -> None: ...
+
+    def __setstate__(self, state: Any) -> None: ...
 
 
 class _ReleasedModules(MetaPathFinder, Loader):

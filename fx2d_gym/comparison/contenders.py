@@ -1,15 +1,16 @@
 """Who takes part in a comparison."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from fx2d_gym.policies import Network
-from fx2d_gym.policies.policy import Policy, check_fit
+from fx2d_gym.episode.options import given, plant_options
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.sb3_import import import_or_wrap, is_sb3_model
-from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.run import Run
 from fx2d_sim.pickling import picklable
 
@@ -60,24 +61,23 @@ class Contender:
         return dict(zip(("steps", "seconds", "cpu_seconds"), np.mean(costs, 0).tolist(), strict=True)) if costs else {}
 
 
-def plant_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that every contender shares, however it acts."""
-    return {name: value for name, value in options.items() if name not in ACTION_OPTIONS}
-
-
 def entry(name: str, controller: Any, problem: Problem) -> Contender:
-    """A user's own controller. It acts as the agent does, unless it is a saved policy that says otherwise."""
+    """A user's own controller. It acts as the agent does, unless its interface says otherwise."""
+    subject, stored = f"The entry {name!r}", isinstance(controller, str | PathLike)
     if is_sb3_model(controller):
         controller = import_or_wrap(controller)
-    if not (isinstance(controller, Policy) or callable(controller) or hasattr(controller, "predict")):
-        raise ValueError(f"The entry {name!r} is not a controller: it cannot be called, and has no `predict`")
-    about = getattr(controller, "about", {})
-    if "options" in about:
-        problem = Problem(problem.task, plant_options(problem.options) | about["options"])
-    check_fit(controller, problem, problem.name, f"The entry {name!r}")
-    if isinstance(controller, Network) and controller.inputs != len(problem.observation_names):
-        raise ValueError(
-            f"The entry {name!r} takes {controller.inputs} observations, "
-            f"but {problem.name} gives {len(problem.observation_names)}"
-        )
+    if not (stored or isinstance(controller, Policy) or callable(controller) or hasattr(controller, "predict")):
+        raise ValueError(f"{subject} is not a controller: it cannot be called, and has no `predict`")
+    own = stored or getattr(getattr(controller, "interface", None), "control_mode", None)
+    shared = plant_options(problem.options) if own else problem.options
+    controller, options, _ = find_controller(problem.task, controller, shared, subject=subject)
+    # A setting may change the reward or the machine, which must be the same for every contender.
+    for setting in plant_options(options).keys() - given(shared).keys():
+        made, here = options.pop(setting), getattr(problem.task_class, setting, None)
+        if not np.array_equal(made, here) and setting not in ("substeps", "fine_substeps"):
+            raise ValueError(
+                f"{subject} was made with {setting}={made!r}, and {problem.name} has {here!r}. All contenders share "
+                f"one task, so give {setting} to the comparison"
+            )
+    problem = Problem(problem.task, options) if own else problem
     return Contender(name, "Entered as it is; what it cost to make is not known.", problem, [controller])

@@ -7,16 +7,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fx2d_gym.comparison import robustness as curves
-from fx2d_gym.comparison.contenders import PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry, plant_options
+from fx2d_gym.comparison.contenders import PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry
 from fx2d_gym.comparison.realism import HISTORY, realistic_options
 from fx2d_gym.comparison.result import OUTPUTS, Comparison
 from fx2d_gym.comparison.scoring import score, tracked_names
 from fx2d_gym.comparison.statistics import MARGIN
 from fx2d_gym.control import Baseline, margins
-from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.control.mpc import plan_episodes
+from fx2d_gym.episode.options import plant_options
 from fx2d_gym.extras import require
 from fx2d_gym.learners.seeds import TEST
+from fx2d_gym.policies.baseline import controller_modes
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.runs.folders import claim

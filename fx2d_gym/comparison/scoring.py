@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.comparison import metrics
-from fx2d_gym.comparison.contenders import Contender, plant_options
+from fx2d_gym.comparison.contenders import Contender
 from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.results import RolloutResult
@@ -80,7 +80,6 @@ def _metrics(problem: Problem, result: RolloutResult, penalties: Callable[[], di
 
 def _idle_errors(problem: Problem) -> dict[str, float]:
     """The largest error of each tracked signal under zero actions: the least that a step after a fall is charged."""
-    options = plant_options(problem.options) | {"control_mode": problem.options["control_mode"]}
-    result = rollout(problem.task, None, IDLE_EPISODES, seed=TEST, record="tracking", **options)
+    result = rollout(problem.task, None, IDLE_EPISODES, seed=TEST, record="tracking", **problem.idle_options)
     pairs = {name: tracked_pair(result, name) for name in tracked_names(result)}
     return {name: float(metrics.errors(a, b, recorded_steps(result)).max()) for name, (a, b) in pairs.items()}

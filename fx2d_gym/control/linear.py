@@ -13,6 +13,7 @@ from fx2d_gym.episode.actuation import action_scaling
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.episode.episode import Episode
 from fx2d_gym.episode.sensor_errors import SENSOR_ERRORS
+from fx2d_gym.policies.interface import Interface
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.helpers import wrap
@@ -54,12 +55,21 @@ class Linearization:
     """The length of one step, in s."""
     action_ranges: np.ndarray
     """The (low, high) of each command: [actions, 2]."""
-    about: dict[str, Any]
+    interface: Interface
     """The task and its options, which `lqr` passes on to its policy."""
     action_delay: int = 0
     """The steps that a command waits before it acts."""
     observation_delay: int = 0
     """The steps by which the observation lags."""
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """`interface` as plain data."""
+        return self.interface.record()
+
+    def __setstate__(self, released: dict[str, Any]) -> None:
+        """From a pickle of 0.1 or 0.2."""
+        vars(self).update(interface=Interface.from_record(released.pop("about")), **released)
 
 
 def linearize(
@@ -136,7 +146,7 @@ def linearize(
         after, gaps = step(shares)
     a, b = gaps[:size].T / (2.0 * NUDGE), gaps[size:].T / (2.0 * NUDGE * shares * half)
     c, drift = _observation_slopes(seen[:size], seen[-1], seen[total : total + size]), unwrapped(after[-1] - x)
-    model = Linearization(names, a, b, c, x, command, seen[-1], drift, episode.task.dt, ranges, problem.about_policy())
+    model = Linearization(names, a, b, c, x, command, seen[-1], drift, episode.task.dt, ranges, problem.interface)
     return _delayed(model, int(drawn.get("observation_delay", 0)), int(drawn.get("action_delay", 0)))
 
 
@@ -169,7 +179,7 @@ def _delayed(model: Linearization, late: int, waiting: int) -> Linearization:
     present = model.a @ picks[:size] + model.b @ commands[-actions:]
     following = np.vstack([present, picks[: first - size], commands[:-actions]])
     earlier = [f"{name}[-{k + 1}]" for k in range(late) for name in model.names]
-    sent = [f"{name}.command[-{k + 1}]" for k in range(waiting) for name in model.about["action_names"]]
+    sent = [f"{name}.command[-{k + 1}]" for k in range(waiting) for name in model.interface.action_names or ()]
     return replace(
         model,
         names=(*model.names, *earlier, *sent),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.episode.conditions import LONGEST_DELAY
-from fx2d_gym.policies.policy import options_for
-from fx2d_gym.rollouts.problem import ACTION_OPTIONS, Problem
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.lookup import TaskLike
@@ -59,7 +59,8 @@ def margins(task: TaskLike, policy: Any, episodes: int = 32, *, seed: int = 0, *
         seed: The first episode's seed. Every level has the same episodes.
         **options: Those of the environment.
     """
-    problem = Problem(task, options_for(task, policy, options))
+    policy, options, _ = find_controller(task, policy, options)
+    problem = Problem(task, options)
     kind, options = _with_command_gain(problem.task_class), dict(problem.options)
     changes = [(0, 0), *((sign * level, 0) for sign in (-1, 1) for level in DECIBELS), *((0, each) for each in DELAYS)]
     decibels, delays = np.repeat(changes, episodes, axis=0).T
@@ -77,8 +78,7 @@ def margins(task: TaskLike, policy: Any, episodes: int = 32, *, seed: int = 0, *
         kind if "effort" in modes else task, policy, len(seeds), seed=seeds, record="effort_share", **options
     )
 
-    plant = {name: value for name, value in problem.options.items() if name not in ACTION_OPTIONS}
-    idle = rollout(task, None, episodes, seed=seed, control_mode=problem.options["control_mode"], **plant).returns
+    idle = rollout(task, None, episodes, seed=seed, **problem.idle_options).returns
     nominal, *leads = result.returns.reshape(len(changes), episodes).mean(axis=1, dtype=float) - idle.mean(dtype=float)
     if nominal <= 0.0:
         return None

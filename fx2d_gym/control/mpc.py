@@ -8,7 +8,11 @@ import numpy as np
 
 from fx2d_gym.api.dict_observations import as_vector
 from fx2d_gym.api.make import make_vec
+from fx2d_gym.episode.options import Kind, for_worlds, given, of_kinds, option_names
+from fx2d_gym.policies.measuring import interface_of
+from fx2d_gym.policies.policy import refuse_sampling
 from fx2d_gym.rollouts.runner import Rollout
+from fx2d_gym.task.lookup import find_task
 
 
 class MPC:
@@ -27,7 +31,8 @@ class MPC:
         noise: The largest variation's standard deviation, in action units. The others go down to a hundredth of it, so
             that one planner both explores and holds still.
         seed: Seeds the variations.
-        **options: Those that `env` was made with.
+        **options: Changes to the options that `env` was made with, such as fewer `substeps`. Any that would change
+            what an action means is refused.
     """
 
     def __init__(
@@ -54,7 +59,14 @@ class MPC:
         # Knots crowd towards the present, the only part of a plan that is ever carried out.
         times = np.geomspace(1, horizon, knots)
         self._lines = np.array([np.interp(np.arange(1, horizon + 1), times, heights) for heights in np.eye(knots)])
+        kind, own = self.env.task, self.env._arguments
+        own = of_kinds(kind, {name: own[name] for name in own.keys() & option_names(kind)}, ~Kind.HOST)
+        self.interface = interface_of(self.env.batch.episode, own)
+        """That of `env`."""
+        options = own | self.interface.options | given(options)
+        options = for_worlds(kind, options, worlds, lambda values: values.repeat(samples, 0))
         self._runner = Rollout(task, self.plan.repeat(samples, 0), episodes=worlds * samples, steps=horizon, **options)
+        interface_of(self._runner.batch.episode, options).check(self.interface, "This planner")
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
@@ -63,6 +75,7 @@ class MPC:
 
         `observation` only says whether one action is wanted or a batch. `episode_start` clears a world's plan.
         """
+        refuse_sampling(deterministic, "MPC")
         (worlds, horizon, actions), samples = self.plan.shape, len(self._sizes)
         if episode_start is not None:
             self.plan[np.asarray(episode_start, bool).reshape(worlds)] = 0.0
@@ -86,7 +99,8 @@ class MPC:
 
 def plan_episodes(task: Any, episodes: int, seed: int, search: Mapping[str, Any], **options: Any) -> np.ndarray:
     """MPC's actions [episodes, steps, actions] in the episodes seeded `seed + i`. A rollout replays them exactly."""
-    with closing(make_vec(task, episodes, **options)) as envs, closing(MPC(task, envs, **search, **options)) as planner:
+    host = of_kinds(find_task(task), options, Kind.HOST)
+    with closing(make_vec(task, episodes, **options)) as envs, closing(MPC(task, envs, **search, **host)) as planner:
         observations, _ = envs.reset(seed=seed)
         actions = []
         for _ in range(planner.env.task.max_episode_steps):

@@ -10,7 +10,9 @@ from fx2d_gym.control.linear import Linearization
 from fx2d_gym.episode.actuation import action_scaling
 from fx2d_gym.extras import require
 from fx2d_gym.policies import Network
-from fx2d_gym.policies.policy import Policy
+from fx2d_gym.policies.interface import Interface
+from fx2d_gym.policies.policy import Policy, refuse_sampling
+from fx2d_sim.pickling import picklable
 
 
 def lqr_gain(a: Any, b: Any, q: Any, r: Any) -> np.ndarray:
@@ -51,21 +53,23 @@ def lqr(model: Linearization, q: Any, r: Any) -> Any:
     feedback = -gain @ x / half[:, None]
     weight, bias = feedback[:, :size] @ np.linalg.pinv(c), (model.command - centre) / half
     if not len(sent):
-        return Network([(weight, bias)], mean=model.observation, about=model.about)
+        return Network([(weight, bias)], mean=model.observation, about=model.interface)
     recall = feedback[:, size:] * np.tile(half, len(sent))
     bias = bias - recall @ np.tile(bias, len(sent))
-    return DelayRegulator({"weight": weight, "recall": recall, "bias": bias, "mean": model.observation}, model.about)
+    return DelayRegulator(
+        {"weight": weight, "recall": recall, "bias": bias, "mean": model.observation}, model.interface
+    )
 
 
+@picklable("fx2d_gym.DelayRegulator")
 class DelayRegulator(Policy):
     """Linear feedback on the observation and on its own last actions, which are zero when an episode starts."""
 
-    def __init__(self, parameters: Mapping[str, Any], about: Mapping[str, Any]) -> None:
-        super().__init__(self._act, parameters)
-        self.about = about
+    def __init__(self, parameters: Mapping[str, Any], interface: Interface) -> None:
+        self.parameters, self.interface = dict(parameters), interface
         self._sent = np.zeros((0, 0))
 
-    def _act(self, seen: Any, parameters: Any, memory: Any) -> Any:
+    def function(self, seen: Any, parameters: Any, memory: Any) -> Any:
         sent = memory.get("sent", np.zeros(parameters["recall"].shape[1]))
         action, memory["sent"] = _feed_back(parameters, seen.vector, sent)
         return action
@@ -74,7 +78,8 @@ class DelayRegulator(Policy):
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:
         """The last actions carry over from call to call, or through `state`. `episode_start` clears them."""
-        rows = np.atleast_2d(observation := as_vector(observation, self.about["observation_names"]))
+        refuse_sampling(deterministic, "A regulator")
+        rows = np.atleast_2d(observation := as_vector(observation, self.interface.observation_names))
         sent, shape = self._sent if state is None else state[0], (len(rows), self.parameters["recall"].shape[1])
         kept = np.logical_not(np.reshape(episode_start if episode_start is not None else False, (-1, 1)))
         sent = np.where(kept, sent, 0.0) if sent.shape == shape else np.zeros(shape)

@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.episode.conditions import ALL_NAMES, NAMES
-from fx2d_gym.episode.drive_conditions import is_drive_condition
+from fx2d_gym.episode.conditions import ALL_NAMES
+from fx2d_gym.episode.options import Kind, kind_of, option_names
 from fx2d_gym.task.named import unknown
+from fx2d_gym.task.spelling import check_hook_names
 from fx2d_gym.task.task import Task, refuse_change
 from fx2d_sim.runtime.single_world import default_substeps
 from fx2d_sim.spec.values import suggestion
 
-EPISODE_OPTIONS = ("action_type", "residual_scale", "controller_gains", "history", "observation_type", "draggable")
 _MERGED = ("ranges", "conditions", "reset_options")
 
 
@@ -24,14 +24,9 @@ class UnknownOptionError(TypeError, ValueError):
     """Worded as Python words it, since libraries such as TorchRL try keywords and drop those refused in this way."""
 
 
-def option_names(task: Task) -> set[str]:
-    kind = type(task)
-    attributes = {name for name in dir(kind) if not name.startswith("_") and not callable(getattr(kind, name))}
-    return {*attributes, *ALL_NAMES, *EPISODE_OPTIONS, *task.ranges} - {"folder"}
-
-
 def configure(kind: type[Task], settings: Mapping[str, Any]) -> tuple[Task, dict[str, Any]]:
     """An instance with the settings applied, and the ranges that it draws from. None leaves a setting as it is."""
+    check_hook_names(kind)
     task = kind()
     if absent := [name for name in settings.get("reset_options") or () if name not in task.reset_options]:
         raise unknown(f"{kind.__name__} reset option", absent[0], task.reset_options)
@@ -46,7 +41,7 @@ def configure(kind: type[Task], settings: Mapping[str, Any]) -> tuple[Task, dict
             raise UnknownOptionError(f"{kind.__name__} got an unexpected keyword argument {name!r}; {hint}")
         if value is None or name in _MERGED:
             continue
-        if name in NAMES or name in ranges or is_drive_condition(task, name):
+        if kind_of(task, name) is Kind.CONDITION:
             ranges[name] = value
         else:
             setattr(task, name, value)

@@ -5,17 +5,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fx2d_gym.api.batch import Batch
 from fx2d_gym.control.mpc import MPC
-from fx2d_gym.episode.conditions import NAMES
-from fx2d_gym.episode.drive_conditions import is_drive_condition
+from fx2d_gym.episode.options import Kind, given, of_kinds, option_names
 from fx2d_gym.exporting.c_header import c_header
 from fx2d_gym.exporting.controller import describe
 from fx2d_gym.extras import require
-from fx2d_gym.policies.network import Network
-from fx2d_gym.policies.policy import Policy, check_fit, named_controller, options_for, stated_options
-from fx2d_gym.policies.sb3_import import NormalizedModel, from_sb3
-from fx2d_gym.runs.lookup import find_policy
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.policies.policy import Policy
+from fx2d_gym.policies.sb3_import import NormalizedModel, from_sb3, with_normalization
 from fx2d_gym.task.lookup import TaskLike, find_task
 from fx2d_sim.spec.atomic import write_atomically
 
@@ -28,10 +25,10 @@ def export(task: TaskLike, policy: Any, out: str | PathLike[str], **options: Any
 
     Args:
         task: The task that the controller was made for.
-        policy: "pid" or "agent" for the stored ones, what `fx2d train` or `fx2d tune` wrote, any `Policy` such as a
-            `Network` or a `Baseline`, or a Stable-Baselines3 model that `from_sb3` takes.
+        policy: "pid" or "agent" for the stored ones, "untuned", what `fx2d train` or `fx2d tune` wrote, any `Policy`
+            such as a `Network` or a `Baseline`, or a Stable-Baselines3 model that `from_sb3` takes.
         out: A path that ends in .h or .onnx. ONNX needs the `export` extra.
-        **options: Those of the environment that the controller was made under and does not record, such as `dt`.
+        **options: Those of the environment. By default, those that the controller was made with.
 
     Raises:
         ValueError: The policy cannot run without Python, or was made for other observations, actions or another step.
@@ -44,12 +41,9 @@ def export(task: TaskLike, policy: Any, out: str | PathLike[str], **options: Any
     if path.suffix == ".onnx":
         require("export", "Exporting to ONNX")
     _check_options(task, options)
-    policy = _traceable(find_policy(task, policy, options))
-    _check_meaning(policy, options)
-    batch = Batch(task, 1, **options_for(task, policy, options))
+    policy, _, batch = find_controller(task, _traceable(policy), options)
     with closing(batch.device):
-        _check_sizes(policy, batch)
-        controller = describe(batch.episode, named_controller(batch.episode) if isinstance(policy, str) else policy)
+        controller = describe(batch.episode, policy)
     if path.suffix == ".h":
         write_atomically(path, c_header(controller))
     else:
@@ -62,14 +56,13 @@ def _check_options(task: TaskLike, options: dict[str, Any]) -> None:
     if options.get("pixels"):
         raise ValueError("A policy that sees pixels cannot be exported: the file takes the task's own observations")
     kind = find_task(task)
-    simulated = {*NAMES, *kind.ranges, "conditions", "ranges", "observation_type"}
-    simulated |= {name for name in options if is_drive_condition(kind, name)}
-    if unused := [name for name, value in options.items() if name in simulated and value is not None]:
+    simulated = {*of_kinds(kind, options, Kind.CONDITION), "observation_type"} & option_names(kind)
+    if unused := [name for name in given(options) if name in simulated]:
         raise ValueError(f"{unused[0]} belongs to the simulation and is no part of a controller, so leave it out")
 
 
-def _traceable(policy: Any) -> Policy | str:
-    if isinstance(policy, Policy | str):
+def _traceable(policy: Any) -> Any:
+    if isinstance(policy := with_normalization(policy), Policy | str | PathLike):
         return policy
     if isinstance(policy, NormalizedModel):
         return from_sb3(policy.model, policy.normalizer)
@@ -79,20 +72,3 @@ def _traceable(policy: Any) -> Policy | str:
         f"{policy!r:.60} cannot be exported, since it is not a recorded program. "
         "Write it in NumPy as Policy(function), or give its layers to Network"
     )
-
-
-def _check_meaning(policy: Policy | str, options: dict[str, Any]) -> None:
-    if isinstance(policy, Policy) and "options" in policy.about:
-        made = stated_options(policy.about["options"])
-        if wrong := [name for name in ("action_type", "history") if options.get(name) not in (None, made[name])]:
-            raise ValueError(f"This policy was made for {wrong[0]}={made[wrong[0]]!r}, not {options[wrong[0]]!r}")
-
-
-def _check_sizes(policy: Policy | str, batch: Batch) -> None:
-    name = type(batch.task).__name__
-    check_fit(policy, batch, name)
-    if isinstance(policy, Network) and policy.inputs != len(batch.observation_names):
-        raise ValueError(
-            f"This policy takes {policy.inputs} observations, and {name} gives {len(batch.observation_names)}. "
-            "Pass the options that it was trained with, such as `history`"
-        )

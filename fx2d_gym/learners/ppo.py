@@ -110,8 +110,8 @@ class ProximalPolicyOptimization:
         return Tally.of_steps(collector.records)
 
     def controller(self) -> Network:
-        about = {"log_std": round(float(self.actor.free.mean()), 3)}
-        return Network(self.actor.layers, activation=self.hyper.activation, about=about, **self.moments.parameters())
+        scaling = self.moments.parameters()
+        return Network(self.actor.layers, activation=self.hyper.activation, log_std=self.actor.free, **scaling)
 
     def state(self) -> dict[str, np.ndarray]:
         arrays = self.collector.state() | self.actor.state("actor") | self.critic.state("critic")

@@ -17,12 +17,11 @@ from fx2d_gym.learners.learner import CRITIC_LEAD
 from fx2d_gym.learners.mlp import CHUNK, MLP, adam, backward, bind, blend, forward, new_mlp
 from fx2d_gym.learners.normalization import Moments, load_normalized
 from fx2d_gym.learners.seeds import training_seed
-from fx2d_gym.policies.network import Network, layer_parameters, unsquashed
+from fx2d_gym.policies.network import LOG_STD_RANGE, Network, layer_parameters, unsquashed
 from fx2d_gym.rollouts.collector import Collector
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_sim.kernels.simd.compiling import stage
 
-LOG_STD_RANGE = -20.0, 2.0
 WARM_LOG_STD = -1.5
 """The noise about a policy that has been trained already."""
 SQUASH_FLOOR = 1e-6
@@ -107,7 +106,10 @@ class SoftActorCritic:
     def controller(self) -> Network:
         *hidden, (weight, bias) = self.actor.layers
         layers = [*hidden, (weight[: self.actions], bias[: self.actions])]
-        return Network(layers, activation=self.hyper.activation, squash="tanh", **self.moments.parameters())
+        log_std = weight[self.actions :], bias[self.actions :]
+        return Network(
+            layers, activation=self.hyper.activation, squash="tanh", log_std=log_std, **self.moments.parameters()
+        )
 
     def state(self) -> dict[str, np.ndarray]:
         arrays = {"collected": self.collected} | self.collector.state() | self.actor.state("actor")

@@ -4,19 +4,24 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fx2d_gym.api.dict_observations import as_vector
-from fx2d_gym.policies.policy import Policy
+from fx2d_gym.policies.interface import Interface
+from fx2d_gym.policies.policy import Policy, refuse_sampling
 from fx2d_gym.versioned_json import file_in, from_json, to_json
+from fx2d_sim.pickling import picklable
 from fx2d_sim.spec.atomic import write_atomically
 
 POLICY_FILE = "policy.npz"
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0.0)}
 SQUASHES: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "clip": lambda x: np.clip(x, -1.0, 1.0)}
+LOG_STD_RANGE = -20.0, 2.0
+SPREAD = "spread_weight", "spread_bias"
 NO_CLIP = float(np.finfo(np.float32).max)
 
 
@@ -31,7 +36,12 @@ def _leave_scaling_unknown(header: dict[str, Any]) -> None:
     """Version 2 recorded no `dt` and no `action_ranges`, so such a policy runs under any."""
 
 
-MIGRATIONS = (_keep_initial_gains, _leave_scaling_unknown)
+def _keep_mean_spread(header: dict[str, Any]) -> None:
+    """Version 3 recorded no task settings, and of PPO's spread only the mean over the actions."""
+    header["log_std"] = header.get("about", {}).pop("log_std", None)
+
+
+MIGRATIONS = (_keep_initial_gains, _leave_scaling_unknown, _keep_mean_spread)
 
 
 def layer_parameters(layers: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
@@ -47,6 +57,7 @@ def unsquashed(observation: Any, p: Mapping[str, Any], activation: str) -> Any:
     return x
 
 
+@picklable("fx2d_gym.Network")
 class Network(Policy):
     """A linear or multi-layer policy, `squash(layers(clip((observation - mean) / std)))`, that needs no torch.
 
@@ -59,8 +70,9 @@ class Network(Policy):
         mean: Subtracted from the observation.
         std: Divides the observation after that.
         clip: The bound on each normalised observation. By default there is none.
-        about: Plain data on where the policy belongs: the `task`, the `options` that give its actions their meaning,
-            `observation_names` and `action_names`, and the `dt` and `action_ranges` that it refuses to run without.
+        log_std: The logarithm of the spread with which it samples, before the squash: a number, one for each action, or
+            a (weight, bias) that stands beside the last layer. By default it cannot sample.
+        about: Its `interface`, as an `Interface` or as plain data.
     """
 
     def __init__(
@@ -72,7 +84,8 @@ class Network(Policy):
         mean: Any = 0.0,
         std: Any = 1.0,
         clip: float = NO_CLIP,
-        about: Mapping[str, Any] | None = None,
+        log_std: Any = None,
+        about: Interface | Mapping[str, Any] | None = None,
     ) -> None:
         if activation not in ACTIVATIONS or squash not in SQUASHES:
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, and squash one of {list(SQUASHES)}")
@@ -82,8 +95,7 @@ class Network(Policy):
         """"clip" or "tanh"."""
         self.depth = len(layers)
         """The number of layers. A linear policy has 1."""
-        self.about = dict(about or {})
-        """The task and the options that the policy was made for. The options become a rollout's defaults."""
+        self.interface = about if isinstance(about, Interface) else Interface.from_record(about or {})
         self.inputs = width = np.shape(layers[0][0])[-1]
         """The number of observations that it takes."""
         given = {"mean": np.broadcast_to(mean, width), "std": np.broadcast_to(std, width), "clip": clip}
@@ -94,15 +106,21 @@ class Network(Policy):
         arrays = {
             name: np.array(value, np.float32, order="C") for name, value in (given | layer_parameters(layers)).items()
         }
-        if not all(np.isfinite(array).all() for array in arrays.values()) or (arrays["std"] <= 0.0).any():
+        self.spread = _spread(log_std, np.shape(layers[-1][0]))
+        """The (weight, bias) that give each action's log standard deviation from the last layer's input, or None."""
+        finite = all(np.isfinite(array).all() for array in (*arrays.values(), *(self.spread or ())))
+        if not finite or (arrays["std"] <= 0.0).any():
             raise ValueError("A policy's numbers must all be finite, and its std positive")
-        super().__init__(self._act, arrays)
+        self.parameters = arrays
 
-    def _act(self, seen: Any, parameters: Any, memory: Any) -> Any:
-        return self._forward(seen.vector, parameters)
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """What `predict` samples with. Assign a seeded generator to repeat its actions."""
+        return np.random.default_rng()
 
-    def _forward(self, observation: Any, p: Any) -> Any:
-        return SQUASHES[self.squash](unsquashed(observation, p, self.activation))
+    def function(self, seen: Any, parameters: Any, memory: Any) -> Any:
+        """The function that is traced."""
+        return SQUASHES[self.squash](unsquashed(seen.vector, parameters, self.activation))
 
     @property
     def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -112,21 +130,46 @@ class Network(Policy):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, None]:
-        """Return the action for one observation or a batch, and None. The other arguments are not used."""
-        observation = np.asarray(as_vector(observation, self.about.get("observation_names")), np.float32)
+        """Return the action for one observation or a batch, and None. `state` and `episode_start` are not used.
+
+        With `deterministic=False` it samples, with the spread that PPO or SAC had learned. Without one, it raises.
+        """
+        refuse_sampling(deterministic or self.spread is not None, "This network")
+        observation = np.asarray(as_vector(observation, self.interface.observation_names), np.float32)
         if observation.ndim not in (1, 2) or observation.shape[-1] != self.inputs:
             raise ValueError(f"This policy takes {self.inputs} observations, not an array shaped {observation.shape}")
         columns = {name: value[:, None] if value.ndim == 1 else value for name, value in self.parameters.items()}
-        actions = np.ascontiguousarray(self._forward(np.atleast_2d(observation).T, columns).T)
+        output = unsquashed(seen := np.atleast_2d(observation).T, columns, self.activation)
+        if self.spread and not deterministic:
+            last = {f"weight_{self.depth - 1}": self.spread[0], f"bias_{self.depth - 1}": self.spread[1][:, None]}
+            log_std = np.clip(unsquashed(seen, columns | last, self.activation), *LOG_STD_RANGE)
+            output = output + np.exp(log_std) * self.rng.standard_normal(output.shape, np.float32)
+        actions = np.ascontiguousarray(SQUASHES[self.squash](output).T)
         return (actions if observation.ndim == 2 else actions[0]), None
 
     def save(self, path: str | Path) -> None:
         """Write an .npz file, or policy.npz in an existing folder. An old file is replaced whole or not at all."""
-        header = {"activation": self.activation, "squash": self.squash, "about": self.about}
+        header = {"activation": self.activation, "squash": self.squash, "about": self.interface.record()}
         arrays: dict[str, Any] = {"header": np.bytes_(to_json("policy", header, MIGRATIONS)), **self.parameters}
+        arrays |= dict(zip(SPREAD, self.spread or (), strict=False))
         content = io.BytesIO()
         np.savez_compressed(content, **arrays)
         write_atomically(file_in(path, POLICY_FILE), content.getvalue())
+
+    def __setstate__(self, released: dict[str, Any]) -> None:
+        """From a pickle of 0.1 or 0.2. One that 0.2 trained names its `controller_gains`."""
+        if "observation_names" in released["about"]:
+            _keep_initial_gains(released)
+        _keep_mean_spread(released)
+        self.spread = _spread(released.pop("log_std"), released["parameters"][f"weight_{released['depth'] - 1}"].shape)
+        super().__setstate__(released)
+
+
+def _spread(log_std: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray] | None:
+    if log_std is None:
+        return None
+    weight, bias = log_std if isinstance(log_std, tuple) and np.ndim(log_std[0]) == 2 else (0.0, log_std)
+    return np.full(shape, weight, np.float32), np.full(shape[0], bias, np.float32)
 
 
 def load_policy(path: str | Path) -> Network:
@@ -139,6 +182,8 @@ def load_policy(path: str | Path) -> Network:
             header = from_json("policy", archive["header"].item(), file, MIGRATIONS)
             depth = sum(name.startswith("weight_") for name in archive)
             layers = [(archive[f"weight_{i}"], archive[f"bias_{i}"]) for i in range(depth)]
+            if SPREAD[0] in archive:
+                header["log_std"] = tuple(archive[name] for name in SPREAD)
             return Network(layers, mean=archive["mean"], std=archive["std"], clip=float(archive["clip"]), **header)
     except (KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         hint = "damaged, or is not an Fx2D policy (load_sb3 reads Stable-Baselines3's .zip files)"

@@ -1,26 +1,28 @@
 """A policy that the VM can run: a traced function and its parameters."""
 
-import math
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Mapping
+from copy import copy
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 
+from fx2d_gym.api.batch import Batch
 from fx2d_gym.episode.actuation import controller_action, gain_values
 from fx2d_gym.episode.episode import Episode
-from fx2d_gym.task.lookup import TaskLike, find_task
+from fx2d_gym.episode.options import Kind, of_kinds, option_names
+from fx2d_gym.policies.interface import Interface
+from fx2d_gym.task.lookup import TaskReference
 from fx2d_gym.task.named import Named, Value, unknown
 from fx2d_gym.task.storage import Memory, Slots
 from fx2d_gym.task.task import Task
+from fx2d_sim.pickling import Form, picklable
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.processor import Processor
 from fx2d_sim.trace.errors import TraceError
 
-ROUNDING = 1e-6
-"""Steps and ranges that differ by less than this share are the same."""
 
-
+@picklable("fx2d_gym.Policy")
 class Policy:
     """A policy that runs inside a compiled rollout: a traced function and its parameters.
 
@@ -30,8 +32,9 @@ class Policy:
         parameters: Numbers or arrays by name. A rollout can change them, or vary them by world, with no new trace.
     """
 
-    about: Mapping[str, Any] = {}
-    """`about["options"]` holds the options that the policy was made for, which become the defaults."""
+    interface = Interface()
+    """What the policy was made for. Its `options` are a rollout's defaults, and a task that differs is refused."""
+    _act = None  # the pickles of 0.1 and 0.2 look this up
 
     def __init__(
         self, function: Callable[[Named, Named, Memory], Value], parameters: Mapping[str, Any] | None = None
@@ -41,40 +44,60 @@ class Policy:
         self.parameters = dict(parameters or {})
         """The values that a rollout uses unless it is given others."""
 
+    @property
+    def about(self) -> Mapping[str, Any]:
+        """`interface` as plain data, which cannot be changed in place."""
+        record = self.interface.record()
+        return MappingProxyType(record | ({"options": options} if (options := self.interface.options) else {}))
+
+    @about.setter
+    def about(self, record: Mapping[str, Any]) -> None:
+        self.interface = Interface.from_record(record)
+
+    def __setstate__(self, released: dict[str, Any]) -> None:
+        """From a pickle of 0.1 or 0.2."""
+        if hasattr(type(self), "function"):
+            del released["function"]
+        self.about = released.pop("about", {})
+        vars(self).update(released)
+        if getattr(self.function, "func", None) is controller_action:  # whose task holds a scene in an old layout
+            self.function = copy(TaskController(*released["function"].args)).function
+
+
+@picklable("fx2d_gym.TaskController")
+class TaskController(Policy):
+    def __init__(self, task: Task, gains: Mapping[str, Any] | None = None) -> None:
+        self.task, self.parameters = task, gain_values(task, gains)
+        self.interface = Interface(type(task).__name__, control_mode=dict(task.modes) or None, dt=task.dt)
+
+    def function(self, seen: Named, gains: Named, memory: Memory) -> Value:
+        return controller_action(self.task, seen, gains, memory)
+
+    def _to_form(self) -> Form:
+        """The task goes as its class and its options."""
+        options = of_kinds(self.task, vars(self.task), Kind.SETTING)
+        options |= {"scene": self.task.scene, "control_mode": dict(self.task.modes) or self.task.control_mode}
+        known = {name: options[name] for name in options.keys() & option_names(self.task)}
+        return vars(self) | {"task": TaskReference(type(self.task)), "options": known}
+
+    @classmethod
+    def _from_form(cls, form: Form) -> Self:
+        policy = cls(Batch(form.pop("task"), 1, **form.pop("options")).episode.task)
+        vars(policy).update(form)
+        return policy
+
 
 def controller(task: Task) -> Policy:
     """The classical controller of a task instance, such as `env.unwrapped.task`, with its gains as parameters.
 
     The gains are those in the task's code. `reference_baseline` has the tuned ones.
     """
-    policy = Policy(partial(controller_action, task), gain_values(task))
-    policy.about = {"options": {"control_mode": dict(task.modes) or None}}
-    return policy
+    return TaskController(task)
 
 
-def named_controller(episode: Episode) -> Policy:
-    """What the name "controller" stands for, with any `controller_gains`."""
-    if episode.actuation.kind != "targets":
-        raise ValueError(f"The controller is already inside action_type={episode.actuation.kind!r}. Pass no policy.")
-    return Policy(controller(episode.task).function, episode.actuation.gains)
-
-
-def options_for(task: TaskLike, policy: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The given options, on top of those that the policy needs."""
-    if isinstance(policy, str):
-        if policy != "controller":
-            raise ValueError(f"The only policy with a name is 'controller', not {policy!r}")
-        defaults = {"control_mode": find_task(task).controller_mode}
-    else:
-        defaults = policy.about.get("options", {}) if isinstance(policy, Policy) else {}
-    return {**defaults, **{name: value for name, value in options.items() if value is not None}}
-
-
-def stated_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """With the defaults of the options that change what a network's inputs and outputs are."""
-    return {"action_type": "targets", "history": 1} | {
-        name: value for name, value in options.items() if value is not None
-    }
+def refuse_sampling(deterministic: bool, subject: str) -> None:
+    if not deterministic:
+        raise ValueError(f"{subject} has no spread to sample from. Pass deterministic=True, and add noise of your own")
 
 
 class TracedPolicy:
@@ -83,7 +106,6 @@ class TracedPolicy:
     def __init__(self, policy: Policy, episode: Episode, slots: Slots, varying: Collection[str] = ()) -> None:
         if absent := [name for name in varying if name not in policy.parameters]:
             raise unknown("parameter", absent[0], policy.parameters)
-        check_scaling(policy, episode)
         self.policy, self._episode, self._slots, self._varying = policy, episode, slots, varying
         self._shapes = {name: np.shape(value) for name, value in policy.parameters.items()}
 
@@ -129,51 +151,3 @@ def checked_parameter(name: str, given: Any, shape: tuple[int, ...], floats: Any
     if (values != values).any():
         raise ValueError(f"The parameter {name!r} has a NaN")
     return values
-
-
-def scaling_of(episode: Episode) -> dict[str, Any]:
-    """The step, and the ranges onto which actions are scaled. A policy means something else under any others."""
-    task, ranges = episode.task, dict(episode.task.action_ranges)
-    if episode.actuation.kind == "gains":
-        ranges |= {f"gains.{name}": (gain.low, gain.high) for name, gain in task.gains.items()}
-    return {"dt": task.dt, "action_ranges": {name: [float(low), float(high)] for name, (low, high) in ranges.items()}}
-
-
-def check_scaling(policy: Policy, episode: Episode) -> None:
-    """Refuse a policy that says it was made for another step or other ranges."""
-    about, ours, task = policy.about, scaling_of(episode), type(episode.task).__name__
-    if not math.isclose(dt := about.get("dt", ours["dt"]), ours["dt"], rel_tol=ROUNDING):
-        raise ValueError(
-            f"This policy was made for a step of {dt:g} s, and here {task} steps by {ours['dt']:g} s. "
-            f"Give the option dt={dt:g}, or make the policy again"
-        )
-    theirs = about.get("action_ranges", ours["action_ranges"])
-    for name in {**theirs, **ours["action_ranges"]}:
-        made, now = theirs.get(name), ours["action_ranges"].get(name)
-        if made is None or now is None or not np.allclose(made, now, rtol=ROUNDING, atol=0.0):
-            raise ValueError(
-                f"This policy was made for {_ranged(name, made)}, and here {task} has {_ranged(name, now)}. "
-                "Use the control mode, options and scene that it was made with, or make it again"
-            )
-
-
-def _ranged(name: str, ends: Sequence[float] | None) -> str:
-    return f"the action {name!r} from {ends[0]:g} to {ends[1]:g}" if ends else f"no action {name!r}"
-
-
-class NamedSpaces(Protocol):
-    """A batch, or a problem."""
-
-    @property
-    def observation_names(self) -> Sequence[str]: ...
-
-    @property
-    def action_names(self) -> Sequence[str]: ...
-
-
-def check_fit(policy: Any, spaces: NamedSpaces, task: str, subject: str = "This policy") -> None:
-    """Refuse a policy that says it was made for other observations or actions than those of `task`."""
-    about = getattr(policy, "about", {})
-    for names in ("observation_names", "action_names"):
-        if names in about and tuple(about[names]) != tuple(getattr(spaces, names)):
-            raise ValueError(f"{subject} was made for {about['task']}, whose {names} differ from those of {task}")

@@ -10,12 +10,14 @@ import numpy as np
 from fx2d_gym.extras import require
 from fx2d_gym.policies.network import Network
 from fx2d_gym.policies.sb3_normalization import normalizer_of, saved_normalizer
+from fx2d_sim.pickling import picklable
 
 
 class UnsupportedModelError(ValueError):
     """The model is more than a plain multi-layer perceptron."""
 
 
+@picklable("fx2d_gym.NormalizedModel")
 class NormalizedModel:
     """A model behind the VecNormalize that it was trained under. Its `predict` takes raw observations."""
 
@@ -62,7 +64,16 @@ def from_sb3(model: Any, normalizer: Any = None) -> Network:
     if normalizer:
         moments = normalizer.obs_rms
         scaling = {"mean": moments.mean, "std": np.sqrt(moments.var + normalizer.epsilon), "clip": normalizer.clip_obs}
-    return Network(layers, activation="relu" if nn.ReLU in between else "tanh", squash=squash, **scaling)
+    activation = "relu" if nn.ReLU in between else "tanh"
+    return Network(layers, activation=activation, squash=squash, log_std=_log_std(model), **scaling)
+
+
+def _log_std(model: Any) -> Any:
+    """TD3 and DDPG have no spread, and gSDE's noise is not drawn afresh at each step."""
+    spread = None if model.use_sde else getattr(getattr(model.policy, "actor", model.policy), "log_std", None)
+    if spread is None or not hasattr(spread, "weight"):
+        return None if spread is None else spread.detach().cpu().numpy()
+    return spread.weight.detach().cpu().numpy(), spread.bias.detach().cpu().numpy()
 
 
 def import_or_wrap(model: Any, normalizer: Any = None) -> Any:

@@ -2,9 +2,8 @@
 
 from typing import Any, Protocol
 
-from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.rendering.task_renderer import TaskRenderer
-from fx2d_gym.policies.policy import check_fit, options_for
+from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.rollouts.animation import Animation
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.task.lookup import TaskLike
@@ -31,8 +30,7 @@ def film_episode(
 ) -> tuple[Animation, RolloutResult]:
     """Run one episode with `rollout`, recording where its marks lie at each step, and draw it from those."""
     options = {name: value for name, value in settings.items() if name not in RUN_ARGUMENTS}
-    batch = Batch(task, 1, **options_for(task, policy, options))
-    check_fit(policy, batch, type(batch.episode.task).__name__)
+    policy, _, batch = find_controller(task, policy, options, 1)
     renderer, dt, camera = (
         TaskRenderer(batch.episode, overlay=overlay),
         batch.episode.task.dt,

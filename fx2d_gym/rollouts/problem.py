@@ -6,7 +6,9 @@ from typing import Any
 
 from fx2d_gym.api.make import make_vec
 from fx2d_gym.episode.episode import Episode
-from fx2d_gym.policies.policy import Policy, scaling_of
+from fx2d_gym.episode.options import given, plant_options
+from fx2d_gym.policies.measuring import FEW, interface_of
+from fx2d_gym.policies.policy import Policy
 from fx2d_gym.rollouts.checksums import checksum, policy_checksum, task_checksum
 from fx2d_gym.rollouts.probe import engine_checksum
 from fx2d_gym.rollouts.runner import rollout
@@ -15,11 +17,7 @@ from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import plain
 from fx2d_sim.pickling import Form, picklable
 
-# The options that give observations and actions their meaning. A policy needs the same ones wherever it runs.
-ACTION_OPTIONS = ("control_mode", "action_type", "residual_scale", "controller_gains", "history")
 PROBE_EPISODES, PROBE_STEPS = 16, 64
-FEW = 2
-"""The worlds that describe a task. A single one would need kernels of its own, which learning does not."""
 
 
 @picklable("fx2d_gym.Problem")
@@ -38,21 +36,14 @@ class Problem:
         self.name = self.task_class.__name__
         with closing(make_vec(self.task, FEW, **self.options)) as envs:
             env: Any = envs.unwrapped
-            self.observation_names, self.action_names = list(env.observation_names), list(env.action_names)
-        # A task without motors may still read the mode that it was asked for.
-        asked = env.task.control_mode if isinstance(env.task.control_mode, str) else self.task_class.control_modes[0]
-        modes = set(env.task.modes.values()) or {asked}
-        self.mode: str = modes.pop() if len(modes) == 1 else "mixed"
+        self.interface = interface = interface_of(env.batch.episode, self.options)
+        self.observation_names, self.action_names = list(env.observation_names), list(env.action_names)
+        self.mode = interface.control_mode if isinstance(interface.control_mode, str) else "mixed"
         self.limit: int = env.batch.episode.limit
         self.conditions: dict[str, Any] = env.batch.episode.ranges
         """The conditions and ranges in force: the task's defaults, and those in the options."""
-        self._scaling = scaling_of(env.batch.episode)
         self.has_motors = bool(env.task.modes)
-        self.options["control_mode"] = dict(env.task.modes) if self.mode == "mixed" else self.mode
-        # The numbers themselves, so that a policy keeps its meaning when the controller is tuned again.
-        actuation = env.batch.episode.actuation
-        if actuation.kind != "targets" or self.options.get("controller_gains") is not None:
-            self.options["controller_gains"] = plain(actuation.gains)
+        self.options |= given({name: getattr(interface, name) for name in ("control_mode", "controller_gains")})
 
     def _to_form(self) -> Form:
         return {"task": self.task, "options": self.options}
@@ -76,10 +67,10 @@ class Problem:
         with closing(make_vec(self.task, FEW, **self.options)) as envs:
             return envs.unwrapped.batch.episode  # type: ignore[attr-defined]
 
-    def about_policy(self) -> dict[str, Any]:
-        options = {name: value for name, value in self.options.items() if name in ACTION_OPTIONS}
-        names = {"observation_names": self.observation_names, "action_names": self.action_names}
-        return {"task": self.name, "options": plain(options), **names, **self._scaling}
+    @property
+    def idle_options(self) -> dict[str, Any]:
+        """Those under which an action of zero does nothing, with no controller beneath it."""
+        return plant_options(self.options) | {"control_mode": self.options["control_mode"]}
 
     def settings(self) -> dict[str, Any]:
         """Changes whenever the task may behave differently, be it through its code, its scene or the engine."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from fx2d_gym.episode.options import for_worlds
 from fx2d_gym.rollouts.results import RolloutResult
 
 if TYPE_CHECKING:
@@ -41,10 +42,7 @@ class Replay(NamedTuple):
             if episode >= len(policy):
                 raise IndexError(f"The actions of a Python policy are kept for only the first {len(policy)} episodes")
             policy = np.asarray(policy[episode].tolist())
-        settings: dict[str, Any] = {
-            name: value[one] if isinstance(value, np.ndarray) and len(value) == count else value
-            for name, value in self.options.items()
-        }
+        settings = for_worlds(self.task, self.options, count, lambda values: values[one])
         animation, again = film_episode(
             self.rollout,
             self.task,

@@ -7,13 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.episode import whole_number
 from fx2d_gym.episode.outputs import trace_step
-from fx2d_gym.policies.policy import Policy, TracedPolicy, named_controller, options_for
-from fx2d_gym.policies.sb3_import import with_normalization
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.policies.policy import Policy, TracedPolicy
 from fx2d_gym.rollouts.replay import Replay
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.signals import MOMENTS, Wanted, requests, signals
@@ -42,9 +41,10 @@ class Rollout:
 
     Args:
         task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
-        policy: A `Policy`, "controller", None for zero actions, or an array of actions shaped [steps, actions] or
-            [episodes, steps, actions]. A function of a batch of observations, or an object with `predict`, works too,
-            but returns to Python at every step. An SB3 model acts under its VecNormalize.
+        policy: A `Policy`; "pid", "untuned", "agent" or "controller"; what `fx2d train` or `fx2d tune` wrote; None for
+            zero actions; or an array of actions shaped [steps, actions] or [episodes, steps, actions]. A function of a
+            batch of observations, or an object with `predict`, works too, but returns to Python at every step. An SB3
+            model acts under its VecNormalize.
         episodes: The number of worlds, each of which runs one episode.
         steps: The most steps to run. By default, the length of the actions given, or the task's time limit.
         record: The trajectories to keep: "observation", "action", "reward", "effort", "effort_share", "tracking",
@@ -64,8 +64,8 @@ class Rollout:
         varying: Collection[str] = (),
         **options: Any,
     ) -> None:
-        options = options_for(task, policy, options)
-        self.batch = batch = Batch(task, episodes, **options)
+        policy, options, batch = find_controller(task, policy, options, episodes)
+        self.batch = batch
         """The worlds and the traced episode behind this rollout. It is internal, and may change."""
         self.task = batch.task
         """The instance of the task's class, with the options applied."""
@@ -75,11 +75,10 @@ class Rollout:
         """A name for each element of an action."""
         self._policy = self._function = self._sequences = None
         self._state_before_start: State | None = None
-        policy = named_controller(batch.episode) if isinstance(policy, str) else policy
         if isinstance(policy, Policy):
             self._policy = TracedPolicy(policy, batch.episode, batch.episode.slots, varying)
         elif hasattr(policy, "predict") or callable(policy):
-            self._function = with_normalization(policy)
+            self._function = policy
         elif policy is not None:
             self._sequences = batch.device.floats(policy)
             if self._sequences.ndim not in (2, 3):

@@ -9,6 +9,8 @@ import numpy as np
 
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.learner import Resumable
+from fx2d_gym.policies.interface import Interface
+from fx2d_gym.policies.network import SPREAD, Network
 from fx2d_gym.runs.run import Run
 from fx2d_gym.versioned_json import from_json, to_json
 from fx2d_sim.spec.atomic import write_atomically
@@ -18,9 +20,11 @@ CHECKPOINT_FILE = "checkpoint.npz"
 
 def save_checkpoint(path: Path, learner: Resumable, run: Run, recent: Tally) -> None:
     best: Any = run.controller
-    header = {"run": run.record(), "about": best.about, "recent": recent, "rng": learner.rng.bit_generator.state}
+    rng = learner.rng.bit_generator.state
+    header = {"run": run.record(), "about": best.interface.record(), "recent": recent, "rng": rng}
     arrays: dict[str, Any] = {"header": np.bytes_(to_json("checkpoint", header))}
     arrays |= {f"best.{name}": value for name, value in best.parameters.items()} | learner.state()
+    arrays |= dict(zip(SPREAD, getattr(best, "spread", None) or (), strict=False))
     content = io.BytesIO()
     np.savez(content, **arrays)
     write_atomically(path, content.getvalue())
@@ -36,7 +40,9 @@ def load_checkpoint(path: Path, learner: Resumable) -> tuple[Run, Tally]:
             for name in learner.state():
                 learner.state()[name][...] = archive[name]
             best.parameters = {name: archive[f"best.{name}"] for name in best.parameters}
+            if isinstance(best, Network) and SPREAD[0] in archive:
+                best.spread = archive[SPREAD[0]], archive[SPREAD[1]]
     except (KeyError, EOFError, ValueError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} cannot be continued from ({error}). Delete it to start the run again") from None
-    best.about, learner.rng.bit_generator.state = header["about"], header["rng"]
+    best.interface, learner.rng.bit_generator.state = Interface.from_record(header["about"]), header["rng"]
     return Run(controller=best, **header["run"]), Tally(*header["recent"])

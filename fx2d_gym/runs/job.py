@@ -78,7 +78,7 @@ class Job:
             raise ValueError("Give a budget as `steps`, as `seconds` or in `hyper`, and only once")
         if start:
             asked = {name: getattr(self.hyper, name) for name in hyper}
-            self.hyper = changed(self.hyper, method, inherited(start, problem, method, asked))
+            self.hyper = changed(self.hyper, method, inherited(start, method, asked))
         self.steps = None if seconds else steps or self.hyper.steps
         self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
         self.settings["method_checksum"] = method_checksum(method)
@@ -178,7 +178,7 @@ class Job:
         run.curve.append(point | dict(sorted(getattr(learner, "log", {}).items())))
         if run.best is None or score > run.best:
             if isinstance(controller, Network):
-                controller.about = {**controller.about, **self.problem.about_policy()}
+                controller.interface = self.problem.interface
             run.best, run.controller = score, controller
 
     def _learner(self, threads: int | None) -> Learner:

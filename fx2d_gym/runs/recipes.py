@@ -6,7 +6,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from fx2d_gym.episode.conditions import DELAYS, NAMES
+from fx2d_gym.episode.conditions import DELAYS
+from fx2d_gym.episode.options import Kind, given, kind_of, option_names
 from fx2d_gym.learners.hyperparameters import SAC, Recipe
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.gains import config_folder
@@ -48,13 +49,15 @@ def load_recipe(problem: Problem) -> Recipe:
 
 def training_options(recipe: Recipe, problem: Problem) -> dict[str, Any]:
     """What the recipe adds to the problem's options while an agent learns. An option that was given stays."""
-    allowed = "max_episode_steps", *STEP, *NAMES, *problem.task_class.ranges
+    task = problem.task_class
+    conditions = sorted(name for name in option_names(task) if kind_of(task, name) is Kind.CONDITION)
+    allowed = "max_episode_steps", *STEP, *conditions
     if absent := [name for name in recipe.training_options if name not in allowed]:
         raise unknown("condition or range for training_options called", absent[0], allowed)
-    given = {name for name, value in problem.options.items() if value is not None}
-    if given & {*STEP, *DELAYS, "history", "controller_gains"}:  # whose meaning depends on the step's length
-        given |= set(STEP)
-    return {name: value for name, value in recipe.training_options.items() if name not in given}
+    asked = set(given(problem.options))
+    if asked & {*STEP, *DELAYS, "history", "controller_gains"}:  # whose meaning depends on the step's length
+        asked |= set(STEP)
+    return {name: value for name, value in recipe.training_options.items() if name not in asked}
 
 
 def changed(section: Any, method: str, values: Mapping[str, Any]) -> Any:
@@ -75,12 +78,12 @@ def recipe_of(content: Any, problem: Problem) -> Recipe:
     sections = {}
     for name, derive in {"ppo": _ppo_defaults, "sac": _sac_defaults}.items():
         ours, theirs = getattr(recipe, name), getattr(recipe, f"sb3_{name}")
-        given = ours.model_dump(exclude_unset=True)
+        stated = ours.model_dump(exclude_unset=True)
         if f"sb3-{name}" not in content:
-            known = {key: value for key, value in given.items() if key in type(theirs).model_fields}
+            known = {key: value for key, value in stated.items() if key in type(theirs).model_fields}
             sections[f"sb3_{name}"] = theirs.model_copy(update=known)
         derived = derive(ours, problem.limit)
-        sections[name] = ours.model_copy(update={key: value for key, value in derived.items() if key not in given})
+        sections[name] = ours.model_copy(update={key: value for key, value in derived.items() if key not in stated})
     return recipe.model_copy(update=sections)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from fx2d_gym.control import Baseline
-from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.learners import divergence
 from fx2d_gym.learners.seeds import TEST
-from fx2d_gym.policies.network import POLICY_FILE, Network, load_policy
-from fx2d_gym.policies.policy import check_fit, check_scaling
+from fx2d_gym.policies.baseline import controller_modes
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.policies.lookup import refuse_standard as refuse_standard
+from fx2d_gym.policies.network import POLICY_FILE
 from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
@@ -26,35 +26,6 @@ FILES = {"pid": GAINS_FILE, "agent": POLICY_FILE}
 EPISODES = 256
 SHORTFALL, STANDARD_ERRORS = 0.02, 3.0
 """A result that is scored again may lose this share of its lead over doing nothing, or this much to chance."""
-
-
-def reference_baseline(task: Any, **options: Any) -> Baseline:
-    """The task's classical controller, with the tuned gains that are stored for its control mode.
-
-    Raises:
-        FileNotFoundError: No gains are stored for this task and mode. `fx2d reference` makes them.
-        ValueError: It is a standard task, which has no classical controller.
-    """
-    refuse_standard(task)
-    mode = options.get("control_mode", controller_modes(find_task(task))[0])
-    return Baseline(task, _stored(task, mode, GAINS_FILE), **options)
-
-
-def refuse_standard(task: Any) -> None:
-    if is_standard(kind := find_task(task)):
-        raise ValueError(
-            f"{kind.__name__} has no classical controller, only a stored agent. "
-            f"`fx2d tune {kind.__name__} --out DIR` tunes linear feedback on its observations"
-        )
-
-
-def reference_policy(task: Any, control_mode: str | None = None) -> Network:
-    """The trained policy that is stored for a task, in a control mode or in the task's default one.
-
-    Raises:
-        FileNotFoundError: No policy is stored for this task and mode. `fx2d reference` makes one.
-    """
-    return load_policy(_stored(task, control_mode or Problem(task, {}).mode, POLICY_FILE))
 
 
 def reference_scores(task: Any, control_mode: str) -> dict[str, Any]:
@@ -154,9 +125,7 @@ def _rescore(job: Job) -> bool:
     """Store the present score of a stored result, and return whether that result is up to date."""
     problem, record = job.problem, _record(job)
     try:
-        controller = Baseline(problem.task, _file(job)) if job.method == TUNER else load_policy(_file(job))
-        check_fit(controller, problem, problem.name)
-        check_scaling(controller, problem.episode())
+        controller = find_controller(problem.task, _file(job), problem.options).policy
     except ValueError:  # the task no longer has these gains, observations, actions or step
         return False
     now, zero = _measured(problem, controller), _measured(problem, None)
@@ -177,12 +146,3 @@ def _measured(problem: Problem, controller: Any) -> dict[str, float]:
 def _update_scores(job: Job, scores: dict[str, Any]) -> None:
     stored = reference_scores(job.problem.task, job.problem.mode)
     write_json(_file(job).with_name(SCORES_FILE), "scores", stored | scores)
-
-
-def _stored(task: Any, mode: Any, name: str) -> Path:
-    task_class = find_task(task)
-    path = config_folder(task_class) / str(mode) / name
-    if not path.exists():
-        command = f"fx2d reference {task_class.__name__} --mode {mode}" if is_standard(task_class) else "fx2d reference"
-        raise FileNotFoundError(f"{task_class.__name__} has no stored {name} for {mode} mode. `{command}` makes it")
-    return path

@@ -6,10 +6,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from fx2d_gym.control.baseline import controller_modes
 from fx2d_gym.extras import require
 from fx2d_gym.learners import divergence
-from fx2d_gym.policies.policy import options_for
+from fx2d_gym.policies.baseline import controller_modes
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.job import TUNER, Job, Watch, agent_method
 from fx2d_gym.runs.progress import progress_bars
@@ -46,8 +45,8 @@ def train(
         seed: With a budget in steps, it decides the result on a given machine.
         hyper: Hyper-parameters by name, in place of those in the task's training.yaml.
         callback: Called with the run at each checkpoint. A true result stops the run.
-        start: A policy to begin from: a run's folder, a policy's file, a `Run` or a `Network`. It sets the network's
-            shape, and its control mode and action type become the defaults.
+        start: A policy to begin from: "agent", a run's folder, a policy's file, a `Run` or a `Network`. It sets the
+            network's shape, and the options that it was made with become the defaults.
         threads: The most threads to use.
         tensorboard: Whether to log the run's curve under `out`. It needs the `tensorboard` extra.
         progress: Whether to show a progress bar.
@@ -56,8 +55,8 @@ def train(
     Raises:
         ValueError: More than a tenth of the episodes diverge. Fewer give a warning.
     """
-    policy = None if start is None else starting_policy(start)
-    problem = Problem(task, options_for(task, policy, options) if policy else options)
+    policy, options = (None, options) if start is None else starting_policy(task, start, options)
+    problem = Problem(task, options)
     job = Job(problem, agent_method(problem, algo), seed, steps, seconds, hyper, policy)
     return _run(job, out, threads, tensorboard, progress, callback)
 

@@ -8,16 +8,26 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from fx2d_gym.task.catalog import PACKAGE, slug
 from fx2d_gym.task.task import Task
-from fx2d_gym.versioned_json import file_in, read_json
+from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
+from fx2d_sim.spec.atomic import write_atomically
 
 GAINS_FILE = "gains.json"
+
+
+def _record_interface(content: dict[str, Any]) -> None:
+    """Version 1 recorded only the task and the control mode, so such gains run under any settings."""
+    content["about"] = {"task": content.pop("task"), "options": {"control_mode": content.pop("control_mode")}}
+    content["about"]["options"]["history"] = None
+
+
+MIGRATIONS = (_record_interface,)
 
 
 @runtime_checkable
 class TunedController(Protocol):
     """A `Baseline`."""
 
-    about: Mapping[str, Any]
+    interface: Any
     parameters: dict[str, Any]
 
 
@@ -32,23 +42,31 @@ def config_folder(task_class: type[Task]) -> Path:
     return Path(str(resources.files("fx2d_gym.configs")), *group, slug(task_class.__name__))
 
 
-def read_gains(source: str | PathLike[str] | TunedController, task_class: type[Task]) -> tuple[dict[str, Any], Any]:
-    """The gains of a `Baseline`, a gains file or its folder, and the control mode that they were tuned in."""
-    if isinstance(source, TunedController) and "task" in source.about:
-        owner, gains, mode = source.about["task"], source.parameters, source.about["options"]["control_mode"]
+def write_gains(path: str | Path, gains: Mapping[str, Any], about: Mapping[str, Any]) -> None:
+    write_atomically(file_in(path, GAINS_FILE), to_json("gains", plain({"gains": gains, "about": about}), MIGRATIONS))
+
+
+def _read(file: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    saved = from_json("gains", file.read_bytes(), file, MIGRATIONS)
+    return saved["gains"], saved["about"]
+
+
+def read_gains(source: Any, task_class: type[Task]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The gains of a `Baseline`, a gains file or its folder, and the record of their interface."""
+    if isinstance(source, TunedController) and source.interface.task:
+        gains, about = source.parameters, source.interface.record()
     elif isinstance(source, str | PathLike):
         if not (file := file_in(Path(source), GAINS_FILE)).is_file():
             raise FileNotFoundError(f"There are no gains at {file}. `fx2d tune TASK --out DIR` writes them")
-        saved = read_json(file, "gains")
-        owner, gains, mode = saved["task"], saved["gains"], saved["control_mode"]
+        gains, about = _read(file)
     else:
         raise TypeError(f"Gains are a mapping, a Baseline, or a gains file or its folder, not {source!r:.80}")
     holder = source if isinstance(source, str | PathLike) else "This controller"
-    if owner not in [kind.__name__ for kind in task_class.__mro__]:
+    if (owner := about["task"]) not in [kind.__name__ for kind in task_class.__mro__]:
         raise ValueError(f"{holder} holds gains for {owner}, not for {task_class.__name__}")
     if task_class.gains and (absent := [name for name in gains if name not in task_class.gains]):
         raise ValueError(f"{holder} holds the gain {absent[0]!r}, which {task_class.__name__} lacks: tune it again")
-    return gains, mode
+    return gains, about
 
 
 def chosen_gains(task: Task, action_type: str, given: GainsLike | None) -> Mapping[str, Any]:
@@ -57,7 +75,8 @@ def chosen_gains(task: Task, action_type: str, given: GainsLike | None) -> Mappi
         given = {} if action_type == "targets" else _reference_gains(task)
     if isinstance(given, Mapping):
         return given
-    gains, mode = read_gains(given, type(task))
+    gains, about = read_gains(given, type(task))
+    mode = about["options"]["control_mode"]
     if task.modes and task.modes != (mode if isinstance(mode, Mapping) else dict.fromkeys(task.modes, mode)):
         raise ValueError(f"controller_gains were tuned in another control mode: pass control_mode={mode!r} with them")
     return gains
@@ -72,6 +91,6 @@ def _reference_gains(task: Task) -> GainsLike:
             if issubclass(kind, Task) and (kind.control, kind.gains) == (own.control, own.gains):
                 file = config_folder(kind) / mode / GAINS_FILE
                 # Tasks that are defined side by side share a folder.
-                if file.is_file() and read_json(file, "gains")["task"] == kind.__name__:
+                if file.is_file() and _read(file)[1]["task"] == kind.__name__:
                     return file
     return {}

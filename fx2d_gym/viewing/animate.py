@@ -7,7 +7,6 @@ from typing import Any
 from fx2d_gym.rollouts.animation import Animation
 from fx2d_gym.rollouts.filming import film_episode
 from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.runs.lookup import find_policy
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_sim.render.camera import Camera, Size, as_size
 from fx2d_sim.render.marks import Picture
@@ -31,8 +30,8 @@ def animate(
 
     Args:
         subject: A task, or a `Scene`, which is stepped in place.
-        policy: For a task, anything that `rollout` takes, "pid", "agent", or the path of a saved controller. For a
-            scene, a function of the scene, called before each step.
+        policy: For a task, anything that `rollout` takes, such as "pid", "agent" or the path of a saved controller.
+            For a scene, a function of the scene, called before each step.
         seconds: The longest time to show. By default, the whole episode, or 5 s of a scene.
         size: The width and height in pixels. By default it has the camera's shape.
         camera: By default the task's own, or one that frames the scene.
@@ -45,7 +44,6 @@ def animate(
     if isinstance(subject, Scene):
         camera = camera or framing(subject)
         return _film_scene(subject, policy, seconds or SCENE_SECONDS, size, camera, overlay, **settings)
-    policy = find_policy(subject, policy, settings)
     return film_episode(rollout, subject, policy, seconds, size, camera, overlay, **settings)[0]
 
 

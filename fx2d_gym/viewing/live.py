@@ -13,10 +13,11 @@ import numpy as np
 from fx2d_gym.api.dict_observations import as_vector
 from fx2d_gym.api.env import Env
 from fx2d_gym.api.rendering.frames import Frames
+from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS
 from fx2d_gym.api.rendering.viewpoint import MOUSE_REACH, Viewpoint
-from fx2d_gym.policies.policy import Policy, check_fit, options_for
-from fx2d_gym.policies.predictor import Predictor
-from fx2d_gym.runs.lookup import find_policy
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.policies.policy import Policy
+from fx2d_gym.policies.stepper import Stepper
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import unknown
 from fx2d_gym.viewing.animate import SCENE_DT
@@ -135,12 +136,11 @@ class LiveTask(Live):
     _return: float
 
     def __init__(self, task: TaskLike, policy: Any = None, seed: int = 0, **options: Any) -> None:
-        policy = find_policy(task, policy, options)
-        options = options_for(task, policy, options | {"draggable": True})
-        self.env = env = Env(task, **options)
-        check_fit(policy, env, type(env.task).__name__)
+        rendering = {name: options.pop(name) for name in RENDER_OPTIONS if name in options}
+        policy, options, _ = find_controller(task, policy, options | {"draggable": True})
+        self.env = env = Env(task, **options, **rendering)
         self._frames = [Frames(env.batch, overlay=overlay) for overlay in (False, True)]
-        self._actor: Any = Predictor(task, copy(policy), **options) if isinstance(policy, Policy | str) else policy
+        self._actor: Any = Stepper(copy(policy), env.batch.episode) if isinstance(policy, Policy) else policy
         self._action = np.zeros(len(env.action_names), np.float32)
         self._by_hand: dict[int, float] = {}
         self._reset(seed)
@@ -148,7 +148,7 @@ class LiveTask(Live):
         super().__init__(type(env.task).__name__, env.scene, env.task.dt, env.task.camera)
         self.targets = [self._action_slider(i, name) for i, name in enumerate(env.action_names)]
         self.driven = policy is not None
-        if isinstance(self._actor, Predictor):
+        if isinstance(self._actor, Stepper):
             self.gains += self._controller_sliders(self._actor.policy)
 
     @property

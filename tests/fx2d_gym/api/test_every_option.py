@@ -20,7 +20,7 @@ from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS
 from fx2d_gym.episode.drive_conditions import DRIVE_CONDITIONS
 from fx2d_gym.episode.episode import Episode
-from fx2d_gym.episode.settings import option_names
+from fx2d_gym.episode.options import option_names
 
 DOCS = Path(__file__).parents[3] / "docs"
 MOTOR = {"type": "revolute", "parent": "world", "max_effort": 9, "max_speed": 4, "pid": [20, 1, 2]}

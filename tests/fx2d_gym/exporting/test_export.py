@@ -148,7 +148,7 @@ def test_a_couplings_command_claims_no_unit(tmp_path):
     scene = Puck.scene.read_text() + "couplings: {cord: {joints: {rail: 2}, control_mode: effort, max_effort: 4}}"
     (tmp_path / "scene.yaml").write_text(scene)
     task = fx2d_gym.scene_task(tmp_path / "scene.yaml", lambda world: 0.0, control_mode="effort")
-    fx2d_gym.export(task, "pid", tmp_path / "it.h")
+    fx2d_gym.export(task, "untuned", tmp_path / "it.h")
     header = (tmp_path / "it.h").read_text()
     assert "/* rail, from -100 to 100, N */" in header and "/* cord, from -4 to 4 */" in header
 

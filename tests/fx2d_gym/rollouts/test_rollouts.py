@@ -112,7 +112,7 @@ def test_ctrl_c_stops_a_long_rollout():
         (np.zeros((5, 2)), {}, "shape"),
         (np.full((5, 1), np.nan), {}, "NaN"),
         (lambda seen: np.zeros(7), {}, "shape"),
-        ("pid", {}, "controller"),
+        ("controller", {"action_type": "residual"}, "already inside"),
         ("controller", {"parameters": {"bais": 1}}, "did you mean 'bias'"),
         ("controller", {"per_world": {"p": np.ones((2, 2))}}, "shape"),
         (None, {"record": "actions"}, "did you mean 'action'"),

@@ -66,7 +66,8 @@ def test_a_stopped_run_goes_on_as_if_it_had_never_stopped(puck, tmp_path, algo):
     rest = train(out=out, callback=lambda run: seen.append(len(run.curve)))
     assert seen == list(range(14, len(whole.curve) + 1))
     assert untimed(rest) == untimed(whole)
-    assert (rest.episodes, rest.controller.about) == (whole.episodes, whole.controller.about)
+    assert (rest.episodes, rest.controller.interface) == (whole.episodes, whole.controller.interface)
+    np.testing.assert_equal(fx2d_gym.load_policy(out).spread, whole.controller.spread)
     np.testing.assert_equal(fx2d_gym.load_policy(out).parameters, whole.controller.parameters)
     assert not (out / "checkpoint.npz").exists()
 
@@ -204,7 +205,7 @@ def test_training_options_change_what_is_learned_from_and_not_the_validation(puc
     (puck / "training.yaml").write_text("training_options: {dt: 0.5, substeps: 10}")
     longer = train()
     assert longer.settings["training_options"] == {"dt": 0.5, "substeps": 10}
-    assert longer.controller.about["dt"] == plain.controller.about["dt"]
+    assert longer.controller.interface.dt == plain.controller.interface.dt
     assert "training_options" not in train(history=2).settings
 
     (puck / "training.yaml").write_text("training_options: {history: 2}")
