@@ -14,7 +14,7 @@ __all__ = [name for name in _names if name != "sb3"]  # `import *` must work wit
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("comparison", "fitting", "training"):  # the manual writes names inside these
+    if name in ("comparison", "configs", "envs", "fitting", "training"):  # the manual writes these
         return import_module(f"{__name__}.{name}")
     value = globals()[name] = _load(name)
     if callable(value) and getattr(value, "__name__", None) == name:

@@ -108,14 +108,15 @@ def register_kinds() -> None:
 def upgraded(pickled: Any, modes_of: Callable[..., set[str]]) -> dict[str, Any]:
     """An environment's arguments, attributes, state and whether it has started, from a pickle of any format."""
     if isinstance(pickled, tuple):  # formats 1 and 2, of which only the second starts with its version
-        parts = pickled[1:] if pickled[0] == 2 else _from_format_1(*pickled, modes_of=modes_of)
+        parts = pickled[1:] if pickled[0] == 2 else _from_format_1(pickled, modes_of)
         return dict(zip(("arguments", "attributes", "state", "started"), parts, strict=True))
     if pickled["version"] > FORMAT_VERSION:
         raise ValueError(f"This environment was pickled in format {pickled['version']}, which needs a newer fx2d-gym")
     return dict(pickled)
 
 
-def _from_format_1(arguments: Any, attributes: Any, state: Any, started: bool, modes_of: Any) -> tuple[Any, ...]:
+def _from_format_1(pickled: tuple[Any, ...], modes_of: Callable[..., set[str]]) -> tuple[Any, ...]:
+    arguments, attributes, state, started = pickled
     arguments, action_type = dict(arguments), arguments.get("action_type", "targets")
     if action_type != "targets" and arguments.get("controller_gains") is None:
         arguments["controller_gains"] = {}  # The default was the initial gains, not the tuned ones.
