@@ -34,6 +34,7 @@ from .task.world import World
 from .viewing.animate import animate
 from .viewing.interactive import live_widget, play
 
+__version__: str
 __all__ = [
     "MPC",
     "Animation",

@@ -4,6 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+import fx2d_gym
+from fx2d_gym.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -28,3 +32,9 @@ def test_the_samples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_changelog_starts_with_the_version_that_the_command_prints():
+    newest = re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert CliRunner().invoke(app, ["--version"]).output.strip() == fx2d_gym.__version__
+    assert fx2d_gym.__version__.startswith(f"{newest}.")

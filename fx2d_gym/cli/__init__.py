@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from fx2d_gym import __version__
 from fx2d_gym.cli import compare, export, fit, import_model, list_tasks, new, play, reference, train, tune
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -45,9 +46,16 @@ class PlainErrors(TyperGroup):
 app = typer.Typer(cls=PlainErrors, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
 @app.callback()
 def main(
     traceback: Annotated[bool, typer.Option("--traceback", help="Show where an error came from.")] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_show_version)] = False,
 ) -> None:
     """Fast planar control tasks: train agents, tune PIDs, and compare them fairly."""
 
