@@ -149,7 +149,7 @@ def cautions(comparison: Measurements) -> list[str]:
     for side in trained:
         notes += _learning_cautions(comparison, side)
     for name, metrics in comparison.scores.items():
-        if count := int(metrics["diverged"].sum()):
+        if count := int(np.sum(metrics.get("diverged", 0))):  # 0.1 did not count them
             notes.append(f"{count:,} of {name}'s test episodes diverged, and count with the return that they had then.")
     return notes
 

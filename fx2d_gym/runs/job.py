@@ -99,7 +99,7 @@ class Job:
 
     @classmethod
     def _from_form(cls, form: Form) -> Self:
-        job, section = cls.__new__(cls), getattr(Recipe(), form["method"].replace("-", "_"))
+        job, section = cls.__new__(cls), getattr(Recipe.model_construct(), form["method"].replace("-", "_"))
         vars(job).update(form, hyper=section.model_copy(update=form["hyper"]))
         return job
 
