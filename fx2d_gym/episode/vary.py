@@ -19,7 +19,7 @@ def expand(vary: Any, count: int, task_model: TaskModel) -> dict[str, Any]:
     """By the name of each number. A vector's parts each take what it is given, or a column of an array."""
     if not isinstance(vary, Mapping):
         raise ValueError(f"vary takes names with their values, such as {{'foot.mass': (2, 8)}}, not {vary!r:.60}")
-    expanded = {}
+    expanded: dict[str, Any] = {}
     for name, given in vary.items():
         parts = [DELAY] if name == DELAY else [each.name for each in select(name, task_model.table.parameters.values())]
         by_column = isinstance(given, np.ndarray) and given.shape == (count, len(parts))

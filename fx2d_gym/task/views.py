@@ -119,10 +119,8 @@ class Body(Member):
         sites = self._world.task_model.lowered.spec.entities[self._name].sites
         if name not in sites:
             raise unknown(f"site of {self._name!r} called", name, sites)
-        scale, *stretch = self._world.numbers.frame(self._index, "scale", "stretch_x", "stretch_y")
-        return (
-            sites[name] if np.all(np.stack([scale, *stretch]).fixed() == 1) else scale * np.stack(stretch) * sites[name]
-        )
+        sizes = self._world.numbers.frame(self._index, "scale", "stretch_x", "stretch_y")
+        return sites[name] if np.all(sizes.fixed() == 1) else sizes[0] * sizes[1:] * sites[name]
 
     def point_velocity(self, local: Value) -> Value:
         """The world velocity of a point given in the body's frame, in m/s."""

@@ -26,7 +26,9 @@ def list_fixed_pairs(
 ) -> tuple[list[tuple[int, ...]] | None, int]:
     """Rows of `fixed_pairs`, or None where a broad phase is quicker, and how many pairs of loose bodies can collide.
 
-    A loose body is dynamic and has no active joint, so a viewer's idle mouse joints do not change the answer.
+    A loose body is dynamic and has no active joint, so a viewer's idle mouse joints do not change the answer. Of
+    the bodies that a task switches, few are taken to be enabled at once, so pairs of them cost only memory,
+    and the list may be twice as long.
     """
     bodies, owners, joints = shared["body_infos"], shared["shape_infos"]["body"], blueprint.joints
     moving = np.flatnonzero(bodies["kind"][owners] != STATIC).tolist()
@@ -40,6 +42,7 @@ def list_fixed_pairs(
     lasting = [joint.active and is_unbreakable(joint) for joint in joints]
     joined = {body for joint in joints if joint.active for body in (joint.a, joint.b)}
     loose = [kind == DYNAMIC and body not in joined for body, kind in enumerate(bodies["kind"].tolist())]
+    switched = {index for index, body in enumerate(blueprint.bodies) if body.switched and loose[index]}
     pair: Any = SimpleNamespace()
     pairs, loose_pairs = [], set()
     for first, second in _candidates(moving, len(owners)):
@@ -48,8 +51,10 @@ def list_fixed_pairs(
             for exclusion in view.exclusions[pair.first_exclusion : pair.last_exclusion]
         ):
             pairs.append(tuple(getattr(pair, name) for name in PairInfo.dtype.names or ()))
-            if loose[pair.a] and loose[pair.b] and not pair.sensor:
+            if loose[pair.a] and loose[pair.b] and not pair.sensor and not {pair.a, pair.b} <= switched:
                 loose_pairs.add(frozenset((pair.a, pair.b)))
-            if not forced and (len(pairs) > MOST_FIXED_PAIRS or len(loose_pairs) > MOST_LOOSE_PAIRS):
+            if not forced and (
+                len(pairs) > MOST_FIXED_PAIRS * (1 + bool(switched)) or len(loose_pairs) > MOST_LOOSE_PAIRS
+            ):
                 return None, 0
-    return pairs, len(loose_pairs)
+    return pairs, len(loose_pairs) + len(switched)

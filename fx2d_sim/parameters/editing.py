@@ -22,7 +22,7 @@ def edited(node: Any, changes: Mapping[Keys, Any], *, checked: bool = True) -> A
     """A copy of a spec, dict or tuple with other values. Unless `checked`, they may be anything."""
     if () in changes:
         return changes[()]
-    children = {}
+    children: dict[Any, Any] = {}
     for key in {keys[0] for keys in changes}:
         below = {keys[1:]: value for keys, value in changes.items() if keys[0] == key}
         child = getattr(node, str(key)) if isinstance(node, Spec) else node[key]

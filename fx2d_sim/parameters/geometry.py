@@ -93,7 +93,8 @@ def gyration(entity: EntitySpec, frame: Frame) -> Any:
 
 def fit_tolerances(model: Model, state: Any) -> None:
     """As `scale_and_thickness`, for the bodies as they now are."""
-    sizes, thicknesses, owners = [REFERENCE_SIZE], [FAR], model.shared_rows("shape_infos")["body"]
+    sizes, thicknesses = list[Any]([REFERENCE_SIZE]), list[Any]([FAR])
+    owners = model.shared_rows("shape_infos")["body"]
     for index, body in enumerate(model.blueprint.bodies):
         if body.kind is not BodyKind.DYNAMIC:
             continue

@@ -77,8 +77,8 @@ def list_parameters(lowered: Lowered) -> Iterator[Parameter]:
         friction = next((shape.dynamic_friction for shape in part.shapes), nan)
         yield Parameter(f"{name}.friction", (*keys, "friction"), friction, 0.0)
         yield Parameter(f"{name}.scale", (*keys, "scale"), 1.0, 1e-6, 1e6, True)
-        for index, axis in enumerate("xy"):
-            yield Parameter(f"{name}.stretch.{axis}", (*keys, "stretch", index), 1.0, 1e-6, 1e6, True)
+        for index, label in enumerate("xy"):
+            yield Parameter(f"{name}.stretch.{label}", (*keys, "stretch", index), 1.0, 1e-6, 1e6, True)
         yield Parameter(f"{name}.enabled", (*keys, "enabled"), float(entity.enabled), 0.0, 1.0)
     for name, joint in spec.joints.items():
         yield from _numbers(name, ("joints", name), joint)

@@ -4,29 +4,22 @@ A state is anything that slot numbers index: an array, with a column for each of
 """
 
 from collections.abc import Iterable, Mapping, MutableMapping
-from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from math import isnan, tau
+from math import isnan, prod, tau
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.model.model import Model
-from fx2d_sim.parameters.editing import edited
-from fx2d_sim.parameters.geometry import Frame, fit_tolerances, frame_slots, gyration, reshape
+from fx2d_sim.parameters.derived import Derived
+from fx2d_sim.parameters.geometry import Frame, fit_tolerances, gyration, reshape
 from fx2d_sim.parameters.listing import Parameter, list_parameters, measured
 from fx2d_sim.parameters.places import MARK, Place, body_places, joint_places, slot_of
-from fx2d_sim.spec.connections import End
-from fx2d_sim.spec.fluid import box_of
-from fx2d_sim.spec.joints import PulleySpec
 from fx2d_sim.spec.lowering import Lowered
 from fx2d_sim.spec.parts import WORLD, BodyKind
-from fx2d_sim.spec.planar import to_world
 from fx2d_sim.spec.scene import SceneSpec
-from fx2d_sim.spec.suspension import sprung_masses
 from fx2d_sim.spec.values import Keys
 
 FLUID = ("density", "viscosity", "fluid_box", "fluid_box_angle")
@@ -72,7 +65,7 @@ class _Columns:
         self.array[slots] = value
 
 
-class Numbers:
+class Numbers(Derived):
     """A table with one state. `kept` holds the values of the `KEPT` keys that differ from the scene's."""
 
     def __init__(self, table: Table, state: Any, kept: MutableMapping[Parameter, Any]) -> None:
@@ -82,6 +75,10 @@ class Numbers:
         self._given: dict[Keys, Any] = {}
         self._switched: set[int] = set()
         self._resized = False
+
+    @property
+    def _spec(self) -> SceneSpec:
+        return self.table.spec
 
     def places(self, parameter: Parameter) -> list[Place]:
         """The fields that take its value as it is, or less a centre of mass."""
@@ -112,23 +109,24 @@ class Numbers:
         bodies = {self._lowered.bodies[str(name)]: str(name) for block, name in sorted(members) if block == "entities"}
         frames, masses = ({body: read(body) for body in bodies} for read in (self._frame, self._mass))
         switched = {body: self._field("frames", body, "enabled") for body in bodies}
-        springs, lengths = self._springs(members), self._lengths(members)
+        springs, lengths = dict(self._springs(values)), dict(self._lengths(values))
         for parameter in sorted(values, key=lambda each: each.keys[0] == "entities"):
             self._put(parameter, values[parameter])
-        for name in {each.keys[1] for each in values if each.keys[0] == "joints" and each.keys[2] == "axis"}:
+        for name in dict.fromkeys(each.keys[1] for each in values if each.key == "axis"):
             slots = [self._model.slot("joints", self._lowered.joints[str(name)], f"direction_{k}") for k in "xy"]
             x, y = state[slots[0]], state[slots[1]]
             state[slots[0]], state[slots[1]] = x / np.hypot(x, y), y / np.hypot(x, y)
         for body, name in bodies.items():
             keys = {each.key for each in values if each.keys[:2] == ("entities", name)}
             self._follow_body(body, name, keys, frames[body], masses[body], switched[body])
-        for slot, new in self._springs(members).items():
+        for slot, new in self._springs(values):
             # In proportion, so that a stiffness that an earlier hook gave is kept.
             ratio = new / np.where(springs.get(slot, 0.0) > 0, springs.get(slot, 0.0), np.nan)
             self._follow(slot, np.where(ratio >= 0, state[slot] * ratio, new))
-        for slot, new in self._lengths(members).items():
+        for slot, new in self._lengths(values):
             self._follow(slot, state[slot] + (new - lengths[slot]))
-        self._write_drags(bodies.values() if ("scene", "fluid") not in members else self._lowered.bodies)
+        for slot, new in self._drags(self._lowered.bodies if ("scene", "fluid") in members else bodies.values()):
+            state[slot] = new
 
     def settle(self) -> None:
         """After all changes: stop the bodies that are disabled, and fit the solver's tolerances to the sizes."""
@@ -171,123 +169,14 @@ class Numbers:
             self._follow(slot, state[slot] * (self._mass(body) / mass * spread))
         for row, joint in enumerate(model.blueprint.joints if "enabled" in keys else ()):
             if joint.active and body in (joint.a, joint.b) and not joint.terms:
-                slot, other = model.slot("joints", row, "active"), joint.a + joint.b - body
-                both = self._field("frames", body, "enabled") * (
-                    self._field("frames", other, "enabled") if other != WORLD else 1.0
-                )
+                slot = model.slot("joints", row, "active")
+                both = prod(self._field("frames", end, "enabled") for end in (joint.a, joint.b) if end != WORLD)
                 state[slot] = both * np.where(enabled > 0, state[slot], 1.0)  # Enabling a body mends its joints.
         if "enabled" in keys:
             state[model.slot("settings", 0, "safe_time")] = 0.0
             self._switched.add(body)
 
-    def _springs(self, members: Any) -> dict[int, Any]:
-        """The rates of the springs that are sized by a frequency, where these members may have changed them."""
-        lowered, blueprint = self._lowered, self._model.blueprint
-        sized = {
-            lowered.joints[name]: name
-            for name, joint in lowered.spec.joints.items()
-            if joint.sized_by_mass
-            and (
-                blueprint.joints[lowered.joints[name]].suspension
-                or members & {("joints", name), ("entities", joint.parent), ("entities", joint.child)}
-            )
-        }
-        if not sized:
-            return {}
-        wheels = any(blueprint.joints[row].suspension for row in sized)
-        needed = (
-            range(len(blueprint.bodies))
-            if wheels
-            else {end for row in sized for end in (blueprint.joints[row].a, blueprint.joints[row].b)}
-        )
-        weighed = list(blueprint.bodies)
-        for body in (body for body in needed if body != WORLD):
-            share = np.maximum(self._field("frames", body, "enabled"), 1e-6)
-            weighed[body] = replace(weighed[body], mass=self._mass(body) * share)
-        parts = list(blueprint.joints)
-        for row, name in sized.items():
-            ends = (End(end, weighed[end]) if end != WORLD else End() for end in (parts[row].a, parts[row].b))
-            part = self._member(("joints", name), kept=True).part(*ends)
-            parts[row] = replace(parts[row], axes=part.axes, suspension=part.suspension)
-        for row, part in enumerate(parts if wheels else ()):
-            vectors = {
-                key: tuple(self._field("joints", row, key + "_" * (key == "direction") + k) for k in "xy")
-                for key in ("anchor_a", "anchor_b", "direction")
-            }
-            parts[row] = replace(part, **vectors, reference_angle=self._field("joints", row, "reference_angle"))
-        carried = sprung_masses(blueprint.bodies, parts, weighed=weighed)
-        return {
-            self._model.slot("axes", 3 * row + k, key): getattr(axis, key)
-            for row, name in sized.items()
-            for k, axis in enumerate(parts[row].carrying(carried.get(row)).axes[: 2 if parts[row].keeps_awake else 1])
-            for key in ("stiffness", "damping")
-            if getattr(self._member(("joints", name)), f"suspension_{key}", None) is None
-        }
-
-    def _lengths(self, members: Any) -> dict[int, Any]:
-        """A pulley's rope and a gear's mesh, where the file leaves them to be measured from its poses."""
-        lowered, model, lengths = self._lowered, self._model, {}
-        for block, name in members:
-            spec = getattr(lowered.spec, block).get(name) if block in ("joints", "couplings") else None
-            if isinstance(spec, PulleySpec) and spec.length is None:
-                row, resolved, field = lowered.joints[name], self.table.spec.joints[name], "upper"
-                ends = map(to_world, lowered.spec.poses_of(spec), (resolved.anchor, resolved.child_anchor))
-                terms = [
-                    np.hypot(
-                        *(
-                            self._field("joints", term.joint, f"anchor_a{k}") - at
-                            for k, at in zip("xy", end, strict=True)
-                        )
-                    )
-                    for term, end in zip(model.joints[row].terms, ends, strict=True)
-                ]
-            elif block == "couplings" and spec and spec.locked and spec.rest is None:
-                row, axes, field = lowered.joints[name], lowered.spec.axes(), "rest"
-                joints = [(self.table.spec.joints[axes[own][0]], axes[own][1]) for own in spec.joints]
-                terms = [joint.position(axis, *lowered.spec.poses_of(joint)) for joint, axis in joints]
-            else:
-                continue
-            weights = (self._state[model.slot("weights", each)] for each in model.weight_rows[row])
-            lengths[model.slot("axes", 3 * row, field)] = sum(w * term for w, term in zip(weights, terms, strict=True))
-        return lengths
-
-    def _write_drags(self, names: Iterable[str]) -> None:
-        model, movers = self._model, self._model.shared_rows("movers").tolist()
-        for name in names if model.blueprint.drags else ():
-            if model.blueprint.bodies[body := self._lowered.bodies[name]].kind is not BodyKind.DYNAMIC:
-                continue
-            entity, frame = self._member(("entities", name), kept=True), self._frame(body)
-            inertia = self._field("bodies", body, "inertia")
-            gyration = np.where(inertia < UNCAPPED, inertia / self._mass(body), 0.0)
-            entity = edited(entity, {("physics", "mass"): 1.0, ("physics", "inertia"): gyration}, checked=False)
-            drag = self._member(("scene", "fluid"), kept=True).drag(*box_of(entity, frame.scale, frame[3:]))
-            first = model.slot("drags", movers.index(body))
-            for slot, value in enumerate(
-                (np.cos(drag.angle), np.sin(drag.angle), *drag.linear, *drag.quadratic), first
-            ):
-                self._state[slot] = value
-
-    def _member(self, keys: Keys, *, kept: bool = False) -> Any:
-        """A block of the spec, with the keys that have been given since, and if asked the values that are kept."""
-        block = getattr(self.table.spec, str(keys[0]))
-        changes = self._given | ({each.keys: self._kept[each] for each in self._kept} if kept else {})
-        own = {path[2:]: value for path, value in changes.items() if path[:2] == keys}
-        return edited(block[keys[1]] if isinstance(block, dict) else getattr(block, str(keys[1])), own, checked=False)
-
-    def _field(self, section: str, row: int, field: str) -> Any:
-        return self._state[self._model.slot(section, row, field)]
-
-    def _mass(self, body: int) -> Any:
-        return self._field("bodies", body, "mass")
-
-    def _frame(self, body: int) -> Frame:
-        return Frame(*(self._state[slot] for slot in frame_slots(self._model, body)))
-
     def _center_at(self, place: Place) -> Any:
         """What the solver measures this field from, if it is an anchor."""
-        if (
-            not place.field.startswith("anchor_")
-            or (body := getattr(self._model.joints[place.row], place.field[-2])) == WORLD
-        ):
-            return 0.0
-        return self._field("frames", body, f"center_{place.field[-1]}")
+        body = getattr(self._model.joints[place.row], place.field[-2]) if place.field.startswith("anchor_") else WORLD
+        return 0.0 if body == WORLD else self._field("frames", body, f"center_{place.field[-1]}")

@@ -140,6 +140,7 @@ def test_a_body_that_is_switched_off_in_an_episode_stops_and_leaves_no_trace(tmp
     text = LEG.format(**PLAIN | {"center": 0}).replace("joints:", more + "joints:").replace("[0.05, 1.7", "[0, 1.7")
     task = task_on(tmp_path, text, before_step=before_step, observe=observe, reset=lambda self, world: None)
     envs = fx2d_gym.make_vec(task, 2, max_episode_steps=80)
+    assert envs.unwrapped.batch.episode.task_model.model.broad_phase == bool(spares)
     for _ in range(2):
         envs.reset(seed=0)
         hip, ball, force, touching, ray, active = np.array([envs.step(np.zeros((2, 1)))[0][0] for _ in range(79)]).T
