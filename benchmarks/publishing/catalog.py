@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 PARTS = {
-    "engine": ["fx2d_sim/kernels", "fx2d_sim/model", "fx2d_sim/runtime", "fx2d_sim/spec/*.py"],
+    "engine": ["fx2d_sim/kernels", "fx2d_sim/model", "fx2d_sim/parameters", "fx2d_sim/runtime", "fx2d_sim/spec/*.py"],
     "scenes": ["fx2d_sim/scene"],
     "rendering": ["fx2d_sim/render"],
     "importer": ["fx2d_sim/spec/importing"],
