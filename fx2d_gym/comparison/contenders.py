@@ -73,7 +73,7 @@ def entry(name: str, controller: Any, problem: Problem) -> Contender:
     controller, options, _ = find_controller(problem.task, controller, shared, subject=subject)
     # A setting may change the reward or the machine, which must be the same for every contender.
     for setting in plant_options(options).keys() - given(shared).keys():
-        made, here = options.pop(setting), getattr(problem.task_class, setting, None)
+        made, here = options.pop(setting), getattr(problem.task_class, setting, ())
         if not np.array_equal(made, here) and setting not in ("substeps", "fine_substeps"):
             raise ValueError(
                 f"{subject} was made with {setting}={made!r}, and {problem.name} has {here!r}. All contenders share "

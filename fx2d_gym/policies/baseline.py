@@ -52,10 +52,12 @@ class Baseline(Policy):
         if kind.gains:
             made = replace(made, observation_names=None, action_names=None, action_ranges=None)
         changeable = {"dt", "control_mode", "history"} if kind.gains else {"dt"}
-        made = replace(made, **dict.fromkeys(changeable & options.keys()))
+        asked: dict[str, Any] = dict.fromkeys(changeable & options.keys())
+        made = replace(made, **asked)
         merged = {"control_mode": controller_modes(kind)[0]} | made.options_for(kind, options, "This controller")
         self._options = of_kinds(kind, merged, ~Kind.HOST)
         self.interface = interface_of(self._episode, self._options)
+        """What the controller was made for. Its `options` are a rollout's defaults."""
         made.check(self.interface, "This controller")
         if kind.gains:
             _check_mode(kind, self.interface.control_mode)

@@ -15,7 +15,7 @@ from fx2d_sim.pickling import picklable
 
 ROUNDING = 1e-6
 """Steps and ranges that differ by less than this share are the same."""
-RESPONSE_TOLERANCE = 1e-4
+RESPONSE_TOLERANCE = 1e-5
 """Of a response, which lies between -1 and 1. It allows for another processor's rounding."""
 _USUAL = {"action_type": "targets", "history": 1}
 _ADVICE = "Use the task, scene and options that it was made with, or make it again"

@@ -34,7 +34,7 @@ def find_controller(
     """`controller` is "pid", "untuned", "agent", "controller", what `train` or `tune` wrote, or an object."""
     kind, options = find_task(task), given(options)
     if isinstance(controller, str) and controller == "controller":
-        options = {"control_mode": kind.controller_mode} | options
+        options.setdefault("control_mode", kind.controller_mode)
         batch = Batch(kind, worlds, **options)
         if (actuation := batch.episode.actuation).kind != "targets":
             raise ValueError(f"The controller is already inside action_type={actuation.kind!r}. Pass no policy.")

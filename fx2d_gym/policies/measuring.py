@@ -62,5 +62,6 @@ def _response(episode: Episode, gains: Mapping[str, Any]) -> tuple[float, ...]:
 
     stepper = Stepper(Policy(summary, gain_values(task, gains)), episode, len(PROBE_SIZES))
     series = random.standard_normal((PROBE_STEPS, len(PROBE_SIZES), len(episode.observations.names)))
+    series = series[0] + series / 4  # about a steady value, so that integrals build up
     actions = [stepper.predict(seen * PROBE_SIZES[:, None])[0][:, 0].copy() for seen in series]
-    return tuple(np.nan_to_num(actions).mean(axis=0, dtype=float).round(6).tolist())
+    return tuple(np.nan_to_num(actions).mean(axis=0, dtype=float).round(7).tolist())

@@ -96,6 +96,7 @@ class Network(Policy):
         self.depth = len(layers)
         """The number of layers. A linear policy has 1."""
         self.interface = about if isinstance(about, Interface) else Interface.from_record(about or {})
+        """What the policy was made for. Its `options` are a rollout's defaults."""
         self.inputs = width = np.shape(layers[0][0])[-1]
         """The number of observations that it takes."""
         given = {"mean": np.broadcast_to(mean, width), "std": np.broadcast_to(std, width), "clip": clip}

@@ -57,8 +57,8 @@ def _names_used(classes: list[type], owner: type) -> set[Any]:
 
 def _functions(holder: Any) -> Iterator[Any]:
     for member in vars(holder).values() if inspect.isclass(holder) else [holder]:
-        member = member.fget if isinstance(member, property) else getattr(member, "func", member)
-        if inspect.isfunction(function := inspect.unwrap(member)):
+        inner: Any = member.fget if isinstance(member, property) else getattr(member, "func", member)
+        if inspect.isfunction(function := inspect.unwrap(inner)):
             yield function
 
 

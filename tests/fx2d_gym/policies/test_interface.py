@@ -12,7 +12,7 @@ from puck import Puck
 import fx2d_gym
 from fx2d_gym import Network, load_policy
 from fx2d_gym.comparison.plan import Plan
-from fx2d_gym.control import margins
+from fx2d_gym.control import margins, pid
 from fx2d_gym.viewing.live import open_live
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -95,6 +95,15 @@ def test_a_residual_agent_notices_an_edit_to_its_controller(made, enter):
     stiffer = edited(Scaled, control=lambda self, seen, gains, memory: 1.1 * gains.p * (1 - seen.x) + gains.bias)
     with pytest.raises(ValueError, match="now gives other commands"):
         enter(stiffer, made / "residual")
+
+
+def test_an_edit_to_an_integral_term_is_noticed():
+    def with_integral(i):
+        return edited(Scaled, control=lambda self, seen, gains, memory: pid(memory, "x", 0.1, -seen.x, gains.p, i))
+
+    policy = ENTRY_POINTS["warm start"](with_integral(1.0), None, action_type="residual").controller
+    with pytest.raises(ValueError, match="now gives other commands"):
+        fx2d_gym.rollout(with_integral(1.1), policy)
 
 
 def test_a_controller_that_is_only_spelt_differently_is_accepted(made):

@@ -57,6 +57,16 @@ def test_a_saved_sb3_model_gives_the_same_actions_in_a_rollout(kind, tmp_path):
         np.testing.assert_allclose(from_sb3(model).predict(observations)[0], expected, atol=1e-5, rtol=0)
 
 
+@pytest.mark.parametrize("kind", ["ppo", "sac"])
+def test_an_imported_model_samples_as_it_does_itself(kind):
+    (model, env), seen = trained(kind), np.zeros((20_000, 12), np.float32)
+    policy = from_sb3(model)
+    policy.rng = np.random.default_rng(0)
+    ours, theirs = policy.predict(seen, deterministic=False)[0], model.predict(env.normalize_obs(seen))[0]
+    for moment in np.mean, np.std:  # four standard errors of a difference, for a spread of 1
+        np.testing.assert_allclose(moment(ours, axis=0), moment(theirs, axis=0), atol=0.04)
+
+
 def test_a_model_without_its_normalisation_is_refused(tmp_path):
     trained("ppo")[0].save(tmp_path / "model.zip")
     with pytest.raises(ValueError, match="VecNormalize"):
