@@ -1,6 +1,6 @@
 """Linear models of one step of a task."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,21 +9,17 @@ import numpy as np
 
 from fx2d_gym.api.make import make_vec
 from fx2d_gym.api.state import State
+from fx2d_gym.derivatives.steps import NUDGE, Step
 from fx2d_gym.episode.actuation import action_scaling
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.episode.episode import Episode
 from fx2d_gym.episode.sensor_errors import SENSOR_ERRORS
 from fx2d_gym.policies.interface import Interface
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.rollouts.runner import rollout
-from fx2d_gym.task.helpers import wrap
-
-# Large, because the state is float32. Central differences keep the error near NUDGE² all the same.
-NUDGE = 1e-2
-# A command's nudge shrinks, down to this share, until it changes no coordinate by more than 1.
-SMALLEST_SHARE = 1e-3
+from fx2d_sim.pickling import picklable
 
 
+@picklable("fx2d_gym.Linearization")
 @dataclass(frozen=True)
 class Linearization:
     """A discrete-time linear model of one step, from `linearize`.
@@ -77,13 +73,14 @@ def linearize(
 ) -> Linearization:
     """Differentiate one step of the simulator about `point` and `command`.
 
-    `point` names the coordinates, as JOINT.position, JOINT.speed, or BODY.x, y, angle, vx, vy or spin. Everything else,
-    and any coordinate given as None, is as in `start` (by default, a reset with seed 0). So are the draws from ranges,
-    such as a delay's. The observations' noise, bias and resolution are left out, and so are dry friction and backlash,
-    which have no derivative.
+    `point` names the coordinates, as JOINT.position, JOINT.speed, or BODY.x, y, angle, vx, vy or spin. It may also name
+    a motor's JOINT.lagged_effort, a PID's JOINT.integral as an effort, or a task's vars.NAME. Other coordinates follow
+    where gears, closed loops or rolling wheels tie them to these. Everything else, and any coordinate given as None, is
+    as in `start` (by default, a reset with seed 0). So are the draws from ranges, such as a delay's. The observations'
+    noise, bias and resolution are left out, and so are dry friction and backlash, which have no derivative.
 
     Raises:
-        ValueError: A motor has a `motor_lag`, whose state is none of the coordinates.
+        ValueError: A motor has a `motor_lag` whose effort is not named, or the joints do not allow the point.
     """
     problem, names = Problem(task, options), tuple(point)
     episode = problem.episode()
@@ -96,76 +93,41 @@ def linearize(
     centre, half = action_scaling(ranges)
     if (np.abs(command - centre) > (1.0 - NUDGE) * half).any():
         raise ValueError(f"The command {command.tolist()} must lie inside the ranges {ranges.tolist()}")
-    size, total = len(names), len(names) + len(ranges)
-    nudges = NUDGE * np.concatenate([np.eye(total), -np.eye(total), np.zeros((1, total))])
-    wraps = np.array([_wraps(episode, name) for name in names])
-
-    def read(world: Any) -> Any:
-        return np.stack([getattr(*_field(world, name)) for name in names])
-
-    def write(world: Any, values: Any) -> None:
-        for i, name in enumerate(names):
-            setattr(*_field(world, name), values[i])
-
-    with closing(make_vec(task, len(nudges), **problem.options)) as envs:
+    with closing(make_vec(task, 1, **problem.options)) as envs:
         env: Any = envs.unwrapped
-        env.reset(seed=[0] * len(nudges))
+        env.reset(seed=0)
         if start is not None:
             env.set_state(start)
-        # The model of the undelayed step is extended by the delays afterwards.
-        state, drawn = env.get_state(), {}
-        for i, name in enumerate(state.names):
-            if name.startswith(tuple(f"drawn.{each}" for each in (*DELAYS, *SENSOR_ERRORS))):
-                drawn[name.removeprefix("drawn.")], state.values[:, i] = state.values[0, i], 0.0
-            elif name.startswith("drivetrains."):
-                _idealize(name, state.values[:, i])
-        if fractional := [name for name in DELAYS if drawn.get(name, 0) % 1]:
-            raise ValueError(f"linearize models delays of whole steps, so give {fractional[0]} as a whole number")
-        env.set_state(state)
-        found = env.evaluate(read)[0]
-        x = np.array([found[i] if value is None else value for i, value in enumerate(point.values())], float)
-        seen = env.modify(write, values=x + nudges[:, :size]).astype(float)
-        states = env.get_state()
-
-    def step(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where each nudge ends up, and how far from its opposite."""
-        actions = ((command - centre) / half + shares * nudges[:, size:])[:, None]
-        result = rollout(task, actions, record={"x": read}, start=states, **problem.options)
-        if result.diverged.any():
-            raise ValueError(f"{problem.name} diverges within a step of this point, so it has no linear model there")
-        after = result.trajectories["x"][:, 0].astype(float)
-        return after, unwrapped(after[:total] - after[total:-1])
-
-    def unwrapped(change: np.ndarray) -> np.ndarray:
-        return np.where(wraps, wrap(change), change)
-
-    shares = np.ones(len(ranges))
-    after, gaps = step(shares)
-    if (largest := np.abs(gaps[size:]).max(axis=1)).max() > 1.0:
-        shares = np.clip(1.0 / np.maximum(largest, 1.0), SMALLEST_SHARE, 1.0)
-        after, gaps = step(shares)
-    a, b = gaps[:size].T / (2.0 * NUDGE), gaps[size:].T / (2.0 * NUDGE * shares * half)
-    c, drift = _observation_slopes(seen[:size], seen[-1], seen[total : total + size]), unwrapped(after[-1] - x)
-    model = Linearization(names, a, b, c, x, command, seen[-1], drift, episode.task.dt, ranges, problem.interface)
-    return _delayed(model, int(drawn.get("observation_delay", 0)), int(drawn.get("action_delay", 0)))
+        episode, state = env.batch.episode, env.batch.worlds.read(slice(None))[0]
+    late, waiting = _idealize(episode, state, names)
+    step = Step(episode, names, options.get("threads"))
+    action = (command - centre) / half
+    state, response = step.place(state, np.array([*point.values()], float), action)
+    x, drift, seen, a, b, c = step.differentiate(state, response, action)
+    model = Linearization(names, a, b / half, c, x, command, seen, drift, episode.task.dt, ranges, problem.interface)
+    return _delayed(model, late, waiting)
 
 
-def _idealize(name: str, values: np.ndarray) -> None:
-    """Leave a drive its torque-speed line alone. What friction and play have left in its state goes with them."""
-    if name.endswith(".motor_lag") and values.any():
-        raise ValueError(
-            f"linearize does not model the motor_lag of {name.split('.')[1]}. "
-            "Pass motor_lag=0 to leave it out, and action_delay to stand for a long one"
-        )
-    if not name.endswith(".no_load_speed"):
-        values[:] = 0.0
-
-
-def _observation_slopes(above: np.ndarray, middle: np.ndarray, below: np.ndarray) -> np.ndarray:
-    """Any observation may be an angle. It has wrapped where the differences on the two sides are a turn apart."""
-    ahead, behind = above - middle, middle - below
-    wrapped = np.abs(np.abs(ahead - behind) - 2.0 * np.pi) < NUDGE
-    return np.where(wrapped, wrap(ahead + behind), ahead + behind).T / (2.0 * NUDGE)
+def _idealize(episode: Episode, state: Any, names: Collection[str]) -> tuple[int, int]:
+    """Take out of a state what the model leaves out, and return the delays of observations and of actions."""
+    model, drawn = episode.task_model.model, {}
+    for name in episode.slots.under("drawn."):
+        if name.startswith((*DELAYS, *SENSOR_ERRORS)):
+            slots = episode.slots[f"drawn.{name}"]
+            drawn[name], state[slots] = state[slots].copy(), 0.0
+    drives = model.rows(state, "drivetrains")
+    for field in ("dry_friction", "backlash", "force", "rotor_offset", "rotor_slip"):
+        drives[field] = 0.0
+    for name, (joint, axis, _) in episode.task_model.lowered.axes.items():
+        row = model.drivetrain_rows.get(3 * joint + axis)
+        if row is not None and drives["motor_lag"][row] and f"{name}.lagged_effort" not in names:
+            raise ValueError(
+                f"The motor_lag of {name} has a state of its own. "
+                f"Name {name}.lagged_effort in the point, or pass motor_lag=0 to leave it out"
+            )
+    if fractional := [name for name in DELAYS if drawn.get(name, 0) % 1]:
+        raise ValueError(f"linearize models delays of whole steps, so give {fractional[0]} as a whole number")
+    return int(drawn.get("observation_delay", 0)), int(drawn.get("action_delay", 0))
 
 
 def _delayed(model: Linearization, late: int, waiting: int) -> Linearization:
@@ -191,16 +153,3 @@ def _delayed(model: Linearization, late: int, waiting: int) -> Linearization:
         action_delay=waiting,
         observation_delay=late,
     )
-
-
-def _wraps(episode: Episode, name: str) -> bool:
-    """Only the position of an unlimited hinge does. A body's angle counts whole turns."""
-    owner, _, field = name.rpartition(".")
-    return field == "position" and episode.task_model.wraps(episode.task_model.axis_row(owner))
-
-
-def _field(world: Any, name: str) -> tuple[Any, str]:
-    owner, _, field = name.rpartition(".")
-    if field not in ("position", "speed", "x", "y", "angle", "vx", "vy", "spin"):
-        raise ValueError(f"{name!r} is not JOINT.position, JOINT.speed, or BODY.x, y, angle, vx, vy or spin")
-    return (world.joint if field in ("position", "speed") else world.body)(owner), field

@@ -13,7 +13,7 @@ import numpy as np
 from fx2d_gym.fitting import checks, report
 from fx2d_gym.fitting.logs import TIME, Array, Recording, check_size, listed, named_columns, read_log, scale_factors
 from fx2d_gym.fitting.mechanism import Mechanism, signal_units
-from fx2d_gym.fitting.parameters import ANCHORS, Free, Parameter, choose, offsets
+from fx2d_gym.fitting.parameters import Free, Parameter, choose, offsets
 from fx2d_gym.fitting.result import REPORT, SCENE, SUMMARY, Error, Estimate, Fit, load_fit, save
 from fx2d_gym.fitting.search import Search
 from fx2d_gym.fitting.uncertainty import Uncertainty, assess
@@ -23,6 +23,7 @@ from fx2d_gym.fitting.windows import Study, Windows
 from fx2d_gym.rollouts.checksums import checksum
 from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.probe import engine_checksum
+from fx2d_sim.parameters.editing import PLACING
 from fx2d_sim.spec.atomic import write_atomically
 from fx2d_sim.spec.connections import ANGLE
 from fx2d_sim.spec.files import format_spec, read_spec, write_spec
@@ -174,9 +175,9 @@ def _fitted_scene(search: Search) -> SceneSpec:
     """Where a link has another length, the bodies beyond it move, so that the joints are closed."""
     space, simulator = search.space, search.simulator
     spec = space.spec_at(_rounded(space.values(search.point)))
-    if not any(set(ANCHORS) & set(each.keys[2:3]) for each in space.parameters):
+    if not any(each.keys and each.listed.key in PLACING for each in space.parameters):
         return spec
-    poses = simulator.poses(space.variant(search.point), simulator.rest(space.variant(space.inside(0 * search.point))))
+    poses = simulator.poses(space.variant(search.point), space.variant(space.inside(0 * search.point)))
     joints = {name: joint.resolved(*spec.poses_of(joint)) for name, joint in spec.joints.items()}
     constraints = tuple(each.resolved(*spec.poses_of(each)) for each in spec.constraints)
     placed = zip(spec.entities.items(), poses.round(DIGITS).tolist(), strict=True)

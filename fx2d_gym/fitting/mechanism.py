@@ -1,31 +1,17 @@
-"""What a log can say about a scene, by name, and the coordinates that fix its state."""
+"""What a log can say about a scene, by name."""
 
 from collections.abc import Collection
 from dataclasses import replace
 from math import hypot, inf, sqrt
 from typing import Any, NamedTuple
 
+from fx2d_gym.task.coordinates import Coordinate, Coordinates, list_coordinates
 from fx2d_sim.model.model import Model
-from fx2d_sim.spec.connections import ANGLE, AXIS_NAMES
+from fx2d_sim.spec.connections import ANGLE
 from fx2d_sim.spec.lowering import Lowered, lower
 from fx2d_sim.spec.parts import WORLD, BodyKind, ControlMode
 from fx2d_sim.spec.scene import SceneSpec
 from fx2d_sim.spec.values import suggestion
-
-BODY_SPEEDS = ("vx", "vy", "spin")
-
-
-class Coordinate(NamedTuple):
-    """An axis of a joint, or the x, y or angle of a body's frame."""
-
-    position: str
-    speed: str
-    """The names of its two signals."""
-    section: str
-    row: int
-    axis: int
-    periodic: bool
-    """Whether a whole turn changes nothing."""
 
 
 class Motor(NamedTuple):
@@ -46,16 +32,10 @@ class Mechanism:
             raise ValueError(f"The scene has no signal {absent[0]!r}; {suggestion(absent[0], ['time', *self.units])}")
         self.motors = [motor for name in lowered.axes if (motor := self._motor(name, signals))]
         self.has_servos = any(motor.mode is not ControlMode.EFFORT for motor in self.motors)
-        model = self.model(spec)
-        tree = model.shared_rows("tree")[: model.shared_rows("options")["tree_length"][0]]
-        placed, children = model.shared_rows("nodes")["joint"][tree["node"]].tolist(), tree["child"].tolist()
-        every = _coordinates(lowered)
-        self.state = [
-            each for each in every if (each.row // 3 in placed if each.section == "axes" else each.row not in children)
-        ]
-        """The coordinates from which `place` poses the scene. A closed loop has more than it needs."""
+        coordinates = Coordinates(lowered, self.model(spec))
+        every, tree = coordinates.every, coordinates.tree
         logged = [each for each in every if each.position in signals or each.speed in signals]
-        self.coordinates = self.state + [each for each in logged if each not in self.state]
+        self.coordinates = tree + [each for each in logged if each not in tree]
         self.efforts = {
             f"{name}.effort": 3 * axis.joint + axis.axis
             for name, axis in lowered.axes.items()
@@ -68,13 +48,10 @@ class Mechanism:
         """What a simulation is compared with. Logged speeds are often filtered, so a position takes precedence."""
         self.measured += self.efforts
         self.length = _length(lowered)
-        rows = [each.row if each.section == "axes" else None for each in self.state]
-        self.gears = {
-            number: [rows.index(3 * term.joint + term.axis) for term in joint.terms]
-            for number, joint in enumerate(lowered.blueprint.joints)
-            if joint.terms and joint.axes[0].locked and all(3 * term.joint + term.axis in rows for term in joint.terms)
-        }
-        """The locked couplings, each with the places of its terms in `state`."""
+        places = {each.row: index for index, each in enumerate(tree) if each.section == "axes"}
+        gears = coordinates.gears.items()
+        self.gears = {number: [places[row] for row in rows] for number, rows in gears if places.keys() >= set(rows)}
+        """The locked couplings, each with the places of its terms in `coordinates`."""
 
     def model(self, spec: SceneSpec) -> Model:
         blueprint = lower(spec).blueprint
@@ -101,7 +78,7 @@ class Mechanism:
 def signal_units(lowered: Lowered) -> dict[str, str]:
     """Every signal that a log of this scene may have, with its SI unit."""
     units: dict[str, str] = {}
-    for each in _coordinates(lowered):
+    for each in list_coordinates(lowered):
         unit = "rad" if _turns(lowered, each) else "m"
         units |= {each.position: unit, each.speed: f"{unit}/s"}
     for name, (_, _, drive) in lowered.axes.items():
@@ -117,24 +94,6 @@ def _turns(lowered: Lowered, coordinate: Coordinate) -> bool:
     if terms:
         return all(term.axis == ANGLE for term in terms) and max(abs(term.weight) for term in terms) >= 0.5
     return coordinate.axis == ANGLE
-
-
-def _coordinates(lowered: Lowered) -> list[Coordinate]:
-    found = []
-    coupled = {(term.joint, term.axis) for joint in lowered.blueprint.joints for term in joint.terms}
-    for name, (joint, axis, _) in lowered.axes.items():
-        part = lowered.blueprint.joints[joint].axes[axis]
-        unbounded = axis == ANGLE and (part.lower, part.upper) == (-inf, inf) and not part.stiffness
-        periodic = (part.wraps or (unbounded and part.mode is not ControlMode.POSITION)) and (
-            joint,
-            axis,
-        ) not in coupled
-        found.append(Coordinate(f"{name}.position", f"{name}.speed", "axes", 3 * joint + axis, axis, periodic))
-    for name, row in lowered.bodies.items():
-        if lowered.blueprint.bodies[row].kind is BodyKind.DYNAMIC:
-            for axis, (position, speed) in enumerate(zip(AXIS_NAMES, BODY_SPEEDS, strict=True)):
-                found.append(Coordinate(f"{name}.{position}", f"{name}.{speed}", "bodies", row, axis, axis == ANGLE))
-    return found
 
 
 def _length(lowered: Lowered) -> float:

@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.fitting.logs import Array
+from fx2d_gym.derivatives.jacobians import Array, differences
 from fx2d_gym.fitting.simulator import Simulator
 from fx2d_gym.fitting.variants import Variant
 from fx2d_gym.fitting.windows import BINS, Windows
 
 NUDGE = 3e-3
-"""Share of a window's motion: the least step of a difference, since float32 rounds at 1e-6."""
+"""Share of a window's motion: the step of a difference by its start."""
 OUTLIER = 2.5
 """Standard deviations: beyond this, an error counts by its size and not by its square."""
 LEAST_NOISE, LARGEST_ERROR = 3e-5, 100.0
@@ -36,7 +36,7 @@ class Objective:
         """If `trusting`, windows start from the logged state, and only what no log shows is estimated."""
         self.simulator, self.windows = simulator, windows
         study, self.parts = windows.study, _parts(windows)
-        self._units = simulator.units(study)
+        self._units = simulator.units
         self._logged = np.isfinite(windows.state)
         self._logged_size = windows.noise / study.sizes * np.where(trusting & study.is_logged, 1e-3, 1.0)
         counts = np.concatenate([part.counts for _, part in self.parts])
@@ -45,22 +45,17 @@ class Objective:
         self.lead = simulator.lead_in(variant, windows)
         self.noise = np.ones(len(study.motions))
         """The size of each measured signal's errors."""
-        self.nudge, self.rounds = NUDGE, 0
-        self.slopes: tuple[Array, Array] | None = None
-        """A point of the search, and the errors' derivatives there."""
+        self._halvings: list[Any] = [None] * len(self.parts)
         self._linearised: tuple[Variant, Array, Array] | None = None
         self.correlation = 1.0
         """How many bins' errors count as one."""
         unset: Any = np.empty(0)
         self._weights = self._robust = self._by_start = self._projector = unset
         self._random = np.random.default_rng(0)
+        self.pin(variant)
         felt = self._unlogged.any() and (self.linearise(variant)[1] @ self._unlogged)[:, : self._shares[0].size]
         self.hides_motion = bool(np.any(felt) and np.median(np.abs(felt).max((1, 2))) > 3e-3)
         """Whether the mechanism moves in a way that matters, and that no log shows."""
-
-    @property
-    def size(self) -> int:
-        return self._weights.size
 
     def starts_of(self, variants: Sequence[Variant]) -> Array:
         """[window, variant, number], in SI units. The machine was where the logs say, less the sensors' offsets."""
@@ -68,12 +63,19 @@ class Objective:
         offsets = np.stack([variant.offsets[logs] @ study.sensed / study.sizes for variant in variants], 2)
         return self.starts[:, None] - (self._response @ offsets).swapaxes(1, 2) * self._units
 
+    def pin(self, variant: Variant) -> None:
+        """From now on, each window takes the substeps that it takes by itself under this variant."""
+        starts = self.starts_of([variant])
+        taken = [self.simulator.run([variant], starts[rows], part, self.lead)[2] for rows, part in self.parts]
+        if not all(map(np.array_equal, taken, self._halvings)):
+            self._halvings, self._linearised = taken, None
+
     def errors(self, variants: Sequence[Variant], moves: Array | None = None) -> Array:
         """Simulated less logged, unweighted: the bins, then the start. `moves` [window, number, variant] shift it."""
         study, found = self.windows.study, []
         starts = self.starts_of(variants) + (0 if moves is None else moves.swapaxes(1, 2) * self._units)
-        for rows, part in self.parts:
-            placed, signals = self.simulator.run(variants, starts[rows], part, self.lead)
+        for (rows, part), halvings in zip(self.parts, self._halvings, strict=True):
+            placed, signals, _ = self.simulator.run(variants, starts[rows], part, self.lead, halvings)
             offsets = np.stack([variant.offsets[part.logs] for variant in variants], 1)
             misses = (placed + offsets @ study.sensed - part.state[:, None]) / study.sizes
             bins = (part.bin_errors(signals) + offsets.swapaxes(1, 2)[:, :, None]) / study.motions[:, None, None]
@@ -89,15 +91,17 @@ class Objective:
     def linearise(self, variant: Variant) -> tuple[Array, Array]:
         """The errors, and their derivatives along the directions in which a start can move."""
         if self._linearised is None or self._linearised[0] is not variant:
-            moves = self.nudge * np.pad(self._directions, ((0, 0), (0, 0), (1, 0)))
-            errors = self.errors([variant] * moves.shape[2], moves)
-            self._linearised = variant, errors[..., 0], (errors[..., 1:] - errors[..., :1]) / self.nudge
+            errors, changes = differences(
+                lambda moves: self.errors([variant] * moves.shape[2], moves), NUDGE * self._directions
+            )
+            self._linearised = variant, errors, changes / NUDGE
         return self._linearised[1:]
 
     def errors_on(self, variant: Variant, windows: Windows) -> Array:
         """From the same starts, in the same windows at another tick."""
         other = copy(self)
         other.parts, other.lead = _parts(windows), self.simulator.lead_in(variant, windows)
+        other._halvings = [None] * len(other.parts)
         return other.errors([variant])
 
     def residuals(self, errors: Array, slopes: Array) -> Array:
@@ -123,8 +127,6 @@ class Objective:
             total += moved
             if moved < tolerance:
                 break
-        if total > 10 * self.nudge:
-            self.slopes = None
         return total
 
     def _scatter(self, variant: Variant) -> None:
@@ -136,7 +138,7 @@ class Objective:
         best = (costs * np.where(np.arange(moves.shape[2]), 1.5, 1.0)).argmin(1)
         if best.any():
             self.starts = self.starts + moves[np.arange(len(best)), :, best] * self._units
-            self._linearised = self.slopes = None
+            self._linearised = None
 
     def _step_starts(self, variant: Variant, errors: Array, slopes: Array) -> float:
         self._weigh(errors)

@@ -13,7 +13,6 @@ from fx2d_sim.spec.values import LARGEST, Keys
 
 DELAY, OFFSET = "delay", ".offset"
 LONGEST_DELAY = 1.0
-ANCHORS = ("anchor", "child_anchor")
 
 Free = Iterable[str] | Mapping[str, tuple[float, float] | None]
 

@@ -1,13 +1,20 @@
-"""SciPy's robust least squares, from short coarse windows to all of them at the substep that they need."""
+"""Robust least squares, from short coarse windows to all of them at the substep that they need.
+
+Each step δ of the parameters keeps to their bounds, and with Huber's weights W solves
+
+    min |√W (r + J δ)|² + |prior (θ + δ)|²          |δ_i| ≤ radius
+
+The radius shrinks where the cost falls less than that promises. Source: the Gauss-Newton method with a trust region
+(Nocedal and Wright, "Numerical Optimization", chapters 4 and 10).
+"""
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import lsq_linear
 
-from fx2d_gym.fitting.logs import Array
+from fx2d_gym.derivatives.jacobians import Array, differences
 from fx2d_gym.fitting.objective import NUDGE, OUTLIER, Objective, huber
 from fx2d_gym.fitting.simulator import Simulator
 from fx2d_gym.fitting.variants import Space
@@ -19,9 +26,9 @@ NEAR = 0.5
 """Standard deviations of the parameters: a step, or an error of the substep, that is too small to matter."""
 ROUGH_WINDOWS, COARSENESS = 128, 4
 GUESSES = 12
-MOST_ROUNDS, MOST_STEPS, MOST_SETTLINGS = 12, 15, 4
-STEPS = 0.1, 7.0
-"""The shortest and the longest step of a difference, for each unit of the nudge."""
+MOST_STEPS, MOST_SETTLINGS = 40, 4
+STEP = 0.03
+"""In scales: the step of a difference. It spans the jumps that backlash or a saturating PID leave in the motion."""
 MATTERS = 0.3
 """Share of a window's motion: what a change of a parameter by its scale does."""
 
@@ -29,12 +36,9 @@ MATTERS = 0.3
 class Search:
     def __init__(self, space: Space, threads: int | None) -> None:
         self.study, self.space = space.study, space
-        self.simulator = Simulator(space.study.mechanism, space.model, threads)
+        self.simulator = Simulator(space.study, space.model, threads)
         self.point = space.inside(np.zeros(len(space.parameters)))
         self.converged = self.is_ambiguous = False
-        self._nudge = NUDGE
-        self._steps = np.full(len(self.point), 3.0)
-        """In nudges. Each is chosen to change the motion by one."""
 
     def run(self, starts: Array, report: Callable[[str], None] = lambda text: None) -> Objective:
         length, rough = self.study.length, starts[:: math.ceil(len(starts) / ROUGH_WINDOWS)]
@@ -55,62 +59,47 @@ class Search:
         self.is_ambiguous = objective.hides_motion and objective.correlation > 4
         return objective
 
-    def differences(self, objective: Objective, point: Array, moves: Array) -> Array:
-        """How each column of `moves` changes the errors: [window, row, move]."""
-        errors = objective.linearise(self.space.variant(point))[0]
-        return objective.errors(self.space.around(point, moves)) - errors[..., None]
+    def differences(self, objective: Objective, moves: Array, *, central: bool = False) -> Array:
+        """How each column of `moves` from the point changes the errors: [window, row, move]."""
+        return differences(lambda each: objective.errors(self.space.around(self.point, each)), moves, central=central)[
+            1
+        ]
 
-    def steps(self, point: Array) -> Array:
+    def steps(self) -> Array:
         """For differences. Each can be taken twice without passing a bound."""
         low, high = self.space.bounds
-        steps = np.minimum(self._steps * self._nudge, (high - low) / 5)
-        return np.where(point + 2 * steps < high, steps, -steps)
+        steps = np.minimum(STEP, (high - low) / 5)
+        return np.where(self.point + 2 * steps < high, steps, -steps)
 
-    def slopes(self, objective: Objective, point: Array) -> Array:
-        """The errors' derivatives, which serve again until the point or the starts have moved."""
-        if objective.slopes is None or abs(objective.slopes[0] - point).max() > 1e-4:
-            steps = self.steps(point)
-            objective.slopes = point, self.differences(objective, point, np.diag(steps)) / steps
-            self._steps = np.clip(1 / np.maximum(objective.effects(objective.slopes[1]), 1e-9), *STEPS)
-        return objective.slopes[1]
+    def _slopes(self, objective: Objective) -> Array:
+        return self.differences(objective, np.diag(self.steps())) / self.steps()
 
     def _begin(self, windows: Windows) -> Objective:
         return Objective(self.simulator, windows, self.space.variant(self.point))
 
     def _search_roughly(self, objective: Objective, starts: Array) -> Objective:
-        """Short windows have few local minima. Motion that no log shows adds some, so then other guesses are tried."""
-        space, hidden, random, found = self.space, objective.hides_motion, np.random.default_rng(0), []
+        """Short windows have few local minima. Play, or motion that no log shows, adds some and takes more guesses."""
+        space, hidden, found = self.space, objective.hides_motion, []
         short = Windows(self.study, starts, self.study.length / (2 if hidden else 4), COARSENESS)
-        for attempt in range(GUESSES if hidden or self.simulator.has_play else 1):
-            if attempt:
-                draws = random.uniform(-1, 1, len(space.guess))
-                values = np.where(space.guess == 0, draws * space.scales / 2, space.guess * 2**draws)
-                self.point = space.inside(space.point(values.clip(space.low, space.high)))
-                try:
-                    objective = self._begin(objective.windows)
-                except ValueError:
-                    continue
-            self._nudge = NUDGE
-            if not attempt % 2:
-                self._descend(self._begin(short), 0.1, rounds=2 if hidden else 1)
-            self._descend(objective, 0.02)
-            found.append((np.log(objective.noise).sum(), attempt, space.values(self.point), self._nudge, objective))
+        draws = np.random.default_rng(0).uniform(-1, 1, (GUESSES - 1, len(self.point)))
+        others = np.where(space.guess == 0, draws * space.scales / 2, space.guess * 2**draws).clip(
+            space.low, space.high
+        )
+        for values in [space.guess, *others][: GUESSES if hidden or self.simulator.has_play else 1]:
+            self.point = space.inside(space.point(values))
+            self._descend(self._begin(short), 0.1)
+            self._descend(objective := self._begin(objective.windows), 0.02)
+            found.append((np.log(objective.noise).sum(), self.point, objective))
             if objective.correlation < 2:  # nothing is left but the sensors' noise
                 break
-        *_, values, self._nudge, objective = min(found)
-        self.point = space.point(values)
-        if len(found) > 1:
-            objective.slopes = None
+        _, self.point, objective = min(found, key=lambda each: each[0])
         return objective
 
     def _shift(self, objective: Objective, windows: Windows) -> float:
         """The most standard deviations by which the same windows at another tick would move a parameter."""
         variant = self.space.variant(self.point)
         errors, by_start = objective.linearise(variant)
-        residuals, jacobian = (
-            objective.residuals(errors, by_start),
-            objective.project(self.slopes(objective, self.point)),
-        )
+        residuals, jacobian = objective.residuals(errors, by_start), objective.project(self._slopes(objective))
         change = objective.project(objective.errors_on(variant, windows) - errors[..., None])[..., 0]
         rows = jacobian.reshape(-1, len(self.point))
         gains = jacobian @ np.linalg.inv(rows.T @ rows + np.eye(len(self.point)) * objective.correlation / PRIOR**2)
@@ -122,8 +111,8 @@ class Search:
         space, values = self.space, self.space.values(self.point)
         least = np.where(space.guess == 0, 0.0, space.scales)
         for _ in range(5):
-            steps = self.steps(self.point)
-            effects = objective.effects(self.differences(objective, self.point, np.diag(steps)))
+            steps = self.steps()
+            effects = objective.effects(self.differences(objective, np.diag(steps)))
             # A step that is lost in rounding, or that changes the whole motion, shows only which way to go.
             unfelt, drastic = effects < 1e-5, effects > 0.1
             growth = np.where(unfelt, np.where(space.scales < 1, 100, 1), MATTERS * abs(steps) / effects.clip(1e-5))
@@ -134,108 +123,31 @@ class Search:
             if not unsure.any():
                 break
 
-    def _grow_scales(self, objective: Objective) -> None:
-        """Under a poor guess, a parameter may have seemed to matter at a far smaller size than it does."""
-        space, values = self.space, self.space.values(self.point)
-        if (outgrown := ~space.geometric & (abs(values - space.guess) > 2 * space.scales)).any():
-            space.scales = np.where(outgrown, abs(values - space.guess), space.scales)
-            self.point, objective.slopes = space.inside(space.point(values)), None
-
-    def _measure_roughness(self, objective: Objective) -> None:
-        """A halved substep, an impact or a PID that leaves saturation makes the motion jump with a parameter.
-
-        A third difference shows the size ε of those jumps, and the best step of a first difference is about √ε.
-        Source: Moré and Wild, "Estimating derivatives of noisy simulations" (2012).
-        """
-        line = np.outer(self.steps(self.point), [1, 2, 3]) / (2 * math.sqrt(len(self.point)))
-        third = self.differences(objective, self.point, line) @ np.array([[3], [-3], [1]])
-        nudge = np.clip(math.sqrt(objective.effects(third)[0] / math.sqrt(20)), NUDGE, 10 * NUDGE)
-        if nudge > 2 * self._nudge:
-            self._nudge, objective.slopes = nudge, None
-
-    def _descend(self, objective: Objective, tolerance: float, rounds: int = MOST_ROUNDS) -> bool:
-        """Each round fixes the weights and the starts. Return whether the last gained next to nothing."""
-        for _ in range(rounds):
-            objective.nudge, variant, noise = self._nudge, self.space.variant(self.point), objective.noise.copy()
-            moved = objective.settle(variant, MOST_SETTLINGS, 30 * NUDGE)
-            if objective.rounds % 4 == 0:
-                self._measure_roughness(objective)
-            objective.rounds += 1
-            descent = _Descent(self, objective, tolerance)
-            self.point = self.space.inside(descent.run())
-            self._grow_scales(objective)
-            steady = abs(np.log(objective.noise / noise)).max() < (0.7 if tolerance else 0.15) and moved < 30 * NUDGE
-            if descent.stalled and self._nudge < 10 * NUDGE:  # the jumps mislead the differences, so step over them
-                self._nudge, objective.slopes = min(3 * self._nudge, 10 * NUDGE), None
-            elif steady and descent.finished and descent.gain < max(8 * tolerance, 0.03):
+    def _descend(self, objective: Objective, tolerance: float) -> bool:
+        """Step until the gain is under this share of the cost, or too small to matter. Return whether it is."""
+        space, radius = self.space, 1.0
+        for _ in range(MOST_STEPS):
+            variant, noise, radius = space.variant(self.point), objective.noise.copy(), max(radius, 1.0)
+            objective.pin(variant)
+            objective.settle(variant, MOST_SETTLINGS, 30 * NUDGE)
+            prior = math.sqrt(objective.correlation) / PRIOR * np.where(space.geometric, 1.0, 0.3)
+            anchor = np.where(space.geometric, 0.0, self.point)
+            residuals = np.append(objective.residuals(*objective.linearise(variant)), (self.point - anchor) * prior)
+            jacobian = np.vstack([objective.project(self._slopes(objective)).reshape(-1, len(prior)), np.diag(prior)])
+            cost, roots = huber(residuals).sum(), np.sqrt(OUTLIER / np.maximum(abs(residuals), OUTLIER))
+            enough = max(tolerance * cost, min(objective.correlation * NEAR**2 / 2, 2e-3 * cost))
+            reduced, gain = np.linalg.qr(np.c_[jacobian, -residuals] * roots[:, None], "r"), 0.0
+            while gain <= 0:
+                bounds = np.clip(np.subtract(space.bounds, self.point), -radius, radius)
+                move = lsq_linear(reduced[:, :-1], reduced[:, -1], bounds, "bvls").x
+                if (promised := cost - huber(residuals + jacobian @ move).sum()) < enough:
+                    break
+                point = space.inside(self.point + move)
+                tried = objective.project(objective.errors([space.variant(point)]))
+                gain = cost - huber(tried).sum() - huber((point - anchor) * prior).sum()
+                radius = max(radius, 2 * abs(move).max()) if gain > promised / 4 else abs(move).max() / 4
+            if gain > 0:
+                self.point = point
+            if gain < enough and abs(np.log(objective.noise / noise)).max() < (0.7 if tolerance else 0.15):
                 return True
         return False
-
-
-def _reweighted_huber(squares: Array) -> Array:
-    """Huber's loss and its slope, for SciPy. Its curvature is left out, since with it outliers make steps overshoot."""
-    sizes = np.sqrt(np.maximum(squares, 1.0))
-    return np.array([np.where(squares < 1, squares, 2 * sizes - 1), 1 / sizes, 0 * sizes])
-
-
-class _Descent:
-    """One run of SciPy's trust-region method. It ends at a step that promises too little to be worth simulating."""
-
-    def __init__(self, search: Search, objective: Objective, tolerance: float) -> None:
-        self._search, self._objective = search, objective
-        self._prior = math.sqrt(objective.correlation) / PRIOR * np.where(search.space.geometric, 1.0, 0.3)
-        self._origin = self._point = search.point
-        self._anchor = np.where(search.space.geometric, 0.0, search.point)
-        self._residuals = self._last = self._simulate(search.point)
-        self._jacobian: Array | None = None
-        self._first_cost = huber(self._residuals).sum()
-        self._enough = max(
-            tolerance * self._first_cost, min(objective.correlation * NEAR**2 / 2, 2e-3 * self._first_cost)
-        )
-        self.finished, self.stalled, self.gain = False, False, 0.0
-        self._most_promised = 0.0
-        """`gain` is the share of the cost that the run removed."""
-
-    def run(self) -> Array:
-        # Moves count from the origin, which makes the first trust region one scale wide.
-        low, high = (bound - self._origin for bound in self._search.space.bounds)
-        try:
-            settings = {
-                "loss": _reweighted_huber,
-                "f_scale": OUTLIER,
-                "ftol": None,
-                "gtol": None,
-                "max_nfev": MOST_STEPS,
-            }
-            self.finished = least_squares(self._try, 0 * self._origin, self._accept, (low, high), **settings).success
-        except StopIteration:
-            self.finished = True
-        self.gain = 1 - huber(self._residuals).sum() / max(self._first_cost, 1e-30)
-        self.stalled = self._most_promised > 4 * max(
-            self._enough, self.gain * self._first_cost, self._objective.correlation / 2
-        )
-        return self._point
-
-    def _try(self, move: Array) -> Array:
-        if self._jacobian is not None:
-            promised = self._residuals + self._jacobian @ (self._origin + move - self._point)
-            gain = huber(self._residuals).sum() - huber(promised).sum()
-            self._most_promised = max(self._most_promised, gain)
-            if gain < self._enough:
-                raise StopIteration
-            self._last = self._simulate(self._origin + move)
-        return self._last.copy()
-
-    def _accept(self, move: Array) -> Array:
-        self._point, self._residuals = self._origin + move, self._last
-        slopes = self._objective.project(self._search.slopes(self._objective, self._point))
-        self._jacobian = np.vstack([slopes.reshape(-1, len(move)), np.eye(len(move)) * self._prior])
-        return self._jacobian.copy()
-
-    def _simulate(self, point: Array) -> Array:
-        """Infinite for a scene that is not valid, which makes SciPy shorten its step."""
-        with suppress(ValueError):
-            variant = self._search.space.variant(point)
-            residuals = self._objective.residuals(*self._objective.linearise(variant))
-            return np.append(residuals, (point - self._anchor) * self._prior)
-        return np.full(self._objective.size + len(point), np.inf)

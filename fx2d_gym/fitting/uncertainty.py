@@ -40,10 +40,10 @@ class Uncertainty(NamedTuple):
 def assess(search: Search, objective: Objective) -> Uncertainty:
     point, count = search.point, len(search.point)
     residuals = objective.residuals(*objective.linearise(search.space.variant(point)))
-    steps = search.steps(point)
+    steps = search.steps()
     low, high = search.space.bounds
     central = (point - abs(steps) > low) & (point + abs(steps) < high)
-    once, other = (search.differences(objective, point, np.diag(by * steps)) for by in (1, np.where(central, -1, 2)))
+    once, other = (search.differences(objective, np.diag(by * steps)) for by in (1, np.where(central, -1, 2)))
     jacobian = objective.project(np.where(central, once - other, 4 * once - other) / (2 * steps))  # both second order
     weights = OUTLIER / np.maximum(abs(residuals), OUTLIER)
     rooted = jacobian * np.sqrt(weights)[..., None]
@@ -56,7 +56,7 @@ def assess(search: Search, objective: Objective) -> Uncertainty:
         moves = directions[:, weak] * lengths
         # Both ends are taken a step from any bound that is in the way.
         shift = np.where(central, 0.0, steps)[:, None]
-        ahead, behind = (search.differences(objective, point, shift + sign * moves) for sign in (1, -1))
+        ahead, behind = (search.differences(objective, shift + sign * moves) for sign in (1, -1))
         again = objective.project((ahead - behind) / (2 * lengths)) * np.sqrt(weights)[..., None]
         misses = np.linalg.norm((again - rooted @ directions[:, weak]).reshape(-1, len(weak)), axis=0)
         unresolved[weak] = misses > 0.7 * strengths[weak]

@@ -33,7 +33,7 @@ def replay(
 ) -> dict[str, Trace]:
     """Each window starts from the logged state. What no log shows of that state is chosen to suit the window."""
     study, space = windows.study, Space(windows.study, spec, [], delay)
-    variant, simulator = space.variant(np.empty(0)), Simulator(study.mechanism, space.model, threads)
+    variant, simulator = space.variant(np.empty(0)), Simulator(study, space.model, threads)
     variant.offsets[:] = offsets
     objective = Objective(simulator, windows, variant, trusting=True)
     derives_speeds = (np.isfinite(windows.state) & ~study.is_logged).any()

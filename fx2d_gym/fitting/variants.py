@@ -5,7 +5,7 @@ A point has a number for each parameter: log(value / guess) if it is geometric, 
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,12 @@ from numpy.typing import NDArray
 from fx2d_gym.fitting.logs import Array
 from fx2d_gym.fitting.parameters import Parameter, with_values
 from fx2d_gym.fitting.windows import Study
+from fx2d_sim.model.model import Model
+from fx2d_sim.parameters import editing
+from fx2d_sim.parameters.editing import PLACING
+from fx2d_sim.parameters.places import has_room, with_room
+from fx2d_sim.parameters.table import Numbers, Table
+from fx2d_sim.spec.lowering import lower
 from fx2d_sim.spec.scene import SceneSpec
 
 INSIDE = 1e-6
@@ -23,14 +29,14 @@ class Variant(NamedTuple):
     """One choice of the parameters."""
 
     state: NDArray[np.float32]
-    """A world's numbers, and after them each body's centre of mass."""
+    """A world's numbers."""
     delay: float
     offsets: Array
     """[log, measured signal]"""
 
 
 class Space:
-    """Variants come from scenes with the values written in, so whatever follows from a parameter follows here too."""
+    """Variants come from the table of parameters, so whatever follows from a parameter follows here too."""
 
     def __init__(self, study: Study, spec: SceneSpec, parameters: Sequence[Parameter], delay: float = 0.0) -> None:
         """`spec` and `delay` hold all that is not free."""
@@ -39,10 +45,16 @@ class Space:
         self.geometric = np.array([each.geometric for each in parameters], bool)
         self.scales = np.minimum(np.where(self.guess == 0, 0.02, abs(self.guess)), self.high - self.low)
         """A change of each parameter that matters. `search` measures them."""
-        self._line: tuple[NDArray[Any], ...] = ()
-        """Values, a world's numbers there, and their slopes."""
-        self._variant = lru_cache(8)(self._new_variant)
-        self.model = study.mechanism.model(self.spec_at(self.values(self.inside(np.zeros(len(parameters))))))
+        self._variant = lru_cache(8)(lambda values: self._variants(np.array([values]))[0])
+        self._listed = {each.listed: index for index, each in enumerate(parameters) if each.keys}
+        first = self.values(self.inside(np.zeros(len(parameters))))
+        unplaced = {each: first[index] for each, index in self._listed.items() if each.key not in PLACING}
+        spec = editing.with_values(spec, unplaced)
+        lowered, model = lower(spec), study.mechanism.model(spec)
+        numbers = Numbers(Table(lowered, model), None, {})
+        lacking = [place for each in self._listed for place in numbers.places(each) if not has_room(model, place)]
+        self.model = Model(with_room(lowered, model.blueprint, lacking)) if lacking else model
+        self._table = Table(lowered, self.model)
 
     def values(self, point: Array) -> Array:
         ratios = np.exp(np.clip(point, -80, 80))
@@ -73,45 +85,13 @@ class Space:
         return self._variant(tuple(self.values(point).tolist()))
 
     def around(self, point: Array, moves: Array) -> list[Variant]:
-        """The variants at a point plus each column of small moves.
+        """The variants at a point plus each column of moves."""
+        return self._variants(self.values(point + moves.T))
 
-        Building a scene takes longer than simulating it. But a world's numbers are mostly linear in the parameters, so
-        their slopes serve for as long as they predict the scenes that are built.
-        """
-        values, base = self.values(point), self.variant(point)
-        if not self._predicts(values, base.state):
-            steps = np.where(values + self._spans(values) < self.high, 1, -1) * self._spans(values)
-            changed = [self._changed(values, index, step) for index, step in enumerate(steps)]
-            slopes = np.array([each.state - base.state for each in changed], float) / steps[:, None]
-            self._line = values, base.state, slopes
-        moved = [self.values(point + move) for move in moves.T]
-        states = (base.state + (moved - values) @ self._line[2]).astype(np.float32)
-        return [self._with_sensors(state, each) for state, each in zip(states, moved, strict=True)]
-
-    def _spans(self, values: Array) -> Array:
-        return np.minimum(0.01 * np.where(self.geometric, values, self.scales), (self.high - self.low) / 2)
-
-    def _predicts(self, values: Array, state: NDArray[np.float32]) -> bool:
-        if not self._line:
-            return False
-        origin, start, slopes = self._line
-        misses = abs(start + (values - origin) @ slopes - state)
-        misses[self.model.slot("settings", 0, "scale")] = 0.0  # it only sets tolerances
-        moved = abs(values - origin) @ abs(slopes)
-        return bool(np.all(misses <= 1e-3 * moved + 1e-6 * abs(state).clip(min=1.0)))
-
-    def _changed(self, values: Array, index: int, step: float) -> Variant:
-        try:
-            return self._variant(tuple((values + step * (np.arange(len(values)) == index)).tolist()))
-        except ValueError as error:
-            raise ValueError(f"{self.parameters[index].name} cannot be fitted: {error}") from None
-
-    def _new_variant(self, values: tuple[float, ...]) -> Variant:
-        model = self.study.mechanism.model(self.spec_at(values))
-        if not np.array_equal(model.tables, self.model.tables):
-            raise ValueError("it changes the structure of the scene")
-        centers = [body.center for body in model.blueprint.bodies]
-        return self._with_sensors(np.append(model.initial, centers).astype(np.float32), values)
+    def _variants(self, values: Array) -> list[Variant]:
+        states = self._table.states({each: values[:, index] for each, index in self._listed.items()})
+        states = np.broadcast_to(states, (len(values), self.model.slots))
+        return [self._with_sensors(state, each) for state, each in zip(states, values, strict=True)]
 
     def _with_sensors(self, state: NDArray[np.float32], values: Iterable[float]) -> Variant:
         delay, offsets = self._delay, np.zeros((len(self.study.recording.logs), len(self.study.mechanism.measured)))

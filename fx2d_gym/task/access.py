@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from fx2d_gym.task.gearing import follow_couplings
 from fx2d_gym.task.named import Value, unknown
 from fx2d_gym.task.parameters import GEOMETRY, TracedNumbers
 from fx2d_gym.task.randomness import fold_in
@@ -160,7 +159,7 @@ class WorldAccess(View):
     def update_poses(self, unless_only: str | None = None) -> None:
         if self._moved - {unless_only}:
             for field, rows in self._set_axes.items():
-                follow_couplings(self.task_model, self.tape, field, rows)
+                self.task_model.mechanism.mesh(self.tape, field, rows)
                 rows.clear()
             self.tape.place()
             self._moved.clear()

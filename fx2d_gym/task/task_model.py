@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_gym.task.coordinates import Coordinates
 from fx2d_gym.task.named import Range, unknown
 from fx2d_sim.model.model import Model
 from fx2d_sim.parameters.editing import edited
@@ -84,11 +85,8 @@ class TaskModel:
         self.dynamic_bodies = [name for name, kind in kinds.items() if kind is BodyKind.DYNAMIC]
         if task.pushed is not None and task.pushed not in self.dynamic_bodies:
             raise unknown("dynamic body for `pushed` called", task.pushed, self.dynamic_bodies)
-        tree = self.model.shared_rows("tree")[: self.model.shared_rows("options")["tree_length"][0]]
-        self.tree_children = set(tree["child"].tolist())
-        """The bodies whose pose `place` works out from their joints."""
-        self.tree_joints = set(self.model.shared_rows("nodes")["joint"][tree["node"]].tolist())
-        """Those joints."""
+        self.mechanism = Coordinates(self.lowered, self.model)
+        self.tree_children, self.tree_joints = self.mechanism.children, self.mechanism.branches
         fields = [[self.slots("bodies", range(len(kinds)), axis + part) for part in ("", "_low")] for axis in "xy"]
         self.coordinates = np.moveaxis(np.array(fields), -1, 0)
         """Slots by body, axis, and high or low part."""

@@ -8,12 +8,14 @@ import numpy as np
 from fx2d_gym.task import sensors
 from fx2d_gym.task.access import View, WorldAccess
 from fx2d_gym.task.contacts import Contacts, sum_over_contacts
+from fx2d_gym.task.coordinates import read_pose, write_pose
 from fx2d_gym.task.effects import check_write
 from fx2d_gym.task.members import Member, parameter, state_field, state_pair
 from fx2d_gym.task.named import Value, unknown
 from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.tables import NONE
 from fx2d_sim.parameters.places import Place, slot_of
+from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.inertial import specific_force
 from fx2d_sim.spec.parts import DrivetrainPart, ShapeKind
 from fx2d_sim.trace.errors import TraceError
@@ -26,7 +28,7 @@ class Body(Member):
     bodies follow. Every number of its `physics`, such as `elasticity`, is an attribute too.
     """
 
-    _POSE, _VELOCITY = ("x", "y", "angle", "cos", "sin", "turns"), ("vx", "vy", "spin")
+    _POSE, _VELOCITY = ("x", "y", "angle", "cos", "sin"), ("vx", "vy", "spin")
 
     def __init__(self, world: WorldAccess, name: str) -> None:
         self._world, self._name, self._index = world, name, world.task_model.body_index(name)
@@ -57,13 +59,12 @@ class Body(Member):
     @property
     def angle(self) -> Value:
         """In rad, positive anticlockwise. It counts whole turns, and never wraps."""
-        return self._read("angle") + 2 * np.pi * self._read("turns")
+        return self._read("angle")
 
     @angle.setter
     def angle(self, value: Value) -> None:
-        value = self._world.tape.lift(value)
-        kept = {"x": self.x, "y": self.y} if self._off_center else {}
-        for name, part in {"angle": value, "turns": 0.0, "cos": np.cos(value), "sin": np.sin(value), **kept}.items():
+        kept = {} if self._offset is None else {"x": self.x, "y": self.y}
+        for name, part in {"angle": value, **kept}.items():
             self._write(name, part)
 
     mass = property(lambda self: self._read("mass"), lambda self, value: self._set("mass", value))
@@ -195,8 +196,9 @@ class Body(Member):
         return self._world.numbers.frame(self._index, "center_x", "center_y")
 
     @property
-    def _off_center(self) -> bool:
-        return bool(np.any(self._center.fixed() != 0))
+    def _offset(self) -> Value:
+        """The centre of mass, or None if it lies at the frame in every world."""
+        return self._center if np.any(self._center.fixed() != 0) else None
 
     def _owners(self) -> list[tuple[str, ...]]:
         return [("entities", self._name)]
@@ -206,9 +208,10 @@ class Body(Member):
         return np.stack([self.cos * x - self.sin * y, self.sin * x + self.cos * y])
 
     def _read(self, field: str) -> Value:
-        if field in ("x", "y") and self._off_center:
-            return self._load(field) - self._turned(self._center)["xy".index(field)]
-        return self._load(field)
+        if field not in AXIS_NAMES:
+            return self._load(field)
+        self._world.update_poses(unless_only=self._name)
+        return read_pose(self._world.tape, self._world.task_model.model, self._index, field, self._offset)
 
     def _load(self, field: str) -> Value:
         if field in self._POSE + self._VELOCITY:
@@ -216,8 +219,8 @@ class Body(Member):
         return self._world.tape.load(self._world.task_model.model.slot("bodies", self._index, field))
 
     def _write(self, field: str, value: Value) -> None:
-        task_model = self._world.task_model
-        check_write(task_model, Place("bodies", self._index, field), self._world.tape.lift(value), ())
+        task_model, value = self._world.task_model, self._world.tape.lift(value)
+        check_write(task_model, Place("bodies", self._index, field), value, ())
         if field in self._POSE or (field in self._VELOCITY and self._world.placing):
             self._world.mark_moved(self._name)
             if self._index in task_model.tree_children:
@@ -225,13 +228,12 @@ class Body(Member):
                     f"{self._name!r} follows its joints. Set their position and speed, "
                     "or move the first body of the mechanism."
                 )
-        if field in ("x", "y") and self._off_center:
-            value = self._turned(self._center)["xy".index(field)] + value
-        self._world.write(task_model.model.slot("bodies", self._index, field), value)
+        if field in AXIS_NAMES:
+            write_pose(self._world.tape, task_model.model, self._index, field, value, self._offset)
+        else:
+            self._world.write(task_model.model.slot("bodies", self._index, field), value)
         if field in self._VELOCITY:
             self._world.write(task_model.model.slot("settings", 0, "safe_time"), 0.0)
-        if field in ("x", "y", "angle"):
-            self._world.write(task_model.model.slot("bodies", self._index, f"{field}_low"), 0.0)
 
     def _sum_over_contacts(self, other: str | None, total: Callable[[Contacts], Value]) -> Value:
         task_model = self._world.task_model

@@ -74,6 +74,14 @@ def test_a_links_length_is_found_and_the_fitted_scene_is_closed(fit, tmp_path):
     assert load_scene(tmp_path / "out/scene.yaml").get_entity("lower").pose == pytest.approx((0, -0.3, 0), abs=1e-3)
 
 
+def test_a_links_stretch_is_found(fit, tmp_path):
+    short = ARM.scene.replace("[0, -0.25]", "[0, -0.2]").replace("[0, -0.3", "[0, -0.24")
+    short = replace(ARM, scene=short, guess={"upper.mass": 0.6})
+    found = fit(short, ARM.noisy(exact("ARM")), free=["upper.stretch.y"], out=tmp_path / "out")
+    assert found.values == pytest.approx({"upper.stretch.y": 1.25}, rel=0.002)
+    assert load_scene(tmp_path / "out/scene.yaml").get_entity("lower").pose == pytest.approx((0, -0.3, 0), abs=1e-3)
+
+
 def test_a_fit_survives_jitter_lost_rows_and_glitches(fit):
     random, log = np.random.default_rng(0), pd.DataFrame(ARM.noisy(exact("ARM")))
     log["time"] += random.uniform(-3e-4, 3e-4, len(log))
