@@ -5,7 +5,7 @@ from typing import Any
 
 import lazy_loader
 
-from fx2d_gym.api.pickles import register_kinds
+from fx2d_gym.api.pickles import HOMES, register_released_modules
 from fx2d_gym.api.registry import register_tasks
 
 __version__ = "0.3.0"
@@ -13,6 +13,7 @@ __version__ = "0.3.0"
 # The names are listed in __init__.pyi. Each is imported at its first use, so nobody waits for numba or torch in vain.
 _load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _names if name != "sb3"]  # `import *` must work without Stable-Baselines3
+_HOMES = HOMES  # read by fx2d_sim.pickling
 
 
 def __getattr__(name: str) -> Any:
@@ -25,4 +26,4 @@ def __getattr__(name: str) -> Any:
 
 
 register_tasks()
-register_kinds()
+register_released_modules()

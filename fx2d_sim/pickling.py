@@ -16,8 +16,6 @@ Migration = Callable[[Form], None]
 """Changes content in place, from one version to the next. A format's version is 1 plus its number of migrations."""
 Class = TypeVar("Class", bound=type)
 
-HOMES: dict[str, str] = {}
-"""The present module of each kind that is not a public name of its package. A package adds its own on import."""
 _KINDS: dict[str, tuple[Any, Sequence[Migration]]] = {}
 
 
@@ -61,8 +59,8 @@ def find(kind: str) -> Any:
         return _KINDS[kind][0]
     package, _, name = kind.partition(".")
     root = import_module(package)
-    if kind in HOMES:
-        return getattr(import_module(HOMES[kind]), kind.rpartition(".")[2])
+    if home := getattr(root, "_HOMES", {}).get(kind):  # a package's table of the kinds that are not public names
+        return getattr(import_module(home), kind.rpartition(".")[2])
     if name not in dir(root):
         raise ValueError(f"This pickle holds a {kind}, which needs a newer fx2d-gym")
     return getattr(root, name)

@@ -1,6 +1,6 @@
 """Where each pickled kind lives, and how the pickles of 0.1 and 0.2, which name modules, still open.
 
-`import fx2d_gym` runs this, so it imports nothing of the engine but `pickling`.
+`import fx2d_gym` runs this, so it imports nothing of the engine.
 """
 
 import sys
@@ -11,8 +11,6 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
-
-from fx2d_sim import pickling
 
 FORMAT_VERSION = 3
 """Of an environment's pickled state."""
@@ -27,7 +25,6 @@ HOMES = {
     "fx2d_gym.Unstored": "fx2d_gym.policies.interface",
     "fx2d_gym.released_baseline": "fx2d_gym.policies.baseline",
     "fx2d_gym.controller_action": "fx2d_gym.episode.actuation",
-    "fx2d_sim.Discarded": __name__,
     "fx2d_gym.Discarded": __name__,
     "fx2d_gym.Problem": "fx2d_gym.rollouts.problem",
     "fx2d_gym.Margins": "fx2d_gym.control",
@@ -65,7 +62,7 @@ RELEASED = {
     "fx2d_gym.task.actuation": "controller_action",
     "fx2d_gym.training.run": "Run",
 }
-"""The modules that released pickles and docs name, with the kinds in each. "Old=New" is for one that was renamed.
+"""The modules that released pickles and docs name, with the kinds in each. "Old=New" gives another of fx2d_gym.
 
 It is frozen: it says nothing of where a class lives now, and later pickles name no module.
 """
@@ -87,12 +84,15 @@ class _ReleasedModules(MetaPathFinder, Loader):
         return ModuleSpec(name, self, is_package=True) if known else None
 
     def exec_module(self, module: ModuleType) -> None:
-        package, entries = module.__name__.partition(".")[0], RELEASED.get(module.__name__, "").split()
-        kinds = {entry.split("=")[0].split(".")[-1]: f"{package}.{entry.split('=')[-1]}" for entry in entries}
+        package = module.__name__.partition(".")[0]
+        entries = (entry.partition("=") for entry in RELEASED.get(module.__name__, "").split())
+        kinds = {old: f"fx2d_gym.{new}" if new else f"{package}.{old}" for old, _, new in entries}
 
         def attribute(name: str) -> Any:
             if name in kinds:
-                return pickling.find(kinds[name])
+                from fx2d_sim.pickling import find
+
+                return find(kinds[name])
             if f"{module.__name__}.{name}" in RELEASED:
                 return import_module(f"{module.__name__}.{name}")
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
@@ -100,8 +100,7 @@ class _ReleasedModules(MetaPathFinder, Loader):
         vars(module)["__getattr__"] = attribute
 
 
-def register_kinds() -> None:
-    pickling.HOMES.update(HOMES)
+def register_released_modules() -> None:
     sys.meta_path.append(_ReleasedModules())
 
 

@@ -25,7 +25,7 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that 
 Algo = Annotated[AlgoName | None, typer.Option(help="Default: the task's own, usually ppo.")]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Budget in simulated steps. Default: the task's own.")]
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Budget in seconds, not counting compiling.")]
-Seed = Annotated[int | None, typer.Option(metavar="K", min=0, help="The seed, or the first of several. Default: 0.")]
+Seed = Annotated[int | None, typer.Option(metavar="K", help="The seed, or the first of several. Default: 0.")]
 Mode = Annotated[ModeName | None, typer.Option(help="Control mode. Default: the task's own.")]
 Policy = Annotated[
     str | None,
