@@ -61,6 +61,11 @@ def find(kind: str) -> Any:
     root = import_module(package)
     if home := getattr(root, "_HOMES", {}).get(kind):  # a package's table of the kinds that are not public names
         return getattr(import_module(home), kind.rpartition(".")[2])
+    owner = name.partition(".")[0]
+    if owner != name and owner in dir(root):  # The parts of a public class are registered with it.
+        getattr(root, owner)
+    if kind in _KINDS:
+        return _KINDS[kind][0]
     if name not in dir(root):
         raise ValueError(f"This pickle holds a {kind}, which needs a newer fx2d-gym")
     return getattr(root, name)

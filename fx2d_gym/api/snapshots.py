@@ -1,5 +1,6 @@
 """Between a `State`, which has names, and a batch's slots, which have numbers."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,13 +8,12 @@ import numpy as np
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.episode import RETURN, Episode
 from fx2d_sim.kernels.constants import PAIRS_PER_SHAPE
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.model.naming import GROUPS, item_name, slot_names
 from fx2d_sim.runtime.worlds import Worlds
 from fx2d_sim.spec.connections import AXIS_NAMES
 from fx2d_sim.spec.values import WORLD_NAME
 
-_NUMBERED = ("shapes", "vertices", "heights", "pairs", "weights", "drags")
-_SOLVER = ("settings", "bodies", "joints", "axes", "drivetrains", *_NUMBERED)
+_SOLVER = tuple(GROUPS.values())
 _PAIR_COUNT = "settings.pair_count"
 
 
@@ -69,6 +69,9 @@ class Snapshots:
                 f"This state comes from another scene or other options: only one of the two has {differences[0]}"
             )
         column = {name: i for i, name in enumerate(names) if not name.startswith(ignored)}
+        for i, name in enumerate(names):  # In 0.2, a fit's draw was the only record of a moved centre of mass.
+            if drawn := re.fullmatch(r"drawn\.(.+)\.center_of_mass\.([xy])", name):
+                column.setdefault(f"bodies.{drawn[1]}.center_{drawn[2]}", i)
         arranged = np.tile(self._episode.initial_state()[self._slots], (*values.shape[:-1], 1))
         known = [i for i, name in enumerate(self.names) if name in column]
         arranged[..., known] = values[..., [column[self.names[i]] for i in known]]
@@ -83,16 +86,6 @@ def named_slots(episode: Episode) -> Iterator[tuple[str, int]]:
     rows["joints"] = [f"joints.{name}" for name in joints]
     rows["axes"] = [f"axes.{name}.{axis}" for name in joints for axis in AXIS_NAMES]
     rows["drivetrains"] = [rows["axes"][row].replace("axes", "drivetrains", 1) for row in model.drivetrain_rows]
-    rows |= {name: [f"{name}.{i}" for i in range(len(model.rows(model.initial, name)))] for name in _NUMBERED}
-    rows["frames"] = rows["bodies"]
-    for section, owners in sorted(rows.items(), key=lambda item: model.slot(item[0], 0)):
-        dtype = World.sections[section].dtype
-        fields = [_item(name, index) for name in dtype.names or () for index in np.ndindex(dtype[name].shape)]
-        names = (f"{owner}.{field}" for owner in owners for field in fields or ["value"])
-        yield from ((name, slot) for slot, name in enumerate(names, model.slot(section, 0)))
+    yield from slot_names(model, rows)
     for name in episode.saved:
-        yield from ((_item(name, index), int(slot)) for index, slot in np.ndenumerate(episode.slots[name]))
-
-
-def _item(name: str, index: tuple[int, ...]) -> str:
-    return name + "".join(f"[{i}]" for i in index)
+        yield from ((item_name(name, index), int(slot)) for index, slot in np.ndenumerate(episode.slots[name]))

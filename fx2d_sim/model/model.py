@@ -27,7 +27,6 @@ State = NDArray[np.float32]
 
 MOST_JOINTS_ON_A_BODY = 200
 """The joints of one dynamic body are all coupled, so their cost grows as the cube of their number."""
-LAYOUT = tuple((name, section.dtype.names) for name, section in World.sections.items())
 
 
 def _runs(owners: list[int], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -55,7 +54,6 @@ class Model:
         bodies, joints = (*blueprint.bodies, BodyPart(kind=BodyKind.STATIC)), with_ropes(blueprint.joints)
         self.joints = joints
         """The blueprint's, and then the pulleys' ropes."""
-        self._layout = LAYOUT
         kinds = np.fromiter([body.kind for body in bodies], int)
         self._dynamic: list[bool] = (kinds == DYNAMIC).tolist()
         self._sides = [(joint.a % len(bodies), joint.b % len(bodies)) for joint in joints]
@@ -139,11 +137,6 @@ class Model:
         parameters.write_drags(self.rows(self.initial, "drags"), drags)
         self._write_joints(self.initial, slice(None), joints)
         self._write_linkage()
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("_layout") != LAYOUT:  # the kernels would read its tables as something else
-            raise ValueError("this Scene was pickled by another release; load it there, and use scene.save")
-        self.__dict__.update(state)
 
     def _list_terms(self) -> tuple[list[tuple[int, int, int, int, int]], dict[int, tuple[int, int]]]:
         """Rows of `terms`, with joints in place of nodes, and each coupling's run of further ones."""

@@ -1,5 +1,3 @@
 """Scene, Entity, joints, constraints and the mouse joint: views of one world."""
 
-import lazy_loader
-
-__getattr__ = lazy_loader.attach(__name__, ["constraints", "motor"])[0]  # for the names in the API reference
+from fx2d_sim.scene import released, storage  # noqa: F401  They make every handle picklable.

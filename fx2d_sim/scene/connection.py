@@ -63,7 +63,7 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
     def _start(self, name: str, parent: Entity | None, child: Entity | None, spec: SpecType) -> None:
         Member.__init__(self, name)
         self._ends = parent, child
-        self._broken = self._live = False
+        self._broken = self._live = self._built_active = False
         self._measured_keys: set[str] = set()
         """The keys that came from where the bodies stood, not from the user."""
         self._adopt(spec)
@@ -223,6 +223,7 @@ class Connection(Member[ConnectionHost], Generic[SpecType]):
         """`part` has been written to row `index`."""
         self._index, self._slot = index, self._simulation.world.model.slot("joints", index)
         self._live, self._collides, self._own_tuner = part.active, part.collide, None
+        self._built_active = part.active  # A break leaves the tables as they are.
 
     def _snapshot(self) -> SpecType:
         return self.spec.model_copy(update={**name_ends(*self._ends), "active": self.active})

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import repeat
@@ -67,11 +68,11 @@ class ContactTable:
         self._floats, self._pairs, self._count = self.state.data, memoryview(b""), 0.0
         """`_pairs` views the first `_count` rows of pairs."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_floats": None, "_pairs": None, "_count": -1.0}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"_floats": state["state"].data}
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ContactTable":
+        twin = memo[id(self)] = object.__new__(ContactTable)
+        vars(twin).update(deepcopy(vars(self) | {"_floats": None, "_pairs": None, "_count": -1.0}, memo))
+        twin._floats = twin.state.data
+        return twin
 
     def owner(self, shape: int) -> Entity:
         return self._entities[self._shape_body[shape]]

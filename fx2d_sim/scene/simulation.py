@@ -1,6 +1,7 @@
 """Keeps one running world in step with its handles, rebuilding the tables as late as it can."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -14,7 +15,7 @@ from fx2d_sim.scene.entity import Entity
 from fx2d_sim.scene.joint import Joint
 from fx2d_sim.scene.member import UNBUILT, HandleError, as_number
 from fx2d_sim.scene.tuning import BodyTuner
-from fx2d_sim.spec.parts import Blueprint, BodyKind, BodyPart, JointPart
+from fx2d_sim.spec.parts import Blueprint, BodyKind, BodyPart, DrivetrainPart, JointPart
 from fx2d_sim.spec.scene import MAX_SUBSTEPS, SceneSettings
 from fx2d_sim.spec.suspension import sprung_masses
 from fx2d_sim.spec.values import SceneError
@@ -59,11 +60,11 @@ class Simulation:
         self._wake_around: set[int] = set()
         self._wake_all = False
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"floats": None, "_dt": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"floats": state["world"].state.data if state["_built"] else None}
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Simulation":
+        twin = memo[id(self)] = object.__new__(Simulation)
+        vars(twin).update(deepcopy(vars(self) | {"floats": None, "_dt": None}, memo))
+        twin.floats = twin.world.state.data if twin._built else None
+        return twin
 
     def check_owned(self, action: str) -> None:
         if self.borrowed:
@@ -261,8 +262,8 @@ class Simulation:
         self.world.measure()
         self.pending = False
 
-    def _rebuild(self) -> None:
-        """Changes nothing if the model refuses the scene."""
+    def _rebuild(self, drivetrains: Iterable[int] = ()) -> None:
+        """Changes nothing if the model refuses the scene. The axes in `drivetrains` get one even if it is ideal."""
         body_map = {new: entity._index for new, entity in enumerate(self.entities) if entity._index != UNBUILT}
         places: dict[Any, int] = {each: row for row, each in enumerate([*self.connections, *self.couplings])}
         joint_map = {row: each._index for each, row in places.items() if each._index != UNBUILT}
@@ -276,9 +277,14 @@ class Simulation:
         sprung = sprung_masses(bodies, parts, {row for row, each in enumerate(self.connections) if each._broken})
         for row, mass in sprung.items():
             parts[row] = parts[row].carrying(mass)
+        parts += [coupling._lowered(places.__getitem__) for coupling in self.couplings]
+        for row, k in (divmod(axis, 3) for axis in drivetrains):
+            axes: Any = list(parts[row].axes)
+            axes[k] = replace(axes[k], drivetrain=axes[k].drivetrain or DrivetrainPart())
+            parts[row] = replace(parts[row], axes=tuple(axes))
         blueprint = Blueprint(
             bodies=bodies,
-            joints=(*parts, *(coupling._lowered(places.__getitem__) for coupling in self.couplings)),
+            joints=tuple(parts),
             drags=self.settings.fluid.drags(entity._spec for entity in rows),
             gravity=self.settings.gravity,
             size=self.settings.size,

@@ -51,14 +51,6 @@ def test_a_running_scene_saves_copies_and_resets():
     assert angles(scene, 2) == first
 
 
-def test_a_scene_pickled_with_other_tables_is_refused():
-    scene = parse_scene(GEARED)
-    angles(scene)
-    del scene._simulation.world.model._layout
-    with pytest.raises(ValueError, match="pickled by another release"):
-        pickle.loads(pickle.dumps(scene))
-
-
 def test_new_weights_take_hold_where_the_joints_are():
     scene = parse_scene(GEARED)
     a, b = angles(scene)
