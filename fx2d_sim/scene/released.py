@@ -6,6 +6,7 @@ Only they call `__setstate__`, which here turns each object's attributes into th
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from fx2d_sim.model.naming import Columns, columns_of
 from fx2d_sim.pickling import Form
@@ -14,7 +15,8 @@ from fx2d_sim.scene.connection import Connection
 from fx2d_sim.scene.contacts import ContactTable
 from fx2d_sim.scene.member import Handle
 from fx2d_sim.scene.simulation import Simulation
-from fx2d_sim.scene.storage import Filler, derive, sets_its_own_state, stored_form
+from fx2d_sim.scene.storage import Filler, derive, sets_its_own_state, spec_from, stored_form
+from fx2d_sim.spec.values import Spec
 
 _SECTIONS = "settings bodies joints axes drivetrains weights drags shapes vertices heights pairs"
 _TRIPLES = "joints.reaction drags.linear drags.quadratic drags.forced pairs.force pairs.impulse pairs.arm_a pairs.arm_b"
@@ -56,6 +58,13 @@ def _set_state(owner: Any, state: Any) -> None:
     Filler(1)(owner, (form, slots) if slots else form)
 
 
+def _set_keys(spec: Spec, state: Form) -> None:
+    """Keys that were added since take their defaults."""
+    keys = {"keys": state["__dict__"], "given": state["__pydantic_fields_set__"]}
+    BaseModel.__setstate__(spec, spec_from(type(spec), keys).__getstate__())
+
+
+setattr(Spec, "__setstate__", _set_keys)  # noqa: B010
 for _class in Handle, Simulation, ContactTable:
     setattr(_class, "__setstate__", _set_state)  # noqa: B010
 # What a tuner knew is in its handle too, so it is read and dropped.

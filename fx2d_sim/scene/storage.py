@@ -227,7 +227,7 @@ def _spec_form(spec: Spec) -> Form:
     return {"keys": vars(spec), "given": sorted(spec.model_fields_set)}
 
 
-def _spec_from(cls: type[Spec], form: Form) -> Spec:
+def spec_from(cls: type[Spec], form: Form) -> Spec:
     return cls.model_construct(set(form["given"]), **form["keys"])
 
 
@@ -246,7 +246,7 @@ def _register() -> None:
             setattr(cls, "__reduce_ex__", _reduce)  # noqa: B010
     for cls, methods in (
         (Handle, {"__copy__": _copy, "__deepcopy__": _copy}),
-        (Spec, {"_to_form": _spec_form, "_from_form": classmethod(_spec_from)}),
+        (Spec, {"_to_form": _spec_form, "_from_form": classmethod(spec_from)}),
     ):
         for name, method in methods.items():
             setattr(cls, name, method)

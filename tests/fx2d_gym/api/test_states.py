@@ -1,6 +1,7 @@
 import copy
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,3 +99,34 @@ def test_modify_places_each_world_from_its_own_row():
     np.testing.assert_allclose(envs.modify(turn, angle=angles)[:, 0], angles, atol=1e-6)
     tips = envs.evaluate(lambda world: world.body("hand").position)
     np.testing.assert_allclose(tips, 1.2 * np.stack([np.cos(angles), np.sin(angles)], 1), atol=1e-6)
+
+
+FITTED_ARM = """
+entities:
+  upper: {pose: [0, 1, 0], physics: {mass: 0.8, inertia: 0.005, center_of_mass: [0, -0.25]}}
+  lower: {pose: [0, 0.5, 0], physics: {mass: 0.5, inertia: 0.005, center_of_mass: [0, -0.2]}}
+joints:
+  shoulder: {type: revolute, parent: world, child: upper, control_mode: effort, max_effort: 1}
+  elbow: {type: revolute, parent: upper, child: lower, damping: 0.02}
+"""
+
+
+def test_a_state_from_before_centres_were_stored_takes_the_one_that_a_fit_drew(tmp_path):
+    stored = Path(__file__).parents[2] / "stored"
+    found = fx2d_gym.load_fit(stored / "fit_v1.json")
+    (tmp_path / "arm.yaml").write_text(FITTED_ARM)
+
+    class Arm(fx2d_gym.Task):
+        scene, dt, ranges = tmp_path / "arm.yaml", 0.02, found.ranges(0.02, widen=100)
+
+        def reset(self, world):
+            found.apply(world)
+
+        def reward(self, world):
+            return 0.0
+
+    env = fx2d_gym.make(Arm).unwrapped
+    env.reset(seed=5)
+    env.set_state(State.load(stored / "fitted_state_v1.npz"))
+    seen_in_that_release = [-0.0120908, 0.99992687]
+    assert env.evaluate(lambda world: world.body("upper").position) == pytest.approx(seen_in_that_release, abs=1e-6)
