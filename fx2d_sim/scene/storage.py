@@ -209,7 +209,7 @@ def _reduce(self: Any, protocol: int) -> tuple[Any, ...]:
     elif isinstance(state, tuple) and hasattr(self, "__slots__"):
         state = stored_form(self, state[0]), state[1]
     ours = next(cls for cls in type(self).__mro__ if cls in _KINDS)
-    subclass: list[type] = [] if ours is type(self) else [type(self)]
+    subclass = [] if ours is type(self) else [type(self)]
     return unpickle, (_KINDS[ours], _FILLER.version, None, *subclass), state, None, None, _FILLER
 
 
@@ -231,7 +231,7 @@ def spec_from(cls: type[Spec], form: Form) -> Spec:
     return cls.model_construct(set(form["given"]), **form["keys"])
 
 
-def _family(cls: type) -> Iterator[type]:
+def _family(cls: Any) -> Iterator[type]:
     yield cls
     for subclass in cls.__subclasses__():
         yield from _family(subclass) if subclass.__module__.startswith("fx2d_sim.") else ()
