@@ -83,6 +83,8 @@ def linearize(
         ValueError: A motor has a `motor_lag` whose effort is not named, or the joints do not allow the point.
     """
     problem, names = Problem(task, options), tuple(point)
+    if not point or not np.isfinite([float(value) for value in point.values() if value is not None]).all():
+        raise ValueError(f"The point must name coordinates, each with a finite number or None, not {dict(point)}")
     episode = problem.episode()
     if episode.actuation.kind != "targets":
         raise ValueError("linearize models the task's own commands, so it takes no action_type")

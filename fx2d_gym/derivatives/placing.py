@@ -3,7 +3,7 @@
 A start is the position of each of the tree's coordinates, then each speed, then the chosen memories. Placing one meshes
 its gears and closes its loops, which is a projection P. So the range of dP is the mechanism's degrees of freedom, and
 Newton's method moves along them until the chosen coordinates are met. Where the mechanism has a choice, it makes the
-least change that keeps its contacts closed and, next, keeps them from slipping.
+least change that keeps its contacts closed, then keeps them from slipping, and then moves no joint but a wheel's.
 
 Source: resolution by task priority (Siciliano and Slotine, 1991).
 """
@@ -18,6 +18,7 @@ from fx2d_gym.derivatives.jacobians import Array, Copies, differences
 from fx2d_gym.task.coordinates import BODY_SPEEDS, Coordinate, Coordinates
 from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.spec.connections import ANGLE
+from fx2d_sim.spec.parts import WORLD, ShapeKind
 from fx2d_sim.trace.tape import Tape
 
 NUDGE = 1e-2
@@ -118,7 +119,7 @@ class Placer:
         return Assembly(starts, directions, response, unseen)
 
     def _contact_rows(self, touched: Any, shape: tuple[int, int], units: Array) -> list[Array]:
-        """How a start's numbers open each loaded contact, and then slide it, from the copies that were just placed.
+        """How a start's numbers open each loaded contact, slide it, and move what is no wheel, from the copies placed.
 
         A speed moves a contact point just as fast as its position moves it far, so both have the same rows.
         """
@@ -136,8 +137,19 @@ class Placer:
             for index, direction in enumerate([normal, normal, normal[::-1] * [-1, 1]]):
                 turning = pair["arm_b"][index] * b[..., 2] - pair["arm_a"][index] * a[..., 2]
                 levels[index // 2].append(((b - a)[..., :2] @ direction + turning) * holds[index])
-        both = (np.kron(np.eye(2), np.stack([np.zeros((shape[0], count)), *rows], 1)) for rows in levels)
+        held = np.tile(np.diag([not self._rolls(each) for each in self.tree]), (shape[0], 1, 1))
+        opening, sliding = (np.stack([np.zeros((shape[0], count)), *rows], 1) for rows in levels)
+        both = (np.kron(np.eye(2), rows) for rows in (opening, sliding, held))
         return [np.pad(rows, ((0, 0), (0, 0), (0, len(self.memories)))) * units for rows in both]
+
+    def _rolls(self, each: Coordinate) -> bool:
+        """Whether it carries a whole mechanism along, or turns a body that has a circle."""
+        blueprint = self.copies.model.blueprint
+        if each.axis != ANGLE:
+            return each.section == "bodies"
+        joint = blueprint.joints[each.row // 3] if each.section == "axes" else None
+        bodies = [blueprint.bodies[body] for body in ((joint.a, joint.b) if joint else (each.row,)) if body != WORLD]
+        return any(shape.kind is ShapeKind.HULL and len(shape.vertices) == 1 for b in bodies for shape in b.shapes)
 
     @cached_property
     def _measuring(self) -> Tape:

@@ -87,10 +87,10 @@ class Step:
     def differentiate(self, state: Any, response: Array, action: Array) -> Jacobians:
         """From what `place` gave. All copies are pinned at the shortest substep that any takes by itself."""
         placer, size, values = self._placer, len(self._of_x), self._placer.measure(state)[None]
-        start, seen = values[0, placer.of_start], []
+        start = values[0, placer.of_start]
 
         def step(moves: Array) -> Array:
-            """x before and after, then the observation."""
+            """x before and after, then the observation before."""
             starts, actions = (start + moves[:size].T @ response.T)[None], action + moves[size:].T
             halvings, near = UNPINNED, values[:, : len(placer.shown)]
             for _ in range(2):
@@ -99,26 +99,29 @@ class Step:
                 halvings = after["halvings"].max()
             if after["diverged"].any():
                 raise ValueError(f"{self._task} diverges within a step of this point, so it has no linear model there")
-            seen[:] = [after["observation"][0].astype(float)]
-            return np.hstack([before[0][:, self._of_x], after["values"][0][:, self._of_x]]).T
+            seen = after["observation"][0].astype(float)
+            seen[1:] = _unwrapped(seen[0], *seen[1:].reshape(2, len(moves), -1))
+            return np.hstack([before[0][:, self._of_x], after["values"][0][:, self._of_x], seen]).T
 
         nudges = np.full(size + len(action), NUDGE)
         middle, changes = differences(step, np.diag(nudges), central=True)
-        if (largest := 2 * abs(changes[:, size:]).max(0, initial=0)).max() > 1.0:
+        if (largest := 2 * abs(changes[size : 2 * size, size:]).max(0, initial=0)).max() > 1.0:
             nudges[size:] *= np.clip(1.0 / np.maximum(largest, 1.0), SMALLEST_SHARE, 1.0)
             middle, changes = differences(step, np.diag(nudges), central=True)
         # By the changes that x really took, which rounding and the joints have a say in.
-        by_x, (x, following) = np.linalg.pinv(changes[:size, :size], CONVERGED), middle.reshape(2, -1)
-        a, b = changes[size:, :size] @ by_x, changes[size:, size:] / nudges[size:]
-        observation, ahead, behind = seen[0][0], *seen[0][1:].reshape(2, len(nudges), -1)[:, :size]
-        c = _unwrapped(ahead - observation, observation - behind).T @ by_x
-        return Jacobians(x, following - x, observation, a, b, c)
+        before, after, seen = np.split(changes, [size, 2 * size])
+        by_x, (x, following, observation) = (
+            np.linalg.pinv(before[:, :size], CONVERGED),
+            np.split(middle, [size, 2 * size]),
+        )
+        b = after[:, size:] / nudges[size:]
+        return Jacobians(x, following - x, observation, after[:, :size] @ by_x, b, seen[:, :size] @ by_x)
 
 
-def _unwrapped(ahead: Array, behind: Array) -> Array:
-    """The mean of two changes. Any observation may be an angle, which has wrapped where they are a turn apart."""
-    wrapped = np.abs(np.abs(ahead - behind) - 2.0 * np.pi) < NUDGE
-    return np.where(wrapped, wrap(ahead + behind), ahead + behind) / 2
+def _unwrapped(middle: Array, ahead: Array, behind: Array) -> Array:
+    """Any observation may be an angle, which has wrapped where its changes on the two sides are a turn apart."""
+    wrapped = np.abs(np.abs(ahead + behind - 2 * middle) - 2.0 * np.pi) < NUDGE
+    return np.vstack([np.where(wrapped, middle + wrap(side - middle), side) for side in (ahead, behind)])
 
 
 def _find(task_model: TaskModel, name: str) -> Coordinate:

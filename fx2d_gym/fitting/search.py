@@ -59,11 +59,9 @@ class Search:
         self.is_ambiguous = objective.hides_motion and objective.correlation > 4
         return objective
 
-    def differences(self, objective: Objective, moves: Array, *, central: bool = False) -> Array:
+    def differences(self, objective: Objective, moves: Array) -> Array:
         """How each column of `moves` from the point changes the errors: [window, row, move]."""
-        return differences(lambda each: objective.errors(self.space.around(self.point, each)), moves, central=central)[
-            1
-        ]
+        return differences(lambda each: objective.errors(self.space.around(self.point, each)), moves)[1]
 
     def steps(self) -> Array:
         """For differences. Each can be taken twice without passing a bound."""
@@ -136,7 +134,7 @@ class Search:
             jacobian = np.vstack([objective.project(self._slopes(objective)).reshape(-1, len(prior)), np.diag(prior)])
             cost, roots = huber(residuals).sum(), np.sqrt(OUTLIER / np.maximum(abs(residuals), OUTLIER))
             enough = max(tolerance * cost, min(objective.correlation * NEAR**2 / 2, 2e-3 * cost))
-            reduced, gain = np.linalg.qr(np.c_[jacobian, -residuals] * roots[:, None], "r"), 0.0
+            reduced, gain = np.asarray(np.linalg.qr(np.c_[jacobian, -residuals] * roots[:, None], "r")), 0.0
             while gain <= 0:
                 bounds = np.clip(np.subtract(space.bounds, self.point), -radius, radius)
                 move = lsq_linear(reduced[:, :-1], reduced[:, -1], bounds, "bvls").x

@@ -132,6 +132,20 @@ def test_a_wheel_that_is_not_named_rolls(tmp_path, speed):
     np.testing.assert_allclose(model.drift, [speed * DT, 0, 0, 0], atol=1e-4)
 
 
+def test_a_ball_rolls_on_a_beam_that_stays_where_it_is(tmp_path):
+    scene = """
+    entities:
+      beam: {physics: {mass: 1, inertia: 0.1, static_friction: 1}, collision: {geometry: {rectangle: [2, 0.1]}}}
+      ball: {pose: [0, 0.1, 0], physics: {mass: 0.1}, collision: {geometry: {circle: 0.05}}}
+    joints: {hinge: {type: revolute, parent: world, child: beam, control_mode: effort, max_effort: 5}}
+    """
+    env = fx2d_gym.make_vec(task_of(tmp_path, scene), 1).unwrapped
+    env.reset(seed=0)
+    state = env.batch.worlds.read(slice(None))[0]
+    response = Step(env.batch.episode, ["ball.x"]).place(state, np.zeros(1), np.zeros(1))[1]
+    np.testing.assert_allclose(response[:4, 0], [0, 1, 0, -1 / 0.05], rtol=1e-3, atol=1e-3)  # hinge, x, y, angle
+
+
 def test_a_wheel_on_ice_does_not_roll(tmp_path):
     point = dict.fromkeys(["wheel.x", "body.angle", "wheel.vx", "body.spin"], 0)
     model = fx2d_gym.linearize(task_of(tmp_path, BALANCER.replace("0.9", "0")), point)
@@ -185,6 +199,8 @@ def test_a_saturated_servo_is_a_constant_effort(tmp_path):
     [
         (GEARS, {"hinge.position": 1, "motor.position": 1}, "do not allow"),
         (PENDULUM, {"bob.x": 1}, r"do not allow bob\.x = 1"),
+        (PENDULUM, {"hinge.position": np.nan}, "finite"),
+        (PENDULUM, {}, "must name coordinates"),
         (BALANCER, {"ground.x": 0}, "cannot move"),
         (PENDULUM, {"hinge.angel": 0}, "is not JOINT.position"),
     ],
