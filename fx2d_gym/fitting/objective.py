@@ -91,10 +91,11 @@ class Objective:
     def linearise(self, variant: Variant) -> tuple[Array, Array]:
         """The errors, and their derivatives along the directions in which a start can move."""
         if self._linearised is None or self._linearised[0] is not variant:
+            nudge = NUDGE * (10 if self.simulator.has_play else 1)  # to span the jumps that its impacts leave
             errors, changes = differences(
-                lambda moves: self.errors([variant] * moves.shape[2], moves), NUDGE * self._directions
+                lambda moves: self.errors([variant] * moves.shape[2], moves), nudge * self._directions
             )
-            self._linearised = variant, errors, changes / NUDGE
+            self._linearised = variant, errors, changes / nudge
         return self._linearised[1:]
 
     def errors_on(self, variant: Variant, windows: Windows) -> Array:

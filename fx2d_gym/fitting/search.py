@@ -46,6 +46,7 @@ class Search:
         objective = self._begin(Windows(self.study, rough, length, COARSENESS))
         self._measure_scales(objective)
         objective = self._search_roughly(objective, rough)
+        objective.pin(self.space.variant(self.point))
         # Where the logs' own errors dwarf those of the long substep, a shorter one would change nothing.
         fine = Windows(self.study, rough, length)
         shift = self._shift(objective, fine) * math.sqrt(len(starts) / len(rough))
@@ -126,7 +127,6 @@ class Search:
         space, radius = self.space, 1.0
         for _ in range(MOST_STEPS):
             variant, noise, radius = space.variant(self.point), objective.noise.copy(), max(radius, 1.0)
-            objective.pin(variant)
             objective.settle(variant, MOST_SETTLINGS, 30 * NUDGE)
             prior = math.sqrt(objective.correlation) / PRIOR * np.where(space.geometric, 1.0, 0.3)
             anchor = np.where(space.geometric, 0.0, self.point)

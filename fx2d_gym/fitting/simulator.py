@@ -40,7 +40,8 @@ class Simulator:
     def assemble(self, variant: Variant, windows: Windows) -> Assembly:
         """Starts that agree with the logs. Their response is to the logged state alone."""
         wanted = np.pad(windows.state, ((0, 0), (0, len(self.integrals))), constant_values=np.nan)
-        assembly = self._placer.assemble(variant.state, wanted, self._sizes, self.mechanism.length)
+        touched = self._touched(variant, windows.tick) if self.model.shape_body else None
+        assembly = self._placer.assemble(variant.state, wanted, self._sizes, self.mechanism.length, touched)
         seen = np.diag(np.arange(len(self.units)) < 2 * len(self._placer.tree)) @ assembly.directions
         unseen = assembly.unseen @ seen.swapaxes(1, 2) @ seen
         return assembly._replace(response=assembly.response[..., : windows.state.shape[1]], unseen=unseen)
@@ -82,6 +83,12 @@ class Simulator:
         values = placer.measure(like.state)[None]
         placed = placer.place(variant.state, values[:, None, placer.of_start], values)[0, 0]
         return placed[[placer.shown.index(each) for each in frames]].reshape(-1, 3)
+
+    def _touched(self, variant: Variant, tick: float) -> Any:
+        """The state a tick after the scene's own, in which a wheel has met the ground."""
+        self._copies.write((1, 1), variant.state)
+        self._copies.run((1, 1), self._stepping(tick, default_substeps(tick)), commands=0.0, halvings=UNPINNED)
+        return self._copies.read((1, 1))[0, 0]
 
     def _follow(self, variants: Sequence[Variant], placed: Array, windows: Windows, early: float, halvings: Any) -> Any:
         shape, ticks = (len(windows), len(variants)), halvings.shape[1]
