@@ -51,6 +51,8 @@ class Objective:
         """How many bins' errors count as one."""
         unset: Any = np.empty(0)
         self._weights = self._robust = self._by_start = self._projector = unset
+        self.slopes: Array = unset
+        """The errors' derivatives by the parameters, from the search's last step."""
         self._random = np.random.default_rng(0)
         self.pin(variant)
         felt = self._unlogged.any() and (self.linearise(variant)[1] @ self._unlogged)[:, : self._shares[0].size]

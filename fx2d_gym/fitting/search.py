@@ -70,9 +70,6 @@ class Search:
         steps = np.minimum(STEP, (high - low) / 5)
         return np.where(self.point + 2 * steps < high, steps, -steps)
 
-    def _slopes(self, objective: Objective) -> Array:
-        return self.differences(objective, np.diag(self.steps())) / self.steps()
-
     def _begin(self, windows: Windows) -> Objective:
         return Objective(self.simulator, windows, self.space.variant(self.point))
 
@@ -98,7 +95,7 @@ class Search:
         """The most standard deviations by which the same windows at another tick would move a parameter."""
         variant = self.space.variant(self.point)
         errors, by_start = objective.linearise(variant)
-        residuals, jacobian = objective.residuals(errors, by_start), objective.project(self._slopes(objective))
+        residuals, jacobian = objective.residuals(errors, by_start), objective.project(objective.slopes)
         change = objective.project(objective.errors_on(variant, windows) - errors[..., None])[..., 0]
         rows = jacobian.reshape(-1, len(self.point))
         gains = jacobian @ np.linalg.inv(rows.T @ rows + np.eye(len(self.point)) * objective.correlation / PRIOR**2)
@@ -131,7 +128,8 @@ class Search:
             prior = math.sqrt(objective.correlation) / PRIOR * np.where(space.geometric, 1.0, 0.3)
             anchor = np.where(space.geometric, 0.0, self.point)
             residuals = np.append(objective.residuals(*objective.linearise(variant)), (self.point - anchor) * prior)
-            jacobian = np.vstack([objective.project(self._slopes(objective)).reshape(-1, len(prior)), np.diag(prior)])
+            objective.slopes = self.differences(objective, np.diag(self.steps())) / self.steps()
+            jacobian = np.vstack([objective.project(objective.slopes).reshape(-1, len(prior)), np.diag(prior)])
             cost, roots = huber(residuals).sum(), np.sqrt(OUTLIER / np.maximum(abs(residuals), OUTLIER))
             enough = max(tolerance * cost, min(objective.correlation * NEAR**2 / 2, 2e-3 * cost))
             reduced, gain = np.asarray(np.linalg.qr(np.c_[jacobian, -residuals] * roots[:, None], "r")), 0.0
