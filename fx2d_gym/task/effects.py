@@ -20,7 +20,7 @@ _ADVICE = "Set it in one of the task's hooks or in `vary` too, or give it {} in 
 
 def check_write(task_model: TaskModel, place: Place, value: Value, stated: Container[int]) -> None:
     """`stated` are the slots that this hook has set."""
-    if place.section in ("bodies", "frames") and place.field != "enabled":
+    if place.section in ("bodies", "frames", "table_frictions") and place.field != "enabled":
         _check_body(task_model, place, value)
     elif place.section == "axes":
         _check_axis(task_model, place.row, place.field, stated)
@@ -34,7 +34,10 @@ def _check_body(task_model: TaskModel, place: Place, value: Value) -> None:
     constant = value.nodes.item().constant if value.size == 1 else None
     if not entity.enabled:
         raise TraceError(f"{name!r} is disabled in the scene file, and never `enabled`, so changing it has no effect.")
-    if field in ("mass", "inertia", "center_x", "center_y", *_LOADS) and part.kind is not BodyKind.DYNAMIC:
+    if (
+        field in ("mass", "inertia", "center_x", "center_y", "coefficient", *_LOADS)
+        and part.kind is not BodyKind.DYNAMIC
+    ):
         raise TraceError(
             f"{name!r} is not dynamic, so its mass, inertia and forces have no effect. Set its velocity, or give it "
             "a mass in the scene file and leave `external_forces_enabled` on."

@@ -42,6 +42,8 @@ SWEEPS = 64
 """Sweeps: the most in a solve. It bounds the time of a step that cannot converge."""
 PLAIN_SWEEPS = 3
 """Sweeps: before the conjugate gradient starts. Most solves end by then, and the active rows have settled."""
+PLAIN_JOINTED_SWEEPS = 10
+"""Sweeps: the same where every body has joints. Only a light link between heavy things needs so many."""
 FINAL_SWEEPS = 4
 """Sweeps: the last of `SWEEPS`, which visit only contacts with static shapes. A corner has two or three."""
 EASY_MASS_RATIO = 10.0
@@ -69,6 +71,8 @@ MIN_INVERSE_MASS = 2e-5
 
 TREE_COMPLIANCE = 1e-7
 """Ratio to a row's inverse mass: added to each pivot, at the size of float32's rounding, so that none is zero."""
+LIGHTEST_LINK = 3e-4
+"""Ratio to its joints' armatures and dampers: a body's least inertia. A lighter one would round them away."""
 LOOP_COMPLIANCE = 5e-4
 """Ratio to a row's inverse mass: the same for a redundant row of a closed loop, whose force it bounds."""
 REDUNDANT_PIVOT = 1e-4
@@ -76,9 +80,13 @@ REDUNDANT_PIVOT = 1e-4
 FREE_COMPLIANCE = 1e12
 """Ratio to a row's inverse mass: of an axis that is free, so large that its row gives no impulse."""
 CLOSING_SPEED = 4.0
-"""m/s or rad/s: the fastest that a joint closes if it starts apart. Faster would throw its bodies."""
+"""m/s or rad/s: the fastest that a joint takes back a gap that the solver has left. Faster would throw its bodies."""
+OPEN_GAP = 1e-3
+"""m or rad, scaled: a joint that is found wider apart after an edit or a reset is closed without giving it speed."""
 PINNED_SLOP = 3e-5
 """m or rad, scaled: the gap that a pinned world leaves in a joint. Closing it would turn rounding error into speed."""
+SHORTEST_ROPE = 0.1
+"""Ratio to its bodies' size, up to REFERENCE_SIZE: where a rope stops at its pulley. At 0 it has no direction."""
 STABILITY_MARGIN = 2.0
 """1/rad²: inertia is added to keep (ωh)² of a link under tension below the inverse of this. The limit is 4."""
 DRIFT_PHASE = 2e-4
@@ -115,6 +123,12 @@ LIGHTEST_ROTOR = 1e-4
 
 # Contacts
 
+TABLE_GRAVITY = 9.81
+"""m/s²: what presses bodies onto the table of a scene that is seen from above."""
+MEAN_RADIUS = 0.9428
+"""Ratio to the radius of gyration: the mean lever of a table's friction. It is a disc's. A square's is 0.937."""
+TABLE_ITERATIONS = 4
+"""Iterations: in each visit of a body's friction with the table. On a free body each leaves a ninth of the error."""
 SLIP_SPEED = 0.01
 """m/s, scaled: dynamic friction takes over above this, which is more than a sticking contact's residual speed."""
 RESTITUTION_SPEED = 1e-4

@@ -18,7 +18,7 @@ from fx2d_sim.spec.parts import MAX_VERTICES, Blueprint, BodyPart, ShapeKind, Sh
 
 WALLS = 2**30
 """The category of a bounded scene's walls and of the body centres that they stop."""
-SHAPE_FIELDS = "radius elasticity static_friction dynamic_friction softness soft_mass creep"
+SHAPE_FIELDS = "radius elasticity static_friction dynamic_friction softness soft_mass creep softness_damping"
 
 Outline = tuple[bytes, float, float]
 """A shape's rows of `vertices`, its reach, and half the least width of its core."""
@@ -36,6 +36,8 @@ class Colliders(NamedTuple):
     heights: list[float]
     first_shape: list[int]
     """Per body, and then the number of the blueprint's own shapes."""
+    curves: dict[Any, int]
+    """The rows of `impedances` so far."""
 
 
 def hull_corners(vertices: tuple[Vector, ...]) -> list[tuple[float, ...]]:
@@ -132,6 +134,10 @@ def list_colliders(blueprint: Blueprint) -> Colliders:
     copy_fields(shapes, SHAPE_FIELDS, parts)
     copy_fields(infos, "kind sensor category mask group", parts)
     shapes["reach"], infos["body"] = reach, owners
+    curves = dict[Any, int]()
+    infos["impedance"] = [
+        curves.setdefault(c, len(curves)) if (c := part.softness_impedance) else NONE for part in parts
+    ]
     shapes["thickness"] = half_width + shapes["radius"]
 
     kind, points = infos["kind"], np.array([len(part.vertices) for part in parts], int)
@@ -160,7 +166,7 @@ def list_colliders(blueprint: Blueprint) -> Colliders:
         order = np.insert(np.arange(len(parts)), own, copied)
         infos, shapes = infos[order], shapes[order]
         infos["piece"][own : own + len(copied)] = np.tile(pieces, len(terrains))
-    return Colliders(infos, shapes, np.frombuffer(b"".join(packed), Vertex.dtype), heights, first_shape)
+    return Colliders(infos, shapes, np.frombuffer(b"".join(packed), Vertex.dtype), heights, first_shape, curves)
 
 
 def bar_length(mass: Any, inertia: Any) -> Any:

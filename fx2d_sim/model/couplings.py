@@ -2,21 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from fx2d_sim.spec.parts import FREE, WORLD, FrameKind, JointPart, Term
+from fx2d_sim.kernels.constants import REFERENCE_SIZE, SHORTEST_ROPE
+from fx2d_sim.model.colliders import bar_length
+from fx2d_sim.spec.parts import FREE, WORLD, Blueprint, FrameKind, JointPart, Term
 
 
-def with_ropes(joints: Sequence[JointPart]) -> Sequence[JointPart]:
-    """Make each pulley a coupling of two free distance joints, which follow all the others."""
-    expanded = list(joints)
+def with_ropes(blueprint: Blueprint) -> Sequence[JointPart]:
+    """Make each pulley a coupling of two free distance joints, which follow all the others.
+
+    A distance that a coupling weighs is a rope over a pulley, and gets a limit that keeps its end out of that.
+    """
+    joints, expanded = blueprint.joints, list(blueprint.joints)
     for index, joint in enumerate(joints):
         if pulley := joint.pulley:
             terms = Term(len(expanded), 0, 1.0), Term(len(expanded) + 1, 0, pulley.ratio)
             expanded[index] = replace(joint, terms=terms)
             for body, anchor, ground in (joint.a, joint.anchor_a, pulley[0]), (joint.b, joint.anchor_b, pulley[1]):
                 expanded.append(JointPart(WORLD, body, ground, anchor, axes=(FREE,) * 3, frame=FrameKind.DISTANCE))
+    for index in {term.joint for joint in expanded for term in joint.terms if term.axis == 0}:
+        rope, (span, *others) = expanded[index], expanded[index].axes
+        if rope.frame is FrameKind.DISTANCE and not span.locked:
+            ends = (blueprint.bodies[end] for end in (rope.a, rope.b) if end != WORLD)
+            size = min([REFERENCE_SIZE, *(bar_length(end.mass, end.inertia) for end in ends if end.mass)])
+            axes: Any = replace(span, lower=min(max(span.lower, SHORTEST_ROPE * size), span.upper)), *others
+            expanded[index] = replace(rope, axes=axes)
     return expanded
 
 

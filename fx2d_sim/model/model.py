@@ -51,7 +51,7 @@ class Model:
         pair_capacity: int | None = None,
     ) -> None:
         self.blueprint = blueprint
-        bodies, joints = (*blueprint.bodies, BodyPart(kind=BodyKind.STATIC)), with_ropes(blueprint.joints)
+        bodies, joints = (*blueprint.bodies, BodyPart(kind=BodyKind.STATIC)), with_ropes(blueprint)
         self.joints = joints
         """The blueprint's, and then the pulleys' ropes."""
         kinds = np.fromiter([body.kind for body in bodies], int)
@@ -65,7 +65,10 @@ class Model:
         """By the coupling or pulley."""
         self._ranks = [link_rank(joint) for joint in joints]
         colliders = list_colliders(blueprint)
-        self.first_shape = colliders.first_shape
+        self.first_shape, self._curves = colliders.first_shape, colliders.curves
+        for curve in filter(None, (axis.limit_softness_impedance for joint in joints for axis in joint.axes)):
+            self._curves.setdefault(curve, len(self._curves))
+        rubs = any(body.table_friction for body in bodies)
         self.shape_body: list[int] = colliders.infos["body"].tolist()
 
         shared = self._describe_joints(kinds)
@@ -87,6 +90,8 @@ class Model:
             "shapes": colliders.shapes,
             "vertices": colliders.vertices,
             "heights": colliders.heights,
+            "impedances": list(self._curves),
+            "table_frictions": [(body.table_friction, (0.0, 0.0, 0.0)) for body in bodies] if rubs else [],
             "frames": [(*body.center, 1.0, 1.0, 1.0, 1.0, 1.0) for body in bodies],
             "weights": [term.weight for joint in joints for term in joint.terms],
         }
@@ -107,7 +112,9 @@ class Model:
             ["drivetrains", "saved_drivetrains", "rotors", "drivetrain_rows"], len(self.drivetrain_rows)
         )
         drags = [blueprint.drags[body] for body in shared["movers"]] if blueprint.drags else []
-        self._lengths |= dict.fromkeys(["drags", "saved_drags", "drag_changes"], len(drags))
+        self._lengths |= dict.fromkeys(["drags", "saved_drags", "drag_changes", "drag_lags"], len(drags))
+        self._lengths |= dict.fromkeys(["saved_table_frictions", "rubbing", "rubbing_rows"], len(bodies) * rubs)
+        self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
         self._lengths |= {
             "live": len(bodies) * switching,
@@ -129,7 +136,7 @@ class Model:
             self.rows(self.initial, name)[:] = rows
         settings, pairs = self.rows(self.initial, "settings"), self.rows(self.initial, "pairs")
         sizes = scale_and_thickness(colliders, bodies, kinds == DYNAMIC)
-        settings[0] = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), *sizes, *[0] * 6)
+        settings[0] = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), *sizes, *[0] * 7)
         if self.fixed_pairs:
             pairs["shape_a"], pairs["shape_b"] = zip(*self.fixed_pairs, strict=True)
         parameters.write_motions(self.rows(self.initial, "bodies"), bodies)
@@ -292,6 +299,10 @@ class Model:
         """Whether `write_joint` can make this change, as far as the tables' lengths go."""
         if part.frame is FrameKind.SUM or index in self.weight_rows:
             return False
+        if part.frame is FrameKind.DISTANCE and 3 * index in self._coupled:  # `with_ropes` has given it a limit
+            return False
+        if any(axis.limit_softness_impedance not in (None, *self._curves) for axis in part.axes):
+            return False
         return all(3 * index + k in self.drivetrain_rows for k, axis in enumerate(part.axes) if axis.drivetrain)
 
     def write_joint(self, state: State, index: int, part: JointPart) -> None:
@@ -308,7 +319,10 @@ class Model:
         axes = [axis for part in parts for axis in part.axes]
         rows, trains, nodes = list(enumerate(axes, 3 * (which.start or 0))), self.drivetrain_rows, self._node_of[which]
         infos = np.array(
-            [parameters.axis_info_of(axis, trains.get(row, NONE), row in self._coupled) for row, axis in rows],
+            [
+                parameters.axis_info_of(axis, trains.get(row, NONE), row in self._coupled, self._curves)
+                for row, axis in rows
+            ],
             AxisInfo.dtype,
         )
         if real := {trains[row]: axis for row, axis in rows if row in trains}:

@@ -1,7 +1,7 @@
 """The numbers of bodies and joints, written into rows of the state."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain, starmap
 from math import cos, inf, sin, tau
@@ -21,7 +21,10 @@ from fx2d_sim.spec.parts import WORLD, AxisPart, BodyPart, ControlMode, DragPart
 Rows = NDArray[Any]
 
 MODES = {None: NO_MOTOR, ControlMode.POSITION: POSITION, ControlMode.VELOCITY: VELOCITY, ControlMode.EFFORT: EFFORT}
-AXIS_FIELDS = "lower upper limit_compliance limit_softness limit_soft_mass stiffness damping armature rest compliance"
+AXIS_FIELDS = (
+    "lower upper limit_compliance limit_softness limit_soft_mass limit_softness_damping "
+    "stiffness damping armature rest compliance"
+)
 ROUNDER = 1.5 * 2**52
 """Adding and subtracting this rounds to a whole number: an array, or a float many times quicker than NumPy does."""
 
@@ -115,12 +118,13 @@ def write_drags(rows: Rows, parts: Sequence[DragPart]) -> None:
     _write(rows, "cos sin linear quadratic", [(cos(p.angle), sin(p.angle), *p.linear, *p.quadratic) for p in parts])
 
 
-def axis_info_of(axis: AxisPart, drivetrain: int, coupled: bool) -> tuple[bool, bool, bool, int, bool, int]:
+def axis_info_of(axis: AxisPart, drivetrain: int, coupled: bool, curves: Mapping[Any, int]) -> tuple[int, ...]:
     """A coupled hinge counts whole turns, since its coupling's sum does."""
     if axis.locked:
-        return True, axis.compliance > 0, False, NO_MOTOR, False, NONE
+        return True, axis.compliance > 0, False, NO_MOTOR, False, NONE, NONE
+    curve = curves.get(axis.limit_softness_impedance, NONE)
     limited = axis.lower > -inf or axis.upper < inf
-    return False, False, limited, MODES[axis.mode], axis.wraps and not coupled, drivetrain
+    return False, False, limited, MODES[axis.mode], axis.wraps and not coupled, drivetrain, curve
 
 
 def frame_of(joint: JointPart) -> int:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic.fields import FieldInfo
 
 from fx2d_sim.spec.connections import AXIS_NAMES
-from fx2d_sim.spec.entities import LIGHTEST
+from fx2d_sim.spec.entities import DEFAULT_ELASTICITY, LIGHTEST
 from fx2d_sim.spec.lowering import Lowered
 from fx2d_sim.spec.scene import SceneSpec
 from fx2d_sim.spec.values import LARGEST, Keys, Spec, suggestion
@@ -18,6 +18,8 @@ RATIOS = ("mass", "inertia", "max_effort", "no_load_speed")
 """These act through their ratio to something, and 0 would mean another kind of thing."""
 SIZES = ("scale", "stretch")
 _NOT_DYNAMICS = ("target", "max_speed", "size", "background", "target_range", "world_anchor")
+_SHARED = ("softness_impedance", "limit_softness_impedance")
+"""Shapes and limits with the same curve share its row."""
 
 
 class Parameter(NamedTuple):
@@ -72,6 +74,7 @@ def list_parameters(lowered: Lowered) -> Iterator[Parameter]:
     spec = measured(lowered)
     for name, entity in spec.entities.items():
         keys, physics = ("entities", name), entity.physics.model_copy(update={"inertia": entity.inertia})
+        physics = physics.model_copy(update={"elasticity": DEFAULT_ELASTICITY} if physics.elasticity is None else {})
         yield from _numbers(name, (*keys, "physics"), physics)
         part = lowered.blueprint.bodies[lowered.bodies[name]]
         friction = next((shape.dynamic_friction for shape in part.shapes), nan)
@@ -109,7 +112,7 @@ def _numbers(name: str, keys: Keys, block: Spec) -> Iterator[Parameter]:
 def _kinds(block: type[Spec]) -> dict[str, tuple[Any, ...]]:
     """For each key: whether it is one number that may be None, and the bounds that a scene file must keep to."""
     hints, kinds = typing.get_type_hints(block, include_extras=True), {}
-    for key in (key for key in hints if key in block.model_fields and key not in _NOT_DYNAMICS):
+    for key in (key for key in hints if key in block.model_fields and key not in _NOT_DYNAMICS + _SHARED):
         limits = {
             end: getattr(each, end)
             for each in _constraints(hints[key])

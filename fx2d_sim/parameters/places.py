@@ -37,6 +37,8 @@ def body_places(model: Model, index: int, entity: EntitySpec, key: str) -> list[
     """For a key of `physics`, or for "friction", which is both kinds on every shape."""
     if key in _BODY_FIELDS:
         return [Place("bodies", index, _BODY_FIELDS[key])]
+    if key == "table_friction":
+        return [Place("table_frictions", index, "coefficient")]
     own = range(model.first_shape[index], model.first_shape[index + 1])
     if key == "friction":
         return [Place("shapes", row, field) for field in ("dynamic_friction", "static_friction") for row in own]
@@ -97,6 +99,8 @@ def has_room(model: Model, place: Place) -> bool:
         return not is_unbreakable(model.joints[row])
     if section == "bodies" and field in MOVING:
         return model.blueprint.bodies[row].kind is not BodyKind.STATIC
+    if section == "table_frictions":
+        return len(model.rows(model.initial, section)) > 0
     if section == "frames":
         return bool(getattr(model.blueprint.bodies[row], "switched" if field == "enabled" else "reshaped"))
     return bool(model.blueprint.drags) if section == "drags" else slot_of(model, place) is not None
@@ -114,6 +118,8 @@ def with_room(lowered: Lowered, blueprint: Blueprint, places: Iterable[Place]) -
         elif section == "frames":
             room: dict[str, Any] = {"switched" if field == "enabled" else "reshaped": True}
             bodies[row] = replace(bodies[row], **room)
+        elif section == "table_frictions":
+            bodies[row] = replace(bodies[row], table_friction=LIGHTEST)
         elif section == "joints":
             joints[row] = replace(joints[row], break_force=LARGEST)
         elif section == "axes":

@@ -99,6 +99,8 @@ class Numbers(Derived):
         place = next(iter(self.places(parameter)), None)
         if place is None or place.section == "drags" or (slot := slot_of(self._model, place)) is None:
             return self._kept.get(parameter, parameter.value)
+        if place.field == "elasticity":
+            return abs(self._state[slot])
         if place.field == "reference_angle":
             return self._state[slot] + tau * self._field("joints", place.row, "reference_turns")
         return self._state[slot] + self._center_at(place)

@@ -11,7 +11,7 @@ from fx2d_sim.kernels.data.tables import DYNAMIC
 from fx2d_sim.model.parameters import ANGLE, ANGLE_LOW, TURNS, X_LOW, Y_LOW, X, Y, write_pose
 from fx2d_sim.scene.member import UNBUILT, Host, Key, Member, as_point, as_triple, finite, offsets
 from fx2d_sim.scene.tuning import BodyTuner
-from fx2d_sim.spec.entities import EntitySpec, Physics, both_frictions
+from fx2d_sim.spec.entities import DEFAULT_ELASTICITY, EntitySpec, Physics, both_frictions
 from fx2d_sim.spec.geometry import Geometry
 from fx2d_sim.spec.parts import BodyKind, BodyPart, Pose, Vector
 from fx2d_sim.spec.planar import ORIGIN, cross, rotated, shifted, to_local, to_world
@@ -93,14 +93,20 @@ class Entity(Member[EntityHost]):
     """If false, forces, joints and contacts do not move it. Gravity still does."""
     ccd = Key[bool]()
     """Accepted from the C++ format. No body passes through thin shapes, with it or without."""
+    table_friction = Key[float]()
+    """For a scene that is seen from above: the coefficient of Coulomb friction with the table, under 9.81 m/s²."""
     elasticity = Key[float]()
-    """The coefficient of restitution, from 0 to 1. A pair takes the larger."""
+    """The coefficient of restitution, from 0 to 1. A pair takes the larger that is stated, or else 0.1."""
     static_friction = Key[float | None]()
     """The coefficient of friction at rest. A pair takes the smaller, and None takes the other surface's."""
     dynamic_friction = Key[float | None]()
     """The coefficient of friction while sliding. Either friction, given alone, stands for both."""
     softness = Key[float]()
-    """The time constant in seconds of a critically damped overlap; 0 is rigid. A pair takes the larger."""
+    """The time constant in seconds of an overlap's decay; 0 is rigid. A pair takes the larger."""
+    softness_damping = Key[float]()
+    """The damping ratio of a soft contact. Below 1 it rebounds."""
+    softness_impedance = Key[Any]()
+    """How a soft contact stiffens with depth, as MuJoCo's `solimp`, or None."""
     soft_mass = Key[float]()
     """The mass in kg that a soft contact's spring and damper are sized for; 0 sizes them for what touches."""
     creep = Key[float]()
@@ -295,6 +301,8 @@ class Entity(Member[EntityHost]):
             return spec.physics.center_of_mass or self._part.center
         if key in ("static_friction", "dynamic_friction"):
             return both_frictions(spec.physics.static_friction, spec.physics.dynamic_friction)[key]
+        if key == "elasticity" and spec.physics.elasticity is None:
+            return DEFAULT_ELASTICITY
         if key == "sites":
             return MappingProxyType(spec.sites)
         return getattr(spec if key == "enabled" else spec.physics, key)

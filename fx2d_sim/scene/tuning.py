@@ -28,7 +28,15 @@ Keys = dict[str, Any]
 
 _DRIVETRAIN_RULE = ("armature", "backlash", "no_load_speed", "max_effort")
 _drivetrain_values = itemgetter(*_DRIVETRAIN_RULE)
-_STRUCTURAL = (*PLACING, "compliance", "angular_compliance", "ratio", "suspension_stiffness", "suspension_damping")
+_STRUCTURAL = (
+    *PLACING,
+    "limit_softness_impedance",
+    "compliance",
+    "angular_compliance",
+    "ratio",
+    "suspension_stiffness",
+    "suspension_damping",
+)
 
 
 class _Validators(dict[str, Callable[[Any], Any]]):

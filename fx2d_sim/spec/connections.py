@@ -21,12 +21,14 @@ from fx2d_sim.spec.values import (
     WORLD_NAME,
     Amount,
     Cap,
+    ImpedanceCurve,
     Limit,
     Mode,
     Name,
     Number,
     Point,
     Positive,
+    Ratio,
     SceneError,
     Spec,
     in_order,
@@ -85,6 +87,8 @@ class Drive(Spec):
     limit_compliance: Amount = 0.0
     limit_softness: Amount = 0.0
     limit_soft_mass: Amount = 0.0
+    limit_softness_damping: Ratio = 1.0
+    limit_softness_impedance: ImpedanceCurve | None = None
     control_mode: Mode = ControlMode.POSITION
     target: Number | None = None
     """None leaves the axis passive."""
@@ -135,6 +139,10 @@ class Drive(Spec):
     def driven(self) -> bool:
         return self.enabled and self.target is not None
 
+    @property
+    def limit_law(self) -> dict[str, Any]:
+        return {key: self.__dict__[key] for key in _LIMIT_LAW}
+
     def acting_limits(self, lower: float, upper: float) -> Vector:
         """What the solver makes of these values of the limits' keys."""
         return lower, upper
@@ -145,9 +153,7 @@ class Drive(Spec):
             rest=self.rest,
             lower=lower,
             upper=upper,
-            limit_compliance=self.limit_compliance,
-            limit_softness=self.limit_softness,
-            limit_soft_mass=self.limit_soft_mass,
+            **self.limit_law,
             stiffness=self.stiffness,
             damping=self.damping,
             armature=self.armature,
@@ -158,6 +164,9 @@ class Drive(Spec):
             wraps=may_wrap and (lower, upper) == (-inf, inf),
             drivetrain=self.drivetrain,
         )
+
+
+_LIMIT_LAW = [key for key in Drive.model_fields if key.startswith("limit_")]
 
 
 class AxisRule(Drive):

@@ -11,11 +11,25 @@ from fx2d_sim.spec import moments, polygons
 from fx2d_sim.spec.geometry import Geometry
 from fx2d_sim.spec.parts import ALL_CATEGORIES, UNSTATED, BodyKind, BodyPart, Pose, ShapePart, Vector
 from fx2d_sim.spec.planar import ORIGIN, composed, shifted
-from fx2d_sim.spec.values import Amount, Bits, Colour, Name, Number, Paint, Point, SceneError, Spec, Triple
+from fx2d_sim.spec.values import (
+    Amount,
+    Bits,
+    Colour,
+    ImpedanceCurve,
+    Name,
+    Number,
+    Paint,
+    Point,
+    Ratio,
+    SceneError,
+    Spec,
+    Triple,
+)
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Group = Annotated[int, Field(ge=-(2**30), le=2**30)]
 LIGHTEST = 1e-15
+DEFAULT_ELASTICITY = 0.1
 
 
 def both_frictions(static: float | None, dynamic: float | None) -> dict[str, float | None]:
@@ -44,16 +58,21 @@ class Physics(Spec):
     """In the body's frame. None takes the centroid of the shapes."""
     gravity_scale: Number = 1.0
     vel_damping: Amount = 0.0
+    table_friction: Amount = 0.0
+    """For a scene that is seen from above: the coefficient of friction with the table."""
     fluid_box: tuple[Amount, Amount, Amount] | None = None
     """The box that a fluid drags on: its sides along x and y, and its depth. None takes it from the shapes."""
     fluid_box_angle: Number | None = None
     external_forces_enabled: bool = True
     ccd: bool = False
-    elasticity: Share = 0.1
+    elasticity: Share | None = None
+    """None takes the other surface's, or DEFAULT_ELASTICITY if that states none either."""
     static_friction: Amount | None = None
     dynamic_friction: Amount | None = None
     """One alone stands for both. With neither, a contact takes the other surface's."""
     softness: Amount = 0.0
+    softness_damping: Ratio = 1.0
+    softness_impedance: ImpedanceCurve | None = None
     soft_mass: Amount = 0.0
     creep: Amount = 0.0
     sensor: bool = False
@@ -87,6 +106,8 @@ class Collision(Spec):
     static_friction: Amount | None = None
     dynamic_friction: Amount | None = None
     softness: Amount | None = None
+    softness_damping: Ratio | None = None
+    softness_impedance: ImpedanceCurve | None = None
     soft_mass: Amount | None = None
     creep: Amount | None = None
     sensor: bool | None = None
@@ -103,6 +124,7 @@ class Collision(Spec):
     def pieces(self, physics: Physics, center: Vector) -> list[ShapePart]:
         own, shared = self.__dict__, physics.__dict__
         surface = {key: shared[key] if own[key] is None else own[key] for key in SURFACE}
+        surface["elasticity"] = -DEFAULT_ELASTICITY if surface["elasticity"] is None else surface["elasticity"]
         surface |= stated_frictions(surface["static_friction"], surface["dynamic_friction"])
         return self.geometry.pieces(about(center, self.pose), **surface)
 
@@ -215,4 +237,5 @@ class EntitySpec(Spec):
             damping=physics.vel_damping,
             shapes=tuple(piece for shape in shapes for piece in shape.pieces(physics, center)),
             center=center,
+            table_friction=physics.table_friction,
         )

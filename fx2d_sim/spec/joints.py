@@ -197,9 +197,7 @@ class WheelSpec(Drive, AngledSpec):
         slide = AxisPart(
             lower=self.position_min,
             upper=self.position_max,
-            limit_compliance=self.limit_compliance,
-            limit_softness=self.limit_softness,
-            limit_soft_mass=self.limit_soft_mass,
+            **self.limit_law,
             stiffness=rates["stiffness"] if self.suspension_stiffness is None else self.suspension_stiffness,
             damping=rates["damping"] if self.suspension_damping is None else self.suspension_damping,
         )

@@ -12,6 +12,8 @@ from fx2d_sim.pickling import picklable
 
 Vector = tuple[float, float]
 Pose = tuple[float, float, float]
+Curve = tuple[float, float, float, float, float]
+"""An impedance at no depth and at most, the depth between them, and the midpoint and power of its rise."""
 
 WORLD = -1
 """Stands for a body index where a joint anchors to the world."""
@@ -73,10 +75,13 @@ class ShapePart:
     whole: tuple[Vector, ...] = ()
     """The outline of the concave polygon that this is a piece of. Rays meet that instead."""
     elasticity: float = 0.0
+    """A pair takes the size of the larger. So a default is negative, and gives way to any that is stated."""
     static_friction: float = 0.0
     dynamic_friction: float = 0.0
     softness: float = 0.0
-    """Time constant in seconds of a critically damped overlap; 0 is rigid. A pair takes the larger."""
+    """Time constant in seconds of an overlap's decay; 0 is rigid. A pair takes the larger, with its next two."""
+    softness_damping: float = 1.0
+    softness_impedance: Curve | None = None
     soft_mass: float = 0.0
     """The mass that a soft contact's spring and damper are sized for; 0 sizes them for whatever touches."""
     creep: float = 0.0
@@ -102,6 +107,7 @@ class BodyPart:
     shapes: tuple[ShapePart, ...] = ()
     center: Vector = (0.0, 0.0)
     """The centre of mass in the frame that users see. The solver knows only the centre of mass."""
+    table_friction: float = 0.0
     switched: bool = False
     reshaped: bool = False
     """Whether worlds may differ in whether it is enabled, and in its size or its centre of mass."""
@@ -120,6 +126,8 @@ class AxisPart:
     limit_softness: float = 0.0
     """A time constant, as `ShapePart.softness`."""
     limit_soft_mass: float = 0.0
+    limit_softness_damping: float = 1.0
+    limit_softness_impedance: Curve | None = None
     stiffness: float = 0.0
     damping: float = 0.0
     armature: float = 0.0

@@ -123,6 +123,13 @@ Cap = Annotated[float, Field(ge=0), AfterValidator(_unbounded)]
 Point = tuple[Number, Number]
 Triple = tuple[Number, Number, Number]
 Direction = Annotated[Point, AfterValidator(_unit)]
+Impedance = Annotated[float, Field(gt=0, lt=1)]
+Ratio = Annotated[float, Field(ge=1e-4, le=1e4)]
+ImpedanceCurve = Annotated[
+    tuple[Impedance, Impedance, Positive, Impedance, Annotated[float, Field(ge=1, le=16)]],
+    BeforeValidator(lambda given: (*given, 0.5, 2) if isinstance(given, list | tuple) and len(given) == 3 else given),
+]
+"""As MuJoCo's `solimp`, whose last two numbers may be left out."""
 Name = Annotated[str, Field(min_length=1)]
 Mode = Annotated[ControlMode, BeforeValidator(_mode), PlainSerializer(lambda mode: mode.value)]
 Bits = Annotated[int, Field(ge=0, le=ALL_CATEGORIES), BeforeValidator(_bits)]

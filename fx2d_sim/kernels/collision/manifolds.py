@@ -113,7 +113,7 @@ def find_contacts(w: World, h: float, renew: bool, kept: Lanes) -> None:
         if keeping:
             contact.margin = where(kept > 0.0, 0.0, contact.margin)
         if renew:
-            yielding = shape_a.softness + shape_b.softness + shape_a.elasticity + shape_b.elasticity
+            yielding = shape_a.softness + shape_b.softness + abs(max(shape_a.elasticity, shape_b.elasticity))
             info.plain = not anywhere(yielding > 0.0)
         jointed = min(w.body_infos[info.a].first_node, w.body_infos[info.b].first_node) < len(w.nodes)
         refreshed = anywhere(contact.margin < 0.0)

@@ -105,6 +105,8 @@ class Load(Record):
     dvy: Lanes
     torque: Lanes
     damping_factor: Lanes
+    inertia: Lanes
+    """Of a link: its own, or the least that its joints allow."""
     effective_inertia: Lanes
     """With the armatures of its hinges."""
     drift_factor: Lanes
@@ -113,6 +115,14 @@ class Load(Record):
     """Its inertia times STIFF_PHASE, and what its dampers hide."""
     spin_taken: Lanes
     """By the inertia that it has just been given."""
+
+
+class DragLag(Record):
+    cos: Lanes
+    sin: Lanes
+    """Of the body's box in the world."""
+    shares: Triple
+    """Along the box, across it and in turning: how much of the other forces' change the drag is to take back."""
 
 
 class Jacobian(Record):
@@ -194,6 +204,9 @@ class Limit(Record):
     """As in `Contact`."""
     limit_gain: Lanes
     limit_impulse: Lanes
+    direction: Lanes
+    before: Lanes
+    """As in `Contact`."""
     impact_impulse: Lanes
     bounce_impulse: Lanes
     committed_impulse: Lanes
@@ -246,6 +259,8 @@ class Contact(Record):
     friction: Lanes
     softening: Lanes
     """The factor on a soft contact's compliance at this substep; 0 if it is rigid."""
+    second_softening: Lanes
+    """The same for its second point, whose depth may give it another impedance."""
     soft_mass: Lanes
     creep: Lanes
     sliding_bias: Lanes
@@ -284,6 +299,18 @@ class Contact(Record):
     """The normal rows' inverses while sliding, and while friction holds."""
     culled: Lanes
     """In a list that is culled: 1 while its shapes' boxes are apart."""
+
+
+class Rubbing(Record):
+    """A body's rows of friction with the table, in the order of `TableFriction`."""
+
+    radius: Lanes
+    cap: Lanes
+    impulse: Triple
+    diagonal: Triple
+    lower: Triple
+    """As in `Contact`."""
+    gain: Lanes
 
 
 class SavedAxis(Record):
@@ -354,6 +381,7 @@ class Counts(Record):
     pairs: int
     contacts: int
     limits: int
+    rubbing: int
     responses: int
     can_grow: int
     """Whether the caller will lengthen a list of pairs that is too short."""

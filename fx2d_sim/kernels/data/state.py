@@ -23,6 +23,8 @@ class Settings(Record):
     """Twice the work that limits and dampers have done since the last reset. Only a timing error makes it positive."""
     calm_time: Lanes
     """How long the motion has been slow enough for one halving less."""
+    apart: Lanes
+    """1 while joints that were found open are being closed, which position correction does."""
     halvings: Lanes
     """How many times the last step did halve its substep, which a sudden event can make more than `refinement`."""
     pinned: Lanes
@@ -114,6 +116,7 @@ class Axis(Record):
     limit_compliance: Lanes
     limit_softness: Lanes
     limit_soft_mass: Lanes
+    limit_softness_damping: Lanes
     stiffness: Lanes
     damping: Lanes
     armature: Lanes
@@ -161,6 +164,23 @@ class Shape(Record):
     softness: Lanes
     soft_mass: Lanes
     creep: Lanes
+    softness_damping: Lanes
+
+
+class Impedance(Record):
+    """How a soft row stiffens with depth: MuJoCo's `solimp`."""
+
+    least: Lanes
+    most: Lanes
+    width: Lanes
+    midpoint: Lanes
+    power: Lanes
+
+
+class TableFriction(Record):
+    coefficient: Lanes
+    force: Triple
+    """In the last substep: along x and y, and the torque over the body's mean radius."""
 
 
 class Vertex(Record):

@@ -102,6 +102,8 @@ class AxisInfo(Record):
     wraps: int
     drivetrain: int
     """Its row of `drivetrains`, or NONE."""
+    impedance: int
+    """Its soft limits' row of `impedances`, or NONE."""
 
 
 class Entry(Record):
@@ -160,6 +162,7 @@ class ShapeInfo(Record):
     piece: int
     span: int
     """A shape meets `span` terrain segments at once, piece k being the one whose index is k modulo that."""
+    impedance: int
 
 
 class Exclusion(Record):

@@ -23,6 +23,9 @@ class World(Sections):
     shapes: Table[state.Shape] = section(Memory.STATE)
     vertices: Table[state.Vertex] = section(Memory.STATE)
     heights: Table[Lanes] = section(Memory.STATE)
+    impedances: Table[state.Impedance] = section(Memory.STATE)
+    table_frictions: Table[state.TableFriction] = section(Memory.STATE)
+    """One for each body if any has it, else none."""
     frames: Table[state.Frame] = section(Memory.STATE)
     pairs: Table[state.Pair] = section(Memory.STATE)
     extra: Table[Lanes] = section(Memory.STATE)
@@ -46,7 +49,9 @@ class World(Sections):
     """Each drivetrain's axis as its motor feels it."""
     drivetrain_rows: Table[scratch.DrivetrainRow] = section(Memory.SCRATCH)
     drag_changes: Table[scratch.Motion] = section(Memory.SCRATCH)
+    drag_lags: Table[scratch.DragLag] = section(Memory.SCRATCH)
     contacts: Table[scratch.Contact] = section(Memory.SCRATCH)
+    rubbing: Table[scratch.Rubbing] = section(Memory.SCRATCH)
     corners: Table[state.Vertex] = section(Memory.SCRATCH)
     probe: Table[state.Vertex] = section(Memory.SCRATCH)
     boxes: Table[scratch.Box] = section(Memory.SCRATCH)
@@ -61,6 +66,7 @@ class World(Sections):
     saved_axes: Table[scratch.SavedAxis] = section(Memory.SCRATCH)
     saved_drivetrains: Table[state.Drivetrain] = section(Memory.SCRATCH)
     saved_drags: Table[scratch.Motion] = section(Memory.SCRATCH)
+    saved_table_frictions: Table[state.TableFriction] = section(Memory.SCRATCH)
     saved_pairs: Table[state.Pair] = section(Memory.SCRATCH)
     saved_settings: Table[state.Settings] = section(Memory.SCRATCH)
     """What a failed try at a step goes back to."""
@@ -93,6 +99,7 @@ class World(Sections):
     pair_infos: Table[tables.PairInfo] = section(Memory.LISTS)
     contact_rows: Table[scratch.Row] = section(Memory.LISTS)
     limit_rows: Table[scratch.Row] = section(Memory.LISTS)
+    rubbing_rows: Table[scratch.Row] = section(Memory.LISTS)
     cells: Table[int] = section(Memory.LISTS)
     next_in_cell: Table[int] = section(Memory.LISTS)
     neighbours: Table[int] = section(Memory.LISTS)

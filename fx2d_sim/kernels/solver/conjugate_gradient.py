@@ -1,6 +1,6 @@
 """Speed up the sweeps where they crawl, as in a deep pile or under a heavy body.
 
-A sweep's change Δλ is taken as a gradient, and the contacts' impulses go on along a conjugate direction p:
+A sweep's change Δλ is taken as a gradient, and the impulses of contacts and limits go on along a conjugate direction p:
 
     β = |Δλ|² / |Δλ_last|²,       λ += β p,       p ← β p + Δλ          and p ← 0 if β > 1
 
@@ -16,6 +16,7 @@ from fx2d_sim.kernels.simd.lanes import uniform, where
 from fx2d_sim.kernels.simd.triples import add, choose, dot, scale, subtract
 from fx2d_sim.kernels.solver.contacts.contact_rows import push_contact
 from fx2d_sim.kernels.solver.joints.cholesky import push_through_joints
+from fx2d_sim.kernels.solver.joints.limit_rows import push_limit
 
 
 @stage
@@ -28,6 +29,11 @@ def extrapolate(w: World, min_status: float, first: bool) -> None:
             contact = w.contacts[w.contact_rows[index].index]
             change = subtract(contact.impulse, contact.before)
             norm += where(contact.status >= min_status, dot(change, change), 0.0)
+    for index in range(0 if first else w.counts[0].limits):
+        if w.limit_rows[index].response == READY:
+            limit = w.limits[w.limit_rows[index].index]
+            step = limit.limit_impulse - limit.before
+            norm += where(limit.status >= min_status, step * step, 0.0)
     ratio = norm / progress.last_norm
     descending, progress.last_norm = ratio <= 1.0, norm
     for index in range(w.counts[0].contacts):
@@ -47,3 +53,17 @@ def extrapolate(w: World, min_status: float, first: bool) -> None:
             push_through_joints(w, row, ahead, 3)
         else:
             push_through_joints(w, row, ahead, 2)
+    for index in range(w.counts[0].limits):
+        row = w.limit_rows[index]
+        if row.response != READY:
+            continue
+        limit = w.limits[row.index]
+        if first:
+            limit.direction, limit.before = 0.0, limit.limit_impulse
+            continue
+        moving = descending & (limit.status * progress.unconverged >= min_status)
+        further = where(moving, limit.direction * ratio, 0.0)
+        limit.direction = where(moving, further + (limit.limit_impulse - limit.before), 0.0)
+        limit.limit_impulse = limit.before = limit.limit_impulse + further
+        push_limit(w, row, further)
+        push_through_joints(w, row, (further, further, further), 1)

@@ -6,7 +6,14 @@ onto its bounds, starting from its impulse in the last substep. Source: Catto, "
 temporal coherence" (2005). Most worlds converge at once, so the few others go on without their block.
 """
 
-from fx2d_sim.kernels.constants import CURVATURE_ITERATIONS, FINAL_SWEEPS, PLAIN_SWEEPS, QUIET_SHARE, UNCAPPED
+from fx2d_sim.kernels.constants import (
+    CURVATURE_ITERATIONS,
+    FINAL_SWEEPS,
+    PLAIN_JOINTED_SWEEPS,
+    PLAIN_SWEEPS,
+    QUIET_SHARE,
+    UNCAPPED,
+)
 from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.scratch import ACTIVE, READY, Row
@@ -19,6 +26,7 @@ from fx2d_sim.kernels.solver.active_set import activate_violated
 from fx2d_sim.kernels.solver.conjugate_gradient import extrapolate
 from fx2d_sim.kernels.solver.contacts.contact_rows import prepare_contacts, project_contact, push_contact
 from fx2d_sim.kernels.solver.contacts.speculative import commit_loaded_rows
+from fx2d_sim.kernels.solver.contacts.table_friction import sweep_table
 from fx2d_sim.kernels.solver.joints.cholesky import apply_joint_impulses, push_through_joints, speeds_through_joints
 from fx2d_sim.kernels.solver.joints.curvature import correct_curvature
 from fx2d_sim.kernels.solver.joints.limit_rows import limit_speed, prepare_limits, project_limit, push_limit
@@ -78,21 +86,25 @@ def _sweep_rows(w: World, limits: bool, backward: bool, static_only: bool, min_s
 def _sweep(w: World, backward: bool, static_only: bool, min_status: float) -> None:
     progress = w.progress[0]
     progress.visited = progress.largest_change = 0.0
+    if w.counts[0].rubbing and not backward:
+        sweep_table(w)
     for half in range(2):
         if half == backward:
             _sweep_rows(w, True, backward, static_only, min_status)
         else:
             _sweep_rows(w, False, backward, static_only, min_status)
+    if w.counts[0].rubbing and backward:
+        sweep_table(w)
     progress.unconverged = where(progress.largest_change > progress.tolerance, 1.0, 0.0)
 
 
 @kernel
 def _sweep_on(w: World, min_status: float, sweep: int, sweeps: int, vectors_left: int) -> int:
     """A world that cannot converge ends on its contacts with static shapes, so that those at least hold."""
-    accelerated = w.options[0].has_free_bodies != 0 and enabled(w, Stage.CONJUGATE_GRADIENT.value)
+    plain = PLAIN_SWEEPS if w.options[0].has_free_bodies else PLAIN_JOINTED_SWEEPS
     while sweep < sweeps and vectors_with(_unconverged(w)) > vectors_left:
-        if accelerated and PLAIN_SWEEPS <= sweep < sweeps - FINAL_SWEEPS - 1:
-            extrapolate(w, min_status, sweep == PLAIN_SWEEPS)
+        if plain <= sweep < sweeps - FINAL_SWEEPS - 1 and enabled(w, Stage.CONJUGATE_GRADIENT.value):
+            extrapolate(w, min_status, sweep == plain)
         _sweep(w, False, sweep >= sweeps - FINAL_SWEEPS, min_status)
         sweep += 1
     return sweep
@@ -101,7 +113,7 @@ def _sweep_on(w: World, min_status: float, sweep: int, sweeps: int, vectors_left
 @stage
 def iterate(w: World, min_status: float, sweeps: int) -> None:
     """Sweep the unconverged worlds' rows until none changes by more than the tolerance."""
-    if w.counts[0].limits + w.counts[0].contacts:
+    if w.counts[0].limits + w.counts[0].contacts + w.counts[0].rubbing:
         sweep = _sweep_on(w, min_status, 1, sweeps, vector_count(w) // 2)
         if vector_count(w) > 1 and anywhere(_unconverged(w)):
             for index in range(vector_count(w)):

@@ -1,4 +1,4 @@
-"""Undo overlaps and limit overruns by moving bodies, never by giving them speed, which would be energy.
+"""Undo overlaps, limit overruns and open joints by moving bodies, never by giving them speed, which would be energy.
 
     Δq = M⁻¹ Jᵀ p,       0 ≤ p  ⊥  J Δq - CORRECTION_SHARE (depth - SLOP) ≥ 0
 
@@ -11,6 +11,7 @@ from fx2d_sim.kernels.constants import (
     FAR,
     MAX_CORRECTION,
     MAX_CORRECTION_TURN,
+    OPEN_GAP,
     SLOP,
     UNCAPPED,
 )
@@ -21,6 +22,8 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import scale
 from fx2d_sim.kernels.solver.active_set import activate_violated
+from fx2d_sim.kernels.solver.joints.cholesky import apply_joint_impulses, substitute_node
+from fx2d_sim.kernels.solver.joints.jacobians import holds, linearise_joint
 from fx2d_sim.kernels.solver.joints.limit_rows import axis_of, limit_speed
 from fx2d_sim.kernels.solver.pgs import finish_solving
 
@@ -67,15 +70,57 @@ def _set_biases(w: World, h: float) -> None:
     w.progress[0].unconverged = where(most > 0.0, 1.0, 0.0)
 
 
+@kernel
+def _gap(w: World, n: int, k: int, position: Lanes) -> Lanes:
+    """Of an axis that is locked."""
+    axis = w.axes[3 * w.nodes[n].joint + k]
+    return where(axis.compliance > 0.0, 0.0, (position - axis.rest) * holds(w, n))
+
+
+@stage
+def notice_open_joints(w: World, h: float) -> None:
+    """At the start of a step. Between steps a turning joint shows a gap of up to κ h, which does not count."""
+    settings, widest = w.settings[0], uniform(w, 0.0)
+    allowed = where(settings.apart > 0.0, scaled(w, SLOP), where(settings.safe_time == 0.0, scaled(w, OPEN_GAP), FAR))
+    for index in range(len(w.axis_infos)):
+        if w.axis_infos[index].locked:
+            n, k = divmod(index, 3)
+            widest = max(abs(w.axes[3 * w.nodes[n].joint + k].position - w.axes[3 * w.nodes[n].joint + k].rest), widest)
+    settings.apart = 0.0
+    for n in range(len(w.nodes) if anywhere(widest > allowed) else 0):
+        linearise_joint(w, n, h, False)
+        arc = (abs(w.joint_rows[3 * n].curvature) + abs(w.joint_rows[3 * n + 1].curvature)) * h
+        for k in range(3):
+            if w.axis_infos[3 * n + k].locked:
+                gap = abs(_gap(w, n, k, w.joint_rows[3 * n + k].position))
+                settings.apart = where(min(gap - arc, widest) > allowed, 1.0, settings.apart)
+
+
+@stage
+def _close_joints(w: World) -> None:
+    """A Newton step on the locked axes, in the worlds that are `apart`."""
+    apart = w.settings[0].apart
+    for n in range(len(w.nodes)):
+        x = y = angle = uniform(w, 0.0)
+        for k in range(3):
+            gap = _gap(w, n, k, w.joint_rows[3 * n + k].position) if w.axis_infos[3 * n + k].locked else apart * 0.0
+            x, y, angle = y, angle, gap * apart
+        w.pivots[n].rhs = x, y, angle
+    for n in range(len(w.nodes)):
+        w.pivots[n].residual = substitute_node(w, n)
+    apply_joint_impulses(w)
+    w.progress[0].unconverged = max(w.progress[0].unconverged, apart)
+
+
 @stage
 def _shorten(w: World) -> None:
     """A light body in a wedge would be shot past what its rows describe. A share of the solution still meets them."""
     longest = uniform(w, 1.0)
     for mover in range(w.counts[0].movers):
-        if w.body_infos[w.live_movers[mover]].first_node == len(w.nodes):
-            motion = w.motions[w.live_movers[mover]]
-            length = max(abs(motion.vx), abs(motion.vy)) / scaled(w, MAX_CORRECTION)
-            longest = max(max(length, abs(motion.spin) * (1 / MAX_CORRECTION_TURN)), longest)
+        motion, free = w.motions[w.live_movers[mover]], w.body_infos[w.live_movers[mover]].first_node == len(w.nodes)
+        length = max(abs(motion.vx), abs(motion.vy)) / scaled(w, MAX_CORRECTION)
+        length = max(length, abs(motion.spin) * (1 / MAX_CORRECTION_TURN))
+        longest = max(length if free else length * w.settings[0].apart, longest)
     for mover in range(w.counts[0].movers if anywhere(longest > 1.0) else 0):
         motion = w.motions[w.live_movers[mover]]
         set_velocity(motion, scale(velocity(motion), 1.0 / longest))
@@ -84,9 +129,12 @@ def _shorten(w: World) -> None:
 @kernel
 def correct_positions(w: World, h: float, rate: float, sweeps: int) -> None:
     _set_biases(w, h)
+    closing = anywhere(w.settings[0].apart > 0.0)
+    if closing:
+        _close_joints(w)
     if anywhere(w.progress[0].unconverged > 0.0):
         activate_violated(w)
         w.progress[0].tolerance = scaled(w, CORRECTION_TOLERANCE)
         finish_solving(w, sweeps, rate)
-        if w.options[0].has_free_bodies:
+        if w.options[0].has_free_bodies or closing:
             _shorten(w)

@@ -13,6 +13,7 @@ from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, float32, floor, uniform, where
 from fx2d_sim.kernels.solver.joints.jacobians import measure_joints
+from fx2d_sim.kernels.solver.position_correction import notice_open_joints
 from fx2d_sim.kernels.solver.stepping.checkpoint import back_up, restore, roll_back, save_checkpoint
 from fx2d_sim.kernels.solver.stepping.first_move import look_before_moving
 from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate_positions, invert_masses
@@ -78,6 +79,8 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
     attempt, settings, finest = w.attempts[0], w.settings[0], finest_level(w, dt / substeps)
     w.counts[0].can_grow, level = can_grow, 0
     list_live(w)
+    if anywhere((settings.apart > 0.0) | (settings.safe_time == 0.0)):
+        notice_open_joints(w, float32(dt / substeps))
     attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
     attempt.pending, attempt.wanted_speed, attempt.agitated = 1.0, scaled(w, SPECULATIVE_SPEED), 0.0
     attempt.nominal_rate = float32(substeps / dt)

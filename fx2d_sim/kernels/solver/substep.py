@@ -14,6 +14,7 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, float32, where
 from fx2d_sim.kernels.solver.contacts.contact_bias import set_contact_biases
 from fx2d_sim.kernels.solver.contacts.contact_rows import finish_contacts, prepare_contacts, warm_start_contacts
+from fx2d_sim.kernels.solver.contacts.table_friction import finish_rubbing, start_rubbing
 from fx2d_sim.kernels.solver.impacts import resolve_impacts
 from fx2d_sim.kernels.solver.joints.cholesky import factorise, substitute_forward
 from fx2d_sim.kernels.solver.joints.geometric_stiffness import add_stabilising_inertia
@@ -34,6 +35,7 @@ from fx2d_sim.kernels.solver.stepping.integration import integrate_velocities, s
 
 @stage
 def _prepare_rows(w: World, rate: float) -> None:
+    w.counts[0].rubbing = 0
     w.counts[0].responses, w.progress[0].approach = 0, 0.0
     list_limits(w)
     set_contact_biases(w, rate)
@@ -70,9 +72,14 @@ def solve_substep(
         warm_start_contacts(w, carried, impact_share)
         if counts.bounced:
             apply_bounces(w)
+        if len(w.table_frictions):
+            start_rubbing(w, h)
         substitute_forward(w)
         solve(w, tightened(w, scaled(w, max(SPEED_TOLERANCE, ACCELERATION_TOLERANCE * h))), sweeps, h, rate)
         retry = again = find_saturated(w, h)
+    if counts.rubbing:
+        finish_rubbing(w, rate)
+        counts.rubbing = 0
     if len(w.drags):
         note_forced_change(w)
     store_velocities(w)

@@ -1,16 +1,16 @@
 """What each near pair asks of the solve: its points' biases, its friction and its status. With gap g:
 
     rigid:   bias = -max(g, 0) / h
-    soft:    bias = -max(g, 0) / h + ρ² u - (1 - ρ)² min(g, 0) / h,       ρ = exp(-h / τ)
+    soft:    bias = -max(g, 0) / h + ρ₁ ρ₂ u - (1 - ρ₁) (1 - ρ₂) min(g, 0) / h
 
-A rigid point may close its gap and no more. A soft one is a critically damped spring of time constant τ,
-integrated exactly. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
+A rigid point may close its gap and no more. A soft one is a damped spring, which `soft_spring` integrates
+exactly. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
 """
 
 from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, SLIP_SPEED, UNCAPPED
 from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, WANTED, Row
-from fx2d_sim.kernels.data.tables import PLANE, PairInfo
+from fx2d_sim.kernels.data.tables import NONE, PLANE, PairInfo
 from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
@@ -36,14 +36,26 @@ def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -
         deepest = where(a.radius + b.radius > 0.0, 0.8 * (a.radius + b.radius), scaled(w, MAX_SOFT_OVERLAP))
     # A spring sized for a far lighter body would let this one sink right through.
     bottomed = min(pair.first_gap * rate + speeds[0], pair.second_gap * rate + speeds[1]) + deepest * rate < 0.0
-    spring = soft_spring(softness, rate)
+    curves = w.shape_infos[info.shape_a].impedance, w.shape_infos[info.shape_b].impedance
+    damping = where(a.softness > b.softness, a.softness_damping, b.softness_damping)
+    spring = second = soft_spring(w, softness, damping, curves[1], -pair.first_gap, rate)
+    if curves[1] != NONE:
+        second = soft_spring(w, softness, damping, curves[1], -pair.second_gap, rate)
+    if curves[0] != curves[1] and anywhere(a.softness > b.softness):
+        spring = choose(
+            a.softness > b.softness, soft_spring(w, softness, damping, curves[0], -pair.first_gap, rate), spring
+        )
+        second = choose(
+            a.softness > b.softness, soft_spring(w, softness, damping, curves[0], -pair.second_gap, rate), second
+        )
+    contact.second_softening = second[2]
     contact.softening, contact.soft_mass = spring[2], where(bottomed, 0.0, max(a.soft_mass, b.soft_mass))
     creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
     contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)  # two points grip twice
     contact.sliding_bias = where(creep > 0.0, spring[0] * speeds[2], 0.0)
     return (
         _soft_bias(pair.first_gap, speeds[0], spring, creep, deepest, rate),
-        _soft_bias(pair.second_gap, speeds[1], spring, creep, deepest, rate),
+        _soft_bias(pair.second_gap, speeds[1], second, creep, deepest, rate),
     )
 
 
@@ -89,7 +101,7 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
             first_bias, second_bias = _soften(w, row.index, info, speeds, rate)
         contact.first_min_impulse = contact.second_min_impulse = 0.0
         contact.forced = contact.creep
-        elasticity = where(softness == 0.0, max(a.elasticity, b.elasticity) * contact.near, 0.0)
+        elasticity = where(softness == 0.0, abs(max(a.elasticity, b.elasticity)) * contact.near, 0.0)
         watch_for_bounce(w, row, speeds, elasticity, rate)
         first_bias = where(pair.first_gap < 0.5 * FAR, first_bias, -FAR * rate)
         second_bias = where(pair.second_gap < 0.5 * FAR, second_bias, -FAR * rate)

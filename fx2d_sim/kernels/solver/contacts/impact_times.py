@@ -51,7 +51,7 @@ def elasticity_of(w: World, row: Row) -> Lanes:
     info = w.pair_infos[row.index]
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
     bounces = float32(enabled(w, Stage.RESTITUTION.value))
-    return where(a.softness + b.softness > 0.0, 0.0, max(a.elasticity, b.elasticity) * bounces)
+    return where(a.softness + b.softness > 0.0, 0.0, abs(max(a.elasticity, b.elasticity)) * bounces)
 
 
 @kernel

@@ -28,8 +28,9 @@ def invert_manifold(contact: Contact, diagonal: Triple, lower: Triple, free: Tri
     first_soft, second_soft, contact.sliding_compliance = diagonal[0], diagonal[1], 0.0
     if soft:
         first_soft += soft_compliance(contact.softening, contact.soft_mass, diagonal[0])
-        second_soft += soft_compliance(contact.softening, contact.soft_mass, diagonal[1])
-        contact.sliding_compliance = soft_compliance(contact.softening, contact.soft_mass, diagonal[2]) * contact.creep
+        second_soft += soft_compliance(contact.second_softening, contact.soft_mass, diagonal[1])
+        deeper = min(contact.softening, contact.second_softening)
+        contact.sliding_compliance = soft_compliance(deeper, contact.soft_mass, diagonal[2]) * contact.creep
     inverse = 1.0 / (diagonal[2] + contact.sliding_compliance)
     contact.diagonal, contact.lower = diagonal, lower
     contact.leverage = leverage = lower[1] * inverse, lower[2] * inverse, inverse

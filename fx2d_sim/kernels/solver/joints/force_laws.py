@@ -6,7 +6,7 @@ A force is linear in the axis's new speed u', so that it is solved with the join
     λ = k h e - c h (u + u') / 2 - (a + k h² / 12) (u' - u)       stiffness k, error e, damping c, armature a
 
 Source: the trapezoidal rule for the damper and Numerov's method for the spring. docs/solver.md derives
-the blend into backward Euler. Soft rows follow MuJoCo's critically damped reference acceleration.
+the blend into backward Euler. Soft rows follow MuJoCo's reference acceleration.
 """
 
 from fx2d_sim.kernels.constants import (
@@ -20,11 +20,12 @@ from fx2d_sim.kernels.constants import (
     UNDAMPED_PHASE,
 )
 from fx2d_sim.kernels.data.scratch import JointRow
-from fx2d_sim.kernels.data.state import Axis
-from fx2d_sim.kernels.data.tables import POSITION, AxisInfo, Stage
+from fx2d_sim.kernels.data.state import Axis, Impedance
+from fx2d_sim.kernels.data.tables import NONE, POSITION, AxisInfo, Stage
 from fx2d_sim.kernels.data.world import World, enabled, scaled
-from fx2d_sim.kernels.simd.compiling import kernel
-from fx2d_sim.kernels.simd.lanes import Lanes, Triple, float32, uniform, where
+from fx2d_sim.kernels.simd.compiling import kernel, stage
+from fx2d_sim.kernels.simd.elementary import exp, log
+from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, float32, sqrt, uniform, where
 from fx2d_sim.kernels.simd.trig import wrap
 from fx2d_sim.kernels.simd.triples import clamp
 
@@ -105,16 +106,53 @@ def rigid_bias(gap: Lanes, rate: float) -> Lanes:
     return max(gap, 0.0) * -rate
 
 
-@kernel
-def soft_spring(softness: Lanes, rate: float) -> Triple:
-    """A critically damped overlap g with time constant τ obeys, exactly at any substep,
+@stage
+def _impedance(curve: Impedance, depth: Lanes) -> Lanes:
+    """Two powers that meet at the midpoint, and lead from the least to the most within the width."""
+    along = min(depth / curve.width, 1.0)
+    early = along <= curve.midpoint
+    side, span = where(early, along, 1.0 - along), where(early, curve.midpoint, 1.0 - curve.midpoint)
+    rise = side / span
+    rise = (
+        rise * rise
+        if not anywhere(abs(curve.power - 2.0) > 0.0)
+        else where(curve.power == 2.0, rise * rise, exp(curve.power * log(max(rise, 1e-12))))
+    )
+    return curve.least + (curve.most - curve.least) * where(early, rise * span, 1.0 - rise * span)
 
-        u' = ρ² u - (1 - ρ)² g / h,       ρ = exp(-h / τ)
+
+@stage
+def _off_critical(time: Lanes, ratio: Lanes, kept: Lanes, lost: Lanes) -> Lanes:
+    """(1 - ρ₁) (1 - ρ₂) for a spring that is `ratio` times as stiff as a critically damped one.
+
+    For one that rings this is a Padé form, held where a quarter of its period would pass in a substep."""
+    spread = sqrt(max(1.0 - ratio, 0.0))
+    creeping = relaxation(time / (1.0 + spread))[2] * relaxation(time * (1.0 + spread) / ratio)[2]
+    ringing = min(ratio * lost * lost / (1.0 + (ratio - 1.0) * lost * lost * (1 / 12)), 1.0 + kept * kept)
+    return where(ratio < 1.0, creeping, ringing)
+
+
+@kernel
+def soft_spring(w: World, softness: Lanes, damping: Lanes, curve: int, depth: Lanes, rate: float) -> Triple:
+    """An overlap g with time constant τ, damping ratio ζ and impedance d obeys
+
+        g̈ = -(2 / τ) ġ - (d / d_max) g / (τ ζ)²
+
+    If its two modes leave the shares ρ₁ and ρ₂ of themselves after a substep, then exactly
+
+        u' = ρ₁ ρ₂ u - (1 - ρ₁) (1 - ρ₂) g / h,       ρ₁ ρ₂ = exp(-2 h / τ)
 
     Return the factors on u and on g, and the one on the row's compliance that keeps its depth at rest."""
-    time = min(softness * rate, LONGEST_LAG)
+    time, ratio, give = min(softness * rate, LONGEST_LAG), 1.0 / (damping * damping), uniform(w, 1.0)
+    if curve != NONE:
+        impedance, most = _impedance(w.impedances[curve], max(depth, 0.0)), w.impedances[curve].most
+        ratio, give = ratio * (impedance / most), (1.0 - impedance) * most / (impedance * (1.0 - most))
     kept, _, lost = relaxation(time)
-    return kept * kept, where(softness > 0.0, lost * lost * rate, 0.0), (lost * time) * (lost * time)
+    closing, softening = lost * lost, (lost * time) * (lost * time)
+    if anywhere(abs(ratio - 1.0) > 0.0):
+        closing = where(ratio == 1.0, closing, _off_critical(time, ratio, kept, lost))
+        softening = where(ratio == 1.0, softening, closing * time * time / ratio)
+    return kept * kept, where(softness > 0.0, closing * rate, 0.0), softening * give
 
 
 @kernel

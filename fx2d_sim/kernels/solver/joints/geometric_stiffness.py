@@ -35,8 +35,8 @@ def add_stabilising_inertia(w: World, h: float) -> Lanes:
         lagging = max(where(stiffening > load.stiff_from, CURVATURE_GAIN, 0.0), lagging)
         load.spin_taken = 0.0
         if anywhere(extra + body.extra_inertia > 0.0):
-            inverse, spin = 1.0 / (body.inertia + extra), body.spin
-            body.spin *= where(extra > body.extra_inertia, (body.inertia + body.extra_inertia) * inverse, 1.0)
+            inverse, spin = 1.0 / (load.inertia + extra), body.spin
+            body.spin *= where(extra > body.extra_inertia, (load.inertia + body.extra_inertia) * inverse, 1.0)
             load.spin_taken, w.counts[0].slowed = spin - body.spin, True
             # What grows must shrink again. An impact does that once, but under a lasting tension the loss adds up.
             repeats = where(body.extra_inertia > 0.0, float32(DRAIN_TIME / h), 1.0)

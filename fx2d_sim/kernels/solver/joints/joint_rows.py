@@ -19,6 +19,7 @@ from fx2d_sim.kernels.constants import (
     DISSIPATION_TIME,
     DRAIN_TIME,
     ENERGY_TOLERANCE,
+    FAR,
     FREE_COMPLIANCE,
     MOTOR_HEADROOM,
     PINNED_SLOP,
@@ -73,17 +74,18 @@ def _lock(axis: Axis, info: AxisInfo, joint_row: JointRow, rate: float, nominal_
     else:
         gap = max(abs(axis.rest - joint_row.position) - slop, 0.0)
         # A gap that a longer substep left closes no faster for the halving, which would throw the bodies.
-        max_speed = min(gap * nominal_rate + abs(joint_row.curvature), CLOSING_SPEED)
+        max_speed = where(slop < FAR, min(gap * nominal_rate + abs(joint_row.curvature), CLOSING_SPEED), 0.0)
         closing = min(max(closing, -max_speed), max_speed)
     joint_row.bias = closing - joint_row.curvature
 
 
 @kernel
-def _set_limit_biases(axis: Axis, joint_row: JointRow, limit: Limit, rate: float) -> None:
+def _set_limit_biases(w: World, axis: Axis, info: AxisInfo, joint_row: JointRow, limit: Limit, rate: float) -> None:
     below, above = joint_row.position - axis.lower, axis.upper - joint_row.position
     min_speed, max_speed, limit.softening = rigid_bias(below, rate), -rigid_bias(above, rate), 0.0
     if anywhere(axis.limit_softness + axis.limit_compliance > 0.0):
-        spring = soft_spring(axis.limit_softness, rate)
+        depth = -min(below, above)
+        spring = soft_spring(w, axis.limit_softness, axis.limit_softness_damping, info.impedance, depth, rate)
         limit.softening = spring[2]
         min_speed = soft_bias(below, joint_row.speed, spring, rate)
         max_speed = -soft_bias(above, -joint_row.speed, spring, rate)
@@ -149,7 +151,7 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     joint_row.compliance = min(1.0 / (impedance + 1e-36), joint_row.inverse_mass * FREE_COMPLIANCE)
     joint_row.bias = drive * joint_row.compliance
     if info.limited:
-        _set_limit_biases(axis, joint_row, limit, rate)
+        _set_limit_biases(w, axis, info, joint_row, limit, rate)
 
 
 @kernel
@@ -164,7 +166,7 @@ def _release(joint_row: JointRow, limit: Limit, live: Mask) -> None:
 
 @stage
 def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
-    slop = w.settings[0].pinned * scaled(w, PINNED_SLOP)
+    slop = w.settings[0].pinned * scaled(w, PINNED_SLOP) + w.settings[0].apart * FAR
     for n in range(len(w.nodes)):
         linearise_joint(w, n, h, False)
         begin_pivot(w, n)

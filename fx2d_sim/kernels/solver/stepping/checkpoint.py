@@ -25,6 +25,8 @@ def save_checkpoint(w: World) -> None:
         w.saved_drivetrains[index] = w.drivetrains[index]
     for mover in range(len(w.drags)):
         set_velocity(w.saved_drags[mover], w.drags[mover].forced)
+    for index in range(len(w.table_frictions)):
+        w.saved_table_frictions[index] = w.table_frictions[index]
     if w.options[0].broad_phase:
         w.saved_settings[0].pair_count = w.settings[0].pair_count
         for index in range(pairs_in_use(w)):
@@ -63,6 +65,9 @@ def roll_back(w: World, mask: Mask) -> None:
         set_drivetrain(train, mask, was.force, (was.lagged_effort, was.rotor_offset, was.rotor_slip))
     for mover in range(len(w.drags)):
         w.drags[mover].forced = choose(mask, velocity(w.saved_drags[mover]), w.drags[mover].forced)
+    for index in range(len(w.table_frictions)):
+        table = w.table_frictions[index]
+        table.force = choose(mask, w.saved_table_frictions[index].force, table.force)
     if w.options[0].broad_phase:  # one world at a time
         w.settings[0].pair_count = w.saved_settings[0].pair_count
         for index in range(pairs_in_use(w)):

@@ -8,11 +8,11 @@ The divisor is exp(c h) to second order, for damping c. Source: the leapfrog for
 
 from math import pi
 
-from fx2d_sim.kernels.constants import DRIFT_PHASE, EASY_MASS_RATIO, PILE_WEIGHT, STIFF_PHASE, UNCAPPED
+from fx2d_sim.kernels.constants import DRIFT_PHASE, EASY_MASS_RATIO, LIGHTEST_LINK, PILE_WEIGHT, STIFF_PHASE, UNCAPPED
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.state import Body
-from fx2d_sim.kernels.data.tables import ANGLE, DYNAMIC, KINEMATIC, STATIC, SUM
+from fx2d_sim.kernels.data.tables import ANGLE, DYNAMIC, KINEMATIC, PINNED, STATIC, SUM
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, sqrt, uniform, where
@@ -54,12 +54,21 @@ def gather_loads(w: World, h: float) -> None:
             load.damping_factor *= w.frames[index].enabled
         if w.body_infos[index].first_end == w.body_infos[index].last_end:
             continue
-        load.effective_inertia, drag = body.inertia, uniform(w, UNCAPPED)
+        turning, sliding, drag = uniform(w, 0.0), uniform(w, 0.0), uniform(w, UNCAPPED)
+        load.effective_inertia = body.inertia
         for row in range(w.body_infos[index].first_end, w.body_infos[index].last_end):
             n = w.terms[w.body_ends[row] >> 1].node
-            if w.nodes[n].frame != SUM:
-                load.effective_inertia += rigid_armature(w, n, ANGLE)
-                drag = min(drag, w.axes[3 * w.nodes[n].joint + ANGLE].damping * h)
+            if w.nodes[n].frame == SUM:
+                continue
+            armature, damper = rigid_armature(w, n, ANGLE), w.axes[3 * w.nodes[n].joint + ANGLE].damping * h
+            load.effective_inertia += armature
+            turning, drag = max(armature + damper, turning), min(drag, damper)
+            for k in range(2 * (w.nodes[n].frame != PINNED)):
+                sliding = max(rigid_armature(w, n, k) + w.axes[3 * w.nodes[n].joint + k].damping * h, sliding)
+        load.inertia, motion = max(body.inertia, turning * LIGHTEST_LINK), w.motions[index]
+        if anywhere((load.inertia > body.inertia) | (sliding * LIGHTEST_LINK > body.mass)):
+            motion.inverse_mass = 1.0 / max(body.mass, sliding * LIGHTEST_LINK)
+            motion.inverse_inertia = 1.0 / load.inertia
         load.drift_factor = 1.0 / (DRIFT_PHASE * load.effective_inertia + sqrt(drag * load.effective_inertia))
         load.stiff_from = STIFF_PHASE * load.effective_inertia + drag
 

@@ -73,7 +73,9 @@ def forget(w: World, mask: Mask) -> None:
     settings.safe_time, settings.refinement, settings.calm_time = choose(
         mask, zeros, (settings.safe_time, settings.refinement, settings.calm_time)
     )
-    settings.surplus, settings.halvings = where(mask, 0.0, settings.surplus), where(mask, 0.0, settings.halvings)
+    settings.surplus, settings.halvings, settings.apart = choose(
+        mask, zeros, (settings.surplus, settings.halvings, settings.apart)
+    )
     for index in range(len(w.bodies)):
         body = w.bodies[index]
         body.force_x, body.force_y, body.torque = choose(mask, zeros, (body.force_x, body.force_y, body.torque))
@@ -90,6 +92,8 @@ def forget(w: World, mask: Mask) -> None:
         set_drivetrain(w.drivetrains[index], mask, zero, zeros)
     for mover in range(len(w.drags)):
         w.drags[mover].forced = choose(mask, zeros, w.drags[mover].forced)
+    for index in range(len(w.table_frictions)):
+        w.table_frictions[index].force = choose(mask, zeros, w.table_frictions[index].force)
     clear_pairs(w, mask)
 
 
