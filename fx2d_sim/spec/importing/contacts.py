@@ -10,8 +10,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from fx2d_sim.spec.importing.mechanism import Block, Body, Mechanism, Shape, Softness, Surface
+from fx2d_sim.spec.importing.mechanism import Block, Body, Mechanism, Shape, Surface
 from fx2d_sim.spec.importing.outlines import Outlines, depth_range, faces_viewer
+from fx2d_sim.spec.importing.softness import Softness
 from fx2d_sim.spec.parts import ALL_CATEGORIES
 from fx2d_sim.spec.values import SceneError
 
@@ -148,10 +149,7 @@ class Contacts:
             creep = (pair.dimensions - 1) / friction**2
         elif friction:
             creep = 1 / ratio
-        time_constant, mass = soft.critical(inverse_weight)
-        if time_constant < 1e-9:
-            return {"elasticity": 1}
-        return {"softness": time_constant, "soft_mass": mass} | ({"creep": creep} if creep else {})
+        return soft.keys(inverse_weight) | ({"creep": creep} if creep else {})
 
     def filters(self, owners: dict[Shape, Body]) -> tuple[set[frozenset[str]], set[frozenset[str]]]:
         """Add bit fields to `keys`, now that the shapes have their final bodies.
@@ -223,11 +221,9 @@ def _friction(pair: Surface) -> float:
 
 
 def _mixed(first: Surface, second: Surface) -> Surface:
-    """The higher priority decides. Otherwise the larger friction does, and the softness is the mean."""
+    """The higher priority decides. Otherwise the larger friction does, and the softness is mixed."""
     if first.priority != second.priority:
         return max(first, second, key=lambda surface: surface.priority)
-    soft = None
-    if first.softness and second.softness:
-        soft = Softness(*((a + b) / 2 for a, b in zip(first.softness, second.softness, strict=True)))
+    soft = first.softness and second.softness and first.softness.mixed(second.softness)
     rolling, dimensions = max(first.rolling_friction, second.rolling_friction), max(first.dimensions, second.dimensions)
     return Surface(max(first.friction, second.friction), rolling, dimensions, soft)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_sim.spec.importing.softness import Softness
 from fx2d_sim.spec.values import WORLD_NAME, SceneError
 
 Array = NDArray[np.float64]
@@ -41,22 +42,6 @@ class Frame(NamedTuple):
 
     def then(self, inner: "Frame") -> "Frame":
         return Frame(self.point(inner.origin), self.axes @ inner.axes)
-
-
-class Softness(NamedTuple):
-    """MuJoCo's soft constraint, at its full impedance."""
-
-    time_constant: float
-    damping_ratio: float
-    impedance: float
-
-    def mass(self, inverse_weight: float) -> float:
-        """The mass that its spring and damper are tuned for."""
-        return 1 / max(inverse_weight * (1 - self.impedance), 1e-12)
-
-    def critical(self, inverse_weight: float) -> tuple[float, float]:
-        """The time constant and mass of the critically damped law that has the same stiffness and damping."""
-        return self.time_constant * self.damping_ratio**2, self.mass(inverse_weight) * self.damping_ratio**2
 
 
 class Surface(NamedTuple):

@@ -1,12 +1,13 @@
 """MuJoCo's limits, springs and actuators as drive keys. Source: the Computation chapter of MuJoCo's manual."""
 
-from math import inf, isfinite, sqrt
+from math import inf, isfinite
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from fx2d_sim.spec.importing.mechanism import Array, Block, Softness
+from fx2d_sim.spec.importing.mechanism import Array, Block
+from fx2d_sim.spec.importing.softness import Softness
 from fx2d_sim.spec.values import SceneError
 
 Range = tuple[float, float]
@@ -19,13 +20,8 @@ def disabled(model: Any, feature: str) -> bool:
 
 
 def softness(model: Any, solref: Array, solimp: Array) -> Softness:
-    """A negative `solref` is a stiffness and a damping, k = 1 / (τ ζ)² and b = 2 / τ."""
-    impedance = float(np.clip(solimp[1], mujoco.mjMINIMP, mujoco.mjMAXIMP))
-    if solref[0] <= 0:
-        stiffness, damping = np.maximum(-solref, 1e-9)
-        return Softness(2 / damping, damping / (2 * sqrt(stiffness)), impedance)
     shortest = 0.0 if disabled(model, "refsafe") else 2 * model.opt.timestep
-    return Softness(max(solref[0], shortest), solref[1], impedance)
+    return Softness(tuple(solref.tolist()), tuple(solimp.tolist()), shortest)
 
 
 def passive_keys(model: Any, index: int, label: str, *, tendon: bool) -> Block:
@@ -42,9 +38,8 @@ def passive_keys(model: Any, index: int, label: str, *, tendon: bool) -> Block:
     keys: Block = {}
     if own("limited") and not disabled(model, "limit"):
         soft = softness(model, own("solref_lim" if tendon else "solref"), own("solimp_lim" if tendon else "solimp"))
-        time_constant, mass = soft.critical(of_axis("invweight0"))
         keys |= {"min": own("range")[0] + own("margin"), "max": own("range")[1] - own("margin")}
-        keys |= {"limit_softness": time_constant, "limit_soft_mass": mass}
+        keys |= soft.keys(of_axis("invweight0"), "limit_")
     stiffness = own("stiffness") * (not disabled(model, "spring"))
     rest, slack = own("lengthspring") if tendon else [model.qpos_spring[model.jnt_qposadr[index]]] * 2
     if stiffness and rest != slack:

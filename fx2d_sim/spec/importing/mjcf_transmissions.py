@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from fx2d_sim.spec.importing.mechanism import Block, Body, Frame, Mechanism, Softness, Tie
+from fx2d_sim.spec.importing.mechanism import Block, Body, Frame, Mechanism, Tie
 from fx2d_sim.spec.importing.mjcf_drives import actuator_keys, disabled, passive_keys, softness
+from fx2d_sim.spec.importing.softness import Softness
 from fx2d_sim.spec.values import SceneError
 
 RIGID_WITHIN = 0.02
@@ -210,8 +211,10 @@ def _summed(terms: list[tuple[str, float]]) -> dict[str, float]:
 
 
 def _spring(soft: Softness, inverse_weight: float) -> Block:
-    """A soft equality's force is m (-d a - 2 v / τ - r / (τ ζ)²), for the mass m and the impedance d."""
-    period, mass = soft.time_constant * soft.damping_ratio, soft.mass(inverse_weight)
-    if period <= RIGID_WITHIN:
-        return {}
-    return {"stiffness": mass / period**2, "damping": 2 * mass / soft.time_constant, "armature": mass * soft.impedance}
+    """Of a soft equality, at its full impedance. A rigid one has no keys."""
+    (stiffness, damping), mass = soft.rates, soft.mass(inverse_weight)
+    return {} if is_rigid(soft) else {"stiffness": mass * stiffness, "damping": mass * damping, "armature": mass}
+
+
+def is_rigid(equality: Softness) -> bool:
+    return equality.rates[0] * equality.curve[1] * RIGID_WITHIN**2 > 1 - 1e-9

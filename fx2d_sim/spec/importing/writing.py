@@ -10,7 +10,7 @@ import yaml
 from fx2d_sim.spec.importing.mechanism import Block
 
 WIDTH = 120
-APPROXIMATE = ("soft_mass", "limit_soft_mass", "creep")
+APPROXIMATE = ("soft_mass", "limit_soft_mass", "softness_damping", "limit_softness_damping", "creep")
 """Keys that are written with four digits."""
 GAP = "\0"
 """A space at which a line may break."""
