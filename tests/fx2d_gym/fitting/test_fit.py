@@ -54,6 +54,11 @@ def test_an_unlogged_joint_may_stick_and_a_doubtful_fit_of_one_says_so(fit):
     assert "in no log" in fit(crane, log, free=["hinge.damping"]).cautions[0]
 
 
+def test_a_cap_that_the_guess_never_reaches_is_found(fit):
+    servo = replace(SERVO, guess=SERVO.guess | {"servo.p": 2.0, "servo.max_effort": 3.0})
+    assert fit(servo, SERVO.noisy(exact("SERVO"))).values == pytest.approx(SERVO.truth, rel=0.02)
+
+
 def test_each_log_has_its_own_encoder_offsets(fit):
     log = pd.DataFrame(ARM.noisy(exact("ARM")))
     parts = [log[850 * i :][:850].copy() for i in range(3)]
