@@ -75,7 +75,7 @@ class Search:
 
     def _search_roughly(self, objective: Objective, starts: Array) -> Objective:
         """Short windows have few local minima. Play, unlogged motion or a cap out of reach takes more guesses."""
-        space, hidden, found = self.space, objective.hides_motion, []
+        space, hidden, unfelt, found = self.space, objective.hides_motion, False, []
         short = Windows(self.study, starts, self.study.length / (2 if hidden else 4), COARSENESS)
         draws = np.random.default_rng(0).uniform(-1, 1, (GUESSES - 1, len(self.point)))
         others = np.where(space.guess == 0, draws * space.scales / 2, space.guess * 2**draws).clip(
@@ -83,10 +83,11 @@ class Search:
         )
         for values in [space.guess, *others]:
             self.point = space.inside(space.point(values))
-            self._descend(self._begin(short), 0.1)
+            if not unfelt:  # short windows may never reach a cap, and then the prior takes it back to the first guess
+                self._descend(self._begin(short), 0.1)
             self._descend(objective := self._begin(objective.windows), 0.02)
             found.append((np.log(objective.noise).sum(), self.point, objective))
-            unfelt = (space.geometric & (objective.effects(objective.slopes) < 1e-3)).any()
+            unfelt = bool((space.geometric & (objective.effects(objective.slopes) < 1e-3)).any())
             # Errors that do not follow each other are the sensors' noise.
             if objective.correlation < 2 or not (hidden or self.simulator.has_play or unfelt):
                 break
