@@ -55,7 +55,10 @@ def choose(lowered: Lowered, free: Free, more: Iterable[Parameter] = ()) -> list
     for name, ends in ranges.items():
         if name.endswith(f".{DELAY}"):
             raise ValueError(f"The scene has no number {name!r} to fit; the commands have one, called {DELAY!r}")
-        found = listing.select(name, known.values())
+        try:
+            found = listing.select(name, known.values())
+        except ValueError as error:
+            raise ValueError(str(error).replace(f"{name!r};", f"{name!r} to fit;", 1)) from None
         chosen |= {each.name: _bounded(each, ends) for each in found}
     if not chosen:
         raise ValueError(f"Name a parameter to fit, such as {next(iter(known))}")
