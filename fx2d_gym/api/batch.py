@@ -50,6 +50,7 @@ class Batch:
         model = episode.task_model.model
         self.device, self.count = open_device(device, model, count, threads), int(count)
         ensure_room(self.device, 4 * self.count * model.slots, f"{count:,} worlds")
+        episode.task_model.check_import(self.count)
         first, measuring = Worlds(model, 1, model.initial, self.device), episode.new_tape()
         measuring.measure()
         Launch(first, measuring).run()

@@ -12,8 +12,10 @@ from weakref import WeakKeyDictionary
 from fx2d_gym.task.named import Named, Range, Value
 from fx2d_gym.task.storage import Memory
 from fx2d_gym.task.world import World
+from fx2d_sim.loading.files import split_options
 from fx2d_sim.pickling import picklable
 from fx2d_sim.render.camera import Camera as Camera
+from fx2d_sim.spec.files import MODEL_SUFFIXES
 from fx2d_sim.spec.parts import Blueprint
 from fx2d_sim.trace.errors import TraceError
 
@@ -70,6 +72,8 @@ class Task:
 
     scene: str | PathLike[str] = "scene.yaml"
     """The scene file, or an MJCF or URDF model, relative to the file that defines the task."""
+    import_options: Mapping[str, Any] = {}
+    """For a model: `motor`, `lock`, `plane` and `accept_difference`, which are the options of `fx2d import`."""
     dt: float = 0.02
     """The length of one step, in s."""
     substeps: int | None = None
@@ -201,9 +205,12 @@ def scene_task(scene: str | PathLike[str], reward: Callable[[World], Any], **att
     Args:
         scene: The path of the scene file, whose name gives the task's.
         reward: A function of `world` that returns the reward, or its terms by name. It is traced like a hook.
-        **attributes: Attributes of `Task`, such as `dt`.
+        **attributes: Attributes of `Task`, such as `dt`. For a model, also any of its `import_options`.
     """
     path = Path(scene).resolve()
+    options, others = split_options(attributes)
+    if options and path.suffix.lower() in MODEL_SUFFIXES:
+        attributes = others | {"import_options": {**others.get("import_options", {}), **options}}
     name = "".join(filter(str.isalnum, path.stem.title())) or "Scene"
     kind = type(name, (Task,), {"scene": path, "reward": staticmethod(reward), **attributes})
     task_factories[kind] = partial(scene_task, path, reward, **attributes)

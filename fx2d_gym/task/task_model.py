@@ -1,6 +1,7 @@
 """A task's scene, with its motors in the chosen control modes, ready for the solver."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -12,13 +13,14 @@ from numpy.typing import NDArray
 
 from fx2d_gym.task.coordinates import Coordinates
 from fx2d_gym.task.named import Range, unknown
+from fx2d_sim.loading.files import check, converted
 from fx2d_sim.model.model import Model
 from fx2d_sim.parameters.editing import edited
 from fx2d_sim.parameters.geometry import Frame
 from fx2d_sim.parameters.places import Place, has_room, with_room
 from fx2d_sim.parameters.table import Numbers, Table
-from fx2d_sim.spec.connections import AXIS_NAMES
-from fx2d_sim.spec.files import MODEL_SUFFIXES, read_spec
+from fx2d_sim.spec.connections import ANGLE, AXIS_NAMES, Drive
+from fx2d_sim.spec.files import read_spec
 from fx2d_sim.spec.lowering import Lowered, lower
 from fx2d_sim.spec.parts import Blueprint, BodyKind, ControlMode, FrameKind
 from fx2d_sim.trace.errors import TraceError
@@ -29,9 +31,24 @@ def _load(path: Path, version: tuple[int, int], draggable: bool) -> Lowered:
     return lower(read_spec(path), draggable=draggable)
 
 
+def _servo_gains(name: str, mode: str, drive: Drive, *, turns: bool) -> tuple[float, float, float]:
+    """For an effort motor with no `pid`. It reaches its cap at a small error, which then decays in 0.1 s."""
+    if drive.max_effort == math.inf:
+        raise ValueError(f"The motor {name!r} needs a `pid` or a `max_effort` in the scene for {mode} mode.")
+    error = 0.1 * (drive.max_speed or 1.0) if mode == "velocity" else 0.1 if turns else 0.02
+    gain = float(f"{drive.max_effort / error:.3g}")
+    gains = gain, 0.0, 0.1 * gain * (mode == "position")
+    chosen = ", ".join(f"{each:g}" for each in gains)
+    warnings.warn(
+        f"The scene gives {name!r} no `pid`, so it has [{chosen}] in {mode} mode, from its cap.", stacklevel=1
+    )
+    return gains
+
+
 class TaskSettings(Protocol):
     """The part of a `Task` that decides its model, and the three attributes that `TaskModel` fills in."""
 
+    import_options: Mapping[str, Any]
     dt: float
     control_mode: str | Mapping[str, str] | None
     control_modes: tuple[str, ...]
@@ -54,8 +71,11 @@ Needs = set[Place]
 class TaskModel:
     def __init__(self, task: TaskSettings, needs: Needs | None = None, *, draggable: bool = False) -> None:
         path = task.scene_path().resolve()
-        load = _load.__wrapped__ if path.suffix.lower() in MODEL_SUFFIXES else _load  # Its includes may have changed.
-        self.task, self.lowered = task, load(path, (path.stat().st_mtime_ns, path.stat().st_size), draggable)
+        self.task, self.imported = task, converted(path, task.import_options)
+        if self.imported:  # Never cached, since its includes may have changed.
+            self.lowered = lower(self.imported.spec, draggable=draggable)
+        else:
+            self.lowered = _load(path, (path.stat().st_mtime_ns, path.stat().st_size), draggable)
         self.needs: Needs | None = set()
         """None once the model is final."""
         spec, rows = self.lowered.spec, self.lowered.bodies
@@ -90,6 +110,11 @@ class TaskModel:
         fields = [[self.slots("bodies", range(len(kinds)), axis + part) for part in ("", "_low")] for axis in "xy"]
         self.coordinates = np.moveaxis(np.array(fields), -1, 0)
         """Slots by body, axis, and high or low part."""
+
+    def check_import(self, worlds: int) -> None:
+        """Run an imported model beside MuJoCo, on the kernel that this many worlds need anyway."""
+        if self.imported:
+            check(self.imported, worlds)
 
     @cached_property
     def constants(self) -> dict[int, float]:
@@ -169,8 +194,10 @@ class TaskModel:
     def _blueprint_in_modes(self) -> Any:
         joints: list[Any] = list(self.lowered.blueprint.joints)
         for name, mode in self.task.modes.items():
-            joint, axis, _ = self.lowered.axes[name]
+            joint, axis, drive = self.lowered.axes[name]
             parts = list(joints[joint].axes)
+            if mode != "effort" and parts[axis].mode is ControlMode.EFFORT and "pid" not in drive.model_fields_set:
+                parts[axis] = replace(parts[axis], pid=_servo_gains(name, mode, drive, turns=axis == ANGLE))
             if parts[axis].mode is ControlMode.POSITION and mode == "velocity" and parts[axis].pid[2] > 0:
                 # A position loop's D is the gain on speed. Kept as D, it would act as added inertia.
                 parts[axis] = replace(parts[axis], pid=(parts[axis].pid[2], 0.0, 0.0))
@@ -191,6 +218,9 @@ class TaskModel:
 
     def _check_action_ranges(self) -> None:
         task, keys = self.task, {"position": "limits", "velocity": "a `max_speed`", "effort": "a `max_effort`"}
+        unbounded = not task.action_ranges or any(high - low == math.inf for low, high in task.action_ranges.values())
+        if unbounded and self.imported and (advice := self.imported.motor_advice()):
+            raise ValueError(advice)
         if not task.action_ranges:
             raise ValueError(f"{type(task).__name__} has no actions. Give a joint in its scene a `control_mode`.")
         for name, (low, high) in task.action_ranges.items():

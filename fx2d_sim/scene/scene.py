@@ -4,6 +4,7 @@ from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
+from fx2d_sim.loading.files import load_spec, split_options
 from fx2d_sim.runtime.single_world import SingleWorld
 from fx2d_sim.scene.constraints import Constraint
 from fx2d_sim.scene.coupling import Coupling
@@ -13,7 +14,7 @@ from fx2d_sim.scene.member import Key, as_point
 from fx2d_sim.scene.mouse import MouseJoint
 from fx2d_sim.scene.queries import Queries
 from fx2d_sim.scene.simulation import Simulation
-from fx2d_sim.spec.files import format_spec, parse_spec, read_spec, write_spec
+from fx2d_sim.spec.files import format_spec, parse_spec, write_spec
 from fx2d_sim.spec.lowering import Lowered
 from fx2d_sim.spec.parts import Vector
 from fx2d_sim.spec.scene import SceneSettings, SceneSpec
@@ -191,9 +192,11 @@ class Scene(Queries):
 def load_scene(path: str | PathLike[str], **settings: Any) -> Scene:
     """Read a scene file, or import a planar MJCF (`.xml`) or URDF (`.urdf`) model, which needs the `models` extra.
 
-    `settings` override the `scene` block, as in `sleeping=False`.
+    `settings` override the `scene` block, as in `sleeping=False`. A model also takes `motor`, `lock`, `plane` and
+    `accept_difference`, which are the options of `fx2d import`.
     """
-    return Scene.from_spec(read_spec(path), **settings)
+    options, settings = split_options(settings)
+    return Scene.from_spec(load_spec(path, **options), **settings)
 
 
 def parse_scene(text: str, **settings: Any) -> Scene:

@@ -61,7 +61,7 @@ def errors(path, model, *, worlds=3, effort=1.0, spread=1.0, timestep=5e-4):
     names, random = joint_names(model), np.random.default_rng(0)
 
     class Imported(fx2d_gym.Task):
-        scene, dt = path, DURATION / STEPS
+        scene, dt, import_options = path, DURATION / STEPS, {"accept_difference": True}  # This is a check of its own.
 
         def observe(self, world):
             return {"positions": world.joints(*names).position}

@@ -108,9 +108,26 @@ class Contacts:
             frictions[i, j] = frictions[j, i] = _friction(surface)
         return frictions
 
+    def _restitutions(self) -> list[float]:
+        """Bullet multiplies a pair's, and a scene takes the larger. So a moving shape has its bounciest pair's."""
+        stated = self._column("restitution")
+        known = np.nan_to_num(stated, nan=1.0)
+        wanted = np.outer(known, known) * ~np.logical_and.outer(np.isnan(stated), np.isnan(stated)) * self.collide
+        grounded = (self.collide & ~self.moves).any(axis=1)
+        given = np.where(grounded, (wanted * ~self.moves).max(axis=1, initial=0), wanted.max(axis=1, initial=0))
+        given = np.where(self.collide.any(axis=1), given * self.moves, np.nan_to_num(stated))
+        if len(wrong := np.argwhere(np.triu(self.collide & (np.maximum.outer(given, given) != wanted)))):
+            i, j = wrong[0]
+            self.mechanism.notes.append(
+                f"the restitution between '{self.shapes[i].name}' and '{self.shapes[j].name}' is "
+                f"{max(given[i], given[j]):g}, and {wanted[i, j]:g} in the model{_more(len(wrong))}"
+            )
+        return list(given)
+
     def _surface_keys(self) -> list[Block]:
         if not self.mechanism.mixes_surfaces:
-            return [{"static_friction": surface.friction, "elasticity": 0} for surface in self.surfaces]
+            pairs = zip(self.surfaces, self._restitutions(), strict=True)
+            return [{"static_friction": surface.friction, "elasticity": bounce} for surface, bounce in pairs]
         frictions, blocks = self._frictions(), []
         weights = np.array([body.inverse_weight for body in self.owners.values()])
         within_reach = np.ones_like(self.collide)

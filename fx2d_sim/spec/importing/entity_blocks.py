@@ -49,7 +49,8 @@ def _physics(body: Body, plane: Plane) -> Block:
         return {"mass": 0}
     center, keys = plane.local(body, body.center), {"mass": body.mass, "inertia": plane.moment(body.inertia)}
     scale = {"gravity_scale": body.gravity_scale} if body.gravity_scale != 1 else {}
-    return keys | ({"center_of_mass": center} if center.any() else {}) | scale
+    decay = {"vel_damping": body.decay} if body.decay else {}
+    return keys | ({"center_of_mass": center} if center.any() else {}) | scale | decay
 
 
 def _fluid_box(body: Body, plane: Plane, notes: list[str]) -> Block:

@@ -19,6 +19,10 @@ def _shifted(mass: float, lever: Array) -> Array:
     return mass * (lever @ lever * np.eye(3) - np.outer(lever, lever))
 
 
+def turning_inertia(body: Body, pivot: Array, plane: Plane) -> float:
+    return plane.moment(body.inertia + _shifted(body.mass, body.center - pivot))
+
+
 def _combine(into: Body, other: Body) -> None:
     mass = into.mass + other.mass
     center = (into.mass * into.center + other.mass * other.center) / mass if mass else into.center
@@ -36,7 +40,7 @@ def merge_weightless(mechanism: Mechanism) -> None:
         assert parent
         if body.moves and not body.joints and min(body.mass, parent.mass) <= LIGHT * max(body.mass, parent.mass):
             if body.mass > parent.mass:
-                parent.gravity_scale, parent.fluid_box = body.gravity_scale, body.fluid_box
+                parent.gravity_scale, parent.decay, parent.fluid_box = body.gravity_scale, body.decay, body.fluid_box
             _combine(parent, body)
             parent.shapes += body.shapes
             parent.sites = {body.name: body.frame.origin} | body.sites | parent.sites
@@ -48,7 +52,7 @@ def merge_weightless(mechanism: Mechanism) -> None:
 
 def fold_links(mechanism: Mechanism, plane: Plane) -> None:
     """URDF has one joint to a link, and makes more with empty links. Drop those that a generic joint does without."""
-    loads, children, folded = _loads(mechanism), _children(mechanism), set()
+    loads, children, folded = carried(mechanism), _children(mechanism), set()
     tied = {body for tie in mechanism.ties for body in tie.bodies}
     for body in mechanism.bodies:
         empty = body.mass <= LIGHT * loads[body].mass and not (body.shapes or body.sites or body in tied)
@@ -89,10 +93,10 @@ def _one_joint(joints: list[Joint], parent: Body, plane: Plane) -> int:
 
 def weigh_links(mechanism: Mechanism, plane: Plane) -> None:
     """Raise each mass and inertia that is next to nothing."""
-    loads, children = _loads(mechanism), _children(mechanism)
+    loads, children = carried(mechanism), _children(mechanism)
     for body in reversed([body for body in mechanism.bodies if body.moves]):
         load, pivot = loads[body], body.joints[-1].anchor if body.joints else body.center
-        turning = plane.moment(load.inertia + _shifted(load.mass, load.center - pivot))
+        turning = turning_inertia(load, pivot, plane)
         armature = sum(joint.drive.get("armature", 0.0) for joint in body.joints if joint.turns)
         if not load.mass or (turning + armature <= 0 and any(joint.turns for joint in body.joints)):
             raise SceneError(f"body '{body.name}' moves, but has no {'inertia' if load.mass else 'mass'}; give it one")
@@ -133,7 +137,7 @@ def _children(mechanism: Mechanism) -> dict[Body, list[Body]]:
     return children
 
 
-def _loads(mechanism: Mechanism) -> dict[Body, Body]:
+def carried(mechanism: Mechanism) -> dict[Body, Body]:
     """Each body with all that it carries, as one."""
     loads = {body: Body("", None, body.frame, body.mass, body.center, body.inertia) for body in mechanism.bodies}
     for body in reversed(mechanism.bodies):

@@ -55,6 +55,7 @@ class Surface(NamedTuple):
     margin: float = 0.0
     kind: int = 1
     affinity: int = 1
+    restitution: float | None = None
 
 
 @dataclass(eq=False)
@@ -111,6 +112,8 @@ class Body:
     shapes: list[Shape] = field(default_factory=list)
     sites: dict[str, Array] = field(default_factory=dict)
     gravity_scale: float = 1.0
+    decay: float = 0.0
+    """Of its speed, in 1/s."""
     inverse_weight: float = 0.0
     """MuJoCo's mean acceleration under a unit force, which scales soft contacts."""
     fluid_box: tuple[Array, Array] | None = None
@@ -141,6 +144,27 @@ class Tie:
     """The rotation vector by which a weld starts out of line."""
 
 
+class Command(NamedTuple):
+    """One of MuJoCo's actuators. The target of the scene's motor is `scale` times its control, plus `offset`."""
+
+    actuator: int
+    motor: str
+    scale: float
+    offset: float
+
+
+class Reference(NamedTuple):
+    """MuJoCo's model of the same file, to run beside the scene."""
+
+    model: Any
+    joints: list[str]
+    """The scene's names for its joints."""
+    commands: list[Command]
+    source: str
+    rigid: bool = False
+    """Whether its limits stand for rigid ones."""
+
+
 @dataclass
 class Mechanism:
     gravity: Array
@@ -163,6 +187,9 @@ class Mechanism:
     """Bodies whose meshes are missing, to be drawn as sticks."""
     notes: list[str] = field(default_factory=list)
     """What the scene only approximates."""
+    flattened: dict[str, list[str]] = field(default_factory=dict)
+    """The joints that stand for each free or ball joint."""
+    reference: Reference | None = None
 
     @property
     def joints(self) -> list[Joint]:

@@ -1,11 +1,13 @@
 """The plane that a mechanism moves in, and which way is up in it."""
 
 from math import acos, asin, atan2, degrees
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fx2d_sim.spec.importing.mechanism import Array, Body, Mechanism
+from fx2d_sim.spec.importing.mechanism import Array, Body, Joint, Mechanism
+from fx2d_sim.spec.importing.options import PLANES, Options, plane_axes
 from fx2d_sim.spec.parts import Pose
 from fx2d_sim.spec.planar import ORIGIN, to_local
 from fx2d_sim.spec.values import SceneError
@@ -13,6 +15,8 @@ from fx2d_sim.spec.values import SceneError
 ALIGNED = 0.005
 """rad: axes this close count as parallel. Files often write 1.57 for a quarter turn, and 3.14 for a half."""
 WORLD_AXES = np.eye(3)
+MOST_PLANES = 20
+"""How many of the hinges' directions are tried."""
 
 
 def parallel(first: Array, second: Array) -> bool:
@@ -55,17 +59,8 @@ class Plane(NamedTuple):
         return tidy(to_local(self.pose(body), (x, y)))
 
 
-def find_plane(mechanism: Mechanism) -> Plane:
-    joints, gravity = mechanism.joints, mechanism.gravity
-    normal, witness = _normal(mechanism)
-    for joint in joints:
-        along = min(float(abs(joint.axis @ normal)), 1.0)
-        if not parallel(joint.axis, normal) if joint.turns else along > ALIGNED:
-            angle = degrees(acos(along) if joint.turns else asin(along))
-            raise SceneError(
-                f"joint '{joint.name}' {'turns' if joint.turns else 'slides'} {angle:.3g}° out of the plane of "
-                f"{witness}, so the motion is not planar"
-            )
+def find_plane(mechanism: Mechanism, options: Options, path: Path) -> Plane:
+    normal, gravity = _checked_normal(mechanism, options, path), mechanism.gravity
     normal = next((axis for axis in WORLD_AXES if parallel(axis, normal)), normal)
     candidates = [axis - (axis @ normal) * normal for axis in (*WORLD_AXES[::-1], *-WORLD_AXES[::-1])]
     candidates = [_unit(axis) for axis in candidates if np.linalg.norm(axis) > 0.1]
@@ -76,10 +71,42 @@ def find_plane(mechanism: Mechanism) -> Plane:
     return Plane(right, up, np.cross(right, up))
 
 
-def _normal(mechanism: Mechanism) -> tuple[Array, str]:
+def _tilt(joint: Joint, normal: Array) -> float:
+    """How far it moves out of the plane, in rad."""
+    along = min(float(abs(joint.axis @ normal)), 1.0)
+    return acos(along) if joint.turns else asin(along)
+
+
+def _checked_normal(mechanism: Mechanism, options: Options, path: Path) -> Array:
+    """Of the plane that the user gave, or else of that which holds the most joints."""
+    stand_ins = {name for names in mechanism.flattened.values() for name in names}
+    joints, plane = [joint for joint in mechanism.joints if joint.name not in stand_ins], options.plane
+
+    def strays(normal: Array) -> list[Joint]:
+        return [joint for joint in joints if _tilt(joint, normal) > ALIGNED]
+
+    if plane or stand_ins:
+        plane = plane or min(PLANES, key=lambda each: len(strays(plane_axes(each)["angle"])))
+        normal, witness = plane_axes(plane)["angle"], f"the {plane} plane"
+    else:
+        hinges = {(np.round(joint.axis, 3) + 0.0).tobytes(): joint for joint in reversed(joints) if joint.turns}
+        choices = [(joint.axis, f"joint '{joint.name}'") for joint in joints if joint in hinges.values()]
+        normal, witness = min(choices[:MOST_PLANES] or [_slides_normal(mechanism)], key=lambda way: len(strays(way[0])))
+        witness = f"the plane of {witness}"
+    outside = strays(normal)
+    if plane != options.plane:
+        problem = f"joint '{next(iter(mechanism.flattened))}' turns about every axis"
+    elif outside:
+        joint, angle = outside[0], degrees(_tilt(outside[0], normal))
+        problem = f"joint '{joint.name}' {'turns' if joint.turns else 'slides'} {angle:.3g}° out of {witness}"
+    else:
+        return normal
+    advice = options.advice(path, plane=plane, lock=(*options.lock, *(joint.name for joint in outside)))
+    raise SceneError(f"{problem}, so the motion is not planar. To hold it to a plane, run{advice}")
+
+
+def _slides_normal(mechanism: Mechanism) -> tuple[Array, str]:
     joints = mechanism.joints
-    if hinge := next((joint for joint in joints if joint.turns), None):
-        return hinge.axis, f"joint '{hinge.name}'"
     if not joints:
         return WORLD_AXES[1], "the model"
     first = joints[0]

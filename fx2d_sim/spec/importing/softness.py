@@ -17,6 +17,8 @@ DAMPING_RATIOS = 1e-3, 1e4
 """A scene's law needs both a spring and a damper. One that bounces at the least ratio loses 0.3% of its speed."""
 HIGHEST_POWER = 16
 TINY = 1e-15
+RIGID_WITHIN = 0.02
+"""s: an equality that is as stiff as MuJoCo's default, or stiffer, becomes rigid."""
 
 
 class Softness(NamedTuple):
@@ -47,6 +49,10 @@ class Softness(NamedTuple):
             time_constant = max(first, self.shortest)
             first, second = -1 / max(time_constant * second, TINY) ** 2, -2 / time_constant
         return max(-first, TINY) * self.curve[1] / most**2, max(-second, TINY) / most
+
+    @property
+    def rigid(self) -> bool:
+        return self.rates[0] * self.curve[1] * RIGID_WITHIN**2 > 1 - 1e-9
 
     def mass(self, inverse_weight: float) -> float:
         return self.curve[1] / max(inverse_weight * (1 - self.curve[1]), 1e-12)

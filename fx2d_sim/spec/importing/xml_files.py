@@ -11,6 +11,8 @@ from fx2d_sim.spec.values import SceneError
 
 MAX_ELEMENTS = 200_000
 MAX_DEPTH = 256
+OFF = re.compile(r"none|false|disable|max|average|[0.\s]*")
+"""A value that leaves an unknown feature off, or at its default."""
 
 
 class Node(Element):

@@ -9,9 +9,9 @@ import trimesh
 from beside_mujoco import errors
 from pytest import approx
 
-from fx2d_sim import SceneError, load_scene, parse_scene
+from fx2d_sim import Scene, SceneError, load_scene, parse_scene
 from fx2d_sim.spec.files import read_spec
-from fx2d_sim.spec.importing import mjcf_screening
+from fx2d_sim.spec.importing.mjcf import screening
 from fx2d_sim.spec.importing.models import import_model
 
 FLOOR = '<geom name="floor" type="plane" size="1 1 1"/>'
@@ -191,7 +191,7 @@ def test_the_pairs_that_touch_are_mujocos(model, seed):
     theirs = mujoco.MjModel.from_xml_path(str(path))
     mujoco.mj_forward(theirs, data := mujoco.MjData(theirs))
     pairs = [frozenset(theirs.geom(geom).name.split("_")[0] for geom in pair) for pair in data.contact.geom]
-    assert touching(load_scene(path, gravity=(0, 0))) == set(pairs)
+    assert touching(Scene.from_spec(import_model(path)[0], gravity=(0, 0))) == set(pairs)
 
 
 def test_shapes_that_only_look_as_if_they_overlap_are_not_pushed_apart(model):
@@ -239,7 +239,7 @@ WRAPPED = '<spatial name="cord"><site site="tip"/><geom geom="drum"/><site site=
 REFUSED = {
     "joint 'wrist' turns 1° out of the plane of joint 'hinge'": (arm(inner=SECOND.format('axis="0.01746 1 0"')), ""),
     "joint 'wrist' slides 90° out": (arm(inner=SECOND.format('type="slide" axis="0 1 0"')), ""),
-    "joint 'wrist' of body 'hand' is a ball joint": (arm(inner=SECOND.format('type="ball"')), ""),
+    "joint 'wrist' turns about every axis": (arm(inner=SECOND.format('type="ball"')), ""),
     "joint 'hinge' has a polynomial": (arm('stiffness="1 2"'), ""),
     "model.xml:2: joint 'hinge' sets springyield": (arm('springyield="1"'), ""),
     "geom 'rod' sets fluidshape": (arm(geom='fluidshape="ellipsoid"'), ""),
@@ -297,7 +297,7 @@ def test_a_refusal_names_the_element(model, message):
 
 
 def test_includes_that_double_at_each_level_are_bounded(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(mjcf_screening, "MAX_BYTES", 2**18)
+    monkeypatch.setattr(screening, "MAX_BYTES", 2**18)
     for level in range(30):
         (tmp_path / f"{level}.xml").write_text("<mujoco>" + f'<include file="{level + 1}.xml"/>' * 2 + "</mujoco>")
     (tmp_path / "30.xml").write_text("<mujoco/>")

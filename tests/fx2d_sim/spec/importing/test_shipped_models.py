@@ -24,7 +24,9 @@ def test_out_of_contact_a_planar_model_follows_mujoco(name, tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in SPATIAL if name != "dm_control-dog"])  # It compiles for seconds.
 def test_another_is_refused_with_the_joints_name(name):
-    with pytest.raises(SceneError, match=r"joint '(root|r_shoulder_lift_joint)'.* not planar"):
+    with pytest.raises(
+        SceneError, match=r"joint '(root|r_shoulder_lift_joint)'.* not planar|'yaw_front_left' has filter"
+    ):
         load_scene(MODELS[name])
 
 

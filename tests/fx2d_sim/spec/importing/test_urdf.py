@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 from fx2d_gym.cli import app
 from fx2d_sim import SceneError, load_scene
 from fx2d_sim.spec.files import read_spec
-from fx2d_sim.spec.importing import models, urdf_meshes
+from fx2d_sim.spec.importing import models
+from fx2d_sim.spec.importing.urdf import meshes
 
 
 def link(name, mass=1.0, inertia=0.01, center="0 0 -0.3", inner=""):
@@ -158,7 +159,7 @@ def test_meshes_are_bounded_and_a_damaged_one_is_named(model, tmp_path, monkeypa
         load_scene(path)
     trimesh.creation.icosphere(1).export(tmp_path / "ball.stl")
     for limit, message in ("MAX_TRIANGLES", "100 triangles"), ("MAX_MESH_BYTES", "100 bytes of meshes"):
-        monkeypatch.setattr(urdf_meshes, limit, 100)
+        monkeypatch.setattr(meshes, limit, 100)
         with pytest.raises(SceneError, match=message):
             load_scene(path)
 
@@ -184,7 +185,7 @@ def test_a_file_saved_another_way_gives_the_same_scene(tmp_path, form):
 
 REFUSED = {
     "joint 'roll' turns 90° out of the plane": (link("hand"), joint("roll", "arm", "hand", axis="1 0 0")),
-    "robot.urdf:6: joint 'free' is of type 'floating'": (link("hand"), joint("free", "arm", "hand", "floating")),
+    "joint 'free' turns about every axis": (link("hand"), joint("free", "arm", "hand", "floating")),
     "joint 'wrist' names the link 'hand', which is not declared": (joint("wrist", "arm", "hand"),),
     "joint 'again' gives 'arm' a second parent": (joint("again", "world", "arm"),),
     "is part of a loop": (link("a"), link("b"), joint("ab", "a", "b"), joint("ba", "b", "a")),
@@ -203,7 +204,6 @@ REFUSED = {
     "<xacro:property> is xacro": ('<xacro:property value="1"/>',),
     "<mass> is xacro": (link("hand", "${2 * 3}"),),
     "loop_joint 'bar' in robot 'robot' changes the motion": ('<loop_joint name="bar"/>',),
-    "<springStiffness> in <gazebo>": ('<gazebo reference="hinge"><springStiffness>2</springStiffness></gazebo>',),
     "robot.urdf:6: not valid XML: mismatched tag": ("<link>",),
     "nested deeper than the limit": ("<a>" * 300 + "</a>" * 300,),
 }

@@ -7,14 +7,18 @@ import mujoco
 import numpy as np
 
 from fx2d_sim.spec.importing.mechanism import Array, Block
-from fx2d_sim.spec.importing.softness import Softness
+from fx2d_sim.spec.importing.softness import Softness, spring_keys
 from fx2d_sim.spec.values import SceneError
 
 Range = tuple[float, float]
 CONSTRAINTS = ("equality", "frictionloss", "limit", "contact")
+CABLE_MASS = 0.01
+"""A soft limit adds a mass while it acts. A taut cable's is this share of what it pulls."""
 
 
 def disabled(model: Any, feature: str) -> bool:
+    if feature == "passive":  # Gravity compensation and the fluid go with the last of these.
+        return disabled(model, "spring") and disabled(model, "damper")
     flags = [feature, "constraint"] if feature in CONSTRAINTS else [feature]
     return any(model.opt.disableflags & getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}").value for flag in flags)
 
@@ -42,22 +46,28 @@ def passive_keys(model: Any, index: int, label: str, *, tendon: bool) -> Block:
         keys |= soft.keys(of_axis("invweight0"), "limit_")
     stiffness = own("stiffness") * (not disabled(model, "spring"))
     rest, slack = own("lengthspring") if tendon else [model.qpos_spring[model.jnt_qposadr[index]]] * 2
+    damping = of_axis("damping") * (not disabled(model, "damper"))
+    cable = tendon and rest == 0 < slack and model.wrap_type[own("adr")] != mujoco.mjtWrap.mjWRAP_JOINT.value
     if stiffness and rest != slack:
         if keys:
             raise SceneError(f"{label} has both limits and a spring with a dead band; keep one")
-        keys, stiffness = {"min": rest, "max": slack, "limit_compliance": 1 / stiffness}, 0.0
+        law: Block = {"limit_compliance": 1 / stiffness}
+        if cable and damping:
+            mass = CABLE_MASS / max(own("invweight0"), 1e-12)
+            law = spring_keys(stiffness / mass, damping / mass, mass, "limit_")
+        keys, stiffness = {"min": rest, "max": slack} | law, 0.0
     amounts = {
         "stiffness": stiffness,
         "rest": rest * bool(stiffness),
-        "damping": of_axis("damping") * (not disabled(model, "damper")),
+        "damping": damping * (not cable),  # A cable is damped only while it is taut.
         "armature": of_axis("armature"),
         "dry_friction": of_axis("frictionloss") * (not disabled(model, "frictionloss")),
     }
     return keys | {key: value for key, value in amounts.items() if value}
 
 
-def actuator_keys(model: Any, index: int, label: str, gear: float, cap: Range) -> Block:
-    """`cap` bounds the effort on the axis, whose position is q.
+def actuator_keys(model: Any, index: int, label: str, gear: float, cap: Range) -> tuple[Block, float, float]:
+    """The keys, and the scale and offset from ctrl to the target. `cap` bounds the effort on the axis, at q.
 
     effort = gear (gain ctrl + b₀ + b₁ gear q + b₂ gear q̇)
     """
@@ -95,15 +105,16 @@ def actuator_keys(model: Any, index: int, label: str, gear: float, cap: Range) -
         keys, cap = {"control_mode": "effort"}, (-max(map(abs, targets)), max(map(abs, targets)))
     if cap[0] != -cap[1]:
         raise SceneError(f"{label} is a servo whose force range is one-sided or lopsided; make it symmetric")
-    idle = b0 * (-1 / (b1 or b2) / gear if b1 or b2 else gear)
-    keys |= {"target": idle} if (idle := float(np.clip(idle, *targets))) else {}
+    scale = -1 / (b1 or b2) / gear if b1 or b2 else gear
+    keys |= {"target": idle} if (idle := float(np.clip(b0 * scale, *targets))) else {}
     keys |= {"max_effort": cap[1]} if isfinite(cap[1]) else {}
     if all(map(isfinite, targets)):
         if keys["control_mode"] == "position" or targets[0] != -targets[1]:
             keys["target_range"] = targets
         elif keys["control_mode"] == "velocity":
             keys["max_speed"] = targets[1]
-    return keys | ({"motor_lag": model.actuator_dynprm[index, 0]} if dynamics != "NONE" else {})
+    keys |= {"motor_lag": model.actuator_dynprm[index, 0]} if dynamics != "NONE" else {}
+    return keys, gain * scale, b0 * scale
 
 
 def _within(first: Range, second: Range) -> Range:

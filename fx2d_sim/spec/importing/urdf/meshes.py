@@ -1,5 +1,6 @@
 """Finding and reading the meshes that a URDF file names."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ class Meshes:
     def __init__(self, folder: Path) -> None:
         self.folder, self.bytes, self.triangles = folder.resolve(), 0, 0
         self.loaded: dict[Path, Any] = {}
+        self.packages: dict[str, list[Path]] = {}
         self.missing: dict[bool, dict[str, None]] = {False: {}, True: {}}
 
     def load(self, name: str, *, solid: bool) -> tuple[Any, Any] | None:
@@ -43,17 +45,32 @@ class Meshes:
         return [f"these {effects[solid]}: {', '.join(names)}" for solid, names in self.missing.items() if names]
 
     def _find(self, name: str) -> Path | None:
-        """`package://name/path` is sought from the file's folder and from each above it, with and without `name`."""
         scheme, _, rest = name.replace("\\", "/").rpartition("://")
-        places = [self.folder / rest]
+        places = [self.folder / rest] if scheme in ("", "file") else []
         if scheme in ("package", "model"):
-            inner = rest.partition("/")[2]
-            places = [folder / each for folder in (self.folder, *self.folder.parents) for each in (rest, inner)]
-        return (
-            next((path for path in places if path.is_file()), None)
-            if scheme in ("", "file", "package", "model")
-            else None
-        )
+            package, _, inner = rest.partition("/")
+            if package not in self.packages:
+                self.packages[package] = self._roots(package)
+            places = [root / inner for root in self.packages[package]]
+        return next((path for path in places if path.is_file()), None)
+
+    def _roots(self, package: str) -> list[Path]:
+        """Where a package may lie, the surest first: by its manifest, by its folder's name, or around the file."""
+        above = [self.folder, *self.folder.parents]
+        names = {folder: _package_name(folder) for folder in above}
+        own = next((folder for folder in above if names[folder]), None)
+        beside = sorted(each.parent for each in own.parent.glob("*/package.xml")) if own else []
+        declared = [folder for folder in (*above, *beside) if _package_name(folder) == package]
+        # A model that is copied out of its package keeps its paths. Another package's file of that name is not it.
+        unclaimed = [folder for folder in above if not names[folder]]
+        return [*declared, *(folder / package for folder in above), *unclaimed]
+
+
+def _package_name(folder: Path) -> str | None:
+    with suppress(OSError, SceneError):
+        if (manifest := folder / "package.xml").is_file():
+            return read_xml(manifest).findtext("name", "").strip()
+    return None
 
 
 def _read(path: Path) -> tuple[Any, Any]:

@@ -7,13 +7,10 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from fx2d_sim.spec.importing.mechanism import Block, Body, Frame, Mechanism, Tie
-from fx2d_sim.spec.importing.mjcf_drives import actuator_keys, disabled, passive_keys, softness
+from fx2d_sim.spec.importing.mechanism import Block, Body, Command, Frame, Mechanism, Tie
+from fx2d_sim.spec.importing.mjcf.drives import actuator_keys, disabled, passive_keys, softness
 from fx2d_sim.spec.importing.softness import Softness
 from fx2d_sim.spec.values import SceneError
-
-RIGID_WITHIN = 0.02
-"""s: an equality that is as stiff as MuJoCo's default, or stiffer, becomes rigid."""
 
 
 class Length(NamedTuple):
@@ -30,8 +27,9 @@ class Transmissions:
         self.drives = {joint.name: joint.drive for joint in self.joints}
         self.starts = {joint.name: joint.position for joint in self.joints}
         self.tendons: list[tuple[str, Length]] = []
+        self.commands: list[Command] = []
 
-    def add(self) -> None:
+    def add(self) -> list[Command]:
         model = self.model
         for index in range(model.ntendon):
             self._add_tendon(index)
@@ -41,11 +39,16 @@ class Transmissions:
             for index, group in enumerate(model.actuator_group.tolist())
             if not (disabled(model, "actuation") or (0 <= group <= 30 and groups >> group & 1))
         ]
+        for index in active.copy():
+            if not (model.actuator_gainprm[index].any() or model.actuator_biasprm[index].any()):
+                self.mechanism.notes.append(f"actuator '{self._name(index)}' has no gain, and is left out")
+                active.remove(index)
         shared = Counter(map(self._driven, active))
-        for index in active:
-            self._add_actuator(index, alone=shared[self._driven(index)] == 1)
+        for index in range(len(model.actuator_group)):
+            self._add_actuator(index, active=index in active, alone=shared[self._driven(index)] <= 1)
         for index in range(0 if disabled(model, "equality") else model.neq):
             self._add_equality(index)
+        return self.commands
 
     def _add_tendon(self, index: int) -> None:
         model = self.model
@@ -110,9 +113,16 @@ class Transmissions:
     def _driven(self, index: int) -> tuple[bool, int]:
         return self.model.actuator_trntype[index] == mujoco.mjtTrn.mjTRN_TENDON, self.model.actuator_trnid[index, 0]
 
-    def _add_actuator(self, index: int, *, alone: bool) -> None:
-        model, (on_tendon, driven) = self.model, self._driven(index)
-        name = model.actuator(index).name or f"actuator{index}"
+    def _name(self, actuator: int) -> str:
+        return str(self.model.actuator(actuator).name or f"actuator{actuator}")
+
+    def _add_actuator(self, index: int, *, active: bool, alone: bool) -> None:
+        """One that is not active still has its rotor's inertia and damping."""
+        model, (on_tendon, driven), name = self.model, self._driven(index), self._name(index)
+        damping = model.actuator_damping[index] * (not disabled(model, "damper"))
+        passive = {"damping": damping, "armature": model.actuator_armature[index]}
+        if not (active or any(passive.values())):
+            return
         label, kind = f"actuator '{name}'", mujoco.mjtTrn(model.actuator_trntype[index]).name[6:].lower()
         if kind not in ("joint", "jointinparent", "tendon"):
             raise SceneError(f"{label} has a {kind} transmission; remove it, and apply its force from a task")
@@ -133,19 +143,20 @@ class Transmissions:
             length = Length({first: 1.0})
         else:
             drive = self._drive_of_tendon(driven)
+        for key, amount in passive.items():
+            drive |= {key: drive.get(key, 0.0) + amount * gear**2} if amount else {}
+        if not active:
+            return
         if "control_mode" in drive:
             drive = self._couple(name, length.weights)
-        keys = actuator_keys(model, index, label, gear, (cap[0], cap[1]))
+        keys, scale, offset = actuator_keys(model, index, label, gear, (cap[0], cap[1]))
         if keys["control_mode"] == "position" and length.constant:
-            keys["target"] = keys.get("target", 0.0) - length.constant
+            keys["target"], offset = keys.get("target", 0.0) - length.constant, offset - length.constant
             if "target_range" in keys:
                 keys["target_range"] = [end - length.constant for end in keys["target_range"]]
         drive.update(keys)
-        for key in ("damping", "armature"):
-            if amount := getattr(model, f"actuator_{key}")[index] * (
-                key == "armature" or not disabled(model, "damper")
-            ):
-                drive[key] = drive.get(key, 0.0) + amount * gear**2
+        motor = next(name for name, own in (self.mechanism.couplings | self.drives).items() if own is drive)
+        self.commands.append(Command(index, motor, scale, offset))
 
     def _add_equality(self, index: int) -> None:
         model, equality = self.model, self.model.equality(index)
@@ -213,8 +224,4 @@ def _summed(terms: list[tuple[str, float]]) -> dict[str, float]:
 def _spring(soft: Softness, inverse_weight: float) -> Block:
     """Of a soft equality, at its full impedance. A rigid one has no keys."""
     (stiffness, damping), mass = soft.rates, soft.mass(inverse_weight)
-    return {} if is_rigid(soft) else {"stiffness": mass * stiffness, "damping": mass * damping, "armature": mass}
-
-
-def is_rigid(equality: Softness) -> bool:
-    return equality.rates[0] * equality.curve[1] * RIGID_WITHIN**2 > 1 - 1e-9
+    return {} if soft.rigid else {"stiffness": mass * stiffness, "damping": mass * damping, "armature": mass}

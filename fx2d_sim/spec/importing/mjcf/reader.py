@@ -1,6 +1,5 @@
 """MJCF, as MuJoCo's compiler understands it: the bodies, their joints and their shapes."""
 
-import warnings
 from typing import Any
 
 import mujoco
@@ -12,14 +11,17 @@ from fx2d_sim.spec.importing.mechanism import (
     Frame,
     Joint,
     Mechanism,
+    Reference,
     Shape,
     Surface,
     check_count,
     unused,
 )
-from fx2d_sim.spec.importing.mjcf_drives import disabled, passive_keys, softness
-from fx2d_sim.spec.importing.mjcf_screening import screen
-from fx2d_sim.spec.importing.mjcf_transmissions import Transmissions
+from fx2d_sim.spec.importing.mjcf.compiling import compile_model, joint_names
+from fx2d_sim.spec.importing.mjcf.drives import disabled, passive_keys, softness
+from fx2d_sim.spec.importing.mjcf.screening import screen
+from fx2d_sim.spec.importing.mjcf.transmissions import Transmissions
+from fx2d_sim.spec.importing.options import Options
 from fx2d_sim.spec.importing.xml_files import Node
 from fx2d_sim.spec.values import SceneError
 
@@ -28,8 +30,9 @@ SHOWN_GROUPS = 3
 """MuJoCo's viewer starts with the groups from this one up hidden."""
 
 
-def read_mjcf(root: Node) -> Mechanism:
-    model = _compile(root)
+def read_mjcf(root: Node, chosen: Options) -> Mechanism:
+    screened = screen(root)
+    model, flattened = compile_model(screened, chosen)
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     options = model.opt
@@ -38,41 +41,27 @@ def read_mjcf(root: Node) -> Mechanism:
         mixes_surfaces=True,
         pyramidal=options.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL,
         impedance_ratio=options.impratio,
+        flattened=flattened,
     )
-    if options.density or options.viscosity:
+    if (options.density or options.viscosity) and not disabled(model, "passive"):
         if options.wind.any():
             raise SceneError("<option> sets a wind, and a scene's fluid is still; remove it")
         mechanism.fluid = {key: value for key in ("density", "viscosity") if (value := getattr(options, key))}
     _add_bodies(mechanism, model, data)
     _add_filters(mechanism, model, data, _add_shapes(mechanism, model, data))
-    Transmissions(mechanism, model, data).add()
+    commands = Transmissions(mechanism, model, data).add()
+    source = "".join([screened.text, *map(bytes.decode, screened.models.values())])
+    mechanism.reference = Reference(model, joint_names(model), commands, source)
     return mechanism
-
-
-def _compile(root: Node) -> Any:
-    screened = screen(root)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They concern MuJoCo's own simulation, or its next release.
-            spec = mujoco.MjSpec.from_string(screened.text, screened.models, screened.files)
-            spec.assets = screened.files
-            return spec.compile()
-    except (ValueError, mujoco.FatalError) as error:
-        # Its line numbers are those of the screened text.
-        words = [line.split(", line ")[0].strip() for line in str(error).splitlines() if line.strip()]
-        raise SceneError("MuJoCo cannot compile it: " + "; ".join(words)) from None
 
 
 def _add_bodies(mechanism: Mechanism, model: Any, data: Any) -> None:
     bodies = mechanism.bodies
     body_names = {model.body(index).name for index in range(model.nbody)}
-    joint_names = {model.joint(index).name for index in range(model.njnt)}
+    joints = [_joint(model, data, index, name) for index, name in enumerate(joint_names(model))]
     for index in range(1, model.nbody):
         body, placed = model.body(index), data.body(index)
         name, axes = body.name or unused(f"body{index}", body_names), placed.ximat.reshape(3, 3)
-        joints = []
-        for number in range(body.jntadr[0], body.jntadr[0] + body.jntnum[0]):
-            joints.append(_joint(model, data, number, name, joint_names))
-            joint_names.add(joints[-1].name)
         mass, moments = body.mass[0], body.inertia
         sides = np.sqrt(np.maximum(moments.sum() - 2 * moments, 1e-15) * 6 / (mass or 1))
         bodies.append(
@@ -83,25 +72,19 @@ def _add_bodies(mechanism: Mechanism, model: Any, data: Any) -> None:
                 mass,
                 placed.xipos,
                 axes * moments @ axes.T,
-                joints,
-                gravity_scale=1 - model.body_gravcomp[index],
+                joints[body.jntadr[0] :][: body.jntnum[0]],
+                gravity_scale=1 - model.body_gravcomp[index] * (not disabled(model, "passive")),
                 inverse_weight=body.invweight0[0],
                 fluid_box=(axes, sides) if mechanism.fluid and mass else None,
             )
         )
 
 
-def _joint(model: Any, data: Any, index: int, body: str, taken: set[str]) -> Joint:
-    kind = mujoco.mjtJoint(model.jnt_type[index]).name.removeprefix("mjJNT_").lower()
-    name = model.joint(index).name or unused(f"{body}_{kind}", taken)
-    if kind in ("free", "ball"):
-        raise SceneError(
-            f"joint '{name}' of body '{body}' is a {kind} joint, so the motion is not planar; "
-            f"replace it by {'two slides and ' * (kind == 'free')}a hinge"
-        )
+def _joint(model: Any, data: Any, index: int, name: str) -> Joint:
+    turns = model.jnt_type[index] == mujoco.mjtJoint.mjJNT_HINGE.value
     start = model.qpos0[model.jnt_qposadr[index]]
     drive = passive_keys(model, index, f"joint '{name}'", tendon=False)
-    return Joint(name, kind == "hinge", data.xanchor[index], data.xaxis[index], start, drive)
+    return Joint(name, bool(turns), data.xanchor[index], data.xaxis[index], start, drive)
 
 
 def _add_shapes(mechanism: Mechanism, model: Any, data: Any) -> list[Shape]:
@@ -163,10 +146,12 @@ def _add_filters(mechanism: Mechanism, model: Any, data: Any, geoms: list[Shape]
     mechanism.pass_by = lambda a, b: mujoco.mj_geomDistance(model, data, numbers[a], numbers[b], 1.0, None) >= 0
     mechanism.apart |= {frozenset((bodies[pair >> 16], bodies[pair & 0xFFFF])) for pair in model.exclude_signature}
     if not disabled(model, "filterparent"):
-        groups = mechanism.fixed_together()
-        for carrier, members in groups.items():
-            if carrier.parent and carrier.parent.moves:
-                mechanism.apart |= {frozenset((a, b)) for a in members for b in groups[carrier.parent.carrier]}
+        groups: dict[int, list[Body]] = {}
+        for body, weld in zip(bodies, model.body_weldid.tolist(), strict=True):  # A mocap body is not the world's.
+            groups.setdefault(weld, []).append(body)
+        for weld, members in groups.items():
+            if parent := model.body_weldid[model.body_parentid[weld]]:
+                mechanism.apart |= {frozenset((a, b)) for a in members for b in groups[parent]}
     for pair in map(model.pair, range(0 if disabled(model, "contact") else model.npair)):
         first, second = geoms[pair.geom1[0]], geoms[pair.geom2[0]]
         label = f"the pair of '{first.name}' and '{second.name}'"

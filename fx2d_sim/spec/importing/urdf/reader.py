@@ -1,7 +1,10 @@
 """URDF, with the elements that yourdfpy parses. The root link is fixed to the world, and gravity is along -z."""
 
+import re
+import warnings
+from contextlib import suppress
 from io import BytesIO
-from math import isfinite, isnan
+from math import inf, isnan
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
@@ -21,38 +24,43 @@ from fx2d_sim.spec.importing.mechanism import (
     check_count,
     unused,
 )
-from fx2d_sim.spec.importing.urdf_extensions import check_extensions, frictions, unprefixed
-from fx2d_sim.spec.importing.urdf_meshes import Meshes
+from fx2d_sim.spec.importing.options import Options, check_names, plane_axes
+from fx2d_sim.spec.importing.urdf.extensions import Extensions, Mimic, unprefixed
+from fx2d_sim.spec.importing.urdf.meshes import Meshes
+from fx2d_sim.spec.importing.urdf.reference import urdf_reference
 from fx2d_sim.spec.importing.xml_files import Node, nodes
-from fx2d_sim.spec.values import WORLD_NAME
+from fx2d_sim.spec.values import WORLD_NAME, SceneError
 
 GRAVITY = (0.0, 0.0, -9.81)
 JOINT_TYPES = ("revolute", "continuous", "prismatic", "planar", "fixed")
+SPATIAL = ("floating", "spherical", "ball")
 
 
-def read_urdf(root: Node) -> Mechanism:
-    check_extensions(root)
+def read_urdf(root: Node, options: Options) -> Mechanism:
     for tag in "link", "joint", "visual", "collision", "color", "frame":
         check_count(len(root.findall(f".//{tag}")), MAX_OF_A_KIND, f"<{tag}> elements")
-    return _Reader(root).read()
+    return _Reader(root, options).read()
 
 
-def _parsed(node: Node) -> Any:
-    """One element at a time, so that an error can name it."""
+def _parsed(node: Node, parts: list[Any] | None = None) -> Any:
+    """One element at a time, or some of its parts, so that an error can name it."""
     robot = Element("robot", name="")
-    robot.append(own := unprefixed(node))
+    robot.append(own := Element(node.tag, name=node.get("name", ""), type=node.get("type", "")))
+    own.extend(unprefixed(part) for part in (node if parts is None else parts) if ":" not in part.tag)
+    for parent in own.iter():
+        parent[:] = [
+            child for child in parent if child.tag not in ("material", "mimic", "calibration", "safety_controller")
+        ]
     for capsule in own.iter("capsule"):
         capsule.tag = "cylinder"
     for inertia in own.iter("inertia"):  # yourdfpy would take 1.
         inertia.attrib = dict.fromkeys(("ixx", "iyy", "izz"), "0") | inertia.attrib
-    for mimic in own.findall("mimic"):
-        own.remove(mimic)
     try:
         found = yourdfpy.URDF.load(BytesIO(tostring(robot)), build_scene_graph=False, load_meshes=False).robot
     except (ValueError, KeyError, IndexError, TypeError, AttributeError) as error:
         lacks = f"lacks the attribute {error}" if isinstance(error, KeyError) else "lacks an element that it needs"
         raise node.error(f"cannot be read: {error}" if isinstance(error, ValueError) else lacks) from None
-    return [*found.links, *found.joints, *found.materials][0]
+    return [*found.links, *found.joints][0]
 
 
 def _numbers(node: Node, what: str, values: Any, count: int = 1) -> Any:
@@ -65,6 +73,31 @@ def _numbers(node: Node, what: str, values: Any, count: int = 1) -> Any:
     return numbers if count > 1 else numbers.item()
 
 
+def _mend_origins(node: Node) -> None:
+    """Check them, and write URDF 1.1's quaternion as the angles that every reader knows."""
+    for origin in nodes(node.iter("origin")):
+        for key in origin.attrib.keys() & {"xyz", "rpy"}:
+            _numbers(node, f"origin's {key}", origin.attrib[key].split(), 3)
+        if text := origin.attrib.pop("quat_xyzw", None):
+            if (
+                not (quaternion := _numbers(node, "origin's quat_xyzw", text.split(), 4)).any()
+                or "rpy" in origin.attrib
+            ):
+                raise node.error("needs either an rpy or a quat_xyzw that is not zero for its origin")
+            with warnings.catch_warnings(action="ignore"):  # At a pitch of 90°, any roll will do.
+                origin.set("rpy", " ".join(map(str, Rotation.from_quat(quaternion).as_euler("xyz"))))
+
+
+def _colour(material: Element | None) -> tuple[float, ...] | None:
+    """None if it cannot be read, since it changes no motion."""
+    with suppress(ValueError, IndexError):
+        text = "" if material is None else material.findall("color")[0].get("rgba", "")
+        channels = [float(word) for word in re.findall(r"[^\s,;]+", text)]
+        if len(channels) in (3, 4) and np.isfinite(channels).all():
+            return tuple([*channels, 1.0][:4])
+    return None
+
+
 def _frame(node: Node, matrix: Any) -> Frame:
     if matrix is None:
         return Frame()
@@ -73,21 +106,25 @@ def _frame(node: Node, matrix: Any) -> Frame:
 
 
 class _Reader:
-    def __init__(self, root: Node) -> None:
-        self.root, self.mechanism = root, Mechanism(np.array(GRAVITY))
+    def __init__(self, root: Node, options: Options) -> None:
+        self.root, self.options, self.mechanism = root, options, Mechanism(np.array(GRAVITY))
+        self.extensions = Extensions(root, self.mechanism.notes)
         self.links, self.joints = self._by_name("link"), self._by_name("joint")
-        self.meshes, self.frictions = Meshes(root.path.parent), frictions(root)
-        materials = [_parsed(node) for node in nodes(root.iter("material")) if node.find("color") is not None]
-        self.colours = {material.name: material.color for material in reversed(materials) if material.name}
+        check_names("lock", options.lock, (name for name, node in self.joints.items() if node.get("type") != "fixed"))
+        self.mimics = {name: mimic for name, mimic in self.extensions.mimics.items() if name in self.joints}
+        for name in self.extensions.mimics.keys() - self.joints.keys():
+            raise root.error(f"makes '{name}' mimic a joint, and declares no joint of that name")
+        self.meshes = Meshes(root.path.parent)
+        materials = reversed(list(root.iter("material")))
+        self.colours = {
+            each.get("name"): colour for each in materials if each.get("name") and (colour := _colour(each))
+        }
         driven = [*root.iterfind("transmission/joint"), *root.iterfind("ros2_control/joint[command_interface]")]
         self.driven = {joint.get("name") for joint in driven}
 
     def _by_name(self, tag: str) -> dict[str, Node]:
         found: dict[str, Node] = {}
         for node in nodes(self.root.findall(tag)):
-            for origin in nodes(node.iter("origin")):
-                for key in origin.attrib.keys() & {"xyz", "rpy"}:
-                    _numbers(node, f"origin's {key}", origin.attrib[key].split(), 3)
             if not node.get("name") or found.setdefault(node.attrib["name"], node) is not node:
                 raise node.error("is declared twice" if node.get("name") else "has no name")
         return found
@@ -97,6 +134,7 @@ class _Reader:
         children: dict[str, list[tuple[Node, Any]]] = {name: [] for name in (WORLD_NAME, *self.links)}
         parents: dict[str, Node] = {}
         for node in self.joints.values():
+            _mend_origins(node)
             joint = _parsed(node)
             for link in joint.parent, joint.child:
                 if link not in children:
@@ -117,50 +155,47 @@ class _Reader:
             raise parents[name].error("is part of a loop, and a URDF model is a tree")
         self._add_frames()
         self._part_neighbours()
-        self._add_mimics()
+        mechanism.reference = urdf_reference(self.root, mechanism, self._add_mimics())
         mechanism.notes += self.meshes.notes()
         return mechanism
 
     def _child(self, parent: Body, node: Node, joint: Any) -> Body:
         frame = parent.frame.then(_frame(node, joint.origin))
-        if joint.type not in JOINT_TYPES:
-            known = joint.type in ("floating", "spherical", "ball")
-            raise node.error(
-                f"is of type '{joint.type}', " + ("so the motion is not planar" if known else "which is unknown")
-            )
-        if joint.type == "fixed":
+        if joint.type not in JOINT_TYPES + SPATIAL:
+            raise node.error(f"is of type '{joint.type}', which is unknown")
+        if joint.type == "fixed" or joint.name in self.options.lock:
             return Body(joint.child, parent, frame, joint_name=joint.name)
-        axis = _numbers(node, "axis", joint.axis, 3)
+        ways = plane_axes(self.options.plane)
+        axis = ways["angle"] @ frame.axes if joint.type in SPATIAL else _numbers(node, "axis", joint.axis, 3)
         if not axis.any():
             raise node.error("has an axis of zero length")
         axis = frame.axes @ axis / np.linalg.norm(axis)
-        if joint.type != "planar":
+        if joint.type in SPATIAL:
+            self.mechanism.flattened[joint.name] = [joint.name]
+        if joint.type not in ("planar", "floating"):
             start, turns = self._start(joint.name), joint.type != "prismatic"
             turn = Rotation.from_rotvec(axis * start * turns).as_matrix()
             frame = Frame(frame.origin + axis * start * (not turns), turn @ frame.axes)
             own = Joint(joint.name, turns, frame.origin, axis, start, self._drive(node, joint))
             return Body(joint.child, parent, frame, joints=[own])
-        across = max((each - (each @ axis) * axis for each in frame.axes.T), key=lambda each: round(each @ each, 6))
-        across /= np.linalg.norm(across)
-        ways = {"x": across, "y": np.cross(axis, across), "angle": axis}
+        if joint.type == "planar":
+            flat = (each - (each @ axis) * axis for each in frame.axes.T)
+            across = max(flat, key=lambda each: round(each @ each, 6))
+            across /= np.linalg.norm(across)
+            ways = {"x": across, "y": np.cross(axis, across), "angle": axis}
         passive = self._passive(node, joint)
         joints = [
             Joint(unused(f"{joint.name}_{key}", self.joints), key == "angle", frame.origin, way, drive=dict(passive))
             for key, way in ways.items()
         ]
+        if joint.type == "floating":
+            self.mechanism.flattened[joint.name] = [each.name for each in joints]
         return Body(joint.child, parent, frame, joints=joints, joint_name=joint.name)
-
-    def _mimic(self, name: str) -> tuple[str, float, float] | None:
-        """The joint that it follows, the multiplier and the offset."""
-        if name not in self.joints or (mimic := (node := self.joints[name]).find("mimic")) is None:
-            return None
-        ratio = _numbers(node, "mimic's multiplier", mimic.get("multiplier", 1))
-        return mimic.get("joint", ""), ratio, _numbers(node, "mimic's offset", mimic.get("offset", 0))
 
     def _start(self, name: str) -> float:
         """A mimic joint starts where its leader puts it."""
         position, scale, seen = 0.0, 1.0, {name}
-        while mimic := self._mimic(name):
+        while name not in self.options.lock and (mimic := self.mimics.get(name)):
             name, position, scale = mimic[0], position + scale * mimic[2], scale * mimic[1]
             if name in seen:
                 raise self.joints[name].error("mimics itself, directly or through other joints")
@@ -169,7 +204,8 @@ class _Reader:
 
     def _passive(self, node: Node, joint: Any) -> Block:
         given = {"damping": joint.dynamics.damping, "dry_friction": joint.dynamics.friction} if joint.dynamics else {}
-        return {key: amount for key, value in given.items() if (amount := _numbers(node, key, value or 0))}
+        keys = {key: amount for key, value in given.items() if (amount := _numbers(node, key, value or 0))}
+        return keys | self.extensions.passive_keys(node)
 
     def _drive(self, node: Node, joint: Any) -> Block:
         limit = joint.limit or yourdfpy.Limit()
@@ -183,13 +219,22 @@ class _Reader:
         elif joint.type != "continuous" and (limit.lower, limit.upper) != (None, None):
             self.mechanism.notes.append(f"{node.label} has limits from {lower:g} to {upper:g}, which count as none")
         keys |= self._passive(node, joint)
-        effort, speed = (abs(value) if value and isfinite(value) else 0 for value in (limit.effort, limit.velocity))
-        if joint.name in self.driven or (effort and not self.driven and node.find("mimic") is None):
+        # Gazebo writes -1 for no limit.
+        effort, speed = (value if value and 0 < value < inf else 0 for value in (limit.effort, limit.velocity))
+        named = joint.name in self.driven if self.driven else bool(limit.effort)
+        if named and (joint.name not in self.mimics or self._driven_only_through(joint.name)):
             keys |= {"control_mode": "effort"} | ({"max_effort": effort} if effort else {})
         return keys | ({"max_speed": speed} if speed else {})
 
+    def _driven_only_through(self, follower: str) -> bool:
+        """A follower is often listed beside its leader, whose motor moves both."""
+        return follower in self.driven and self.mimics[follower].leader not in self.driven
+
     def _fill(self, body: Body, node: Node) -> None:
-        link = _parsed(node)
+        for inertial in nodes(node.iterfind("inertial")):
+            _mend_origins(inertial)
+        link = _parsed(node, node.findall("inertial"))
+        body.gravity_scale, body.decay = float(self.extensions.has_weight(node)), self.extensions.decay(node)
         if link.inertial:
             frame = body.frame.then(_frame(node, link.inertial.origin))
             tensor = np.zeros((3, 3)) if link.inertial.inertia is None else link.inertial.inertia
@@ -197,19 +242,31 @@ class _Reader:
             body.inertia = frame.axes @ _numbers(node, "inertia", tensor, 9) @ frame.axes.T
             if body.mass < 0 or tensor.diagonal().min() < 0:
                 raise node.error("has a negative mass or inertia")
-        surface = Surface(friction=_numbers(node, "friction", self.frictions.get(body.name, 1)))
-        for tag, parts in ("visual", link.visuals), ("collision", link.collisions):
-            for element, part in zip(node.findall(tag), parts, strict=True):
-                if (shape := self._shape(body, node, element, part)) is None:
-                    self.mechanism.unseen.add(body)
-                    continue
-                body.shapes.append(shape)
-                if tag == "collision":
-                    shape.surface, shape.visible = surface, False
-                elif part.material and (colour := part.material.color or self.colours.get(part.material.name)):
-                    shape.colour = tuple(_numbers(node, "colour", [*colour.rgba, 1][:4], 4))
+        for element in nodes(node.iterfind("visual")):
+            try:
+                shape = self._shape(body, node, element)
+            except SceneError as error:
+                self.mechanism.notes.append(f"a visual of {node.label} is not drawn: {error}")
+                shape = None
+            if shape and (material := element.find("material")) is not None:
+                shape.colour = _colour(material) or self.colours.get(material.get("name"))
+            self._add_shape(body, shape)
+        for element in nodes(node.iterfind("collision")):
+            if shape := self._shape(body, node, element):
+                friction, restitution = self.extensions.surface(node, element)
+                shape.surface, shape.visible = Surface(friction, restitution=restitution), False
+            self._add_shape(body, shape)
 
-    def _shape(self, body: Body, node: Node, element: Element, part: Any) -> Shape | None:
+    def _add_shape(self, body: Body, shape: Shape | None) -> None:
+        if shape:
+            body.shapes.append(shape)
+        else:
+            self.mechanism.unseen.add(body)
+
+    def _shape(self, body: Body, node: Node, element: Node) -> Shape | None:
+        _mend_origins(element)
+        link = _parsed(node, [element])
+        (part,) = *link.visuals, *link.collisions
         geometry, frame = part.geometry, body.frame.then(_frame(node, part.origin))
         shape = Shape(part.name or body.name, "mesh", frame)
         if geometry.mesh:
@@ -248,15 +305,20 @@ class _Reader:
                 mounts = groups[parent.carrier] if parent.moves else _ancestors(parent)
                 self.mechanism.apart |= {frozenset((a, b)) for a in members for b in mounts}
 
-    def _add_mimics(self) -> None:
-        axes = {joint.name for joint in self.mechanism.joints}
-        for name, node in self.joints.items():
-            if name in axes and (mimic := self._mimic(name)):
-                leader, ratio, offset = mimic
-                if leader not in axes:
-                    raise node.error(f"mimics '{leader}', which is no hinge or slider")
-                keys = {"joints": {name: 1} | ({leader: -ratio} if ratio else {}), "rest": offset}
-                self.mechanism.couplings[self.mechanism.free_joint_name(f"{name}_mimic")] = keys
+    def _add_mimics(self) -> dict[str, Mimic]:
+        """Returns those that act. A joint that is tied to a locked one is held still, and has no leader."""
+        axes, locked, acting = {joint.name for joint in self.mechanism.joints}, self.options.lock, {}
+        for name, (leader, ratio, offset) in self.mimics.items():
+            if name in axes and leader not in axes and leader not in locked:
+                raise self.joints[name].error(f"mimics '{leader}', which is no hinge or slider")
+            if name in axes:
+                acting[name] = Mimic(leader, ratio, offset) if leader in axes else Mimic("", 0.0, offset)
+            elif name in locked and leader in axes and ratio:
+                acting[leader] = Mimic("", 0.0, -offset / ratio)
+        for name, (leader, ratio, offset) in acting.items():
+            keys = {"joints": {name: 1} | ({leader: -ratio} if ratio else {}), "rest": offset}
+            self.mechanism.couplings[self.mechanism.free_joint_name(f"{name}_mimic")] = keys
+        return acting
 
 
 def _ancestors(body: Body | None) -> list[Body]:

@@ -1,6 +1,5 @@
 """What MuJoCo's compiler is given: one bounded text, with no plugin, and no attribute whose effect is unknown here."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from math import prod
@@ -9,7 +8,7 @@ from xml.etree.ElementTree import tostring
 
 from fx2d_sim.spec.document import MAX_BYTES
 from fx2d_sim.spec.importing.mechanism import MAX_MESH_BYTES, MAX_OF_A_KIND, MAX_TRIANGLES, check_count
-from fx2d_sim.spec.importing.xml_files import MAX_DEPTH, Node, nodes, read_xml
+from fx2d_sim.spec.importing.xml_files import MAX_DEPTH, OFF, Node, nodes, read_xml
 
 IDLE = {"visual", "statistic", "size", "sensor", "keyframe", "custom", "extension", "lengthrange"}
 IDLE |= {"texture", "layer", "skin", "camera", "light"}
@@ -25,7 +24,7 @@ _EQUALITY = "active solref solimp"
 _TENDON = f"{_AXIS} {_EQUALITY} springlength width material rgba tendon1 tendon2 polycoef"
 _ACTUATOR = """joint jointinparent tendon site refsite body cranksite slidersite cranklength gear ctrllimited ctrlrange
     forcelimited forcerange lengthrange inheritrange armature damping kp kv dampratio timeconst area diameter bias
-    actdim actearly actlimited actrange dyntype dynprm gaintype gainprm biastype biasprm nsample interp"""
+    actdim actearly actlimited actrange dyntype dynprm gaintype gainprm biastype biasprm nsample interp input"""
 _KNOWN = {
     "option": """timestep gravity density viscosity wind magnetic cone impratio actuatorgroupdisable integrator solver
         jacobian iterations tolerance ls_iterations ls_tolerance noslip_iterations noslip_tolerance ccd_iterations
@@ -46,7 +45,12 @@ _KNOWN = {
 }
 KNOWN = {tag: {"name", "class", "group", "user", *names.split()} for tag, names in _KNOWN.items()}
 """Anything else is refused unless it is off or at its default, so a feature of a later MuJoCo is never dropped."""
-OFF = re.compile(r"none|false|disable|max|average|[0.\s]*")
+RETIRED = {
+    "flag": ("sensornoise",),
+    "option": ("apirate", "collision", "mpr_iterations", "mpr_tolerance"),
+    "compiler": ("convexhull",),
+}
+"""Older files have these, which MuJoCo now refuses. They changed no motion, unless `collision` chose some pairs."""
 LARGEST_MESH_PARAMETER = 100
 """Some of a built-in mesh's parameters are numbers of subdivisions."""
 
@@ -135,6 +139,9 @@ def _gather(parent: Node, folder: Path, screened: Screened, depth: int) -> None:
 def _check(node: Node) -> None:
     if (plugin := node.find("plugin")) is not None:
         raise node.error(f"uses the plugin '{plugin.get('plugin') or plugin.get('instance')}', and no plugin is run")
+    for key in RETIRED.get(node.tag, ()):
+        if key != "collision" or node.get(key) == "all":
+            node.attrib.pop(key, None)
     if node.tag in PLAIN:
         return
     if node.tag not in KNOWN:
