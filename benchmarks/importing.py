@@ -12,7 +12,10 @@ import numpy as np
 import trimesh
 from timing import Row, duration, race
 
-from fx2d_sim import load_scene
+from fx2d_sim import SceneError, load_scene
+from fx2d_sim.loading import differences
+from fx2d_sim.loading.files import load_spec
+from fx2d_sim.spec.importing.models import import_model
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from beside_mujoco import PLANAR_MODELS, errors, with_motors, without_contact
@@ -30,20 +33,31 @@ ROBOT = """<robot name="ring"><link name="base"/><link name="ring">
 def accuracy(folder: Path) -> Iterator[Row]:
     warnings.simplefilter("ignore")
 
-    def worst(text: str, suffix: str) -> float:
+    def passes(path: Path) -> bool:
+        try:
+            return bool(load_spec(path, worlds=2))
+        except SceneError:
+            return False
+
+    def worst(text: str, suffix: str) -> tuple[float, bool]:
         (path := folder / f"model{suffix}").write_text(text)
         model = with_motors(text) if suffix == ".urdf" else mujoco.MjModel.from_xml_string(text)
-        return float(errors(path, model, spread=0 if model.neq else 1, timestep=1e-4)[0].max())
+        return float(errors(path, model, spread=0 if model.neq else 1, timestep=1e-4)[0].max()), passes(path)
 
-    shipped = [errors(*without_contact(path, folder), timestep=1e-4)[0].max() for path in PLANAR_MODELS.values()]
+    shipped = [
+        (errors(*without_contact(path, folder), timestep=1e-4)[0].max(), passes(path))
+        for path in PLANAR_MODELS.values()
+    ]
     urdf, mjcf = ([worst(make(seed), suffix) for seed in range(SEEDS)] for make, suffix in RANDOM)
-    for name, found in {
+    for name, results in {
         "The planar ones in Gymnasium and dm_control": shipped,
         "Random URDF, in planes of any tilt": urdf,
         "Random MJCF, with several joints on a body, tendons and equalities": mjcf,
     }.items():
+        found, passed = np.transpose(results)
         yield {
             "Models": name,
+            "Pass the check": f"{passed.sum():.0f} of {len(found)}",
             "Within 0.01": f"{np.sum(np.less(found, 0.01))} of {len(found)}",
             "Median error": np.format_float_positional(np.median(found), 1, fractional=False),
             "Worst error": np.format_float_positional(max(found), 2, fractional=False),
@@ -68,6 +82,14 @@ def speed(folder: Path) -> Iterator[Row]:
         mujoco.mj_clearCache(mujoco.mj_getCache())
         mujoco.MjModel.from_xml_path(str(path))
 
+    def load_afresh(path: Path) -> None:
+        differences._known.clear()
+        load_scene(path)
+
     for name, path in cases.items():
-        ours, theirs = race(partial(load_scene, path), partial(compile_afresh, path), clock=process_time, seconds=0.1)
-        yield {"CPU time to load": name, "`load_scene`": duration(1 / ours), "MuJoCo": duration(1 / theirs)}
+        runs = (partial(each, path) for each in (load_afresh, import_model, compile_afresh))
+        times = [duration(1 / rate) for rate in race(*runs, clock=process_time, seconds=0.1)]
+        yield {
+            "CPU time to load": name,
+            **dict(zip(("`load_scene`", "Without the check", "MuJoCo"), times, strict=True)),
+        }

@@ -28,8 +28,12 @@ from fx2d_sim.trace.tape import Tape
 
 TOLERANCES = {False: (0.01, 0.05), True: (0.05, 0.25)}
 """The floor, in rad or in sizes of the mechanism, and the share: without contact, and with it."""
-FINER, NUDGES, NUDGE = 5, 3, 0.01
-"""How much shorter the second time step is, how many nudged runs there are, and each nudge in rad/s or its like."""
+FINER, NUDGE = 5, 0.01
+"""How much shorter the second time step is, and the size of a nudge in rad/s or its like."""
+GIVES = 1.0, 0.5, 2.0
+"""For each nudged run, a factor on contacts' compliance. MuJoCo's depends on how many points it finds along an edge."""
+ROUNDS = 3
+"""One knock can tip a body either way, so a difference in contact must show in this many separate falls."""
 NUDGE_WEIGHT = 3.0
 """A few nudged runs show only a part of how far such runs can spread."""
 
@@ -39,10 +43,11 @@ _known: dict[int, str | None] = {}
 
 def difference(imported: Imported, worlds: int | None) -> str | None:
     """The joint that parts the most, and by how much, in words."""
-    assert imported.mechanism.reference
+    if not (imported.mechanism.reference and imported.mechanism.joints):
+        return None
     key = hash((imported.as_modelled.model_dump_json(), imported.mechanism.reference.source))
     if key not in _known:
-        _known[key] = _Comparison(imported, worlds).worst() if imported.mechanism.joints else None
+        _known[key] = _Comparison(imported, worlds).worst()
     return _known[key]
 
 
@@ -54,25 +59,28 @@ class _Comparison:
         self.owners = {joint.name: (joint, body) for body in self.mechanism.bodies for joint in body.joints}
         self.joints = [self.owners[name][0] for name in self.reference.joints]
         self.runner = Runner(self.reference, np.array([joint.position for joint in self.joints]))
+        self.ran = False
         loads = [load for body, load in carried(self.mechanism).items() if body.joints]
         # The length of a rod with the same radius of gyration.
         size = max(np.sqrt(12 * turning_inertia(load, load.center, self.plane) / load.mass) for load in loads)
         self.units = np.array([1.0 if joint.turns else float(np.clip(size, 0.02, 1.0)) for joint in self.joints])
 
     def worst(self) -> str | None:
-        checked = False
-        for contact in False, True:
-            with quietly():
-                runs = [(trial, self.runner.motion(trial)) for trial in self.runner.trials(contact=contact)]
-            if not (sound := [(trial, theirs) for trial, theirs in runs if theirs is not None]):
-                continue
-            checked, motions = True, self._run([trial for trial, _ in sound], contact=contact)
-            for (trial, theirs), ours in zip(sound, motions, strict=True):
-                if found := self._judge(trial, ours, theirs):
-                    return found
-        if not checked:
+        if found := self._round(contact=False):
+            return found
+        found = self._round(contact=True)
+        if not self.ran:
             self.imported.note("MuJoCo's own simulation of it blows up, so the scene could not be checked")
-        return None
+        return found if found and all(self._round(contact=True) for _ in range(ROUNDS - 1)) else None
+
+    def _round(self, *, contact: bool) -> str | None:
+        with quietly():
+            runs = [(trial, self.runner.motion(trial)) for trial in self.runner.trials(contact=contact)]
+        if not (sound := [(trial, theirs) for trial, theirs in runs if theirs is not None]):
+            return None
+        self.ran, motions = True, self._run([trial for trial, _ in sound], contact=contact)
+        verdicts = (self._judge(trial, ours, theirs) for (trial, theirs), ours in zip(sound, motions, strict=True))
+        return next(filter(None, verdicts), None)
 
     def _judge(self, trial: Trial, ours: Array, theirs: Array) -> str | None:
         floor, share = TOLERANCES[trial.contact]
@@ -89,10 +97,12 @@ class _Comparison:
                 return None
             error, allowed = apart(ours, finer), allowed + apart(theirs, finer)
             spread, random = np.zeros_like(allowed), np.random.default_rng(0)
-            for _ in range(NUDGES * (error > allowed).any()):
+            for give in GIVES if (error > allowed).any() else ():
                 shift, push = NUDGE * self.units * random.standard_normal((2, len(allowed)))
                 nudged = trial._replace(positions=trial.positions + INTERVAL * shift, speeds=trial.speeds + push)
-                spread = np.maximum(spread, apart(self.runner.motion(nudged), theirs))
+                spread = np.maximum(
+                    spread, apart(self.runner.motion(nudged, give=give if trial.contact else 1.0), theirs)
+                )
         allowed += NUDGE_WEIGHT * spread
         if not (error > allowed).any():
             return None

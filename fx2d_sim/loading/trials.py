@@ -52,6 +52,7 @@ class Runner:
         model.opt.integrator, model.opt.enableflags = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, 0
         model.opt.iterations, model.opt.ls_iterations = max(model.opt.iterations, 100), max(model.opt.ls_iterations, 50)
         self.flags = model.opt.disableflags & ~mujoco.mjtDisableBit.mjDSBL_REFSAFE.value
+        self.inverse_weights = model.body_invweight0.copy()
         self.data, self.random = mujoco.MjData(model), np.random.default_rng(0)
 
     def trials(self, *, contact: bool) -> list[Trial]:
@@ -65,12 +66,14 @@ class Runner:
         chosen = {touching[round(share * (len(touching) - 1))] for share in np.linspace(0, 1, count) if touching}
         return [path[number][0] for number in sorted(chosen)]
 
-    def motion(self, trial: Trial, step: float = STEP) -> Array | None:
-        """The positions, by sample and joint. None if MuJoCo's run blows up."""
+    def motion(self, trial: Trial, step: float = STEP, give: float = 1.0) -> Array | None:
+        """The positions, by sample and joint. None if MuJoCo's run blows up. `give` scales contacts' compliance."""
         steps, rows = self._begin(trial, step), []
+        self.model.body_invweight0 = give * self.inverse_weights
         for _ in range(SAMPLES):
             mujoco.mj_step(self.model, self.data, steps)
             rows.append(self.data.qpos.copy())
+        self.model.body_invweight0 = self.inverse_weights
         return None if self._failed() else np.array(rows)
 
     def _begin(self, trial: Trial, step: float) -> int:
@@ -87,7 +90,7 @@ class Runner:
         """The state before each interval, and whether anything touched in it."""
         model, data = self.model, self.data
         rest = Trial(contact, self.start, np.zeros(model.nv), np.zeros(model.nu))
-        steps = self._begin(rest, float(np.clip(self.own_step, STEP, 2e-3)))
+        steps = self._begin(rest, float(np.clip(self.own_step, STEP, 2e-3)) if contact else STEP)
         for number in range(intervals):
             if number % 5 == 0:
                 mujoco.mj_forward(model, data)

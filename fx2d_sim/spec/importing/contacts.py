@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fx2d_sim.spec.importing.mechanism import Block, Body, Mechanism, Shape, Surface
 from fx2d_sim.spec.importing.outlines import Outlines, depth_range, faces_viewer
+from fx2d_sim.spec.importing.plane import parallel
 from fx2d_sim.spec.importing.softness import Softness
 from fx2d_sim.spec.parts import ALL_CATEGORIES
 from fx2d_sim.spec.values import SceneError
@@ -29,6 +30,7 @@ class Contacts:
 
     def __init__(self, mechanism: Mechanism, outlines: Outlines) -> None:
         self.mechanism, plane = mechanism, outlines.plane
+        self.normal = plane.normal
         owners = {shape: body for body in mechanism.bodies for shape in body.shapes if shape.surface}
         self.shapes, self.owners = list(owners), owners
         self.surfaces = [shape.surface for shape in owners if shape.surface]
@@ -146,7 +148,7 @@ class Contacts:
                     raise SceneError(f"{problem}; set its condim to 4 or less")
                 self.mechanism.notes.append(problem)
             if pair.softness and self.moves[i]:
-                keys |= self._soft_keys(pair, pair.softness, weights[list({i, j})].sum())
+                keys |= self._soft_keys(pair, pair.softness, weights[list({i, j})].sum() / self._points(i, j))
             blocks.append(keys)
         given = np.array([keys["static_friction"] for keys in blocks])
         wrong = np.argwhere(np.triu(self.collide & within_reach & (np.minimum.outer(given, given) != frictions)))
@@ -157,6 +159,13 @@ class Contacts:
                 f"{min(given[i], given[j]):g}, and {frictions[i, j]:g} in the model{_more(len(wrong))}"
             )
         return blocks
+
+    def _points(self, i: int, j: int) -> int:
+        """MuJoCo's contact points for each of a scene's. An edge that runs into the picture touches at both ends."""
+        shape, ground = self.shapes[i], self.shapes[j]
+        axes = {"box": shape.frame.axes.T, "cylinder": shape.frame.axes.T[2:], "capsule": shape.frame.axes.T[2:]}
+        level = any(parallel(axis, self.normal) for axis in axes.get(shape.kind, ()))
+        return 2 if level and ground.kind in ("plane", "box") else 1
 
     def _soft_keys(self, pair: Surface, soft: Softness, inverse_weight: float) -> Block:
         """From MuJoCo's regulariser, which a pyramidal cone has on each of its 2 (dimensions - 1) edges."""

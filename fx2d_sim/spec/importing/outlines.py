@@ -82,8 +82,13 @@ class Outlines:
             if upright and radii[0] - radii[1] <= DETAIL * radii[0]:
                 return [shapely.Point(center)], radii[0]
             angles = np.linspace(0, 2 * pi, ELLIPSE_SIDES, endpoint=False)
-            ellipse = center + np.c_[np.cos(angles), np.sin(angles)] * radii @ axes
-            points, radius = ellipse if upright else np.r_[ellipse - spans[2], ellipse + spans[2]], 0.0
+            circle = np.c_[np.cos(angles), np.sin(angles)]
+            # Rounded by nearly its least radius of curvature, an ellipse rolls on arcs and not on corners.
+            radius = 0.95 * radii[1] ** 2 / radii[0] * upright
+            outward = circle * radii[::-1]
+            outward /= np.linalg.norm(outward, axis=1, keepdims=True).clip(1e-12)
+            ellipse = center + (circle * radii - radius * outward) @ axes
+            points = ellipse if upright else np.r_[ellipse - spans[2], ellipse + spans[2]]
         else:
             core, radius = shape.core()
             points = plane.flat(core)

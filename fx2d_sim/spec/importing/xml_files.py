@@ -40,6 +40,9 @@ def read_xml(path: Path, max_bytes: int = MAX_BYTES) -> Node:
     # MuJoCo and ROS allow "--" in a comment, and text before the declaration. XML does not.
     text = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", lambda comment: b"\n" * comment[0].count(b"\n"), text)
     text = re.sub(rb"\A(?:\xef\xbb\xbf)?(\s+)(<\?xml[^>]*>)", rb"\2\1", text)
+    text = re.sub(
+        rb"\A(<\?xml)\s[^>\n]*?(\sencoding[^>]*?)?\?>", rb'\1 version="1.0"\2?>', text
+    )  # They ignore its typos.
     parser, builder, depth, total = expat.ParserCreate(), TreeBuilder(Node), 0, 0
 
     def fault(problem: str) -> SceneError:

@@ -171,6 +171,14 @@ class Extensions:
         }
         return {key: value for key, value in keys.items() if value}
 
+    def gains(self, joint: Node) -> Block:
+        """Of the position loop that `ros2_control` gives it."""
+        for node in nodes(self.root.iterfind("ros2_control/joint")):
+            if node.get("name") == joint.get("name") and node.find("command_interface[@name='position']") is not None:
+                pid = [_number([node], key, f"k{key}", f"pos_k{key}") or 0.0 for key in "pid"]
+                return {"pid": pid} if pid[0] else {}
+        return {}
+
     def _rotors(self) -> dict[str, float]:
         """A rotor's inertia, as its joint feels it through the gears."""
         armatures: dict[str, float] = defaultdict(float)

@@ -155,7 +155,11 @@ class _Reader:
             raise parents[name].error("is part of a loop, and a URDF model is a tree")
         self._add_frames()
         self._part_neighbours()
-        mechanism.reference = urdf_reference(self.root, mechanism, self._add_mimics())
+        mimics = self._add_mimics()
+        try:
+            mechanism.reference = urdf_reference(self.root, mechanism, mimics)
+        except SceneError as error:  # MuJoCo is no judge of what is valid URDF.
+            mechanism.notes.append(f"the scene could not be checked, since {error.problem}")
         mechanism.notes += self.meshes.notes()
         return mechanism
 
@@ -223,7 +227,9 @@ class _Reader:
         effort, speed = (value if value and 0 < value < inf else 0 for value in (limit.effort, limit.velocity))
         named = joint.name in self.driven if self.driven else bool(limit.effort)
         if named and (joint.name not in self.mimics or self._driven_only_through(joint.name)):
-            keys |= {"control_mode": "effort"} | ({"max_effort": effort} if effort else {})
+            keys |= (
+                {"control_mode": "effort"} | self.extensions.gains(node) | ({"max_effort": effort} if effort else {})
+            )
         return keys | ({"max_speed": speed} if speed else {})
 
     def _driven_only_through(self, follower: str) -> bool:
@@ -266,7 +272,7 @@ class _Reader:
     def _shape(self, body: Body, node: Node, element: Node) -> Shape | None:
         _mend_origins(element)
         link = _parsed(node, [element])
-        (part,) = *link.visuals, *link.collisions
+        part = (link.visuals + link.collisions)[0]
         geometry, frame = part.geometry, body.frame.then(_frame(node, part.origin))
         shape = Shape(part.name or body.name, "mesh", frame)
         if geometry.mesh:

@@ -14,6 +14,8 @@ from fx2d_sim.spec.values import WORLD_NAME
 
 LEAST = 1e-9
 """Of the whole mass, and of that at 1 m: MuJoCo needs every link that moves to have some."""
+DEAD_STOP = (1e-6, 10), (0.999, 0.999, 1e-3, 0.5, 2)
+"""The `solref` and `solimp` of a rigid limit. A critically damped one would throw the joint back."""
 _KEPT = {"link": ("inertial",), "joint": ("parent", "child", "origin", "axis", "limit", "dynamics")}
 
 
@@ -21,7 +23,7 @@ def urdf_reference(root: Element, mechanism: Mechanism, mimics: dict[str, Mimic]
     """Made before the mechanism's bodies are merged."""
     bodies = {body.name: body for body in mechanism.bodies}
     text = tostring(_plain(root, mechanism, bodies), "unicode")
-    commands = []
+    commands: list[Command] = []
     with quietly():
         spec = mujoco.MjSpec.from_string(text)
         spec.compiler.fusestatic = False
@@ -34,7 +36,7 @@ def urdf_reference(root: Element, mechanism: Mechanism, mimics: dict[str, Mimic]
                 own.name, drive = joint.name, joint.drive
                 own.armature, own.springref = drive.get("armature", 0.0), drive.get("rest", 0.0)
                 own.stiffness = drive.get("stiffness", 0.0), 0, 0
-                own.solref_limit, own.solimp_limit = (1e-6, 1), (0.999, 0.999, 1e-3, 0.5, 2)
+                own.solref_limit, own.solimp_limit = DEAD_STOP
                 if len(body.joints) > 1:  # URDF leaves a plane's axes open.
                     own.axis = joint.axis @ body.frame.axes
                 if "control_mode" in drive:

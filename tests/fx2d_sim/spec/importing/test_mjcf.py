@@ -10,7 +10,7 @@ from beside_mujoco import errors
 from pytest import approx
 
 from fx2d_sim import Scene, SceneError, load_scene, parse_scene
-from fx2d_sim.spec.files import read_spec
+from fx2d_sim.loading.files import load_spec
 from fx2d_sim.spec.importing.mjcf import screening
 from fx2d_sim.spec.importing.models import import_model
 
@@ -140,6 +140,94 @@ def test_a_joint_keeps_its_sign_and_zero_and_the_text_loads_as_the_same_scene(mo
     assert spec.entities["arm"].sites == {"tip": (0.5, 0)}
 
 
+def gap_to_mujoco(path, seconds=0.4):
+    """The largest, in any joint, of a passive run from the start."""
+    theirs, scene, gaps = mujoco.MjModel.from_xml_path(str(path)), load_scene(path), []
+    theirs.opt.timestep, data = 2e-4, mujoco.MjData(theirs)
+    joints = [scene.get_joint(theirs.joint(index).name) for index in range(theirs.njnt)]
+    for _ in range(round(seconds / 0.01)):
+        scene.step(0.01)
+        mujoco.mj_step(theirs, data, 50)
+        gaps.append([(getattr(each, "get_theta", None) or each.get_position)() for each in joints] - data.qpos)
+    return np.abs(gaps).max()
+
+
+TOO_STIFF = pytest.param(20000, 100, marks=pytest.mark.xfail(raises=SceneError, reason="It rebounds 11 mm too little"))
+
+
+@pytest.mark.parametrize(("stiffness", "damping"), [(2000, 20), (300, 5), TOO_STIFF, (500, 0), (0, 20)])
+def test_a_cable_is_damped_only_while_it_is_taut(model, stiffness, damping):
+    load = puck("load", z=0.7, geom='size="0.1" mass="1"').replace("</body>", '<site name="eye"/></body>')
+    ends = '<site site="hook"/><site site="eye"/>'
+    more = (
+        f'<tendon><spatial springlength="0 0.5" stiffness="{stiffness}" damping="{damping}">{ends}</spatial></tendon>'
+    )
+    assert gap_to_mujoco(model('<site name="hook" pos="0 0 1"/>' + load, more), 0.3) < 0.01
+
+
+MOUNTED = '<body {} pos="0 0 1"><geom size="0.05" pos="0.2 0 -0.2"/>{}</body>'
+ROTOR = '<actuator><motor joint="hinge" group="1" gear="10" armature="0.01" damping="0.02"/></actuator>'
+SWITCHED = {
+    "a mocap parent": (MOUNTED.format('mocap="true"', arm().replace("0 0 1", "0 0 0")), ""),
+    "a fixed parent": (MOUNTED.format("", arm().replace("0 0 1", "0 0 0")), ""),
+    "a disabled group": (arm(), f'<option actuatorgroupdisable="1"/>{ROTOR}'),
+    "no actuation": (arm(), f'<option><flag actuation="disable"/></option>{ROTOR}'),
+    **{
+        flags: (
+            arm('stiffness="1" damping="0.2"').replace("<body", '<body gravcomp="0.7"'),
+            f'<option density="900" viscosity="5"><flag {flags}/></option>',
+        )
+        for flags in ('spring="disable"', 'damper="disable"', 'spring="disable" damper="disable"')
+    },
+}
+
+
+@pytest.mark.parametrize("case", SWITCHED)
+def test_what_mujoco_switches_off_is_off_and_no_more(model, case):
+    assert gap_to_mujoco(model(*SWITCHED[case])) < 0.02
+
+
+@pytest.mark.xfail(strict=True, reason="It lags by 0.07 rad: both ends of a short side touch a soft floor, and drag")
+def test_an_ellipsoid_rolls_as_in_mujoco(model):
+    egg = puck("egg", z=0.11, geom='type="ellipsoid" size="0.09 0.1 0.11" euler="0 20 0"')
+    assert gap_to_mujoco(model(FLOOR + egg), 0.6) < 0.03
+
+
+def test_a_small_round_ellipsoid_topples_and_does_not_stand_on_a_flat(model):
+    egg = puck("egg", z=0.025, geom='type="ellipsoid" size="0.022 0.02 0.025" euler="0 3 0"')
+    scene = load_scene(model(FLOOR + egg))
+    scene.step(0.6)
+    assert scene.get_joint("egg_turn").get_theta() > 0.5
+
+
+@pytest.mark.parametrize(
+    "actuator",
+    [
+        'motor gear="3"',
+        'position kp="5" ctrlrange="-1 1"',
+        'position kp="5" dampratio="1" inheritrange="1"',
+        'velocity kv="2" forcerange="-1 1"',
+        'cylinder timeconst="0.1" area="2"',
+    ],
+)
+def test_a_file_that_mujoco_saved_gives_the_same_scene(model, tmp_path, actuator):
+    path = model(FLOOR + arm('range="-45 45" damping="0.5"'), f'<actuator><{actuator} joint="hinge"/></actuator>')
+    (spec := mujoco.MjSpec.from_file(str(path))).compile()
+    (saved := tmp_path / "saved.xml").write_text(spec.to_xml())
+    first, second = (load_scene(each).describe().joints["hinge"] for each in (path, saved))
+    assert (second.control_mode, second.pid) == (first.control_mode, approx(first.pid, rel=1e-4))
+    assert second.target_range == (first.target_range and approx(first.target_range, rel=1e-4))
+
+
+def test_retired_settings_and_actuators_without_gain_are_left_out(model):
+    old = (
+        '<compiler convexhull="false"/><option collision="all" mpr_iterations="9"><flag sensornoise="enable"/></option>'
+    )
+    with pytest.warns(UserWarning, match="actuator 'idle' has no gain"):
+        spec = load_spec(model(arm(), old + '<actuator><position name="idle" joint="hinge" kp="0"/></actuator>'))
+    assert spec == load_spec(model(arm()))
+
+
 # Shapes and filters
 
 
@@ -165,7 +253,7 @@ def test_a_shape_reaches_as_far_as_mujocos_in_every_direction(model, geom):
         path = model(wall + puck("p", geom=f'pos="0.05 0.1 0.02" {geom}'), wedge)
         theirs = mujoco.MjModel.from_xml_path(str(path))
         mujoco.mj_forward(theirs, data := mujoco.MjData(theirs))
-        (shape,) = read_spec(path).entities["p"].collision
+        (shape,) = load_spec(path).entities["p"].collision
         points, radius = shape.geometry.outline(shape.pose)
         gap = 2 + min(np.dot(points, (x, z))) - radius
         assert gap == approx(mujoco.mj_geomDistance(theirs, data, 0, 1, 5, None), abs=3e-3)
@@ -212,7 +300,7 @@ def test_friction_is_the_pairs_and_a_pair_that_differs_is_noted(model):
 
 def test_a_height_field_is_a_chain(model):
     more = '<asset><hfield name="h" nrow="2" ncol="3" size="2 1 0.5 0.1" elevation="0 1 0.5 0 1 0.5"/></asset>'
-    (shape,) = read_spec(model('<geom name="hill" type="hfield" hfield="h"/>' + arm(), more)).entities["hill"].collision
+    (shape,) = load_spec(model('<geom name="hill" type="hfield" hfield="h"/>' + arm(), more)).entities["hill"].collision
     assert shape.geometry.chain == ((-2, 0), (0, 0.5), (2, 0.25))
 
 
@@ -226,7 +314,7 @@ def test_includes_attachments_replicas_meshes_and_colours(model, tmp_path):
     )
     (tmp_path / "assets.xml").write_text('<mujocoinclude><model name="arm" file="parts/arm.xml"/></mujocoinclude>')
     bodies = '<replicate count="2" offset="1 0 0"><attach model="arm" body="arm" prefix="my_"/></replicate>'
-    entities = read_spec(model(bodies, '<asset><include file="assets.xml"/></asset>')).entities
+    entities = load_spec(model(bodies, '<asset><include file="assets.xml"/></asset>')).entities
     assert [entity.pose[0] for entity in entities.values()] == [0, 1]
     assert entities["my_arm1"].collision[0].geometry.rectangle == approx((0.2, 0.4))
     assert entities["my_arm1"].visual[0].texture == (255, 0, 0, 128)
@@ -310,4 +398,4 @@ def test_what_changes_no_motion_costs_nothing_and_says_nothing(model):
         <asset><texture name="t" builtin="flat" width="900000" height="900000"/></asset>
         <extension><plugin plugin="any.sensor"/></extension><sensor><plugin plugin="any.sensor"/></sensor>"""
     with warnings.catch_warnings(action="error"):
-        assert read_spec(model(arm(), idle)) == read_spec(model(arm()))
+        assert load_spec(model(arm(), idle)) == load_spec(model(arm()))

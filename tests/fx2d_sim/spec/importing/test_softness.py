@@ -79,6 +79,21 @@ def test_a_ball_rests_at_the_same_depth(tmp_path, solref, solimp, option):
     assert ours[-1] == approx(theirs[-1], rel=0.02)
 
 
+@pytest.mark.parametrize("floor", ['type="plane" size="1 1 1"', 'type="box" size="1 1 1" pos="0 0 -1"'])
+@pytest.mark.parametrize(
+    "geom",
+    [
+        'type="box" size="0.2 0.1 0.1"',
+        'type="cylinder" size="0.1 0.05" euler="90 0 0"',
+        'type="capsule" size="0.1 0.2" euler="90 0 0"',
+        'type="capsule" size="0.1 0.2" euler="0 90 0"',
+    ],
+)
+def test_a_shape_that_touches_along_an_edge_rests_at_the_same_depth(tmp_path, floor, geom):
+    ours, theirs = motions(tmp_path, f'<geom {floor}/><body pos="0 0 0.1">{AXES}<geom {geom}/></body>', 0.4)
+    assert ours[-1] == approx(theirs[-1], rel=0.02)
+
+
 @pytest.mark.parametrize(("solref", "solimp"), LAWS)
 def test_a_limit_rebounds_and_gives(tmp_path, solref, solimp):
     arm = f"""<body><joint name="q" axis="0 -1 0" range="-10 10" solreflimit="{solref}" solimplimit="{solimp}"/>

@@ -7,34 +7,13 @@ import trimesh
 from beside_mujoco import errors, with_motors
 from pytest import approx
 from typer.testing import CliRunner
+from urdf_text import PENDULUM, joint, link, robot, shape
 
 from fx2d_gym.cli import app
 from fx2d_sim import SceneError, load_scene
-from fx2d_sim.spec.files import read_spec
+from fx2d_sim.loading.files import load_spec
 from fx2d_sim.spec.importing import models
 from fx2d_sim.spec.importing.urdf import meshes
-
-
-def link(name, mass=1.0, inertia=0.01, center="0 0 -0.3", inner=""):
-    moments = f'<inertia ixx="{inertia}" iyy="{inertia}" izz="{inertia}" ixy="0" ixz="0" iyz="0"/>'
-    inertial = f'<inertial><origin xyz="{center}"/><mass value="{mass}"/>{moments}</inertial>'
-    return f'<link name="{name}">{inertial}{inner}</link>'
-
-
-def joint(name, parent, child, kind="continuous", axis="0 1 0", origin='xyz="0 0 -0.5"', inner='<limit effort="2"/>'):
-    ends = f'<parent link="{parent}"/><child link="{child}"/>'
-    return f'<joint name="{name}" type="{kind}">{ends}<origin {origin}/><axis xyz="{axis}"/>{inner}</joint>'
-
-
-def shape(geometry, tag="collision", origin=""):
-    return f"<{tag}><origin {origin}/><geometry>{geometry}</geometry></{tag}>"
-
-
-def robot(*parts):
-    return '<robot name="robot">\n' + "\n".join(parts) + "\n</robot>"
-
-
-PENDULUM = link("base"), link("arm"), joint("hinge", "base", "arm")
 
 
 @pytest.fixture
@@ -86,7 +65,7 @@ def test_empty_links_and_point_masses_follow_mujoco(model):
 
     path = model(*walker(0))
     assert errors(path, with_motors(robot(*walker(1e-9))))[0].max() < 2e-3
-    assert list(read_spec(path).entities) == ["base", "hip", "load", "leg"]
+    assert list(load_spec(path).entities) == ["base", "hip", "load", "leg"]
 
 
 def test_a_planar_joint_has_three_axes(model):
@@ -115,8 +94,8 @@ def test_a_mimic_joint_follows_its_leader_and_friction_holds_a_joint(model):
 def test_transmissions_choose_the_motors(model):
     parts = *PENDULUM, link("hand"), joint("wrist", "arm", "hand")
     driven = '<transmission name="t"><joint name="wrist"/><actuator name="a"/></transmission>'
-    assert [each.driven for each in read_spec(model(*parts)).joints.values()] == [True, True]
-    assert [each.driven for each in read_spec(model(*parts, driven)).joints.values()] == [False, True]
+    assert [each.driven for each in load_spec(model(*parts)).joints.values()] == [True, True]
+    assert [each.driven for each in load_spec(model(*parts, driven)).joints.values()] == [False, True]
 
 
 def test_a_point_foot_stands_on_the_ground_with_its_friction(model):
@@ -146,7 +125,7 @@ def test_a_mesh_is_its_outline(tmp_path, suffix):
     (path := tmp_path / "my_robot/urdf/robot.urdf").write_text(
         robot(*parts, '<material name="blue"><color rgba="0 0 1 1"/></material>')
     )
-    entity = read_spec(path).entities["arm"]
+    entity = load_spec(path).entities["arm"]
     points, _ = entity.collision[0].geometry.outline(entity.collision[0].pose)
     assert sorted(np.round(1000 * np.array(points), 2).tolist()) == sorted(map(list, corners))
     assert (entity.visual[0].geometry, entity.visual[0].texture) == (None, (0, 0, 255, 255))
@@ -169,6 +148,7 @@ FORMS = {
     "UTF-16": lambda text: text.encode("utf-16"),
     "Latin-1": lambda text: f'<?xml version="1.0" encoding="ISO-8859-1"?>{text}'.encode("latin-1"),
     "a late declaration": lambda text: f'\n<!-- a -- b --->\n<?xml version="1.0"?>{text}'.encode(),
+    "a typo in the declaration": lambda text: f'<?xml vertsion="1.0"?>{text}'.encode(),
     "namespaces": lambda text: text.replace('name="robot">', 'xmlns="urn:x"><other:tag a:b="1"/>').encode(),
 }
 
@@ -179,8 +159,8 @@ def test_a_file_saved_another_way_gives_the_same_scene(tmp_path, form):
     (tmp_path / "plain.urdf").write_text(text, "utf-8")
     (tmp_path / "other.URDF").write_bytes(FORMS[form](text))
     (tmp_path / "scene.yaml").write_text(models.import_model(tmp_path / "other.URDF")[1], "utf-8")
-    assert read_spec(tmp_path / "scene.yaml") == read_spec(tmp_path / "plain.urdf")
-    assert "bras: é #1" in read_spec(tmp_path / "scene.yaml").entities
+    assert load_spec(tmp_path / "scene.yaml") == load_spec(tmp_path / "plain.urdf")
+    assert "bras: é #1" in load_spec(tmp_path / "scene.yaml").entities
 
 
 REFUSED = {
@@ -224,7 +204,7 @@ def test_entities_are_never_expanded(tmp_path, entity):
 
 def test_the_command_writes_a_scene_that_needs_no_extra_and_keeps_edits(model, tmp_path, monkeypatch):
     path, out = model(*PENDULUM), tmp_path / "new/scene.yaml"
-    expected = read_spec(path)
+    expected = load_spec(path)
 
     def run(*more):
         return CliRunner().invoke(app, ["import", str(path), *more])
@@ -236,4 +216,4 @@ def test_the_command_writes_a_scene_that_needs_no_extra_and_keeps_edits(model, t
     assert out.read_text() == edited
     monkeypatch.setattr(models, "find_spec", lambda name: None)
     assert 'pip install "fx2d-gym[models]"' in run().stderr
-    assert read_spec(out) == expected
+    assert load_spec(out) == expected
