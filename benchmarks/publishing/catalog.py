@@ -6,7 +6,7 @@ PARTS = {
     "engine": ["fx2d_sim/kernels", "fx2d_sim/model", "fx2d_sim/parameters", "fx2d_sim/runtime", "fx2d_sim/spec/*.py"],
     "scenes": ["fx2d_sim/scene"],
     "rendering": ["fx2d_sim/render"],
-    "importer": ["fx2d_sim/spec/importing"],
+    "importer": ["fx2d_sim/spec/importing", "fx2d_sim/loading"],
     "tasks": ["envs", "fx2d_sim/trace", "fx2d_gym/task", "fx2d_gym/episode", "fx2d_gym/api", "fx2d_gym/rollouts"],
     "training": ["fx2d_gym/learners", "fx2d_gym/runs", "fx2d_gym/policies", "configs/**/training.yaml"],
     "stored controllers": ["configs/**/policy.npz", "configs/**/gains.json"],
