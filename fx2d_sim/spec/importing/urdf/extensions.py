@@ -11,13 +11,13 @@ from fx2d_sim.spec.importing.contacts import ROLLING
 from fx2d_sim.spec.importing.mechanism import Block
 from fx2d_sim.spec.importing.xml_files import OFF, Node, nodes
 
-FRICTION = ("mu1", "mu", "lateral_friction", "drake:mu_dynamic", "drake:mu_static", "mu2")
+FRICTION = ("mu1", "mu", "lateral_friction", "drake:mu_dynamic", "drake:mu_static", "friction", "mu2")
 RESTITUTION = ("restitution", "restitution_coefficient")
 REDUCTION = ("mechanicalReduction", "mechanical_reduction", "drake:gear_ratio")
 ROTOR = ("motorInertia", "motor_inertia", "rotorInertia", "rotor_inertia", "drake:rotor_inertia")
 """Spellings of one number, of which the first that a file has counts."""
 _READ = """link joint transmission gazebo origin inertial mass inertia collision geometry box sphere cylinder capsule
-    drake:capsule mesh parent child axis limit dynamics mimic actuator contact contact_coefficients surface friction
+    drake:capsule mesh parent child axis limit dynamics mimic actuator contact contact_coefficients surface
     ode bullet bounce drake:proximity_properties dampingFactor gravity turnGravityOff springStiffness springReference
     rolling_friction plugin"""
 READ = {*_READ.split(), *FRICTION, *RESTITUTION, *REDUCTION, *ROTOR}
@@ -27,7 +27,7 @@ _IDLE = """visual material color texture sensor light projector camera audio_sou
     drake:controller_gains drake:declare_convex drake:acceleration preserveFixedJoint disableFixedJointLumping
     provideFeedback laserRetro selfCollide self_collide pose allow_auto_disable enable_wind
     kp kd minDepth min_depth maxVel max_vel maxContacts max_contacts fdir1 threshold soft_cfm soft_erp stopCfm stopErp
-    fudgeFactor implicitSpringDamper cfmDamping torsional stiffness damping spinning_friction friction_anchor
+    erp cfm fudgeFactor implicitSpringDamper cfmDamping torsional stiffness damping spinning_friction friction_anchor
     contact_cfm contact_erp inertia_scaling drake:rigid_hydroelastic drake:compliant_hydroelastic
     drake:soft_hydroelastic drake:mesh_resolution_hint drake:hydroelastic_modulus drake:elastic_modulus
     drake:hunt_crossley_dissipation drake:point_contact_stiffness drake:relaxation_time"""

@@ -83,6 +83,7 @@ def in_collision(inner):
         (BALL, gazebo("<mu1>{0}</mu1><mu2>{0}</mu2>")),
         (BALL, gazebo('<mu1 value="{}"/>')),
         (BALL, gazebo("<mu2>{}</mu2>")),
+        (BALL, gazebo("<friction>{}</friction>")),
         (BALL, gazebo("<mu1>9</mu1>") + gazebo("<mu1>{}</mu1>")),
         (BALL, '<gazebo reference="arm" mu1="{}"/>'),
         (BALL, gazebo("<collision><surface><friction><ode><mu>{}</mu></ode></friction></surface></collision>")),
