@@ -1,4 +1,5 @@
 from .render.camera import Camera
+from .runtime.single_world import DivergenceError
 from .scene.constraints import (
     AnchorConstraint,
     AngleLockConstraint,
@@ -43,6 +44,7 @@ __all__ = [
     "ControlMode",
     "Coupling",
     "DistanceJoint",
+    "DivergenceError",
     "Entity",
     "GenericJoint",
     "HandleError",

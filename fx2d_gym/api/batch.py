@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from fx2d_gym.api.dict_observations import OBSERVATION_TYPES, dict_spans
+from fx2d_gym.api.slowness import SubstepWatch
 from fx2d_gym.api.snapshots import Snapshots
 from fx2d_gym.episode.episode import OBSERVATION_LIMIT, Episode
 from fx2d_gym.episode.settings import read_only, reset_rows
@@ -64,6 +65,10 @@ class Batch:
         for name, ends in episode.conditions.ranges.items():
             worlds.write(episode.slots[f"ranges.{name}"], ends)
         return worlds
+
+    @cached_property
+    def watch(self) -> SubstepWatch:
+        return SubstepWatch(self.episode, self.worlds)
 
     @cached_property
     def snapshots(self) -> Snapshots:

@@ -113,6 +113,7 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         self._action[...] = action
         if not self._step():
             raise ValueError(f"The action {action} has a NaN or an infinity. No step was taken.")
+        self.batch.watch.count()
         numbers = self._numbers.tolist()
         info = dict(zip(self._info, numbers, strict=False))
         for name in self._truths:

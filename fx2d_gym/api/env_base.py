@@ -144,6 +144,7 @@ class EnvBase:
         return self._pixels.space if self._pixels else observations, actions
 
     def _after_step(self, outputs: dict[str, Any]) -> dict[str, Any]:
+        self.batch.watch.count()
         if self._has_window:
             self._rendering.human.stepped()
         if pixels := self._pixels:

@@ -82,6 +82,7 @@ class Collector:
         sums = slice(self._sums.min(), self._sums.max() + 1)
         worlds.state[:, sums] = 0.0
         self._launch.run(self._buffer)
+        self.batch.watch.count(self._launch.ticks)
         offset, square = worlds.read(sums).sum(axis=0, dtype=float).reshape(2, -1) / len(self.records["reward"])
         inputs["centre"][:] = mean = inputs["centre"] + offset
         return mean, np.maximum(square - offset**2, 0.0)

@@ -15,7 +15,7 @@ entities:
   cushion:
     pose: [2, 0.1, 0]
     init_velocity: [0.3, -0.5, 0]
-    physics: {softness: 0.02, soft_mass: 1, creep: 0.5}
+    physics: {softness: 0.02, soft_mass: 1, softness_damping: 0.6, softness_impedance: [0.5, 0.9, 0.02], creep: 0.5}
     collision: {geometry: {capsule: [0.3, 0.1]}}
   log: {pose: [4.3, 0.32, 0], init_velocity: [1, -1, 0], collision: {geometry: {capsule: [0.2, 0.05]}, category: 2, mask: 2}}
   chassis: {pose: [3, 0.4, 0], physics: {mass: 3, inertia: 0.5, vel_damping: 0.2}}
@@ -29,6 +29,7 @@ entities:
   rod: {pose: [5.8, 2.2, 0], physics: {inertia: 0.1}}
   bucket: {pose: [7, 2, 0], init_velocity: [1, 0, 0], physics: {mass: 2}}
   weight: {pose: [8, 2, 0]}
+  puck: {pose: [11, 2, 0], init_velocity: [1, 0.5, 3], physics: {gravity_scale: 0, table_friction: 0.2}}
   bob: {pose: [9, 2, 0], init_velocity: [2, -1, 0]}
 joints:
   axle: {type: wheel, parent: chassis, child: wheel, control_mode: velocity, target: -9, pid: [0.5, 1, 0], max_effort: 3}

@@ -230,6 +230,7 @@ class Rollout:
             self._step_launch.select_ticks(tick, tick := tick + span)
             self._step_launch.run(buffer)
             span = max(1, int(span * min(4, SECONDS_BETWEEN_SIGNALS / (perf_counter() - began))))
+        self.batch.watch.count(self.steps)
 
     def _run_stepwise(self, buffer: Any) -> Any:
         function: Any = self._function

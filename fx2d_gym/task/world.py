@@ -51,6 +51,11 @@ class World(WorldAccess):
         return self.steps * self.dt
 
     @property
+    def substeps_taken(self) -> Value:
+        """How many substeps the last step took. The solver takes more than `substeps` where the motion needs them."""
+        return self.tape.load(self.task_model.model.slot("settings", 0, "substeps_taken"))
+
+    @property
     def gravity(self) -> Value:
         """The (x, y) of gravity, in m/s²."""
         return self.tape.load([self.task_model.model.slot("settings", 0, f"gravity_{axis}") for axis in "xy"])

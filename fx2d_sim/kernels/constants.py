@@ -12,7 +12,13 @@ REFERENCE_SIZE = 0.1
 LONGEST_SUBSTEP = 1e-3
 """s: the default substep. It resolves vibrations up to about 25 Hz, and faster ones refine it."""
 ENERGY_TOLERANCE = 0.005
-"""Ratio to the kinetic energy: the estimated error above which a substep is halved. It leaves room under 1%."""
+"""Ratio to the energy at stake: the estimated error above which a substep is halved. It leaves room under 1%."""
+ENERGY_MEMORY = 1.0
+"""s: the time constant with which a peak of kinetic energy is forgotten. It outlasts a swing's or a jump's pause."""
+ENERGY_LEAP = 10.0
+"""Ratio to the energy at stake: a world that has more after a substep that it cannot resolve has failed."""
+MOTOR_REACH = 0.05
+"""rad, or that share of REFERENCE_SIZE: the move whose work is at stake as soon as a motor pushes, even from rest."""
 BOUNCE_STRICTNESS = 16.0
 """Ratio: how much tighter that is in a mechanism's elastic bounce, which keeps the error of its instant for good."""
 DISSIPATION_TIME = 0.1
@@ -48,6 +54,10 @@ FINAL_SWEEPS = 4
 """Sweeps: the last of `SWEEPS`, which visit only contacts with static shapes. A corner has two or three."""
 EASY_MASS_RATIO = 10.0
 """Ratio: above it, the tolerance between free bodies tightens in proportion, as the sweeps slow down."""
+SLOW_SWEEP = 0.8
+"""Ratio to the last sweep's change: in a mechanism, a sweep that changes more has the tighter tolerance too."""
+HEAVIEST_WEIGHT = 100.0
+"""Ratio: the most by which that tightens it, so that it stays above rounding error."""
 SPEED_TOLERANCE = 0.02
 """m/s or rad/s, scaled: a sweep that changes no row by more is the last. In 1 ms that is a tenth of `SLOP`."""
 ACCELERATION_TOLERANCE = 4.0

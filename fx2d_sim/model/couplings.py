@@ -14,7 +14,7 @@ from fx2d_sim.spec.parts import FREE, WORLD, Blueprint, FrameKind, JointPart, Te
 def with_ropes(blueprint: Blueprint) -> Sequence[JointPart]:
     """Make each pulley a coupling of two free distance joints, which follow all the others.
 
-    A distance that a coupling weighs is a rope over a pulley, and gets a limit that keeps its end out of that.
+    A distance that a rigid coupling weighs is a rope over a pulley, and gets a limit that keeps its end out of that.
     """
     joints, expanded = blueprint.joints, list(blueprint.joints)
     for index, joint in enumerate(joints):
@@ -23,7 +23,8 @@ def with_ropes(blueprint: Blueprint) -> Sequence[JointPart]:
             expanded[index] = replace(joint, terms=terms)
             for body, anchor, ground in (joint.a, joint.anchor_a, pulley[0]), (joint.b, joint.anchor_b, pulley[1]):
                 expanded.append(JointPart(WORLD, body, ground, anchor, axes=(FREE,) * 3, frame=FrameKind.DISTANCE))
-    for index in {term.joint for joint in expanded for term in joint.terms if term.axis == 0}:
+    rigid = [joint for joint in expanded if joint.axes[0].locked or joint.axes[0].limited]
+    for index in {term.joint for joint in rigid for term in joint.terms if term.axis == 0}:
         rope, (span, *others) = expanded[index], expanded[index].axes
         if rope.frame is FrameKind.DISTANCE and not span.locked:
             ends = (blueprint.bodies[end] for end in (rope.a, rope.b) if end != WORLD)

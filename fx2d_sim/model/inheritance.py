@@ -64,7 +64,8 @@ def inherit_state(
         rows, old_rows = model.rows(state, section), old.rows(old_state, section)
         slots = slots_of(rows.dtype, fields)
         as_grid(rows)[now[:, None], slots] = as_grid(old_rows).take(before, axis=0)[:, slots]
-    model.rows(state, "settings")["refinement"] = old.rows(old_state, "settings")["refinement"]
+    for field in "refinement", "peak_energy":
+        model.rows(state, "settings")[field] = old.rows(old_state, "settings")[field]
     static = model.shared_rows("body_infos")["kind"] == STATIC
     for field in "vx", "vy", "spin":
         model.rows(state, "bodies")[field][static] = 0.0

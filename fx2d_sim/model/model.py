@@ -136,7 +136,8 @@ class Model:
             self.rows(self.initial, name)[:] = rows
         settings, pairs = self.rows(self.initial, "settings"), self.rows(self.initial, "pairs")
         sizes = scale_and_thickness(colliders, bodies, kinds == DYNAMIC)
-        settings[0] = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), *sizes, *[0] * 7)
+        given = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), *sizes)
+        parameters.as_grid(settings)[0, : len(given)] = given
         if self.fixed_pairs:
             pairs["shape_a"], pairs["shape_b"] = zip(*self.fixed_pairs, strict=True)
         parameters.write_motions(self.rows(self.initial, "bodies"), bodies)

@@ -123,8 +123,7 @@ def axis_info_of(axis: AxisPart, drivetrain: int, coupled: bool, curves: Mapping
     if axis.locked:
         return True, axis.compliance > 0, False, NO_MOTOR, False, NONE, NONE
     curve = curves.get(axis.limit_softness_impedance, NONE)
-    limited = axis.lower > -inf or axis.upper < inf
-    return False, False, limited, MODES[axis.mode], axis.wraps and not coupled, drivetrain, curve
+    return False, False, axis.limited, MODES[axis.mode], axis.wraps and not coupled, drivetrain, curve
 
 
 def frame_of(joint: JointPart) -> int:

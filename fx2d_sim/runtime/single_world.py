@@ -27,6 +27,10 @@ def default_substeps(dt: float) -> int:
     return max(ceil(dt / LONGEST_SUBSTEP - 1e-3), 1)
 
 
+class DivergenceError(ArithmeticError):
+    """A `Scene`'s motion has broken the laws that the solver keeps. It raises this at every step until it is reset."""
+
+
 class ContactReport(NamedTuple):
     shape_a: int
     shape_b: int
@@ -53,12 +57,12 @@ class SingleWorld:
         first, second, end = (model.slot("bodies", body, "rest_time") for body in (0, 1, len(model.first_shape)))
         self._rest_times = slice(first, end, second - first)
         self._memories = state, scratch, model.tables, lists
-        self._step: Callable[[float, int, int], bool] | None = None
+        self._step: Callable[[float, int, int], int] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_step": None}
 
-    def _bind_step(self) -> Callable[[float, int, int], bool]:
+    def _bind_step(self) -> Callable[[float, int, int], int]:
         """The machine code itself: numba's dispatcher would check the same four arrays' types at every step."""
         entry = single_world_entries.step()
         self._step = partial(entry.get_overload(entry.signatures[0]), *self._memories)
@@ -73,7 +77,12 @@ class SingleWorld:
 
     def step(self, dt: float, substeps: int, sweeps: int = SWEEPS) -> None:
         """May replace `model` and `state` with ones that have room for more pairs."""
-        while not (self._step or self._bind_step())(dt, substeps, sweeps):
+        while outcome := (self._step or self._bind_step())(dt, substeps, sweeps):
+            if outcome == single_world_entries.FAILED:
+                raise DivergenceError(
+                    "The solver has failed: the motion is too fast for its shortest substep, or is no longer finite. "
+                    "Look for a huge force, stiffness or ratio of masses, and then call `reset`."
+                )
             self._grow(2 * len(self.rows("pairs")) + 16)
 
     def measure(self) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 from numba import float32, float64, int32, intp
 
 from fx2d_sim.kernels.collision import overlap, rays
+from fx2d_sim.kernels.constants import UNCAPPED
+from fx2d_sim.kernels.data.kinematics import total_speed
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.lanes import first_lane, uniform
 from fx2d_sim.kernels.simd.records import viewer
@@ -14,6 +16,7 @@ from fx2d_sim.kernels.solver.step import step as take_step
 from fx2d_sim.kernels.solver.stepping import assembly, reset
 from fx2d_sim.runtime.cache import compiled
 
+NEEDS_ROOM, FAILED = 1, 2
 _view = viewer(World)
 
 
@@ -23,8 +26,12 @@ def _entry(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]
 
 
 @_entry(float32, intp, intp)
-def step(state: Any, scratch: Any, tables: Any, lists: Any, dt: float, substeps: int, sweeps: int) -> bool:
-    return take_step(_view(state, scratch, tables, lists), dt, substeps, sweeps, True)
+def step(state: Any, scratch: Any, tables: Any, lists: Any, dt: float, substeps: int, sweeps: int) -> int:
+    """Return 0 if the step was taken, NEEDS_ROOM if it was not, and else FAILED."""
+    w = _view(state, scratch, tables, lists)
+    if not take_step(w, dt, substeps, sweeps, True):
+        return NEEDS_ROOM
+    return 0 if first_lane(total_speed(w)) < UNCAPPED else FAILED
 
 
 @_entry()

@@ -96,6 +96,12 @@ class Scene(Queries):
         """Seconds stepped since it was made or reset."""
         return self._simulation.time
 
+    @property
+    def substeps_taken(self) -> int:
+        """How many substeps the last step took. The solver takes more than `substeps` where the motion needs them."""
+        table = self._simulation.latest
+        return 0 if table is None else int(table.state[table.world.model.slot("settings", 0, "substeps_taken")])
+
     def reset(self) -> None:
         """Return every body to the pose and velocity that it was added with.
 

@@ -141,6 +141,10 @@ class AxisPart:
     drivetrain: "DrivetrainPart | None" = None
     """None is an ideal drive, which costs the solver nothing."""
 
+    @property
+    def limited(self) -> bool:
+        return self.lower > -inf or self.upper < inf
+
 
 class DrivetrainPart(NamedTuple):
     dry_friction: float = 0.0

@@ -27,7 +27,7 @@ class DMSwimmerSwimmer6(DMTask):
     """
 
     dt = 0.03
-    substeps = 2
+    substeps = 3  # faster than fewer, at which the solver takes many steps twice
     ranges = {"hint": (0.0, 0.0)}
     camera = Camera(width=5.6)
 

@@ -8,7 +8,7 @@ from fx2d_sim.kernels.collision.filtering import describe_pair_kernel
 from fx2d_sim.kernels.constants import BOX_HORIZON, BOX_MARGIN, LARGE_BOX
 from fx2d_sim.kernels.data.scratch import Box
 from fx2d_sim.kernels.data.state import Body, Pair, Vertex
-from fx2d_sim.kernels.data.tables import HULL, NONE, STATIC
+from fx2d_sim.kernels.data.tables import HULL, NONE, STATIC, Failure
 from fx2d_sim.kernels.data.world import World, is_live, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, float32, floor, uniform, where
@@ -208,7 +208,7 @@ def find_pairs(w: World, h: float) -> bool:
     """Return false, with the state as it was, if `pairs` is too short and the caller can lengthen it.
 
     If it cannot, the boxes are fitted for this substep alone, and then the substep is refined. Only
-    shapes that lie on top of each other can still overfill the list, and static pairs are kept first.
+    shapes that lie on top of each other can still overfill the list, which is a failure. Static pairs are kept first.
     """
     capacity = len(w.pairs)
     _fit_boxes(w, h, float32(BOX_HORIZON))
@@ -224,6 +224,7 @@ def find_pairs(w: World, h: float) -> bool:
         for shape in range(len(w.boxes)):
             travel = (shape_speed(w, shape) + attempt.speculative_speed) * h
             attempt.too_fast = max(travel - 0.25 * w.settings[0].thickness, attempt.too_fast)
+        attempt.failure = Failure.TOO_MANY_PAIRS.value
         total = min(_list_pairs(w, capacity - (total - moving))[0], capacity)
     _carry_pairs(w, total)
     w.counts[0].pairs, w.settings[0].pair_count = total, total

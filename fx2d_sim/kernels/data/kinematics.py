@@ -1,5 +1,6 @@
 """Bodies' poses and velocities, for collision detection and the solver alike."""
 
+from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.scratch import Motion, Row, Shift
 from fx2d_sim.kernels.data.state import Body
 from fx2d_sim.kernels.data.tables import STATIC
@@ -31,6 +32,16 @@ def push(motion: Motion, x: Lanes, y: Lanes, torque: Lanes) -> None:
     motion.vx += motion.inverse_mass * x
     motion.vy += motion.inverse_mass * y
     motion.spin += motion.inverse_inertia * torque
+
+
+@kernel
+def total_speed(w: World) -> Lanes:
+    """Of all bodies. It is huge or NaN if the solver has failed."""
+    total = w.settings[0].failure * UNCAPPED
+    for i in range(len(w.bodies)):
+        body = w.bodies[i]
+        total += abs(body.vx) + abs(body.vy) + abs(body.spin) + (body.x + body.y + body.angle) * 0
+    return total
 
 
 @kernel

@@ -25,6 +25,9 @@ class Progress(Record):
     tolerance: Lanes
     pile_weight: Lanes
     """How much a change in a contact between free bodies counts."""
+    weight: Lanes
+    link_weight: Lanes
+    """How much any change counts now, and once a sweep has made little progress."""
     last_norm: Lanes
     """The squared length of the last sweep's change of impulses."""
     lagging: Lanes
@@ -32,6 +35,8 @@ class Progress(Record):
     last_correction: Lanes
     bouncing: Lanes
     """Positive where an impact may need its exact time in this substep."""
+    elasticity: Lanes
+    """The greatest of a mechanism's bounces in this substep."""
     start: Lanes
     """When the manifolds were found, from the substep's start: 0, or minus half a substep."""
 
@@ -57,10 +62,10 @@ class Attempt(Record):
     """1 while nothing has gone wrong in it."""
     speculative_speed: Lanes
     """The change of speed in a substep for which collision detection allows."""
-    error: Lanes
-    """Twice the substep's error in energy, as estimated from the joints."""
-    dissipation: Lanes
-    """Twice the energy that dampers and impacts have lately removed, beside which that error may not matter."""
+    stake: Lanes
+    """Twice the energy beside which an error counts."""
+    spin: Lanes
+    """Of the fastest link, at the start of the step."""
     work: Lanes
     """Twice what limits and dampers have done in the substep, beyond what the sweeps' residual explains."""
     surplus: Lanes
@@ -69,6 +74,8 @@ class Attempt(Record):
     """One over the substep, before any halving."""
     too_fast: Lanes
     """Positive if this step alone needs a shorter substep, as when a shape has turned too far for its manifold."""
+    failure: Lanes
+    """What the try leaves in `Settings`."""
     jolt: Lanes
     """The greatest change of a body's speed in the substep."""
     agitated: Lanes
@@ -115,6 +122,9 @@ class Load(Record):
     """Its inertia times STIFF_PHASE, and what its dampers hide."""
     spin_taken: Lanes
     """By the inertia that it has just been given."""
+    inertia_added: Lanes
+    energy_taken: Lanes
+    """That inertia, and its product with the spin squared."""
 
 
 class DragLag(Record):
@@ -123,6 +133,8 @@ class DragLag(Record):
     """Of the body's box in the world."""
     shares: Triple
     """Along the box, across it and in turning: how much of the other forces' change the drag is to take back."""
+    surprise: Triple
+    """By how much that change has differed from the last substep's."""
 
 
 class Jacobian(Record):
@@ -146,8 +158,8 @@ class JointRow(Record):
     compliance: Lanes
     drag: Lanes
     """The impulse that its damper takes from a unit of speed that lasts the whole substep."""
-    energy_error: Lanes
-    """Twice its spring's error in energy, for each unit of speed squared."""
+    drain: Lanes
+    """The same for the numerical damping of a spring that is too fast for the substep."""
 
 
 class Pivot(Record):
@@ -164,6 +176,9 @@ class Pivot(Record):
     """Entries (1,0), (2,0) and (2,1) of the same block."""
     rhs: Triple
     """The right-hand side of a forward substitution. It is zero between them."""
+    force_x: Lanes
+    force_y: Lanes
+    """After the solve, with those of its limits and motors."""
     capped: Lanes
     capped_x: Lanes
     capped_y: Lanes
@@ -297,6 +312,8 @@ class Contact(Record):
     stuck_inverse: Triple
     stuck_coupling: Lanes
     """The normal rows' inverses while sliding, and while friction holds."""
+    struck: Lanes
+    """Twice the energy that a mechanism's contact would remove if its impulse were an impact."""
     culled: Lanes
     """In a list that is culled: 1 while its shapes' boxes are apart."""
 

@@ -23,10 +23,17 @@ class Settings(Record):
     """Twice the work that limits and dampers have done since the last reset. Only a timing error makes it positive."""
     calm_time: Lanes
     """How long the motion has been slow enough for one halving less."""
+    peak_energy: Lanes
+    """Twice the greatest kinetic energy of late."""
+    culprit: Lanes
+    """The joint whose error was the greatest when the substep was last halved for good."""
     apart: Lanes
     """1 while joints that were found open are being closed, which position correction does."""
     halvings: Lanes
     """How many times the last step did halve its substep, which a sudden event can make more than `refinement`."""
+    substeps_taken: Lanes
+    failure: Lanes
+    """0, or the `Failure` of the first step since the last reset that broke a law."""
     pinned: Lanes
     """1 holds `refinement` as it is and tightens the sweeps, so that the step is a smooth function of the state."""
 

@@ -1,6 +1,6 @@
 """The integers that all worlds of a model share: what is joined to what, and in which order to solve it."""
 
-from enum import IntFlag, auto
+from enum import IntEnum, IntFlag, auto
 
 from fx2d_sim.kernels.simd.records import Record
 from fx2d_sim.spec.parts import BodyKind, FrameKind, ShapeKind
@@ -30,6 +30,14 @@ class Stage(IntFlag):
     REFINEMENT = auto()
     POSITION_CORRECTION = auto()
     MANIFOLD_REUSE = auto()
+
+
+class Failure(IntEnum):
+    """Why a world's motion can no longer be trusted."""
+
+    TOO_MANY_PAIRS = 1
+    TOO_FAST = 2
+    """The shortest substep did not resolve it, and its energy leapt."""
 
 
 class Options(Record):

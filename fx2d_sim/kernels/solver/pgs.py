@@ -12,6 +12,7 @@ from fx2d_sim.kernels.constants import (
     PLAIN_JOINTED_SWEEPS,
     PLAIN_SWEEPS,
     QUIET_SHARE,
+    SLOW_SWEEP,
     UNCAPPED,
 )
 from fx2d_sim.kernels.data.kinematics import contact_speeds
@@ -85,6 +86,7 @@ def _sweep_rows(w: World, limits: bool, backward: bool, static_only: bool, min_s
 @stage
 def _sweep(w: World, backward: bool, static_only: bool, min_status: float) -> None:
     progress = w.progress[0]
+    before = progress.largest_change
     progress.visited = progress.largest_change = 0.0
     if w.counts[0].rubbing and not backward:
         sweep_table(w)
@@ -95,7 +97,11 @@ def _sweep(w: World, backward: bool, static_only: bool, min_status: float) -> No
             _sweep_rows(w, False, backward, static_only, min_status)
     if w.counts[0].rubbing and backward:
         sweep_table(w)
-    progress.unconverged = where(progress.largest_change > progress.tolerance, 1.0, 0.0)
+    # Where a light link passes a heavy load on, each sweep changes little although much is left.
+    weight = where(progress.largest_change > before * SLOW_SWEEP, progress.link_weight, progress.weight)
+    goes_on = progress.largest_change * weight > progress.tolerance
+    progress.unconverged, progress.weight = where(goes_on, 1.0, 0.0), where(goes_on, weight, 1.0)
+    progress.largest_change = where(goes_on, progress.largest_change, UNCAPPED)
 
 
 @kernel
@@ -118,7 +124,7 @@ def iterate(w: World, min_status: float, sweeps: int) -> None:
         if vector_count(w) > 1 and anywhere(_unconverged(w)):
             for index in range(vector_count(w)):
                 _sweep_on(vector_of(w, index), min_status, sweep, sweeps, 0)
-    w.progress[0].unconverged = 0.0
+    w.progress[0].unconverged, w.progress[0].largest_change, w.progress[0].weight = 0.0, UNCAPPED, 1.0
 
 
 @stage

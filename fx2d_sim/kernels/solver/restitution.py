@@ -12,7 +12,7 @@ Source: Poisson's hypothesis as in Anitescu and Potra (1997), in the rounds of S
 "Reflections on simultaneous impact" (2012). docs/solver.md shows why e = 1 keeps the energy.
 """
 
-from fx2d_sim.kernels.constants import BOUNCE_STRICTNESS, FAR, IMPACT_ROUNDS, SIMULTANEOUS_GAP, TOUCHING_GAP
+from fx2d_sim.kernels.constants import FAR, IMPACT_ROUNDS, SIMULTANEOUS_GAP, TOUCHING_GAP
 from fx2d_sim.kernels.data.kinematics import contact_speeds, set_velocity, velocity
 from fx2d_sim.kernels.data.scratch import INACTIVE, LOADED, READY, WANTED, Motion
 from fx2d_sim.kernels.data.world import World, scaled
@@ -198,8 +198,7 @@ def report_bounces(w: World) -> None:
         pair.touching = where(struck, 1.0, pair.touching)
         if row.jointed:
             elasticity = max(where(struck, elasticity_of(w, row), 0.0), elasticity)
-    # A bounce that loses 1 - e² of its energy hides the error.
-    w.attempts[0].error *= 1.0 / max(1.0 - elasticity * elasticity, 1 / BOUNCE_STRICTNESS)
+    w.progress[0].elasticity = elasticity
 
 
 @stage

@@ -15,6 +15,7 @@ from fx2d_sim.kernels.simd.lanes import anywhere, float32, floor, uniform, where
 from fx2d_sim.kernels.solver.joints.jacobians import measure_joints
 from fx2d_sim.kernels.solver.position_correction import notice_open_joints
 from fx2d_sim.kernels.solver.stepping.checkpoint import back_up, restore, roll_back, save_checkpoint
+from fx2d_sim.kernels.solver.stepping.error_estimate import take_stock
 from fx2d_sim.kernels.solver.stepping.first_move import look_before_moving
 from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate_positions, invert_masses
 from fx2d_sim.kernels.solver.stepping.refinement import finest_level, judge_substep, keep_refinement
@@ -37,7 +38,7 @@ def _list_pairs(w: World, h: float) -> bool:
 
 
 @kernel
-def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, can_refine: bool) -> bool:
+def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, finest: int) -> bool:
     """Return false if `pairs` is too short. Stop early once no world's try is valid."""
     h, rate, share = float32(dt / substeps), float32(substeps / dt), float32(1 / substeps)
     period, half = max(int(min(rate * CORRECTION_INTERVAL, substeps)), 3), float32(h / 2)
@@ -61,7 +62,7 @@ def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, can_r
                 boxes_hold(w, h + half)
         correct = (substeps - 1 - substep) % period == 0
         solve_substep(w, h, rate, half if last else h, share, sweeps, renew, correct)
-        judge_substep(w, h, level, can_refine)
+        judge_substep(w, h, level, finest)
         if not anywhere(w.attempts[0].valid > 0.0):
             break
         integrate_positions(w, half if last else h)
@@ -79,6 +80,8 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
     attempt, settings, finest = w.attempts[0], w.settings[0], finest_level(w, dt / substeps)
     w.counts[0].can_grow, level = can_grow, 0
     list_live(w)
+    if len(w.nodes):
+        take_stock(w, dt)
     if anywhere((settings.apart > 0.0) | (settings.safe_time == 0.0)):
         notice_open_joints(w, float32(dt / substeps))
     attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
@@ -94,13 +97,14 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
             back_up(w)
         save_checkpoint(w)
         attempt.speculative_speed = attempt.wanted_speed
-        attempt.error = attempt.dissipation = attempt.too_fast = attempt.agitated = attempt.work = 0.0
-        attempt.surplus = settings.surplus
-        if not _try_step(w, dt, substeps << level, sweeps, level, level < finest):
+        attempt.too_fast = attempt.agitated = attempt.work = 0.0
+        attempt.surplus, attempt.failure = settings.surplus, settings.failure
+        if not _try_step(w, dt, substeps << level, sweeps, level, finest):
             roll_back(w, attempt.running > 0.0)
             return False
         settings.safe_time = where(attempt.valid > 0.0, attempt.safe_time, settings.safe_time)
         settings.surplus = where(attempt.valid > 0.0, attempt.surplus, settings.surplus)
+        settings.failure = where(attempt.valid > 0.0, attempt.failure, settings.failure)
         attempt.substeps = where(attempt.valid > 0.0, float32(substeps << level), attempt.substeps)
         attempt.agitated = where(attempt.valid > 0.0, attempt.agitated, agitated)
         if anywhere(attempt.running > attempt.valid):

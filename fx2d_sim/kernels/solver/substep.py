@@ -7,7 +7,7 @@ velocity-level time stepping of Stewart and Trinkle (1996), in maximal coordinat
 """
 
 from fx2d_sim.kernels.collision.manifolds import find_contacts
-from fx2d_sim.kernels.constants import ACCELERATION_TOLERANCE, LOOP_COMPLIANCE, SPEED_TOLERANCE
+from fx2d_sim.kernels.constants import ACCELERATION_TOLERANCE, LOOP_COMPLIANCE, SPEED_TOLERANCE, UNCAPPED
 from fx2d_sim.kernels.data.tables import Stage
 from fx2d_sim.kernels.data.world import World, enabled, scaled, tightened
 from fx2d_sim.kernels.simd.compiling import kernel, stage
@@ -50,7 +50,7 @@ def solve_substep(
     """Leave the new velocities in the bodies, and in `motions` what to add to their move, which lasts `drift`."""
     progress, counts = w.progress[0], w.counts[0]
     lagging, early = add_stabilising_inertia(w, h), where(progress.start < 0.0, 1.0, 0.0)
-    progress.bouncing = early
+    progress.bouncing, progress.largest_change, progress.weight = early, UNCAPPED, 1.0
     find_contacts(w, h, renew or not enabled(w, Stage.MANIFOLD_REUSE.value), early)
     if len(w.drags):
         find_drag(w, h)

@@ -3,12 +3,13 @@
 from typing import Any
 
 from fx2d_sim.kernels.collision.rays import cast_ray
+from fx2d_sim.kernels.data.kinematics import total_speed
 from fx2d_sim.kernels.data.tables import NONE
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.addresses import floats_at, read_column, words_at, write_column, write_flags
 from fx2d_sim.kernels.simd.compiling import kernel
 from fx2d_sim.kernels.simd.elementary import arctan2, exp, hashed, log, tanh
-from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, floor, rounded, sqrt, uniform, where
+from fx2d_sim.kernels.simd.lanes import anywhere, first_lane, floor, rounded, sqrt, uniform, where
 from fx2d_sim.kernels.simd.records import gather
 from fx2d_sim.kernels.simd.trig import sin_cos, wrap
 from fx2d_sim.kernels.simd.vectors import vector_count, vector_of
@@ -17,15 +18,6 @@ from fx2d_sim.kernels.solver.stepping.reset import forget, measure, place
 from fx2d_sim.kernels.vm.arithmetic import floor_divide, maximum, minimum, power, remainder
 from fx2d_sim.kernels.vm.contacts import add_reports, keep_reports, list_contacts, show_contact
 from fx2d_sim.kernels.vm.operations import WORDS, Job, Op, Port
-
-
-@kernel
-def _total_speed(w: World) -> Lanes:
-    total = uniform(w, 0.0)
-    for i in range(len(w.bodies)):
-        body = w.bodies[i]
-        total += abs(body.vx) + abs(body.vy) + abs(body.spin) + (body.x + body.y + body.angle) * 0
-    return total
 
 
 @kernel
@@ -149,7 +141,10 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
                 break
         elif op in (Op.STEP.value, Op.RESUME.value):
             kept = keep_reports(w) if op == Op.RESUME else 0
+            taken = w.settings[0].substeps_taken
             step(w, first_lane(r[a]), b + 0, c + 0, False)
+            if op == Op.RESUME:
+                w.settings[0].substeps_taken += taken
             if kept:
                 add_reports(w, kept)
         elif op in (Op.PLACE.value, Op.FORGET.value):
@@ -157,7 +152,7 @@ def interpret(w: World, job: Any, outputs: int, world: int) -> None:
         elif op == Op.MEASURE:
             measure(w)
         elif op == Op.TOTAL_SPEED:
-            r[to] = _total_speed(w)
+            r[to] = total_speed(w)
         elif op == Op.RAY:
             x, y, dx, dy, reach = r[code[a + 1]], r[code[a + 2]], r[code[a + 3]], r[code[a + 4]], r[code[a + 5]]
             r[to], r[0], r[1], r[2] = cast_ray(w, x, y, dx, dy, reach, b + 0)

@@ -107,6 +107,7 @@ CASES = {
     "observation_bias": (0.1, {}),
     "observation_resolution": (0.1, {}),
     "conditions": ({"action_delay": 0.5}, {}),
+    "vary": ({"left.mass": (2.0, 3.0)}, {}),
     "action_delay": (1, {}),
     "observation_delay": (1, {}),
     "push": (1.0, {}),
@@ -120,6 +121,7 @@ ELSEWHERE = {
     "threads": "changes no result, by design: test_vector_env.py",
     "device": "changes no result, by design: test_gpu.py",
     "num_envs": "every test of a batch",
+    "import_options": "only a task whose scene is a model takes it",
     "draggable": "test_view.py",
     "ends_in_success": "only reports read it: test_compare.py",
     "units": "only reports read it: test_compare.py",
@@ -141,7 +143,7 @@ def outcome(task, **options):
 
 def documented():
     """The names in the first column of each table of keywords and attributes."""
-    pages = "\n".join((DOCS / page).read_text() for page in ("environments.md", "own-tasks.md"))
+    pages = "\n".join((DOCS / page).read_text() for page in ("details/environments.md", "details/tasks.md"))
     tables = re.findall(r"^\| (?:Keyword|Attribute) \|.*\n((?:\|.*\n)+)", pages, re.MULTILINE)
     return {
         name for table in tables for row in table.splitlines() for name in re.findall(r"`(\w+)`", row.split("|")[1])

@@ -96,7 +96,11 @@ def warm_start_contacts(w: World, h: float, impact_share: Lanes) -> None:
         impulse = last
         if row.jointed:
             contact.impact_impulse = scale(contact.impulse, impact_share)
-            last = choose(contact.impulse[0] + contact.impulse[1] > 0.0, (zero, zero, zero), last)
+            last = choose(
+                (contact.impulse[0] + contact.impulse[1] > 0.0) & (w.progress[0].link_weight == 1.0),
+                (zero, zero, zero),
+                last,
+            )
             impulse = add(last, contact.impact_impulse)
         contact.impulse = last
         push_contact(w, row, impulse)
@@ -171,7 +175,7 @@ def finish_contacts(w: World, h: float, rate: float, drift: float) -> None:
             if row.jointed:
                 impulse = add(impulse, contact.impact_impulse)
                 load = impulse[0] + impulse[1]
-                attempt.dissipation += where(load > 0.0, load * load * contact.point[0], 0.0)
+                contact.struck = where(load > 0.0, load * load * contact.point[0], 0.0)
             pair.impulse = add(pair.impulse, impulse)
             touching = max(touching, impulse[0] + impulse[1])
         pair.touching = max(where(touching > 0.0, contact.near, 0.0), pair.touching)

@@ -13,7 +13,7 @@ Each law falls as the speed rises, so clamping one after the other solves them a
 backlash of Nordin and Gutman, "Controlling mechanical systems with backlash" (2002), and Coulomb's law.
 """
 
-from fx2d_sim.kernels.constants import DISSIPATION_TIME, LIGHTEST_ROTOR, UNCAPPED
+from fx2d_sim.kernels.constants import LIGHTEST_ROTOR, UNCAPPED
 from fx2d_sim.kernels.data.scratch import DrivetrainRow, JointRow, Row
 from fx2d_sim.kernels.data.tables import EFFORT, NO_MOTOR, NONE
 from fx2d_sim.kernels.data.world import World
@@ -103,7 +103,7 @@ def solve_drivetrain(w: World, axis_row: Row, speed: Lanes, active: Mask) -> Lan
 @stage
 def finish_drivetrain(w: World, n: int, k: int, rate: float, speed: Lanes) -> None:
     """Keep the rotor's speed, and move the lag on. `speed` is the joint's new one."""
-    index, limit, attempt = w.axis_infos[3 * n + k].drivetrain, w.limits[3 * n + k], w.attempts[0]
+    index, limit = w.axis_infos[3 * n + k].drivetrain, w.limits[3 * n + k]
     train, row = w.drivetrains[index], w.drivetrain_rows[index]
     train.force = limit.motor_impulse * rate + 0.0
     train.rotor_slip = clamp(row.free_speed - speed, row.min_slip, row.max_slip) + 0.0
@@ -111,4 +111,3 @@ def finish_drivetrain(w: World, n: int, k: int, rate: float, speed: Lanes) -> No
     command = clamp(asked, -limit.cap, limit.cap) * rate
     train.lagged_effort = command + (train.lagged_effort - command) * relaxation(train.motor_lag * rate)[0] + 0.0
     row.saturated = where(limit.cap > 0.0, max(row.saturated, abs(asked) - limit.cap), 0.0)
-    attempt.dissipation += abs(row.friction_impulse * speed) * (rate * (2 * DISSIPATION_TIME))

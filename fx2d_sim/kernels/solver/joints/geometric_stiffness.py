@@ -10,7 +10,7 @@ An armature keeps its own momentum meanwhile: it resists the change from its spe
 Source: Andrews, Teichmann and Kry, "Geometric stiffness for real-time constrained multibody dynamics", 2017.
 """
 
-from fx2d_sim.kernels.constants import CURVATURE_GAIN, DRAIN_TIME, STABILITY_MARGIN
+from fx2d_sim.kernels.constants import CURVATURE_GAIN, STABILITY_MARGIN
 from fx2d_sim.kernels.data.tables import Stage
 from fx2d_sim.kernels.data.world import World, enabled
 from fx2d_sim.kernels.simd.compiling import stage
@@ -33,14 +33,13 @@ def add_stabilising_inertia(w: World, h: float) -> Lanes:
         turning = body.inertia * body.spin * body.spin * (h * h)
         lagging = max(max(abs(stiffening), turning) * load.drift_factor, lagging)
         lagging = max(where(stiffening > load.stiff_from, CURVATURE_GAIN, 0.0), lagging)
-        load.spin_taken = 0.0
+        load.spin_taken = load.energy_taken = 0.0
         if anywhere(extra + body.extra_inertia > 0.0):
             inverse, spin = 1.0 / (load.inertia + extra), body.spin
             body.spin *= where(extra > body.extra_inertia, (load.inertia + body.extra_inertia) * inverse, 1.0)
             load.spin_taken, w.counts[0].slowed = spin - body.spin, True
-            # What grows must shrink again. An impact does that once, but under a lasting tension the loss adds up.
-            repeats = where(body.extra_inertia > 0.0, float32(DRAIN_TIME / h), 1.0)
-            w.attempts[0].error += max(extra - body.extra_inertia, 0.0) * body.spin * body.spin * (2.0 * repeats)
+            load.inertia_added = max(extra - body.extra_inertia, 0.0)
+            load.energy_taken = load.inertia_added * body.spin * body.spin
             body.extra_inertia, w.motions[index].inverse_inertia = extra, inverse
         body.tension = 0.0
     return lagging

@@ -16,13 +16,12 @@ from fx2d_sim.kernels.constants import (
     ARMATURE_CURVATURE,
     CLOSING_SPEED,
     CURVATURE_GAIN,
-    DISSIPATION_TIME,
-    DRAIN_TIME,
-    ENERGY_TOLERANCE,
     FAR,
     FREE_COMPLIANCE,
     MOTOR_HEADROOM,
+    OPEN_GAP,
     PINNED_SLOP,
+    SLOP,
     SPEED_TOLERANCE,
     UNCAPPED,
 )
@@ -30,7 +29,6 @@ from fx2d_sim.kernels.data.scratch import JointRow, Limit
 from fx2d_sim.kernels.data.state import Axis
 from fx2d_sim.kernels.data.tables import (
     ANGLE,
-    DISTANCE,
     EFFORT,
     NO_MOTOR,
     NONE,
@@ -50,7 +48,6 @@ from fx2d_sim.kernels.solver.joints.drivetrain import feel_rotor, finish_drivetr
 from fx2d_sim.kernels.solver.joints.force_laws import motor_law, rigid_bias, soft_bias, soft_spring, spring_law
 from fx2d_sim.kernels.solver.joints.geometric_stiffness import speed_taken
 from fx2d_sim.kernels.solver.joints.jacobians import (
-    coupling_curvature,
     curvature_behind,
     holds,
     linearise_joint,
@@ -125,8 +122,7 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     gains, error = (axis.stiffness, axis.damping, armature), axis.rest - joint_row.position
     drive, impedance = spring_law(gains, error, joint_row.speed, joint_row.inverse_mass, degree, h)
     joint_row.drag, spring = axis.damping * h, axis.stiffness * (h * h)
-    drain = max(impedance - armature - spring * (1 / 12) - 2.0 * joint_row.drag, 0.0)
-    joint_row.energy_error = spring * 0.25 + drain * (DRAIN_TIME * rate) - armature * ENERGY_TOLERANCE
+    joint_row.drain = max(impedance - armature - spring * (1 / 12) - 2.0 * joint_row.drag, 0.0)
     if w.counts[0].slowed:
         drive += armature * speed_taken(w, n, k)
     bend = uniform(w, 0.0)
@@ -224,12 +220,17 @@ def _integrate(axis: Axis, error: Lanes, h: float, saturated: Mask) -> None:
 
 
 @kernel
-def _limit_work(w: World, n: int, k: int) -> tuple[Lanes, Lanes]:
+def _limit_work(w: World, n: int, k: int, h: float) -> tuple[Lanes, Lanes]:
     """Return λ (u + u') and |λ|, or zeros for a springy limit, which may give back what it stored."""
     axis, limit, row = w.axes[3 * w.nodes[n].joint + k], w.limits[3 * n + k], w.joint_rows[3 * n + k]
     impulse = limit.committed_impulse + limit.limit_impulse + limit.impact_impulse
     impulse = where(axis.limit_compliance + axis.limit_softness > 0.0, 0.0, impulse)
     speed = limit_speed(w, n, k, w.bodies)
+    if anywhere(w.progress[0].link_weight > 1.0):  # A shorter substep leaves the sweeps less to do.
+        stretch = max(axis.lower - row.position, row.position - axis.upper) - scaled(w, OPEN_GAP)
+        yielding = max(limit.min_speed - speed, speed - limit.max_speed) * h - scaled(w, SLOP)
+        failed = (w.progress[0].link_weight > 1.0) & (abs(impulse) > 0.0)
+        w.attempts[0].too_fast = max(where(failed, min(stretch, yielding), 0.0), w.attempts[0].too_fast)
     return impulse * (row.speed + speed), abs(impulse)
 
 
@@ -263,7 +264,7 @@ def _finish_motor(w: World, n: int, k: int, h: float, rate: float, share: float,
 @stage
 def finish_joints(w: World, h: float, rate: float, share: float) -> None:
     """Update the PIDs, the tensions and the reports. `share` is this substep's part of the step."""
-    energy_error = dissipation = work = load = uniform(w, 0.0)
+    work = load = uniform(w, 0.0)
     for n in range(len(w.nodes)):
         node = w.nodes[n]
         joint, live = w.joints[node.joint], _is_live(w, n)
@@ -274,25 +275,15 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
             if not info.locked:
                 row = w.joint_rows[3 * n + k]
                 speed = row.bias - row.compliance * w.pivots[n].impulse[k]
-                energy_error += row.energy_error * speed * speed
-                dissipation += axis.damping * speed * speed * (2 * DISSIPATION_TIME)
                 work -= row.drag * 0.5 * (speed + row.speed) * (speed + row.speed)
             if info.limited:
-                stopping = limit.limit_impulse + limit.impact_impulse
-                dissipation += abs(stopping * w.joint_rows[3 * n + k].speed)
-                limit_work, limit_load = _limit_work(w, n, k)
+                limit_work, limit_load = _limit_work(w, n, k, h)
                 work, load = work + limit_work, load + limit_load
                 axis.limit_force = (limit.committed_impulse + limit.limit_impulse) * rate + 0.0
                 force += axis.limit_force + limit.impact_impulse * rate
             if info.mode != NO_MOTOR or info.drivetrain != NONE:
                 force += _finish_motor(w, n, k, h, rate, share, live) * rate
-        bending = force_x * w.joint_rows[3 * n].curvature + force_y * w.joint_rows[3 * n + 1].curvature
-        if node.frame == SUM:  # its terms' errors cancel only for an instant
-            bending = force_x * coupling_curvature(w, n, True)
-        energy_error += abs(bending) * (h * 0.5)
-        if node.frame == DISTANCE:  # its force turns right round where its ends pass each other
-            along = w.joint_rows[3 * n]
-            energy_error += abs(force_x) * max(abs(along.speed) * (2 * h) - along.position, 0.0) * 2.0
+        w.pivots[n].force_x, w.pivots[n].force_y = force_x, force_y
         _add_tension(w, n, force_x, force_y)
         for t in range(node.first_term, node.last_term):
             _add_tension(w, t, force_x, force_y)
@@ -301,7 +292,5 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
         joint.reaction = add_scaled(joint.reaction, (x, y, force), where(live, share, 0.0))
         broken = (x * x + y * y > joint.break_force * joint.break_force) | (abs(force) > joint.break_torque)
         joint.active = where(broken, 0.0, joint.active)
-    w.attempts[0].error += energy_error
-    w.attempts[0].dissipation += dissipation
     w.attempts[0].surplus += work
     w.attempts[0].work = work - load * scaled(w, 2 * SPEED_TOLERANCE)

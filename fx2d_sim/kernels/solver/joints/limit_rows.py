@@ -142,7 +142,9 @@ def prepare_limits(w: World, rate: float) -> None:
 
 @stage
 def warm_start_limits(w: World, h: float, impact_share: Lanes) -> None:
-    """Keep the share `impact_share` of each impulse so far, and go on from the last force where there was none."""
+    """Keep the share `impact_share` of each impulse so far, and go on from the last force where there was none.
+
+    Under a great ratio of masses it always does, since the sweeps could not find that force again."""
     for index in range(w.counts[0].limits):
         row = w.limit_rows[index]
         if row.response != READY:
@@ -155,7 +157,8 @@ def warm_start_limits(w: World, h: float, impact_share: Lanes) -> None:
             impulse = limit.motor_impulse = clamp(axis.motor_force * h, -limit.cap, limit.cap)
         if info.limited:
             limit.impact_impulse = limit.limit_impulse * impact_share
-            limit.limit_impulse = where(limit.limit_impulse == 0.0, axis.limit_force * h, 0.0)
+            steady = (limit.limit_impulse == 0.0) | (w.progress[0].link_weight > 1.0)
+            limit.limit_impulse = where(steady, axis.limit_force * h, 0.0)
             impulse += limit.limit_impulse + limit.impact_impulse
         push_limit(w, row, impulse)
 

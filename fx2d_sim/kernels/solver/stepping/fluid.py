@@ -11,11 +11,10 @@ and a light fin on a heavy body feels all of it, though x substeps late: what th
 the substep is refined. Source: MuJoCo's inertia-box model, and exponential integration.
 """
 
-from fx2d_sim.kernels.constants import UNCAPPED
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Lanes, Triple, uniform, where
+from fx2d_sim.kernels.simd.lanes import Lanes, where
 from fx2d_sim.kernels.simd.triples import rotate, subtract, unrotate
 from fx2d_sim.kernels.solver.joints.force_laws import relaxation
 
@@ -48,27 +47,11 @@ def find_drag(w: World, h: float) -> None:
         w.drag_lags[mover].shares, w.drag_lags[mover].cos, w.drag_lags[mover].sin = (along, across, turning), cos, sin
 
 
-@kernel
-def _lag_error(w: World, mover: int, surprise: Triple) -> Lanes:
-    """Twice the work that the drag missed, since Δ was not the last substep's. It takes 1 / (1 - share) to catch up."""
-    body, lag = w.bodies[w.movers[mover]], w.drag_lags[mover]
-    (u, v), (du, dv) = (
-        unrotate(lag.cos, lag.sin, body.vx, body.vy),
-        unrotate(lag.cos, lag.sin, surprise[0], surprise[1]),
-    )
-    inertia, total = where(body.inertia < UNCAPPED, body.inertia, 0.0), uniform(w, 0.0)
-    works = body.mass * u * du, body.mass * v * dv, inertia * body.spin * surprise[2]
-    for k in range(3):
-        total += abs(works[k]) * lag.shares[k] / max(1.0 - lag.shares[k], 1e-6)
-    return 2.0 * total
-
-
 @stage
 def note_forced_change(w: World) -> None:
     """While `motions` holds the new velocities and the bodies their old ones."""
     for mover in range(len(w.drags)):
         change = subtract(velocity(w.motions[w.movers[mover]]), velocity(w.bodies[w.movers[mover]]))
         x, y, spin = subtract(change, velocity(w.drag_changes[mover]))
-        if w.body_infos[w.movers[mover]].first_node < len(w.nodes):
-            w.attempts[0].error += _lag_error(w, mover, subtract((x, y, spin), w.drags[mover].forced))
+        w.drag_lags[mover].surprise = subtract((x, y, spin), w.drags[mover].forced)
         w.drags[mover].forced = x + 0.0, y + 0.0, spin + 0.0

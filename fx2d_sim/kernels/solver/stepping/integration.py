@@ -8,7 +8,15 @@ The divisor is exp(c h) to second order, for damping c. Source: the leapfrog for
 
 from math import pi
 
-from fx2d_sim.kernels.constants import DRIFT_PHASE, EASY_MASS_RATIO, LIGHTEST_LINK, PILE_WEIGHT, STIFF_PHASE, UNCAPPED
+from fx2d_sim.kernels.constants import (
+    DRIFT_PHASE,
+    EASY_MASS_RATIO,
+    HEAVIEST_WEIGHT,
+    LIGHTEST_LINK,
+    PILE_WEIGHT,
+    STIFF_PHASE,
+    UNCAPPED,
+)
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.state import Body
@@ -32,7 +40,9 @@ def invert_masses(w: World) -> None:
             motion.inverse_mass, motion.inverse_inertia = 1.0 / body.mass, 1.0 / body.inertia
             on = w.frames[index].enabled if len(w.live) else uniform(w, 1.0)
             lightest, heaviest = max(lightest, motion.inverse_mass * on), max(heaviest, body.mass * on)
-    w.progress[0].pile_weight = max(lightest * heaviest * (PILE_WEIGHT / EASY_MASS_RATIO), PILE_WEIGHT)
+    progress = w.progress[0]
+    progress.pile_weight = max(lightest * heaviest * (PILE_WEIGHT / EASY_MASS_RATIO), PILE_WEIGHT)
+    progress.link_weight = min(progress.pile_weight * (1 / PILE_WEIGHT), HEAVIEST_WEIGHT if len(w.nodes) else 1.0)
 
 
 @stage

@@ -1,39 +1,29 @@
 """Halve the substep, world by world, until it resolves the motion.
 
-The leapfrog rule keeps an energy that differs from the true one by about
-
-    error = (h² / 8) vᵀ K v = Σ |f·κ| h / 4 + Σ k (h u)² / 8
-
-over the joints' forces f and springs k. A substep resolves the motion if that is under ENERGY_TOLERANCE
-of the kinetic energy, or under what dampers and impacts are removing anyway. If it does not, the step
-is tried again at half the substep. That substep is then kept, since the error stays bounded only at a
-constant one. Three things refine their own step alone: a shape that turns too far for its manifold, a
-contact that is left deep, and a limit that does work which no damper or impact has paid for.
-
-Source: step-size control by rejection, and the modified energy of Hairer, Lubich and Wanner,
-"Geometric Numerical Integration". docs/solver.md derives the estimate.
+If error_estimate.py finds that it did not, the step is tried again at the substep which the error calls for. That
+substep is then kept, since the error stays bounded only at a constant one. Three things refine their own step alone:
+a shape that turns too far for its manifold, a contact that is left deep, and a limit that does work which no damper or
+impact has paid for. Source: step-size control by rejection.
 """
 
 from fx2d_sim.kernels.constants import (
-    CALM_ERROR,
     CALM_KEPT,
     CALM_SUBSTEPS,
     CALM_TIME,
-    CALM_TURN,
+    ENERGY_LEAP,
     ENERGY_TOLERANCE,
     FAR,
-    LONGEST_TURN,
     MAX_SINKING,
     SHORTEST_SUBSTEP,
-    STILL_TURN,
     UNCAPPED,
 )
 from fx2d_sim.kernels.data.kinematics import offset
-from fx2d_sim.kernels.data.tables import DYNAMIC, Stage
+from fx2d_sim.kernels.data.tables import DYNAMIC, Failure, Stage
 from fx2d_sim.kernels.data.world import World, enabled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, uniform, where
 from fx2d_sim.kernels.solver.joints.geometric_stiffness import lacking_inertia
+from fx2d_sim.kernels.solver.stepping.error_estimate import excess_error, twice_kinetic_energy
 
 
 @kernel
@@ -42,19 +32,6 @@ def finest_level(w: World, h: float) -> int:
     while h >= SHORTEST_SUBSTEP * (2 << level) and enabled(w, Stage.REFINEMENT.value):
         level += 1
     return level
-
-
-@stage
-def _twice_kinetic_energy(w: World) -> Lanes:
-    """With a floor for each link under tension, below which its motion is rounding error."""
-    total = uniform(w, 0.0)
-    for mover in range(w.counts[0].movers):
-        if w.body_infos[w.live_movers[mover]].kind == DYNAMIC:
-            body = w.bodies[w.live_movers[mover]]
-            turning = where(body.inertia < UNCAPPED, body.inertia * body.spin * body.spin, 0.0)
-            total += body.mass * (body.vx * body.vx + body.vy * body.vy) + turning
-            total += abs(body.tension) * (STILL_TURN**2 / 4 / ENERGY_TOLERANCE)
-    return total
 
 
 @stage
@@ -70,21 +47,17 @@ def _potential_range(w: World) -> Lanes:
     return mass * height
 
 
-@kernel
-def _unresolved(w: World, h: float, level: int) -> Lanes:
-    """Positive where the error in energy, or a link's turn, is too great. Also notes where it nearly is."""
-    attempt, spin = w.attempts[0], uniform(w, 0.0)
-    for mover in range(w.counts[0].movers if len(w.nodes) else 0):
-        info = w.body_infos[w.live_movers[mover]]
-        if info.first_end < info.last_end:
-            spin = max(abs(w.bodies[w.live_movers[mover]].spin), spin)
-    excess, overturn = attempt.error - attempt.dissipation, spin * h - LONGEST_TURN
-    if level or anywhere(excess > 0.0):
-        allowed = attempt.dissipation + _twice_kinetic_energy(w) * ENERGY_TOLERANCE
-        excess = attempt.error - allowed
-        agitated = max(attempt.error * CALM_ERROR - allowed, spin * (CALM_TURN * h) - LONGEST_TURN)
-        attempt.agitated = where(agitated > 0.0, 1.0, attempt.agitated)
-    return max(excess, overturn)
+@stage
+def _stored_energy(w: World) -> Lanes:
+    """Twice what weights and springs could have released since the last step."""
+    total = 2.0 * _potential_range(w)
+    for index in range(len(w.axes)):
+        total += (
+            w.axes[index].stiffness
+            * (w.axes[index].position - w.axes[index].rest)
+            * (w.axes[index].position - w.axes[index].rest)
+        )
+    return total
 
 
 @kernel
@@ -92,40 +65,59 @@ def _check_limit_work(w: World) -> None:
     attempt = w.attempts[0]
     if anywhere(min(attempt.work, attempt.surplus) > 0.0):
         unpaid = min(
-            attempt.work, attempt.surplus - (_twice_kinetic_energy(w) + 2.0 * _potential_range(w)) * ENERGY_TOLERANCE
+            attempt.work, attempt.surplus - (twice_kinetic_energy(w) + 2.0 * _potential_range(w)) * ENERGY_TOLERANCE
         )
         attempt.too_fast = max(unpaid, attempt.too_fast)
 
 
 @stage
-def judge_substep(w: World, h: float, level: int, can_refine: bool) -> None:
+def judge_substep(w: World, h: float, level: int, finest: int) -> None:
     """End the try in the worlds that the substep just solved did not resolve, and say how to try next."""
-    attempt, settings, unresolved = w.attempts[0], w.settings[0], _unresolved(w, h, level)
+    attempt, settings = w.attempts[0], w.settings[0]
+    excess = excess_error(w, h, level) if len(w.nodes) else uniform(w, 0.0)
     _check_limit_work(w)
     surprise = (attempt.jolt - attempt.speculative_speed) * h - settings.thickness * MAX_SINKING
-    if anywhere(max(max(unresolved, attempt.too_fast), surprise) > 0.0):
+    if anywhere(max(max(excess - 1.0, attempt.too_fast), surprise) > 0.0):
         # A world that has diverged is past help, and would hold up its block.
         valid = attempt.valid > 0.0
-        refines = (uniform(w, can_refine) > settings.pinned) & (_twice_kinetic_energy(w) < UNCAPPED)
-        lasting = valid & refines & (unresolved > 0.0)
+        refines = (uniform(w, level < finest) > settings.pinned) & (twice_kinetic_energy(w) < UNCAPPED)
+        if level == finest:
+            leapt = (excess > 1.0) & (twice_kinetic_energy(w) > (attempt.stake + _stored_energy(w)) * ENERGY_LEAP)
+            attempt.failure = where(leapt & (attempt.failure == 0.0), Failure.TOO_FAST.value, attempt.failure)
+        lasting = valid & refines & (excess > 1.0)
         finer = lasting | (valid & refines & (attempt.too_fast > 0.0))
         wider = valid & (surprise > 0.0) & (attempt.jolt < FAR)
         attempt.level += where(finer, 1.0, 0.0)
         attempt.refinement = where(lasting, attempt.level, attempt.refinement)
         attempt.wanted_speed = where(wider, 2.0 * attempt.jolt, attempt.wanted_speed)
         attempt.valid = where(finer | wider, 0.0, attempt.valid)
-    attempt.error = attempt.dissipation = attempt.too_fast = attempt.work = 0.0
+    attempt.too_fast = attempt.work = 0.0
+
+
+@stage
+def _turnover(w: World, dt: float) -> Lanes:
+    """What motors and dampers move in a step, as a share of the energy at stake."""
+    power = uniform(w, 0.0)
+    for index in range(len(w.axis_infos)):
+        axis = w.axes[3 * w.nodes[index // 3].joint + index % 3]
+        power += abs(axis.effort * axis.speed) + axis.damping * axis.speed * axis.speed
+    return power * (2 * dt) / (w.attempts[0].stake + 1e-30)
 
 
 @kernel
 def keep_refinement(w: World, dt: float) -> None:
-    """After the last try. A world that has long been calm doubles its substep."""
+    """After the last try. A world that has long been calm doubles its substep.
+
+    Each change of substep shifts the energy a little, which counts for nothing once all of that has been replaced."""
     attempt, settings = w.attempts[0], w.settings[0]
     calm = (attempt.refinement > 0.0) & (attempt.agitated == 0.0) & (attempt.refinement == settings.refinement)
-    calm_time = where(calm, settings.calm_time + max(attempt.substeps * (CALM_TIME / CALM_SUBSTEPS), dt), 0.0)
+    passed = max(attempt.substeps * (CALM_TIME / CALM_SUBSTEPS), dt)
+    if anywhere(calm):
+        passed += _turnover(w, dt) * CALM_TIME
+    calm_time = where(calm, settings.calm_time + passed, 0.0)
     doubles = (calm_time >= CALM_TIME) & (settings.pinned == 0.0)
     if anywhere(doubles):  # a link at rest under a great load is calm, and would ring at the longer substep
         doubles = doubles & (lacking_inertia(w, 2 * dt / attempt.substeps) == 0.0)
-    settings.halvings = attempt.level
+    settings.halvings, settings.substeps_taken = attempt.level, attempt.substeps
     settings.refinement = attempt.refinement - where(doubles, 1.0, 0.0)
     settings.calm_time = where(doubles, CALM_TIME * CALM_KEPT, calm_time)

@@ -76,6 +76,11 @@ def forget(w: World, mask: Mask) -> None:
     settings.surplus, settings.halvings, settings.apart = choose(
         mask, zeros, (settings.surplus, settings.halvings, settings.apart)
     )
+    settings.failure, settings.substeps_taken = (
+        where(mask, 0.0, settings.failure),
+        where(mask, 0.0, settings.substeps_taken),
+    )
+    settings.peak_energy, settings.culprit = where(mask, 0.0, settings.peak_energy), where(mask, 0.0, settings.culprit)
     for index in range(len(w.bodies)):
         body = w.bodies[index]
         body.force_x, body.force_y, body.torque = choose(mask, zeros, (body.force_x, body.force_y, body.torque))
