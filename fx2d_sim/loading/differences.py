@@ -33,9 +33,12 @@ FINER, NUDGE = 5, 0.01
 GIVES = 1.0, 0.5, 2.0
 """For each nudged run, a factor on contacts' compliance. MuJoCo's depends on how many points it finds along an edge."""
 ROUNDS = 3
-"""One knock can tip a body either way, so a difference in contact must show in this many separate falls."""
+"""One knock can tip a body either way, so in contact the same mechanism must part in this many separate falls."""
 NUDGE_WEIGHT = 3.0
 """A few nudged runs show only a part of how far such runs can spread."""
+
+Partings = dict[Body, str]
+"""The worst joint of each mechanism that parts, in words, by the mechanism's first body. The worst is first."""
 
 _known: dict[int, str | None] = {}
 """A process makes the same task many times."""
@@ -66,23 +69,27 @@ class _Comparison:
         self.units = np.array([1.0 if joint.turns else float(np.clip(size, 0.02, 1.0)) for joint in self.joints])
 
     def worst(self) -> str | None:
-        if found := self._round(contact=False):
-            return found
-        found = self._round(contact=True)
+        if not (found := self._round(contact=False)):
+            found = self._round(contact=True)
+            for _ in range(ROUNDS - 1):
+                again = self._round(contact=True) if found else {}
+                found = {root: words for root, words in found.items() if root in again}
         if not self.ran:
             self.imported.note("MuJoCo's own simulation of it blows up, so the scene could not be checked")
-        return found if found and all(self._round(contact=True) for _ in range(ROUNDS - 1)) else None
+        return next(iter(found.values()), None)
 
-    def _round(self, *, contact: bool) -> str | None:
+    def _round(self, *, contact: bool) -> Partings:
         with quietly():
             runs = [(trial, self.runner.motion(trial)) for trial in self.runner.trials(contact=contact)]
         if not (sound := [(trial, theirs) for trial, theirs in runs if theirs is not None]):
-            return None
+            return {}
         self.ran, motions = True, self._run([trial for trial, _ in sound], contact=contact)
-        verdicts = (self._judge(trial, ours, theirs) for (trial, theirs), ours in zip(sound, motions, strict=True))
-        return next(filter(None, verdicts), None)
+        found: Partings = {}
+        for (trial, theirs), ours in zip(sound, motions, strict=True):
+            found |= {root: words for root, words in self._judge(trial, ours, theirs).items() if root not in found}
+        return found
 
-    def _judge(self, trial: Trial, ours: Array, theirs: Array) -> str | None:
+    def _judge(self, trial: Trial, ours: Array, theirs: Array) -> Partings:
         floor, share = TOLERANCES[trial.contact]
         moved = abs(theirs - trial.positions).max(axis=0)
         allowed = floor * self.units + share * moved
@@ -91,10 +98,10 @@ class _Comparison:
             return np.inf if first is None else np.nan_to_num(abs(first - second).max(axis=0), nan=np.inf)
 
         if (apart(ours, theirs) <= allowed).all():
-            return None
+            return {}
         with quietly():
             if (finer := self.runner.motion(trial, STEP / FINER)) is None:
-                return None
+                return {}
             error, allowed = apart(ours, finer), allowed + apart(theirs, finer)
             spread, random = np.zeros_like(allowed), np.random.default_rng(0)
             for give in GIVES if (error > allowed).any() else ():
@@ -104,16 +111,19 @@ class _Comparison:
                     spread, apart(self.runner.motion(nudged, give=give if trial.contact else 1.0), theirs)
                 )
         allowed += NUDGE_WEIGHT * spread
-        if not (error > allowed).any():
-            return None
-        worst = int(np.argmax(np.where(error > allowed, error / allowed, 0)))
-        joint, body = self.owners[self.reference.joints[worst]]
-        unit = "rad" if joint.turns else "m"
-        return (
-            f"the scene parts from MuJoCo {'in' if trial.contact else 'out of'} contact: within "
-            f"{SAMPLES * INTERVAL:g} s, joint '{joint.name}' of body '{body.name}' is off by {error[worst]:.2g} "
-            f"{unit}, in a motion of {moved[worst]:.2g} {unit}"
-        )
+        found: Partings = {}
+        for index in sorted(np.flatnonzero(error > allowed), key=lambda index: -error[index] / allowed[index]):
+            joint, body = self.owners[self.reference.joints[index]]
+            root, unit = body, "rad" if joint.turns else "m"
+            while root.parent and root.parent.moves:
+                root = root.parent
+            found.setdefault(
+                root,
+                f"the scene parts from MuJoCo {'in' if trial.contact else 'out of'} contact: within "
+                f"{SAMPLES * INTERVAL:g} s, joint '{joint.name}' of body '{body.name}' is off by {error[index]:.2g} "
+                f"{unit}, in a motion of {moved[index]:.2g} {unit}",
+            )
+        return found
 
     def _run(self, trials: list[Trial], *, contact: bool) -> Array:
         """The positions, by trial, sample and joint."""

@@ -119,3 +119,10 @@ def test_neither_chaos_nor_mujocos_own_error_is_a_difference(tmp_path, option):
         chain = f'<body pos="0.05 0 0"><joint axis="0 1 0"/><geom size="0.01" pos="0.05 0 0"/>{chain}</body>'
     (path := tmp_path / "chain.xml").write_text(f"<mujoco><option {option}/><worldbody>{chain}</worldbody></mujoco>")
     assert len(load_spec(path).joints) == 6
+
+
+def test_a_stray_knock_among_many_bodies_is_no_difference(tmp_path):
+    ball = f'<body>{AXES}<geom size="0.1"/></body>'
+    bodies = f'<replicate count="100" offset="0.25 0 0">{ball}</replicate>'
+    (path := tmp_path / "balls.xml").write_text(f"<mujoco><worldbody>{bodies}</worldbody></mujoco>")
+    assert len(load_spec(path).entities) == 100
