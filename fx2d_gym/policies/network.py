@@ -18,7 +18,11 @@ from fx2d_sim.pickling import picklable
 from fx2d_sim.spec.atomic import write_atomically
 
 POLICY_FILE = "policy.npz"
-ACTIVATIONS: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0.0)}
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0.0),
+    "elu": lambda x: np.maximum(x, np.exp(np.minimum(x, 0.0)) - 1.0),  # since exp(x) - 1 is never under x
+}
 SQUASHES: dict[str, Callable[[Any], Any]] = {"tanh": np.tanh, "clip": lambda x: np.clip(x, -1.0, 1.0)}
 LOG_STD_RANGE = -20.0, 2.0
 SPREAD = "spread_weight", "spread_bias"
@@ -65,15 +69,19 @@ class Network(Policy):
 
     Args:
         layers: Pairs of (weight[out, in], bias[out]), from the observation to the action.
-        activation: "tanh" or "relu", between the layers.
+        activation: "tanh", "relu" or "elu", between the layers.
         squash: "clip" or "tanh", which brings the output into [-1, 1].
         mean: Subtracted from the observation.
         std: Divides the observation after that.
         clip: The bound on each normalised observation. By default there is none.
+        output_clip: The bound on the last layer's outputs, before any noise and the squash. By default there is none.
         log_std: The logarithm of the spread with which it samples, before the squash: a number, one for each action, or
             a (weight, bias) that stands beside the last layer. By default it cannot sample.
         about: Its `interface`, as an `Interface` or as plain data.
     """
+
+    output_clip: float | None = None
+    """The bound on the last layer's outputs, or None."""
 
     def __init__(
         self,
@@ -84,13 +92,18 @@ class Network(Policy):
         mean: Any = 0.0,
         std: Any = 1.0,
         clip: float = NO_CLIP,
+        output_clip: float | None = None,
         log_std: Any = None,
         about: Interface | Mapping[str, Any] | None = None,
     ) -> None:
         if activation not in ACTIVATIONS or squash not in SQUASHES:
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, and squash one of {list(SQUASHES)}")
+        if output_clip is not None:
+            if not 0.0 < output_clip < np.inf:
+                raise ValueError(f"output_clip must be positive and finite, or None, not {output_clip!r}")
+            self.output_clip = float(output_clip)
         self.activation = activation
-        """"tanh" or "relu"."""
+        """"tanh", "relu" or "elu"."""
         self.squash = squash
         """"clip" or "tanh"."""
         self.depth = len(layers)
@@ -121,7 +134,11 @@ class Network(Policy):
 
     def function(self, seen: Any, parameters: Any, memory: Any) -> Any:
         """The function that is traced."""
-        return SQUASHES[self.squash](unsquashed(seen.vector, parameters, self.activation))
+        return SQUASHES[self.squash](self._output(seen.vector, parameters))
+
+    def _output(self, observation: Any, parameters: Mapping[str, Any]) -> Any:
+        output = unsquashed(observation, parameters, self.activation)
+        return output if self.output_clip is None else np.clip(output, -self.output_clip, self.output_clip)
 
     @property
     def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -140,7 +157,7 @@ class Network(Policy):
         if observation.ndim not in (1, 2) or observation.shape[-1] != self.inputs:
             raise ValueError(f"This policy takes {self.inputs} observations, not an array shaped {observation.shape}")
         columns = {name: value[:, None] if value.ndim == 1 else value for name, value in self.parameters.items()}
-        output = unsquashed(seen := np.atleast_2d(observation).T, columns, self.activation)
+        output = self._output(seen := np.atleast_2d(observation).T, columns)
         if self.spread and not deterministic:
             last = {f"weight_{self.depth - 1}": self.spread[0], f"bias_{self.depth - 1}": self.spread[1][:, None]}
             log_std = np.clip(unsquashed(seen, columns | last, self.activation), *LOG_STD_RANGE)
@@ -150,7 +167,8 @@ class Network(Policy):
 
     def save(self, path: str | Path) -> None:
         """Write an .npz file, or policy.npz in an existing folder. An old file is replaced whole or not at all."""
-        header = {"activation": self.activation, "squash": self.squash, "about": self.interface.record()}
+        header = {name: getattr(self, name) for name in ("activation", "squash", "output_clip")}
+        header["about"] = self.interface.record()
         arrays: dict[str, Any] = {"header": np.bytes_(to_json("policy", header, MIGRATIONS)), **self.parameters}
         arrays |= dict(zip(SPREAD, self.spread or (), strict=False))
         content = io.BytesIO()

@@ -53,9 +53,16 @@ def from_sb3(model: Any, normalizer: Any = None) -> Network:
     if not all(method.__module__.startswith(("stable_baselines3.", "sb3_contrib.")) for method in acting):
         raise UnsupportedModelError("A model that overrides `predict` cannot be imported")
     modules, squash = actor_modules(model.policy)
-    linear, between = modules[::2], {type(module) for module in modules[1::2]}
-    if any(type(module) is not nn.Linear for module in linear) or not (between <= {nn.Tanh} or between == {nn.ReLU}):
-        raise UnsupportedModelError(f"Only linear layers with Tanh or ReLU between them can be imported, not {modules}")
+    # With gSDE, SAC and TQC clip their mean action before the tanh.
+    bound = (
+        modules.pop().max_val if type(last := modules[-1]) is nn.Hardtanh and last.min_val == -last.max_val else None
+    )
+    linear, names = modules[::2], {nn.Tanh: "tanh", nn.ReLU: "relu", nn.ELU: "elu"}
+    between = {names.get(type(each)) if getattr(each, "alpha", 1) == 1 else None for each in modules[1::2]} or {"tanh"}
+    if any(type(module) is not nn.Linear for module in linear) or not (activation := between.pop()) or between:
+        raise UnsupportedModelError(
+            f"Only linear layers with one of Tanh, ReLU and ELU(alpha=1) between them can be imported, not {modules}"
+        )
     space = model.action_space
     if np.any(getattr(space, "low", 0) != -1) or np.any(space.high != 1):
         raise UnsupportedModelError(f"The model's actions must be a Box from -1 to 1, not {space}")
@@ -64,8 +71,7 @@ def from_sb3(model: Any, normalizer: Any = None) -> Network:
     if normalizer:
         moments = normalizer.obs_rms
         scaling = {"mean": moments.mean, "std": np.sqrt(moments.var + normalizer.epsilon), "clip": normalizer.clip_obs}
-    activation = "relu" if nn.ReLU in between else "tanh"
-    return Network(layers, activation=activation, squash=squash, log_std=_log_std(model), **scaling)
+    return Network(layers, activation=activation, squash=squash, output_clip=bound, log_std=_log_std(model), **scaling)
 
 
 def _log_std(model: Any) -> Any:
@@ -127,7 +133,7 @@ def actor_modules(network: Any) -> tuple[list[Any], Any]:
     if hasattr(actor, "mlp_extractor"):
         return [*actor.mlp_extractor.policy_net, actor.action_net], "tanh" if actor.squash_output else "clip"
     if hasattr(actor, "latent_pi"):
-        return [*actor.latent_pi, actor.mu], "tanh"
+        return [*actor.latent_pi, *(list(actor.mu.children()) or [actor.mu])], "tanh"
     if hasattr(actor, "mu"):
         return list(actor.mu)[:-1], "tanh"
     raise UnsupportedModelError(f"{type(network).__name__} has no continuous actor to import")

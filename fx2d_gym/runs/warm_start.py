@@ -21,6 +21,8 @@ def starting_policy(task: Any, start: Any, options: Mapping[str, Any]) -> tuple[
 
 def inherited(policy: Network, method: str, asked: Mapping[str, Any]) -> dict[str, Any]:
     """The hyper-parameters that follow from the starting policy, which must suit the method."""
+    if policy.output_clip or (policy.activation == "elu" and policy.depth > 1):
+        raise ValueError(f"{method} cannot start from a policy with ELU layers or gSDE's clip. Train it on in SB3")
     if (policy.squash == "tanh") != method.endswith("sac"):
         suits = "sac" if policy.squash == "tanh" else "ppo"
         raise ValueError(f"{method} cannot start from a policy whose actions go through {policy.squash}. Use {suits}")

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -21,6 +22,10 @@ MODELS = {
     "sac": lambda env: sb3.SAC("MlpPolicy", env, buffer_size=100, policy_kwargs={"net_arch": [32, 16]}),
     "td3": lambda env: sb3.TD3("MlpPolicy", env, buffer_size=100, policy_kwargs={"net_arch": [32]}),
     "elu": lambda env: sb3.A2C("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.ELU}),
+    "sac gsde": lambda env: sb3.SAC(
+        "MlpPolicy", env, buffer_size=100, use_sde=True, policy_kwargs={"net_arch": [32], "clip_mean": 0.5}
+    ),
+    "other elu": lambda env: sb3.A2C("MlpPolicy", env, policy_kwargs={"activation_fn": lambda: torch.nn.ELU(2.0)}),
 }
 
 
@@ -52,9 +57,14 @@ def test_a_saved_sb3_model_gives_the_same_actions_in_a_rollout(kind, tmp_path):
     expected = model.predict(env.normalize_obs(observations), deterministic=True)[0]
     assert expected.std() > 0.05
     np.testing.assert_allclose(actions, expected, atol=1e-5, rtol=0)
-    assert isinstance(policy, Network) == (kind != "elu")
-    if kind != "elu":
-        np.testing.assert_allclose(from_sb3(model).predict(observations)[0], expected, atol=1e-5, rtol=0)
+    assert isinstance(policy, Network) == (kind != "other elu")
+    if kind != "other elu":
+        from_sb3(model).save(tmp_path)
+        for stored in load_policy(tmp_path), pickle.loads(pickle.dumps(policy)):
+            np.testing.assert_allclose(stored.predict(observations)[0], expected, atol=1e-5, rtol=0)
+    if kind in ("elu", "sac gsde"):
+        with pytest.raises(ValueError, match="cannot start from a policy with ELU layers or gSDE"):
+            fx2d_gym.train("Arm", start=policy, steps=1)
 
 
 @pytest.mark.parametrize("kind", ["ppo", "sac"])
