@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fx2d_gym.episode.actuation import command_of
-from fx2d_gym.episode.episode import OBSERVATION_LIMIT, Episode
+from fx2d_gym.episode.episode import Episode
 from fx2d_gym.episode.history import History
 from fx2d_gym.episode.units import command_units, infer_units
-from fx2d_gym.exporting.vectors import OBSERVATION, VectorProgram, dependencies, vectorise
+from fx2d_gym.exporting.vectors import OBSERVATION, VectorProgram, vectorise
+from fx2d_gym.policies.bad_readings import ONES, guard
 from fx2d_gym.policies.policy import Policy, TracedPolicy, checked_parameter
 from fx2d_gym.task.docstrings import section_of
 from fx2d_gym.task.named import Range
 from fx2d_gym.task.storage import Memory, Slots
 from fx2d_gym.task.task import Task
-from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.tape import Tape
-from fx2d_sim.trace.traced import Traced
 
 
 class Signal(NamedTuple):
@@ -80,14 +79,8 @@ def _program(episode: Episode, policy: Policy) -> tuple[VectorProgram, list[bool
     memory = Memory(tape, slots, "controller.", first)
     command = command_of(episode.task, episode.actuation.resolve(action, episode.observations.split(seen), memory))
     tape.store(slots["started"], 1.0)
-
-    # One bad reading must not stay in an integral for ever, nor pass for a good one.
-    needed, kept = dependencies(tape, command.vector)
-    read = [node in needed for node in present.nodes]
-    valid = tape.input("ones", (sum(read),), shared=True) @ abs(present[np.array(read)]) < OBSERVATION_LIMIT
-    before = {node.numbers[0]: node for node in needed if node.op is Op.LOAD}
-    tape.store(kept, np.where(valid, tape.load(kept), Traced(tape, [before[slot] for slot in kept])))
-    shared: dict[str, Any] = {"ones": np.ones(sum(read))}
+    valid, read = guard(present, command.vector)
+    shared: dict[str, Any] = {ONES: np.ones(size)}
     for name, value in policy.parameters.items():
         shared[f"parameters.{name}"] = checked_parameter(name, value, np.shape(value))
     return vectorise(tape, np.where(valid, command.vector, np.nan), shared), read

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_gym.task.storage import dependencies
 from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.graph import Node
 from fx2d_sim.trace.tape import Tape
@@ -62,19 +63,6 @@ def vectorise(tape: Tape, command: Any, shared: Mapping[str, Any]) -> VectorProg
     if memory:
         builder.join(tape.load(memory).nodes.tolist(), NEXT_MEMORY)
     return VectorProgram(builder.instructions, builder.sizes)
-
-
-def dependencies(tape: Tape, values: Any) -> tuple[set[Node], list[int]]:
-    """The nodes that these depend on, in this step or through memory, and the slots of that memory."""
-    needed, slots, waiting = set[Node](), [], values.nodes.tolist()
-    while waiting:
-        if (node := waiting.pop()) not in needed:
-            needed.add(node)
-            waiting += node.inputs
-            if node.op is Op.LOAD:
-                slots.append(node.numbers[0])
-                waiting.append(tape.load(slots[-1]).nodes.item())
-    return needed, sorted(slots)
 
 
 class _Builder:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fx2d_gym.api.dict_observations import as_vector
 from fx2d_gym.episode.episode import Episode
+from fx2d_gym.policies.bad_readings import ONES, guard
 from fx2d_gym.policies.network import Network
 from fx2d_gym.policies.policy import Policy, TracedPolicy, refuse_sampling
 from fx2d_gym.task.storage import Slots
@@ -64,7 +65,11 @@ class Stepper:
         self._traced = TracedPolicy(self.policy, self._episode, slots)
         first = (tape.input("start", ()) > 0) | (tape.load(slots.reserve("started")) == 0)
         observation = tape.input("observation", (len(self._episode.observations.names),))
-        tape.output("action", self._traced.act(observation, first))
+        action = self._traced.act(observation, first)
         tape.store(slots["started"], 1.0)
+        valid, _ = guard(observation, action)
+        tape.store(slots["started"], valid | ~first)  # the start of an episode outlasts a bad reading
+        tape.output("action", np.where(valid, action, np.nan))
         worlds = Worlds(empty, count, np.zeros(slots.end, np.float32), Processor(count, 1))
         self._launch = Launch(worlds, tape)
+        self._launch.inputs[ONES][...] = 1.0

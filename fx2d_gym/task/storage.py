@@ -4,8 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_gym.task.named import Value
+from fx2d_sim.kernels.vm.operations import Op
 from fx2d_sim.trace.errors import TraceError
+from fx2d_sim.trace.graph import Node
 from fx2d_sim.trace.tape import Tape
+from fx2d_sim.trace.traced import Traced
 
 
 class Slots(dict[str, NDArray[np.intp]]):
@@ -35,23 +38,45 @@ def carry(tape: Tape, high: NDArray[np.intp], low: NDArray[np.intp]) -> None:
     tape.store(high, total)
 
 
+def dependencies(tape: Tape, values: Value) -> tuple[set[Node], list[int]]:
+    """The nodes that these depend on, in this step or through memory, and the slots of that memory."""
+    needed, slots, waiting = set[Node](), [], values.nodes.tolist()
+    while waiting:
+        if (node := waiting.pop()) not in needed:
+            needed.add(node)
+            waiting += node.inputs
+            if node.op is Op.LOAD:
+                slots.append(node.numbers[0])
+                waiting.append(tape.load(slots[-1]).nodes.item())
+    return needed, sorted(slots)
+
+
 class Memory:
     """What a controller remembers from step to step, within one episode of one world.
 
     Read with `memory.get(name, initial)`, or `memory[name]` for a number that starts at 0. Write with `memory[name] =
     value`.
+
+    A NaN or an infinity that is written can be read for the rest of that step, and then the earlier value returns, so
+    that one bad reading does not stay in an integral. A name whose `initial` is `np.nan` or `np.inf` keeps them.
     """
 
     def __init__(self, tape: Tape, slots: Slots, prefix: str, first: Value) -> None:
         self._tape, self._slots, self._prefix, self._first = tape, slots, prefix, first
         self._values: dict[str, Value] = {}
+        self._kept_finite: set[str] = set()
 
     def get(self, name: str, initial: Value = 0.0) -> Value:
         """The value last stored, or at an episode's first step `initial`, which also sets the shape."""
         if name not in self._values:
             initial = self._tape.lift(initial)
-            slots = self._slots.reserve(self._prefix + name, initial.shape)
-            self[name] = np.where(self._first, initial, self._tape.load(slots))
+            stored = self._tape.load(self._slots.reserve(self._prefix + name, initial.shape))
+            constants = [node.constant for node in initial.nodes.flat]
+            if None in constants:  # a filter that started from a bad reading starts again
+                stored = np.where(np.isfinite(stored), stored, initial)
+            self[name] = np.where(self._first, initial, stored)
+            if all(each is None or np.isfinite(each) for each in constants):
+                self._kept_finite.add(name)
         return self._values[name].copy()
 
     def __getitem__(self, name: str) -> Value:
@@ -65,5 +90,6 @@ class Memory:
                 f"memory[{name!r}] has shape {slots.shape}, and this value {value.shape}. "
                 f"Read it first as memory.get({name!r}, np.zeros({value.shape}))."
             )
-        self._tape.store(slots, value)
-        self._values[name] = self._tape.load(slots)
+        kept = np.where(np.isfinite(value), value, self._tape.load(slots)) if name in self._kept_finite else value
+        self._tape.store(slots, kept)
+        self._values[name] = Traced(self._tape, np.broadcast_to(value.nodes, slots.shape).copy())
