@@ -11,9 +11,12 @@ def command(
     task: shared.Task,
     policy: shared.Policy,
     out: Annotated[Path, typer.Option(metavar="FILE", help="controller.h for C99, or controller.onnx.")],
+    name: Annotated[str, typer.Option(metavar="WORD", help="arm gives arm_step, ARM_DT and so on.")] = "fx2d",
     mode: shared.Mode = None,
     options: shared.Options = None,
 ) -> None:
     """Write a controller as a C header or an ONNX graph, to run it without Python."""
-    fx2d_gym.export(task, shared.sb3_model(str(policy)) or policy, out, **shared.environment_options(options, mode))
+    if "name" in (settings := shared.environment_options(options, mode)):
+        raise ValueError("--set name is not an environment option: use --name")
+    fx2d_gym.export(task, shared.sb3_model(str(policy)) or policy, out, name=name, **settings)
     typer.echo(f"Saved {out}")

@@ -1,5 +1,6 @@
 """From a task and a policy to a file."""
 
+import re
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -17,7 +18,7 @@ from fx2d_gym.task.lookup import TaskLike, find_task
 from fx2d_sim.spec.atomic import write_atomically
 
 
-def export(task: TaskLike, policy: Any, out: str | PathLike[str], **options: Any) -> None:
+def export(task: TaskLike, policy: Any, out: str | PathLike[str], *, name: str = "fx2d", **options: Any) -> None:
     """Write a controller as a C99 header or an ONNX graph, which turns observations into commands in SI units.
 
     The file holds the normalisation, the history, any classical controller that an agent acts through, the scaling of
@@ -28,6 +29,7 @@ def export(task: TaskLike, policy: Any, out: str | PathLike[str], **options: Any
         policy: "pid" or "agent" for the stored ones, "untuned", what `fx2d train` or `fx2d tune` wrote, any `Policy`
             such as a `Network` or a `Baseline`, or a Stable-Baselines3 model that `from_sb3` takes.
         out: A path that ends in .h or .onnx. ONNX needs the `export` extra.
+        name: What the header's names begin with: "arm" gives `arm_step`, `ARM_DT` and so on. It names an ONNX graph.
         **options: Those of the environment. By default, those that the controller was made with.
 
     Raises:
@@ -36,6 +38,11 @@ def export(task: TaskLike, policy: Any, out: str | PathLike[str], **options: Any
     path = Path(out)
     if path.suffix not in (".h", ".onnx"):
         raise ValueError(f"{path} must end in .h for a C header, or in .onnx")
+    if not (isinstance(name, str) and re.fullmatch("[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", name)):
+        raise ValueError(
+            f"The name {name!r} cannot begin a name in C. Start with a letter, and use only ASCII letters and digits, "
+            "with single underscores between them"
+        )
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent}")
     if path.suffix == ".onnx":
@@ -45,11 +52,11 @@ def export(task: TaskLike, policy: Any, out: str | PathLike[str], **options: Any
     with closing(batch.device):
         controller = describe(batch.episode, policy)
     if path.suffix == ".h":
-        write_atomically(path, c_header(controller))
+        write_atomically(path, c_header(controller, name))
     else:
         from fx2d_gym.exporting.onnx_graph import onnx_model
 
-        write_atomically(path, onnx_model(controller))
+        write_atomically(path, onnx_model(controller, name))
 
 
 def _check_options(task: TaskLike, options: dict[str, Any]) -> None:

@@ -16,19 +16,19 @@ OPSET, IR_VERSION = 15, 8
 """Old ones, which the runtimes of embedded computers read too."""
 
 
-def onnx_model(controller: Controller) -> bytes:
+def onnx_model(controller: Controller, name: str) -> bytes:
     sizes = controller.program.sizes
     graph = _Graph(sizes)
     for instruction in controller.program.instructions:
         graph.add(instruction)
 
     def ports(*names: str) -> list[Any]:
-        present = (name for name in names if sizes.get(name))
-        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", sizes[name]]) for name in present]
+        present = (each for each in names if sizes.get(each))
+        return [helper.make_tensor_value_info(each, TensorProto.FLOAT, ["batch", sizes[each]]) for each in present]
 
     inputs, outputs = ports(OBSERVATION, MEMORY), ports(COMMAND, NEXT_MEMORY)
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "controller", inputs, outputs, graph.tables),
+        helper.make_graph(graph.nodes, name, inputs, outputs, graph.tables),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="fx2d-gym",
@@ -40,7 +40,7 @@ def onnx_model(controller: Controller) -> bytes:
         "observations": [{"name": each.name, "unit": each.unit, "used": each.used} for each in controller.observations],
         "commands": [{"name": each.name, "unit": each.unit, "range": each.range} for each in controller.commands],
     }
-    helper.set_model_props(model, {name: json.dumps(value) for name, value in facts.items()})
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
     content: bytes = model.SerializeToString()
     return content
 

@@ -35,7 +35,7 @@ maximum = Primitive("Max", "{0} >= {1} || isnan({0}) ? {0} : {1}")
 less, less_equal = Primitive("Less", "{0} < {1}"), Primitive("LessOrEqual", "{0} <= {1}")
 equal, where = Primitive("Equal", "{0} == {1}"), Primitive("Where", "{0} ? {1} : {2}")
 absolute, negative = Primitive("Abs", "fabsf({0})"), Primitive("Neg", "-{0}")
-floor, nearest = Primitive("Floor", "floorf({0})"), Primitive("Round", "rintf({0})")
+floor = Primitive("Floor", "floorf({0})")
 fmod, power = Primitive("Mod", "fmodf({0}, {1})", (("fmod", 1),)), Primitive("Pow", "powf({0}, {1})")
 sqrt, sin, cos, exp, log, tanh, atan = (
     Primitive(name, f"{name.lower()}f({{0}})") for name in ("Sqrt", "Sin", "Cos", "Exp", "Log", "Tanh", "Atan")
@@ -60,7 +60,9 @@ def _against_divisor(a: str, b: str) -> Term:
 
 
 def _floor_divide(a: str, b: str) -> Term:
-    whole = nearest(divide(subtract(a, fmod(a, b)), b))
+    """It rounds by hand: avr-libc has no rintf, and Arduino.h turns roundf into a cast to long."""
+    ratio = divide(subtract(a, fmod(a, b)), b)
+    whole = where(less(0.5, subtract(ratio, floor(ratio))), add(floor(ratio), 1.0), floor(ratio))
     return where(equal(b, 0.0), divide(a, b), where(_against_divisor(a, b), subtract(whole, 1.0), whole))
 
 

@@ -1,14 +1,18 @@
 """Run exported controllers with gcc and onnxruntime, beside the commands that the simulator applied."""
 
+import shutil
 import subprocess
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
+import pytest
+from boards import CORTEX_M4
 
 import fx2d_gym
 
+needs_gcc = pytest.mark.skipif(not (shutil.which("gcc") and shutil.which("g++")), reason="needs gcc and g++")
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Wconversion", "-Wshadow", "-Werror"]
-CORTEX_M4 = ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
 CALLER = """#include "controller.h"
 void start(fx2d_memory *memory) { fx2d_reset(memory); }
 void tick(fx2d_memory *memory, const float *observation, float *command) { fx2d_step(memory, observation, command); }
@@ -69,17 +73,31 @@ def export_both(folder, task, policy, **options):
         fx2d_gym.export(task, policy, folder / name, **options)
 
 
-def errors(folder, task, policy, episodes=2, flags=("-std=c99", "-O1"), **options):
-    """The largest error of the C and of the ONNX commands over whole episodes, as a share of each one's range."""
-    export_both(folder, task, policy, **options)
+class Episodes(NamedTuple):
+    """What the simulator saw and commanded, shaped [episodes, steps, elements]."""
+
+    seen: np.ndarray
+    applied: np.ndarray
+    lengths: np.ndarray
+    widths: np.ndarray
+
+    def error(self, commands):
+        """The largest, as a share of each command's range. The commands may stop early."""
+        steps = commands.shape[-2]
+        return (abs(commands - self.applied[:, :steps]) / self.widths)[np.arange(steps) < self.lengths[:, None]].max()
+
+
+def simulate(task, policy, episodes=1, **options):
     record = ["observation", {"applied": lambda world: world.action}]
     with fx2d_gym.Rollout(task, policy, episodes, record=record, action_delay=0, threads=1, **options) as runner:
         result, present = runner.run(), len(runner.batch.episode.present.names)
     low, high = np.array(list(runner.task.action_ranges.values())).T
     applied = low + (high - low) * (result.trajectories["applied"] + 1) / 2
-    seen = result.trajectories["observation"][..., :present]
-    lived = np.arange(seen.shape[1]) < result.lengths[:, None]
-    return [
-        (abs(each - applied) / (high - low))[lived].max()
-        for each in (run_c(folder, seen, flags), run_onnx(folder, seen))
-    ]
+    return Episodes(result.trajectories["observation"][..., :present], applied, result.lengths, high - low)
+
+
+def errors(folder, task, policy, episodes=2, flags=("-std=c99", "-O1"), **options):
+    """The largest error of the C and of the ONNX commands over whole episodes, as a share of each one's range."""
+    export_both(folder, task, policy, **options)
+    ours = simulate(task, policy, episodes, **options)
+    return [ours.error(each) for each in (run_c(folder, ours.seen, flags), run_onnx(folder, ours.seen))]

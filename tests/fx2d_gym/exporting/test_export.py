@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 import onnx
 import pytest
-from exported import WARNINGS, build_for_cortex_m4, errors, export_both, run_c, run_onnx
+from boards import BOARDS
+from exported import WARNINGS, build_for_cortex_m4, errors, export_both, needs_gcc, run_c, run_onnx
 from puck import Puck
 from typer.testing import CliRunner
 
@@ -21,7 +22,6 @@ from fx2d_gym.policies.predictor import Predictor
 from fx2d_sim.kernels.vm.operations import Op
 
 TOLERANCE = 1e-4
-needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 needs_arm_gcc = pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
 
 
@@ -85,8 +85,8 @@ FUNCTIONS = [
 ]
 
 
-@needs_gcc
-def test_every_operation_is_the_vms_even_at_its_edges(tmp_path):
+@pytest.mark.parametrize("board", [pytest.param(None, marks=needs_gcc), *BOARDS])
+def test_every_operation_is_the_vms_even_at_its_edges(tmp_path, board):
     class Calculator(Puck):
         def actions(self, motors):
             return {str(i): (-64, 64) for i in range(len(FUNCTIONS))}
@@ -103,8 +103,9 @@ def test_every_operation_is_the_vms_even_at_its_edges(tmp_path):
     seen = np.array([[a, b, 1.0] for a in values for b in values] + [[0.0, b, 0.0] for b in (-1.5, 0.0, 2.0)])
     expected = 64 * Predictor(Calculator, Policy(calculate)).predict(seen)[0]
     export_both(tmp_path, Calculator, Policy(calculate))
-    for run in run_c, run_onnx:
-        np.testing.assert_allclose(run(tmp_path, seen[:, None])[:, 0], expected, rtol=1e-5, atol=1e-5)
+    found = [board(tmp_path, seen).commands] if board else [run(tmp_path, seen[None])[0] for run in (run_c, run_onnx)]
+    for commands in found:
+        np.testing.assert_allclose(commands, expected, rtol=1e-5, atol=1e-5)
 
 
 @needs_gcc
@@ -139,7 +140,7 @@ def test_names_stay_harmless(tmp_path):
     assert max(errors(tmp_path, type("*/ #error", (Awkward,), {}), network(Awkward))) < TOLERANCE
     header = (tmp_path / "controller.h").read_text()
     indices = re.findall(r"#define (FX2D_OBSERVATION_\w+) +(\d+)", header)
-    assert header.isascii() and len({name[:63] for name, _ in indices}) == len(NAMES)
+    assert header.replace("\n", "").isprintable() and len({name[:63] for name, _ in indices}) == len(NAMES)
     facts = {each.key: json.loads(each.value) for each in onnx.load(tmp_path / "controller.onnx").metadata_props}
     assert [each["name"] for each in facts["observations"]] == NAMES
 
@@ -183,6 +184,22 @@ def test_the_command_writes_a_valid_graph(tmp_path, side, memory):
 
 
 @needs_gcc
+def test_a_model_with_elu_layers_and_gsde(tmp_path):
+    import torch
+    from stable_baselines3 import SAC
+
+    settings = {"net_arch": [8, 8], "activation_fn": torch.nn.ELU, "clip_mean": 0.3}
+    model = SAC("MlpPolicy", fx2d_gym.make("Pendulum"), use_sde=True, buffer_size=1, policy_kwargs=settings, seed=0)
+    export_both(tmp_path, "Pendulum", model)
+    seen = np.random.default_rng(0).normal(0, 3, (50, *model.observation_space.shape)).astype(np.float32)
+    expected = model.predict(seen, deterministic=True)[0]
+    assert 5 < np.isclose(abs(expected), np.tanh(0.3)).sum() < 45
+    ((_, most),) = fx2d_gym.make("Pendulum").unwrapped.task.action_ranges.values()
+    for run in run_c, run_onnx:
+        np.testing.assert_allclose(run(tmp_path, seen[None])[0] / most, expected, atol=1e-5)
+
+
+@needs_gcc
 def test_a_stable_baselines_model_takes_its_normalisation_along(tmp_path):
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecNormalize
@@ -208,6 +225,10 @@ def test_a_stable_baselines_model_takes_its_normalisation_along(tmp_path):
         (Network([(np.ones((1, 9)), np.ones(1))]), "it.h", {}, "takes 9 observations"),
         (fx2d_gym.reference_policy("CartPole"), "it.h", {}, "made for CartPole"),
         ("pid", "it.h", {"dt": 0.0}, "dt"),
+        *(
+            ("pid", "it.h", {"name": name}, "cannot begin a name in C")
+            for name in ("", "2nd", "my-arm", "_a", "a_", "θ")
+        ),
     ],
 )
 def test_what_cannot_be_exported_is_named_and_writes_nothing(tmp_path, policy, name, options, cause):
