@@ -13,7 +13,7 @@ PARTS = {
     "comparison": ["fx2d_gym/comparison", "fx2d_gym/control"],
     "statistics": ["fx2d_gym/comparison/statistics.py"],
     "fitting": ["fx2d_gym/fitting", "fx2d_gym/derivatives", "tests/support/machines.py"],
-    "exporting": ["fx2d_gym/exporting"],
+    "exporting": ["fx2d_gym/exporting", "fx2d_gym/policies/bad_readings.py"],
     "originals": ["benchmarks/standard/*original*.py"],
 }
 """Folders and globs, from the top of the repository."""
@@ -77,4 +77,5 @@ BENCHMARKS = SPEED | {
     "import_accuracy": Benchmark("importing:accuracy", (*SCENE, "importer")),
     "import_speed": Benchmark("importing:speed", ("scenes", "importer")),
     "export": Benchmark("export:export", (*STEPPING, "exporting", "stored controllers")),
+    "export_cycles": Benchmark("export:cycles", (*STEPPING, "exporting", "stored controllers")),
 }
