@@ -204,7 +204,7 @@ class _Step:
         """Declare a table, and give the expression that reads it."""
         name, self._tables = f"k{self._tables}", self._tables + 1
         self.constants += values.size
-        macro, text = self._name.upper(), ", ".join(map(_number, values.flat))
+        macro, text = self._name.upper(), ", ".join(map(_number, values.ravel().tolist()))
         line = f"static const float {name}[{values.size}] {macro}_IN_FLASH = {{{text}}};"
         self.lines += textwrap.wrap(line, WIDTH, subsequent_indent="    ", break_on_hyphens=False)
         return f"{macro}_READ({name}, {index})"

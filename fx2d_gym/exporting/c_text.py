@@ -29,8 +29,8 @@ def macro_names(names: Sequence[str]) -> list[str]:
 
 def _spelt(character: str) -> str:
     """θ is THETA, é is E and ẋ is X_DOT. A letter of any other script is its code point."""
-    base, *marks = unicodedata.normalize("NFD", character)
-    dot = " DOT " if DOT_ABOVE in (base, *marks) else ""
+    parts = unicodedata.normalize("NFD", character)
+    base, dot = parts[0], " DOT " if DOT_ABOVE in parts else ""
     if greek := re.fullmatch(r"GREEK \w+ LETTER (\w+)", unicodedata.name(base, "")):
         return f" {greek[1].replace('LAMDA', 'LAMBDA')} {dot}"
     if base.upper().isascii():
