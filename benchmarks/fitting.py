@@ -243,12 +243,14 @@ def coverage(folder: Path, trials: int = 20) -> Iterator[Row]:
         machine = getattr(machines, name)
         exact, covered = machine.exact_log(), []
         size, rows = [0.02 * exact[signal].std() for signal in machine.commands], len(exact["time"])
-        for seed in range(trials):
+        for seed in range(300, 300 + trials):  # the method was chosen on others
             drifts = zip(machine.noise.items(), machines.wander(seed, rows, len(machine.noise)).T, strict=True)
             drifting = exact | {signal: exact[signal] + 2 * noise * drift for (signal, noise), drift in drifts}
             for log in exact, drifting, machine.exact_log(pushes=size * machines.wander(seed, rows, len(size))):
                 found = fit_machine(machine, machine.noisy(log, seed), folder).parameters
-                covered.append([found[key].low <= value <= found[key].high for key, value in machine.truth.items()])
+                # A value that is not determined has no interval, and counts as a miss.
+                each = ((found[key], value) for key, value in machine.truth.items())
+                covered.append([own.determined and own.low <= value <= own.high for own, value in each])
         cases = enumerate(("White noise", "Drifting sensors", "Unlogged disturbance"))
         yield {"Machine": SIMULATED[name]} | {title: f"{np.mean(covered[case::3]):.0%}" for case, title in cases}
 

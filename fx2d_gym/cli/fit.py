@@ -6,18 +6,21 @@ import typer
 import fx2d_gym
 from fx2d_gym.cli import shared
 
-FREE_HELP = "A number to find, such as link1.mass, shoulder.dry_friction or delay. NAME=LOW,HIGH bounds it."
-COLUMN_HELP = "The column of time, or of a joint's position, speed, effort or target, as in shoulder.position=pos1."
+FREE_HELP = "A number to find, such as link1.mass, delay or shoulder.effort.scale. NAME=LOW,HIGH bounds it."
+COLUMN_HELP = "The column of time, or of a joint's position, speed, effort or target, by name or by number from 1."
 UNIT_HELP = "A unit that is not SI, or a factor to SI, as in time=ms, position=deg or shoulder.effort=0.12."
+LOGS_HELP = "Commands and motion, in CSV, .xlsx, .mat, Parquet or JSON files."
+COLORS: dict[str | None, str] = {"good": "green", "rough": "yellow", "bad": "red"}
 
 
 def command(
     scene: Annotated[Path, typer.Argument(metavar="SCENE", help="The guess: a scene file, or an MJCF or URDF model.")],
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="CSV files of commands and motion.")],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help=LOGS_HELP)],
     out: shared.Out,
     free: Annotated[list[str], typer.Option(metavar="NAME", help=FREE_HELP)],
     column: Annotated[list[str] | None, typer.Option(metavar="SIGNAL=COLUMN", help=COLUMN_HELP)] = None,
     unit: Annotated[list[str] | None, typer.Option(metavar="SIGNAL=UNIT", help=UNIT_HELP)] = None,
+    period: Annotated[float | None, typer.Option(metavar="S", help="Seconds between rows that have no clock.")] = None,
     test: Annotated[
         list[Path] | None, typer.Option(metavar="LOG", help="A log to judge the fit on. Default: every fifth window.")
     ] = None,
@@ -35,6 +38,7 @@ def command(
             free=bounds,
             columns=columns,
             units=units,
+            period=period,
             test=test,
             window=window,
             out=out,
@@ -44,17 +48,15 @@ def command(
     from fx2d_gym.fitting import report
     from fx2d_gym.fitting.result import REPORT, SCENE
 
-    rows = [
-        (name, report.number(each.guess), report.number(each.value), report.interval(each))
-        for name, each in fit.parameters.items()
-    ]
-    shared.print_table(("Parameter", "Guess", "Fitted", "95% interval"), rows)
-    for changes in fit.undetermined:
-        typer.echo(f"{report.combination(changes)}.")
-    offsets = any(each.after != each.without_offset for each in fit.errors.values())
-    sizes = {name: [f"{size:.3g} {each.unit}" for size in each[: 2 + offsets]] for name, each in fit.errors.items()}
-    header = ("Held-out error", "Before", "After", "Without offsets")[: 3 + offsets]
-    shared.print_table(header, [(name, *cells) for name, cells in sizes.items()])
+    typer.secho(f"{report.headline(fit)}.", fg=COLORS.get(fit.verdict), bold=True)
     for note in fit.cautions:
         typer.secho(note, fg="yellow")
+    shared.print_table(*report.error_table(fit))
+    rows = [
+        (name, report.number(each.guess), report.number(each.value), report.interval(each), each.unit)
+        for name, each in fit.parameters.items()
+    ]
+    shared.print_table(("Parameter", "Guess", "Fitted", "95% interval", "Unit"), rows)
+    for changes in fit.undetermined:
+        typer.echo(f"{report.combination(changes)}.")
     typer.echo(f"Scene: {out / SCENE}\nReport: {out / REPORT}")

@@ -67,12 +67,12 @@ class Placer:
     def place(self, states: Any, starts: Array, near: Array) -> Array:
         """From starts [point, copy, number] to values. With no `states`, the copies keep the rest of theirs.
 
-        Periodic angles come within half a turn of the values that are `near` [point, value].
+        Periodic angles come within half a turn of the values that are `near` [point, value], or [point, copy, value].
         """
         shape = starts.shape[0], starts.shape[1]
         if states is not None:
             self.copies.write(shape, states)
-        near = np.nan_to_num(near[:, None, : len(self.shown)])
+        near = np.nan_to_num(near.reshape(len(near), -1, near.shape[-1])[..., : len(self.shown)])
         return np.asarray(self.copies.run(shape, self._placing, start=starts, near=near)["values"], float)
 
     def assemble(self, state: Any, wanted: Array, sizes: Array, length: float = 1.0, touched: Any = None) -> Assembly:

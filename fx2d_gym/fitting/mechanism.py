@@ -31,6 +31,10 @@ class Mechanism:
         if absent := [name for name in signals if name not in self.units]:
             raise ValueError(f"The scene has no signal {absent[0]!r}; {suggestion(absent[0], ['time', *self.units])}")
         self.motors = [motor for name in lowered.axes if (motor := self._motor(name, signals))]
+        self.switches = {f"{name}.enabled": 3 * each.joint + each.axis for name, each in lowered.axes.items()}
+        self.switches = {name: row for name, row in self.switches.items() if name in signals}
+        """By the name of its enable signal, a motor's row."""
+        self.commands = [*(motor.signal for motor in self.motors), *self.switches]
         self.has_servos = any(motor.mode is not ControlMode.EFFORT for motor in self.motors)
         coordinates = Coordinates(lowered, self.model(spec))
         every, tree = coordinates.every, coordinates.tree
@@ -47,11 +51,22 @@ class Mechanism:
         self.measured = [each.position if each.position in signals else each.speed for each in logged]
         """What a simulation is compared with. Logged speeds are often filtered, so a position takes precedence."""
         self.measured += self.efforts
+        self.limits = {
+            f"{name}.position": (part.lower, part.upper)
+            for name, each in lowered.axes.items()
+            if (part := lowered.blueprint.joints[each.joint].axes[each.axis])
+        }
+        self.angles = {each.position: self.middle(each.position) for each in logged if each.axis == ANGLE}
         self.length = _length(lowered)
         places = {each.row: index for index, each in enumerate(tree) if each.section == "axes"}
         gears = coordinates.gears.items()
         self.gears = {number: [places[row] for row in rows] for number, rows in gears if places.keys() >= set(rows)}
         """The locked couplings, each with the places of its terms in `coordinates`."""
+
+    def middle(self, signal: str) -> float | None:
+        """Of a position's limits, if it has both."""
+        low, high = self.limits.get(signal, (-inf, inf))
+        return (low + high) / 2 if high - low < inf else None
 
     def model(self, spec: SceneSpec) -> Model:
         blueprint = lower(spec).blueprint
@@ -83,6 +98,7 @@ def signal_units(lowered: Lowered) -> dict[str, str]:
         units |= {each.position: unit, each.speed: f"{unit}/s"}
     for name, (_, _, drive) in lowered.axes.items():
         units[f"{name}.effort"] = "N m" if units[f"{name}.position"] == "rad" else "N"
+        units[f"{name}.enabled"] = ""
         commanded = {ControlMode.POSITION: "position", ControlMode.VELOCITY: "speed", ControlMode.EFFORT: "effort"}
         units[f"{name}.target"] = units[f"{name}.{commanded[drive.control_mode]}"]
     return units

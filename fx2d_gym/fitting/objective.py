@@ -60,10 +60,10 @@ class Objective:
         """Whether the mechanism moves in a way that matters, and that no log shows."""
 
     def starts_of(self, variants: Sequence[Variant]) -> Array:
-        """[window, variant, number], in SI units. The machine was where the logs say, less the sensors' offsets."""
-        study, logs = self.windows.study, self.windows.logs
-        offsets = np.stack([variant.offsets[logs] @ study.sensed / study.sizes for variant in variants], 2)
-        return self.starts[:, None] - (self._response @ offsets).swapaxes(1, 2) * self._units
+        """[window, variant, number], in SI units."""
+        windows = self.windows
+        changes = np.nan_to_num(windows.true_state([each.calibration for each in variants]) - windows.state[:, None])
+        return self.starts[:, None] + (changes / windows.study.sizes) @ self._response.swapaxes(1, 2) * self._units
 
     def pin(self, variant: Variant) -> None:
         """From now on, each window takes the substeps that it takes by itself under this variant."""
@@ -74,21 +74,25 @@ class Objective:
 
     def errors(self, variants: Sequence[Variant], moves: Array | None = None) -> Array:
         """Simulated less logged, unweighted: the bins, then the start. `moves` [window, number, variant] shift it."""
-        study, found = self.windows.study, []
+        study, found, calibrations = self.windows.study, [], [each.calibration for each in variants]
         starts = self.starts_of(variants) + (0 if moves is None else moves.swapaxes(1, 2) * self._units)
         for (rows, part), halvings in zip(self.parts, self._halvings, strict=True):
             placed, signals, _ = self.simulator.run(variants, starts[rows], part, self.lead, halvings)
-            offsets = np.stack([variant.offsets[part.logs] for variant in variants], 1)
-            misses = (placed + offsets @ study.sensed - part.state[:, None]) / study.sizes
-            bins = (part.bin_errors(signals) + offsets.swapaxes(1, 2)[:, :, None]) / study.motions[:, None, None]
+            scales = np.array([each.scales[study.of_state] for each in calibrations])
+            misses = (placed - part.true_state(calibrations)) / (scales * study.sizes)
+            bins = part.bin_errors(part.as_logged(signals, calibrations)) / study.motions[:, None, None]
             misses = np.where(self._logged[rows, None], misses, 0.0).swapaxes(1, 2)
             found.append(np.concatenate([bins.reshape(len(part), -1, len(variants)), misses], 1))
         return np.clip(np.nan_to_num(np.concatenate(found), nan=LARGEST_ERROR), -LARGEST_ERROR, LARGEST_ERROR)
 
     def effects(self, changes: Array) -> Array:
         """The RMS over the bins of each column, for the signal that it changes most."""
+        return self.sizes(changes).max(0)
+
+    def sizes(self, changes: Array) -> Array:
+        """The same for each [signal, column]."""
         bins = changes[:, : self._shares[0].size].reshape(*self._shares.shape, -1)
-        return np.sqrt(np.mean(bins**2, axis=(0, 2))).max(0)
+        return np.sqrt(np.mean(bins**2, axis=(0, 2)))
 
     def linearise(self, variant: Variant) -> tuple[Array, Array]:
         """The errors, and their derivatives along the directions in which a start can move."""

@@ -1,17 +1,21 @@
-"""The free parameters: any numbers of a scene file by name, the delay of the commands, and the offsets of sensors."""
+"""The free parameters: any numbers of a scene file by name, the commands' delay, and the signals' calibration."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from fx2d_gym.derivatives.jacobians import Array
 from fx2d_sim.parameters import editing, listing
 from fx2d_sim.spec.lowering import Lowered
 from fx2d_sim.spec.scene import SceneSpec
 from fx2d_sim.spec.values import LARGEST, Keys
 
-DELAY, OFFSET = "delay", ".offset"
+DELAY = "delay"
+OF_A_SIGNAL = re.compile(r".+\.(position|speed|effort|target|v?[xy]|angle|spin)\.(scale|offset(\[\d+\])?)")
 LONGEST_DELAY = 1.0
 
 Free = Iterable[str] | Mapping[str, tuple[float, float] | None]
@@ -21,14 +25,16 @@ Free = Iterable[str] | Mapping[str, tuple[float, float] | None]
 class Parameter:
     name: str
     keys: Keys
-    """The way to it in the spec. The delay and the offsets have none."""
+    """The way to it in the spec. The delay and the signals' scales and offsets have none."""
     guess: float
     low: float
     high: float
     geometric: bool = False
     """Whether it is searched on a log scale."""
-    sensor: tuple[int, int] | None = None
-    """For an offset: the log, and the measured signal."""
+    signal: str = ""
+    """For a scale, which is geometric, or an offset."""
+    log: int | None = None
+    """For an offset that is one log's own."""
 
     @property
     def listed(self) -> listing.Parameter:
@@ -39,12 +45,26 @@ class Parameter:
         return self.listed.vector if self.keys else self.name.partition("[")[0]
 
 
-def offsets(measured: Sequence[str], logs: Iterable[int]) -> list[Parameter]:
-    """What a sensor reads at zero. An encoder that counts from power-on has another in each log."""
-    pairs = product(enumerate(measured), logs)
-    return [
-        Parameter(f"{name}{OFFSET}[{log}]", (), 0.0, -LARGEST, LARGEST, sensor=(log, i)) for (i, name), log in pairs
-    ]
+class Calibration(NamedTuple):
+    """A signal's true value is scale × (logged − offset)."""
+
+    scales: Array
+    """[signal]"""
+    offsets: Array
+    """[log, signal]"""
+
+    @classmethod
+    def neutral(cls, logs: int, signals: int) -> "Calibration":
+        return cls(np.ones(signals), np.zeros((logs, signals)))
+
+
+def of_signals(signals: Iterable[str], commands: Collection[str], logs: Iterable[int]) -> Iterator[Parameter]:
+    """A sensor has an offset for each log, since an encoder may count from power-on."""
+    for name in (name for name in signals if not name.endswith(".enabled")):
+        yield Parameter(f"{name}.scale", (), 1.0, -LARGEST, LARGEST, True, name)
+        for log in [None] if name in commands else logs:
+            own = "" if log is None else f"[{log}]"
+            yield Parameter(f"{name}.offset{own}", (), 0.0, -LARGEST, LARGEST, False, name, log)
 
 
 def choose(lowered: Lowered, free: Free, more: Iterable[Parameter] = ()) -> list[Parameter]:
@@ -85,6 +105,8 @@ def _bounded(parameter: Parameter, ends: Any) -> Parameter:
         low, high = max(low, parameter.low), min(high, parameter.high)
         if not low < high:
             raise ValueError(f"The bounds {tuple(ends)} leave {name} no values that a scene can have")
+        if parameter.signal and parameter.geometric and not low <= guess <= high:
+            guess = max(low, high, key=abs)  # never 0
         if not low <= guess <= high and max(-low, high) < LARGEST:
             guess = (low + high) / 2
         return replace(parameter, guess=min(max(guess, low), high), low=low, high=high)

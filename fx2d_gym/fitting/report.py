@@ -1,7 +1,7 @@
-"""report.html: the values, and logged against simulated motion on the held-out windows."""
+"""report.html: the verdict, the values, and the motion and residuals in the held-out windows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,31 @@ from fx2d_gym.fitting.windows import Windows
 from fx2d_gym.reports.page import render_page
 from fx2d_gym.reports.panels import INK, Panel, panel
 
-COLORS = {"logged": INK, "before": "#e69f00", "after": "#0072b2"}
+COLORS = {"logged": INK, "guess": "#e69f00", "fitted": "#0072b2", "noise": "#cfd5dc"}
 SHOWN, POINTS = 8, 60
 """A plot has this many windows, each drawn through at most so many samples."""
 MOST_LOGS = 6
+HEADLINES = {
+    "good": "A good fit: the scene predicts the held-out motion",
+    "rough": "A rough fit: the scene misses part of the motion",
+    "bad": "A bad fit: the scene does not predict the motion",
+}
+
+
+def headline(fit: Fit) -> str:
+    return HEADLINES[fit.verdict or "rough"]
+
+
+def error_table(fit: Fit) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows."""
+    errors = fit.errors.values()
+    columns = {"Held-out error": [each.after for each in errors]}
+    if any(each.after != each.without_offset for each in errors):
+        columns["Without offsets"] = [each.without_offset for each in errors]
+    columns |= {"Guess's error": [each.before for each in errors], "Noise": [*fit.noise.values()]}
+    columns["Motion"] = [*fit.motion.values()]
+    rows = zip(fit.errors.items(), *columns.values(), strict=True)
+    return ["Signal", *columns], [[name, *(f"{n:.3g} {each.unit}" for n in sizes)] for (name, each), *sizes in rows]
 
 
 def number(value: float) -> str:
@@ -47,17 +68,21 @@ def render(fit: Fit, windows: Windows, before: Mapping[str, Trace], after: Mappi
     for source in list(dict.fromkeys(sources.tolist()))[:MOST_LOGS]:
         own = np.flatnonzero(sources == source)
         shown = own[max(len(own) - SHOWN, 0) // 2 :][:SHOWN]
+        # Windows that are not neighbours are drawn side by side.
+        first = places[shown[0]][1] if fit.settings["test"] else 0.0
+        offsets = dict(zip(shown, first + windows.length * np.arange(len(shown)) - windows.starts[shown], strict=True))
+        label = "time (s)" if fit.settings["test"] else f"{len(shown)} of the windows, side by side (s)"
         for name, error in fit.errors.items():
-            with panel(motions, f"{name} in {Path(source).name}", "time (s)", error.unit, COLORS) as axes:
-                # Windows that are not neighbours are drawn side by side.
-                offsets = places[shown[0]][1] + windows.length * np.arange(len(shown)) - windows.starts[shown]
-                _draw_windows(axes, before[name], after[name], dict(zip(shown, offsets, strict=True)))
-                if not fit.settings["test"]:
-                    axes.set_xticks([], [])
-                    axes.set_xlabel(f"{len(shown)} windows of {windows.length:g} s")
+            with panel(motions, f"{name} in {Path(source).name}", label, error.unit, [*COLORS][:3]) as axes:
+                _draw_motion(axes, before[name], after[name], offsets)
+            with panel(motions, "Its residuals", label, error.unit, ("fitted", "noise")) as axes:
+                axes.axhspan(-2 * fit.noise[name], 2 * fit.noise[name], color=COLORS["noise"], linewidth=0)
+                for rows, time in _samples(after[name], offsets):
+                    residuals = after[name].simulated[rows] - after[name].logged[rows]
+                    axes.plot(time, residuals, color=COLORS["fitted"], linewidth=1.0)
     for name, error in fit.errors.items():
-        with panel(growth, name, "time since the window began (s)", error.unit, ("before", "after")) as axes:
-            for label, trace in (("before", before[name]), ("after", after[name])):
+        with panel(growth, name, "time since the window began (s)", error.unit, ("guess", "fitted")) as axes:
+            for label, trace in (("guess", before[name]), ("fitted", after[name])):
                 bins = ((trace.time - windows.starts[trace.window]) * (20 / windows.length)).astype(int)
                 counts, squares = np.bincount(bins), np.bincount(bins, (trace.simulated - trace.logged) ** 2)
                 used = np.flatnonzero(counts)
@@ -66,19 +91,25 @@ def render(fit: Fit, windows: Windows, before: Mapping[str, Trace], after: Mappi
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter("{x:.2g}" if np.ptp(np.log10(axes.get_ylim())) < 1 else "")
-    words = {"number": number, "interval": interval, "span": span, "combination": combination}
+    words: dict[str, Any] = {"number": number, "interval": interval, "span": span, "combination": combination}
+    words |= {"headline": headline, "error_table": error_table}
     return render_page("fx2d_gym.fitting", fit=fit, colors=COLORS, motions=motions, growth=growth, **words)
 
 
-def _draw_windows(axes: Any, before: Trace, after: Trace, offsets: Mapping[int, float]) -> None:
-    drawn = []
+def _samples(trace: Trace, offsets: Mapping[int, float]) -> Iterator[tuple[Any, Any]]:
+    """For each window, the rows to draw and their times."""
     for window, offset in offsets.items():
-        rows = np.flatnonzero(after.window == window)
+        rows = np.flatnonzero(trace.window == window)
         rows = rows[:: max(math.ceil(len(rows) / POINTS), 1)]
-        time = after.time[rows] + offset
-        axes.plot(time, before.simulated[rows], color=COLORS["before"], linewidth=1.0)
+        yield rows, trace.time[rows] + offset
+
+
+def _draw_motion(axes: Any, before: Trace, after: Trace, offsets: Mapping[int, float]) -> None:
+    drawn = []
+    for rows, time in _samples(after, offsets):
+        axes.plot(time, before.simulated[rows], color=COLORS["guess"], linewidth=1.0)
         axes.plot(time, after.logged[rows], color=COLORS["logged"], linewidth=2.6, alpha=0.45)
-        axes.plot(time, after.simulated[rows], color=COLORS["after"], linewidth=1.2)
+        axes.plot(time, after.simulated[rows], color=COLORS["fitted"], linewidth=1.2)
         drawn += [after.logged[rows], after.simulated[rows]]
     # A wild guess would flatten the rest.
     if (values := np.concatenate(drawn)).size and (spread := np.ptp(values)):

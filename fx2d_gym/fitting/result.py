@@ -2,19 +2,21 @@
 
 import math
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from fx2d_gym.fitting.parameters import DELAY, OFFSET
+from fx2d_gym.fitting.parameters import DELAY, OF_A_SIGNAL
 from fx2d_gym.task.named import Range
 from fx2d_gym.task.world import World
-from fx2d_gym.versioned_json import file_in, read_json, write_json
+from fx2d_gym.versioned_json import file_in, from_json, to_json
 from fx2d_sim.pickling import picklable
 from fx2d_sim.trace.errors import TraceError
 
 SCENE, SUMMARY, REPORT = "scene.yaml", "fit.json", "report.html"
+Verdict = Literal["good", "rough", "bad"]
+_MIGRATIONS = [lambda content: content.update(verdict=None, noise={}, motion={})]
 
 
 @picklable("fx2d_gym.fitting.Estimate")
@@ -29,11 +31,13 @@ class Estimate:
     high: float
     """The upper end, which may be infinite."""
     determined: bool
-    """False if it is part of a combination that the logs cannot determine."""
+    """False if it is part of a combination that the logs cannot determine, or lies on a bound, or the fit is not good."""
     guess: float
     """Where the search began."""
     range: Range
     """The interval with those combinations held where the fit left them, so that every value in it suits the logs."""
+    unit: str = ""
+    """It is empty for a pure number."""
 
 
 @picklable("fx2d_gym.fitting.Error")
@@ -41,7 +45,7 @@ class Error(NamedTuple):
     """The RMS error of one signal over the held-out windows."""
 
     before: float
-    """Of the scene as it was given."""
+    """Of the scene as it was given, with a signal's free scale or offset where the search began."""
     after: float
     """Of the fitted scene. If offsets are free, each test log's are fitted to that log."""
     without_offset: float
@@ -62,9 +66,18 @@ class Fit:
     errors: dict[str, Error]
     """By the name of each signal that was compared."""
     cautions: list[str]
-    """Reasons to doubt the fit, as sentences."""
+    """Reasons to doubt the fit, and what would mend it, as sentences."""
     settings: dict[str, Any]
     """The scene, logs, columns and windows that it was made from."""
+    verdict: Verdict | None = None
+    """How well the fitted scene predicts the motion: "good", "rough" or "bad". A fit that 0.2 stored has none."""
+    noise: dict[str, float] = field(default_factory=dict)
+    """For each of the `errors`, the RMS of the sensor's noise, which no scene can predict."""
+    motion: dict[str, float] = field(default_factory=dict)
+    """For each of the `errors`, the RMS distance of the signal from its mean in a window.
+
+    For a position, it is at most three times that from a straight line, since any scene predicts coasting.
+    """
 
     @property
     def values(self) -> dict[str, float]:
@@ -72,7 +85,8 @@ class Fit:
         return {name: each.value for name, each in self.parameters.items()}
 
     def __repr__(self) -> str:
-        return f"Fit({', '.join(f'{name}={value:.4g}' for name, value in self.values.items())})"
+        values = ", ".join(f"{name}={value:.4g}" for name, value in self.values.items())
+        return f"Fit({values}, verdict={self.verdict!r})"
 
     def ranges(self, dt: float | None = None, widen: float = 1.0) -> dict[str, Range]:
         """The intervals, as a task's `ranges`. Its `reset` then calls `apply`.
@@ -109,27 +123,27 @@ class Fit:
         world.assign({parameters[name]: world.drawn[name] for name in names})
 
     def _of_the_machine(self) -> dict[str, Estimate]:
-        return {name: each for name, each in self.parameters.items() if f"{OFFSET}[" not in name}
+        return {name: each for name, each in self.parameters.items() if not OF_A_SIGNAL.fullmatch(name)}
 
 
-def save(fit: Fit, folder: Path) -> None:
+def summary(fit: Fit) -> str:
     """JSON has no infinity, so an open end is null."""
     content = asdict(fit) | {"errors": {name: error._asdict() for name, error in fit.errors.items()}}
     for each in content["parameters"].values():
         each |= {end: None for end in ("low", "high") if math.isinf(each[end])}
-    write_json(folder / SUMMARY, "fit", content)
+    return to_json("fit", content, _MIGRATIONS)
 
 
 def load_fit(path: str | PathLike[str]) -> Fit:
     """Read a `fit.json`, or the one in a folder that `fit` wrote."""
     file = file_in(Path(path), SUMMARY)
-    content = read_json(file, "fit")
+    content = from_json("fit", file.read_bytes(), file, _MIGRATIONS)
     try:
         for each in content["parameters"].values():
             each |= {end: far for end, far in (("low", -math.inf), ("high", math.inf)) if each[end] is None}
             each["range"] = tuple(each["range"])
         parameters = {name: Estimate(**each) for name, each in content["parameters"].items()}
         errors = {name: Error(**each) for name, each in content["errors"].items()}
-        return Fit(parameters, content["undetermined"], errors, content["cautions"], content["settings"])
+        return Fit(**content | {"parameters": parameters, "errors": errors})
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"{file} is damaged: {error!r}") from None

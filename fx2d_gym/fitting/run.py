@@ -14,8 +14,9 @@ def fit(
     logs: Any,
     *,
     free: Free,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
     units: Mapping[str, str | float] | None = None,
+    period: float | None = None,
     test: Any = None,
     window: float = 0.5,
     out: str | PathLike[str] | None = None,
@@ -26,13 +27,14 @@ def fit(
 
     Args:
         scene: A scene file, or an MJCF or URDF model. Its values are the first guess.
-        logs: One log or a list. Each is a CSV file, or columns by name in a dict or a DataFrame.
-        free: The numbers to find, such as `"link1.mass"`, `"shoulder.dry_friction"`, `"shoulder.p"` or `"delay"`.
-            A mapping gives each its bounds, as `(low, high)` or None.
-        columns: The column that holds each signal, such as `{"time": "t", "shoulder.position": "pos1"}`. A column
-            that is called after a signal needs no entry.
+        logs: One log or a list. Each is a CSV, .xlsx, .mat, Parquet or JSON file, a dict, a DataFrame or a matrix.
+        free: The numbers to find, such as `"link1.mass"`, `"shoulder.dry_friction"`, `"delay"` or
+            `"shoulder.effort.scale"`. A mapping gives each its bounds, as `(low, high)` or None.
+        columns: The column that holds each signal, by name or by number from 1, such as
+            `{"time": "t", "shoulder.position": 3}`. A column that is called after a signal needs no entry.
         units: By signal, a unit such as `"deg"` or `"ms"`, or the factor that takes its column to SI. `"position"`
             stands for every joint's position, and so on.
+        period: The time between rows in s, for logs without a clock.
         test: Logs on which to judge the result. Without any, every fifth window is held out.
         window: How long each simulation runs from a logged state, in s.
         out: A folder for `scene.yaml`, `fit.json` and `report.html`. One that holds another fit is refused.
@@ -42,4 +44,4 @@ def fit(
     require("fit", "Fitting a scene")
     from fx2d_gym.fitting.job import Job
 
-    return Job(scene, logs, test, free, columns or {}, units or {}, window).run(out, threads, progress)
+    return Job(scene, logs, test, free, columns or {}, units or {}, period, window).run(out, threads, progress)

@@ -9,7 +9,7 @@ The radius shrinks where the cost falls less than that promises. Source: the Gau
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -27,6 +27,8 @@ NEAR = 0.5
 ROUGH_WINDOWS, COARSENESS = 128, 4
 GUESSES = 12
 MOST_STEPS, MOST_SETTLINGS = 40, 4
+FAR = 1.5
+"""The log of a ratio: a change of a mass after which the scales are measured again."""
 STEP = 0.03
 """In scales: the step of a difference. It spans the jumps that backlash or a saturating PID leave in the motion."""
 MATTERS = 0.3
@@ -34,16 +36,17 @@ MATTERS = 0.3
 
 
 class Search:
-    def __init__(self, space: Space, threads: int | None) -> None:
-        self.study, self.space = space.study, space
+    def __init__(self, space: Space, threads: int | None, guesses: int = GUESSES) -> None:
+        self.study, self.space, self.threads, self._guesses = space.study, space, threads, guesses
         self.simulator = Simulator(space.study, space.model, threads)
         self.point = space.inside(np.zeros(len(space.parameters)))
+        self._least, self._measured_at = space.scales, self.point
         self.converged = self.is_ambiguous = False
 
     def run(self, starts: Array, report: Callable[[str], None] = lambda text: None) -> Objective:
-        length, rough = self.study.length, starts[:: math.ceil(len(starts) / ROUGH_WINDOWS)]
+        objective = self.glance(starts)
+        length, rough = self.study.length, objective.windows.starts
         report(f"Searching on {len(rough):,} windows")
-        objective = self._begin(Windows(self.study, rough, length, COARSENESS))
         self._measure_scales(objective)
         objective = self._search_roughly(objective, rough)
         objective.pin(self.space.variant(self.point))
@@ -60,6 +63,25 @@ class Search:
         self.is_ambiguous = objective.hides_motion and objective.correlation > 4
         return objective
 
+    def glance(self, starts: Array, share: float = 1.0) -> Objective:
+        """On that share of a few of the windows, with a long substep."""
+        return self._begin(self._windows(starts[:: math.ceil(len(starts) / ROUGH_WINDOWS)], share))
+
+    def promises(self, starts: Array, groups: Iterable[list[int]]) -> list[float]:
+        """The share of the errors that would be left, to first order, if each group of parameters were free.
+
+        Source: the score test (Rao, 1948).
+        """
+        objective = self.glance(starts)
+        self._measure_scales(objective)
+        objective.settle(variant := self.space.variant(self.point), MOST_SETTLINGS, 30 * NUDGE)
+        residuals = objective.residuals(*objective.linearise(variant)).ravel()
+        jacobian = objective.project(self.differences(objective, np.diag(self.steps())) / self.steps())
+        reduced = np.asarray(np.linalg.qr(np.c_[jacobian.reshape(len(residuals), -1), -residuals], "r"))
+        bounds = np.clip(np.subtract(self.space.bounds, self.point), -10, 10)
+        costs = [lsq_linear(reduced[:, group], reduced[:, -1], bounds[:, group], "bvls").cost for group in groups]
+        return [math.sqrt(2 * cost / (residuals @ residuals)) for cost in costs]
+
     def differences(self, objective: Objective, moves: Array) -> Array:
         """How each column of `moves` from the point changes the errors: [window, row, move]."""
         return differences(lambda each: objective.errors(self.space.around(self.point, each)), moves)[1]
@@ -70,17 +92,21 @@ class Search:
         steps = np.minimum(STEP, (high - low) / 5)
         return np.where(self.point + 2 * steps < high, steps, -steps)
 
+    def _windows(self, starts: Array, share: float) -> Windows:
+        """A start alone can suit a window of two or three samples, so a slow log's stay longer."""
+        length, least = self.study.length, 6 * self.study.recording.period
+        return Windows(self.study, starts, min(max(share * length, least), length), COARSENESS)
+
     def _begin(self, windows: Windows) -> Objective:
         return Objective(self.simulator, windows, self.space.variant(self.point))
 
     def _search_roughly(self, objective: Objective, starts: Array) -> Objective:
         """Short windows have few local minima. Play, unlogged motion or a cap out of reach takes more guesses."""
         space, hidden, unfelt, found = self.space, objective.hides_motion, False, []
-        short = Windows(self.study, starts, self.study.length / (2 if hidden else 4), COARSENESS)
-        draws = np.random.default_rng(0).uniform(-1, 1, (GUESSES - 1, len(self.point)))
-        others = np.where(space.guess == 0, draws * space.scales / 2, space.guess * 2**draws).clip(
-            space.low, space.high
-        )
+        short = self._windows(starts, 0.5 if hidden else 0.25)
+        draws = np.random.default_rng(0).uniform(-1, 1, (self._guesses - 1, len(self.point)))
+        others = np.where(space.sized, space.guess * 2**draws, space.guess + draws * space.scales / 2)
+        others = others.clip(space.low, space.high)
         for values in [space.guess, *others]:
             self.point = space.inside(space.point(values))
             if not unfelt:  # short windows may never reach a cap, and then the prior takes it back to the first guess
@@ -108,7 +134,7 @@ class Search:
     def _measure_scales(self, objective: Objective) -> None:
         """A guess, of 0 above all, says nothing of how large a parameter may be. Its effect on the motion does."""
         space, values = self.space, self.space.values(self.point)
-        least = np.where(space.guess == 0, 0.0, space.scales)
+        least, self._measured_at = np.where(space.sized, self._least, 0.0), self.point
         for _ in range(5):
             steps = self.steps()
             effects = objective.effects(self.differences(objective, np.diag(steps)))
@@ -126,6 +152,9 @@ class Search:
         """Step until the gain is under this share of the cost, or too small to matter. Return whether it is."""
         space, radius = self.space, 1.0
         for _ in range(MOST_STEPS):
+            # What matters of a friction goes with the masses, and they may have come a long way.
+            if np.max(abs(self.point - self._measured_at)[space.geometric], initial=0.0) > FAR:
+                self._measure_scales(objective)
             variant, noise, radius = space.variant(self.point), objective.noise.copy(), max(radius, 1.0)
             objective.settle(variant, MOST_SETTLINGS, 30 * NUDGE)
             prior = math.sqrt(objective.correlation) / PRIOR * np.where(space.geometric, 1.0, 0.3)

@@ -56,14 +56,19 @@ class Simulator:
         """
         states, count, taken = np.array([variant.state for variant in variants]), len(self._placer.tree), []
         halvings = np.full((len(windows), lead + windows.ticks), UNPINNED) if halvings is None else halvings
+        calibrations = [variant.calibration for variant in variants]
+        near = windows.true_state(calibrations)
         if lead:
             earlier, seconds = np.array(starts), lead * windows.tick
-            change = windows.motion_before(seconds)[:, None, self._placer.of_start[: 2 * count]]
+            change = (
+                windows.motion_before(seconds)[:, None] * windows.calibrations(calibrations, windows.study.of_state)[0]
+            )
+            change = change[..., self._placer.of_start[: 2 * count]]
             guessed = np.dstack([-seconds * starts[..., count : 2 * count], 0 * starts[..., :count]])
             earlier[..., : 2 * count] += np.where(np.isnan(change), guessed, change)
-            placed = self._placer.place(states, earlier, windows.state)
+            placed = self._placer.place(states, earlier, near)
             taken.append(self._follow(variants, placed, windows, seconds, halvings[:, :lead])["halvings"])
-        placed = self._placer.place(None if lead else states, starts, windows.state)
+        placed = self._placer.place(None if lead else states, starts, near)
         outputs = self._follow(variants, placed, windows, 0.0, halvings[:, lead:])
         took = np.dstack([each[:, :1] for each in (*taken, outputs["halvings"])])[:, 0]
         return placed[..., : windows.state.shape[1]], outputs["signals"], took
@@ -95,6 +100,9 @@ class Simulator:
         delays, which = np.unique([variant.delay for variant in variants], return_inverse=True)
         commands = np.stack([windows.commands(delay + early)[:, :ticks] for delay in delays], 1)
         commands = commands[:, which] if len(delays) > 1 else commands
+        scales, offsets = windows.calibrations([variant.calibration for variant in variants], windows.study.of_commands)
+        if offsets.any() or (scales != 1).any():
+            commands = scales[:, None] * (commands - offsets[:, :, None])
         self._copies.write(shape, placed[..., : len(self._placer.shown)], self.model.slots)
         tape = self._stepping(windows.tick, default_substeps(windows.tick / windows.coarseness))
         return self._copies.run(shape, tape, ticks, commands=commands, halvings=halvings[:, None])
@@ -108,11 +116,19 @@ class Simulator:
         signals = {name: tape.load(model.slot("axes", row, "effort")) for name, row in mechanism.efforts.items()}
         signals |= zip(placer.names, motion.ravel(), strict=False)
         tape.output("signals", [signals[name] for name in mechanism.measured], per_tick=True)
-        if motors := mechanism.motors:
-            commands = tape.input("commands", (len(motors),), per_tick=True)
-            tape.store([model.slot("axes", motor.row, "target") for motor in motors], commands)
+        commands = tape.input("commands", (len(mechanism.commands),), per_tick=True) if mechanism.commands else []
+        for motor, command in zip(mechanism.motors, commands, strict=False):
+            tape.store(model.slot("axes", motor.row, "target"), command)
+        caps = {}
+        for index, row in enumerate(mechanism.switches.values(), len(mechanism.motors)):
+            # A motor that is off coasts, and its PID starts afresh.
+            cap, integral = (model.slot("axes", row, field) for field in ("max_effort", "integral"))
+            caps[cap] = tape.load(cap)
+            tape.store([cap, integral], np.where(abs(commands[index]) >= 0.5, tape.load([cap, integral]), 0.0))
         with pinnable(tape, model):
             tape.step(tick, substeps, SWEEPS)
+        for cap, value in caps.items():
+            tape.store(cap, value)
         return tape
 
     def _integral_size(self, study: Study, name: str) -> float:

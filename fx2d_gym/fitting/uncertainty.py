@@ -5,6 +5,9 @@ The windows are split into runs, and the fit is repeated without each, to first 
 
     Δθ_g = (JᵀJ - J_gᵀJ_g)⁻¹ J_gᵀ r_g           covariance = (G - 1) / G Σ Δθ_g Δθ_gᵀ
 
+Huber's loss is straight beyond its threshold, so an outlier adds nothing to JᵀJ. A search on a rough cost stops short,
+so each interval also takes in the Gauss-Newton step that is left.
+
 Source: the cluster jackknife of Bell and McCaffrey (2002), with Satterthwaite's degrees of freedom.
 """
 
@@ -14,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from fx2d_gym.fitting.logs import Array
+from fx2d_gym.derivatives.jacobians import Array
 from fx2d_gym.fitting.objective import OUTLIER, Objective
 from fx2d_gym.fitting.parameters import DELAY
 from fx2d_gym.fitting.search import PRIOR, Search
@@ -84,7 +87,7 @@ def _margins(jacobian: Array, residuals: Array, basis: Array, correlation: float
     """Of a fit that moves only within the basis. The others follow a parameter through its `slack`."""
     runs = np.array_split(np.arange(len(jacobian)), min(RUNS, len(jacobian)))
     parts = [((jacobian[run] @ basis).reshape(residuals[run].size, -1), residuals[run].ravel()) for run in runs]
-    curvatures = np.array([part.T @ part for part, _ in parts])
+    curvatures = np.array([part.T @ (part * (abs(errors) < OUTLIER)[:, None]) for part, errors in parts])
     gradients = np.array([part.T @ errors for part, errors in parts])
     total = curvatures.sum(0) + np.eye(basis.shape[1]) * correlation / PRIOR**2
     moves = basis @ np.linalg.solve(total - curvatures, gradients[..., None])[..., 0].T
@@ -97,6 +100,7 @@ def _margins(jacobian: Array, residuals: Array, basis: Array, correlation: float
     textbook = np.sum(gains * basis, 1) * max(np.mean(residuals[residuals != 0] ** 2), 0.0)
     level = (1 + CONFIDENCE) / 2
     margins = np.maximum(special.stdtrit(freedom, level) * np.sqrt(jackknife), special.ndtri(level) * np.sqrt(textbook))
+    margins += abs(gains @ gradients.sum(0))
     covariance = gains @ basis.T
     followed = covariance @ (slack / covariance.diagonal().clip(1e-30))
     return np.sqrt(margins**2 + followed**2 + RESOLUTION**2)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.fitting.logs import Array
+from fx2d_gym.derivatives.jacobians import Array
 from fx2d_gym.fitting.objective import LARGEST_ERROR, NUDGE, Objective
 from fx2d_gym.fitting.simulator import Simulator
-from fx2d_gym.fitting.variants import Space
+from fx2d_gym.fitting.variants import Space, Variant
 from fx2d_gym.fitting.windows import Windows
 from fx2d_sim.spec.scene import SceneSpec
 
@@ -23,18 +23,18 @@ class Trace(NamedTuple):
     logged: Array
     simulated: Array
 
+    def times(self, scale: float) -> "Trace":
+        return self._replace(logged=self.logged * scale, simulated=self.simulated * scale)
+
     @property
     def error(self) -> float:
         return float(np.sqrt(np.mean((self.simulated - self.logged) ** 2))) if len(self.time) else 0.0
 
 
-def replay(
-    windows: Windows, spec: SceneSpec, delay: float, offsets: Array | float, threads: int | None
-) -> dict[str, Trace]:
+def replay(windows: Windows, spec: SceneSpec, like: Variant | None, threads: int | None) -> dict[str, Trace]:
     """Each window starts from the logged state. What no log shows of that state is chosen to suit the window."""
-    study, space = windows.study, Space(windows.study, spec, [], delay)
+    study, space = windows.study, Space(windows.study, spec, [], like)
     variant, simulator = space.variant(np.empty(0)), Simulator(study, space.model, threads)
-    variant.offsets[:] = offsets
     objective = Objective(simulator, windows, variant, trusting=True)
     derives_speeds = (np.isfinite(windows.state) & ~study.is_logged).any()
     if objective.hides_motion or simulator.integrals or derives_speeds:
@@ -42,12 +42,10 @@ def replay(
     starts = objective.starts_of([variant])
     parts: dict[str, list[Trace]] = {name: [] for name in study.mechanism.measured}
     for rows, part in objective.parts:
-        signals = simulator.run([variant], starts[rows], part, objective.lead)[1]
+        signals = part.as_logged(simulator.run([variant], starts[rows], part, objective.lead)[1], [variant.calibration])
         for index, (name, samples) in enumerate(zip(parts, part.samples(), strict=True)):
             reach = LARGEST_ERROR * study.motions[index]
-            read = (
-                samples.interpolation @ signals[..., index].ravel() + variant.offsets[part.logs[samples.window], index]
-            )
+            read = samples.interpolation @ signals[..., index].ravel()
             errors = np.nan_to_num(read - samples.value, nan=reach)
             logged = samples.value + samples.turns
             time = part.starts[samples.window] + samples.since

@@ -1,7 +1,7 @@
 """Short stretches of the logs: the commands in each, the state at its start, and what was measured."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fx2d_gym.fitting.logs import MOST_HOURS, PAUSE, Array, Recording, Series
+from fx2d_gym.derivatives.jacobians import Array
+from fx2d_gym.fitting.logs.reading import Series
+from fx2d_gym.fitting.logs.recording import Command, Recording
 from fx2d_gym.fitting.mechanism import Mechanism
+from fx2d_gym.fitting.parameters import Calibration
 from fx2d_sim.kernels.constants import LONGEST_SUBSTEP
 from fx2d_sim.spec.connections import ANGLE
 
@@ -19,53 +22,6 @@ BINS = 25
 """A window's errors are averaged over this many equal parts. That keeps what they say, in few numbers."""
 TICKS = 250
 """Commands change at least this often in a window."""
-FEWEST_SAMPLES = 4
-
-
-def cut(recording: Recording, length: float) -> list[Array]:
-    """For each log, the times at which its windows start. None spans a gap, in which the commands are unknown."""
-    if length < FEWEST_SAMPLES * recording.period:
-        raise ValueError(
-            f"Samples are {recording.period:g} s apart, which leaves too few in a window of {length:g} s. "
-            "If time is not in seconds, give its unit, as in time=ms. Otherwise lengthen the window"
-        )
-    starts, seconds = [], 0.0
-    for log, offset in zip(recording.logs, recording.offsets, strict=True):
-        gaps = np.flatnonzero(np.diff(log.time) > max(5 * recording.period, length / 10)) + 1
-        firsts, lasts, found = log.time[np.r_[0, gaps]], log.time[np.r_[gaps - 1, -1]], []
-        if (seconds := seconds + (lasts - firsts).sum()) > 3600 * MOST_HOURS:
-            raise ValueError(f"The logs last longer than the limit of {MOST_HOURS} hours. Cut them down")
-        for first, last in zip(firsts, lasts, strict=True):
-            wanted = first + length * np.arange((last - first + recording.period / 2) // length)
-            found.append(log.time[np.searchsorted(log.time, wanted - recording.period / 2)])
-        starts.append(np.concatenate(found) + offset)
-        if not len(starts[-1]):
-            raise ValueError(
-                f"{log.source} has no window of {length:g} s: its longest stretch without a gap lasts "
-                f"{(lasts - firsts).max():g} s. Shorten the window"
-            )
-    return starts
-
-
-class Command:
-    """A logged command, which holds from each sample to the next."""
-
-    def __init__(self, recording: Recording, name: str) -> None:
-        time, value = recording.signals[name]
-        # Before a log begins, its first command stands.
-        firsts = np.searchsorted(time, recording.offsets)
-        time, value = np.insert(time, firsts, recording.offsets - PAUSE / 2), np.insert(value, firsts, value[firsts])
-        # A sample or two that went missing lay, on average, midway between their neighbours.
-        steps = np.diff(time) / recording.periods[name]
-        lost = np.flatnonzero((steps > 1.7) & (steps < 5.5))
-        time = np.insert(time, lost + 1, time[lost] + recording.periods[name])
-        value = np.insert(value, lost + 1, (value[lost] + value[lost + 1]) / 2)
-        self._time = np.append(time, recording.offsets[-1] + recording.logs[-1].time[-1] + PAUSE)
-        self._integral = np.concatenate([[0.0], np.cumsum(value * np.diff(self._time))])
-
-    def means(self, edges: Array) -> Array:
-        """Between each time along the last axis and the next. They vary smoothly with a delay."""
-        return np.diff(np.interp(edges, self._time, self._integral)) / np.diff(edges)
 
 
 class Samples(NamedTuple):
@@ -97,12 +53,13 @@ class Windows:
         """The logged position and speed of each coordinate, or NaN, and the noise in them."""
         self._earlier: dict[float, Array] = {}
         periodic = [each.periodic for each in study.mechanism.coordinates]
-        self._turns = math.tau * np.round(np.nan_to_num(self.state[:, : len(periodic)]) / math.tau) * periodic
-        self.state[:, : len(periodic)] -= self._turns
+        self.turns = math.tau * np.round(np.nan_to_num(self.state) / math.tau) * np.pad(periodic, (0, len(periodic)))
+        """What has been taken off the state."""
+        self.state -= self.turns
 
     def part(self, rows: slice) -> Self:
         part = copy(self)
-        part.starts, part.state, part._turns = self.starts[rows], self.state[rows], self._turns[rows]
+        part.starts, part.state, part.turns = self.starts[rows], self.state[rows], self.turns[rows]
         part._earlier = {}
         return part
 
@@ -115,12 +72,31 @@ class Windows:
         return np.searchsorted(self.study.recording.offsets, self.starts, "right") - 1
 
     def commands(self, delay: float) -> NDArray[np.float32]:
-        """[window, tick, motor]"""
+        """[window, tick, command]"""
         edges = self.starts[:, None] + (self.tick * np.arange(self.ticks + 1) - delay)
         commands = np.zeros((len(self), self.ticks, len(self.study.commands)), np.float32)
         for index, command in enumerate(self.study.commands):
             commands[..., index] = command.means(edges)
         return commands
+
+    def calibrations(self, variants: Sequence[Calibration], signals: NDArray[np.intp]) -> tuple[Array, Array]:
+        """The scales [variant, signal] and the offsets [window, variant, signal] of these signals."""
+        scales = np.array([each.scales[signals] for each in variants])
+        return scales, np.stack([each.offsets[:, signals] for each in variants], 1)[self.logs]
+
+    def true_state(self, variants: Sequence[Calibration]) -> Array:
+        """[window, variant, number]: where the machine was, if its sensors are as each variant has them."""
+        scales, offsets = self.calibrations(variants, self.study.of_state)
+        offsets = offsets * self.study.is_logged
+        return scales * ((self.state + self.turns)[:, None] - offsets) - self.turns[:, None]
+
+    def as_logged(self, signals: Any, variants: Sequence[Calibration]) -> Any:
+        """What the sensors read of a simulation [window, variant, tick, signal]."""
+        scales, offsets = self.calibrations(variants, self.study.of_measured)
+        if (scales == 1).all():
+            return signals + offsets[:, :, None] if offsets.any() else signals
+        turns = (self.turns @ self.study.sensed.T)[:, None]
+        return signals / scales[:, None] + (turns / scales - turns + offsets)[:, :, None]
 
     def motion_before(self, seconds: float) -> Array:
         """How the logged state was different that long before each start, or NaN."""
@@ -143,7 +119,7 @@ class Windows:
             before, share = np.divmod(since / self.tick, 1)
             columns = (window * self.ticks + before.astype(int))[:, None] + np.arange(2)
             parts = np.stack([1 - share, share], 1).ravel(), columns.ravel(), 2 * np.arange(len(window) + 1)
-            turns = self._turns[window, positions.index(name)] if name in positions else 0.0
+            turns = self.turns[window, positions.index(name)] if name in positions else 0.0
             interpolation = sparse.csr_array(parts, (len(window), len(self) * self.ticks))
             yield Samples(window, since, value[index] - turns, turns, interpolation)
 
@@ -173,10 +149,11 @@ class Windows:
 class Study:
     """A mechanism with its logs."""
 
-    def __init__(self, mechanism: Mechanism, recording: Recording, length: float) -> None:
-        self.mechanism, self.recording, self.length = mechanism, recording, length
-        self.commands = [Command(recording, motor.signal) for motor in mechanism.motors]
-        self.starts = cut(recording, length)
+    def __init__(self, mechanism: Mechanism, recording: Recording, length: float, calibration: Calibration) -> None:
+        """The `calibration` has been applied to the recording. Those of variants come on top of it."""
+        self.mechanism, self.recording, self.length, self.calibration = mechanism, recording, length, calibration
+        self.commands = [Command(recording, name) for name in mechanism.commands]
+        self.starts = recording.cut(length, [*mechanism.commands, *mechanism.measured])
         starts, coordinates = np.concatenate(self.starts), mechanism.coordinates
         motion = {name: _motion(series, starts, length) for name, series in recording.signals.items()}
         if not any(motion[name] for name in mechanism.measured):
@@ -197,6 +174,33 @@ class Study:
         typical = dict(zip(names, self.sizes, strict=True))
         self.motions = np.array([motion[name] or typical.get(name, 1.0) for name in mechanism.measured])
         """The same for each measured signal."""
+        self._some = starts[:: math.ceil(len(starts) / 1000)]
+        place = {name: index for index, name in enumerate(recording.signals)}
+        sources = zip(names, [each.position for each in coordinates] * 2, strict=True)
+        self.of_state = np.array([place.get(name, place.get(position, 0)) for name, position in sources])
+        """The place of each one's source among the signals. A speed that is not logged comes from its position."""
+        self.of_measured, self.of_commands = (
+            np.array([place[name] for name in each], int) for each in (mechanism.measured, mechanism.commands)
+        )
+
+    def noise(self, name: str) -> float:
+        """A sensor's. Each of two estimates takes some fast motion for noise, so the lower counts.
+
+        Source: the median of differences (Rice, 1984), here the fourth, whose variance is 70 times the noise's.
+        """
+        value = self.recording.signals[name].value
+        value = value[max(len(value) // 2 - 50_000, 0) :][:100_000]
+        steps = abs(np.diff(value))
+        rounding = steps[steps > 0].min() / math.sqrt(12) if steps.any() else 0.0
+        scatter = np.median(abs(np.diff(value, 4))) / (0.6745 * math.sqrt(70)) if len(value) > 4 else 0.0
+        return min(max(scatter, rounding), self._smoothed(name, self._some)[2])
+
+    def telling_motion(self, name: str) -> float:
+        """A position that coasts along a line tells little, however far it goes, since any scene predicts that."""
+        motion = float(self.motions[self.mechanism.measured.index(name)])
+        if all(each.position != name for each in self.mechanism.coordinates):
+            return motion
+        return min(motion, 3 * _motion(self.recording.signals[name], self._some, self.length, 1) or motion)
 
     def state_at(self, times: Array) -> tuple[Array, Array]:
         coordinates, signals = self.mechanism.coordinates, self.recording.signals
@@ -229,7 +233,8 @@ class Study:
         return known * (terms[:, 0] + centre[:, 0]), known * terms[:, 1] / span, float(np.quantile(spread, 0.75))
 
 
-def _motion(series: Series, starts: Array, length: float) -> float:
-    """The RMS distance of a signal from its mean in the window."""
+def _motion(series: Series, starts: Array, length: float, degree: int = 0) -> float:
+    """The RMS distance of a signal from its mean in the window, or from a polynomial of that degree."""
     values = np.interp(starts[:, None] + np.linspace(0, length, BINS), *series)
-    return float(np.sqrt(np.var(values - values[:, :1], axis=1).mean()))
+    values, basis = values - values[:, :1], np.linalg.qr(np.vander(np.arange(BINS), degree + 1))[0]
+    return float(np.sqrt(np.mean((values - values @ basis @ basis.T) ** 2)))

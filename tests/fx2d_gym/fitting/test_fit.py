@@ -36,7 +36,7 @@ def test_noisy_logs_give_the_true_values_within_2_percent(fit, name):
     machine = getattr(machines, name)
     found = fit(machine, machine.noisy(exact(name)))
     assert found.values == pytest.approx(machine.truth, rel=0.02)
-    assert (found.undetermined, found.cautions) == ([], [])
+    assert (found.verdict, found.undetermined, found.cautions) == ("good", [], [])
     assert all(error.after < error.before for error in found.errors.values())
 
 
@@ -51,7 +51,7 @@ def test_an_unlogged_joint_may_stick_and_a_doubtful_fit_of_one_says_so(fit):
     found = fit(crane, log)
     assert found.values["load.center_of_mass.y"] == pytest.approx(-0.3, rel=0.02)
     assert (found.errors["hinge.position"].after < 0.003, found.cautions) == (True, [])
-    assert "in no log" in fit(crane, log, free=["hinge.damping"]).cautions[0]
+    assert "in no log" in " ".join(fit(crane, log, free=["hinge.damping"]).cautions)
 
 
 def test_a_cap_that_the_guess_never_reaches_is_found(fit):
@@ -96,17 +96,28 @@ def test_a_fit_survives_jitter_lost_rows_and_glitches(fit):
     assert fit(ARM, log[kept]).values == pytest.approx(ARM.truth, rel=0.02)
 
 
-def test_intervals_cover_the_truth_though_errors_are_correlated(fit):
+def drifting(seed):
     """The sensor drifts by three times its noise."""
+    log = SLIDER.noisy(exact("SLIDER"), seed)
+    return log | {"rail.position": log["rail.position"] + 3e-5 * machines.wander(seed, len(log["time"]))}
+
+
+def disturbed(seed):
+    """A force that no log shows adds 2% to the commands."""
+    commands = exact("SLIDER")["rail.effort"]
+    pushes = 0.02 * commands.std() * machines.wander(seed, len(commands), 1)
+    return SLIDER.noisy(SLIDER.exact_log(pushes=pushes), seed)
+
+
+@pytest.mark.parametrize(("logged", "seeds", "least"), [(drifting, 10, 0.9), (disturbed, 40, 0.93)])
+def test_intervals_cover_the_truth_though_errors_are_correlated(fit, logged, seeds, least):
     covered, margins, misses = [], [], []
-    for seed in range(10):
-        log = SLIDER.noisy(exact("SLIDER"), seed)
-        log["rail.position"] += 3e-5 * machines.wander(seed, len(log["time"]))
-        found = fit(SLIDER, log).parameters
+    for seed in range(seeds):
+        found = fit(SLIDER, logged(seed)).parameters
         covered += [found[name].low <= value <= found[name].high for name, value in SLIDER.truth.items()]
         margins.append([(each.high - each.low) / 2 for each in found.values()])
         misses.append([found[name].value - value for name, value in SLIDER.truth.items()])
-    assert np.mean(covered) >= 0.9
+    assert np.mean(covered) >= least
     assert np.all(np.mean(margins, 0) < 5 * np.sqrt(np.mean(np.square(misses), 0)))
 
 
@@ -163,7 +174,7 @@ def test_a_speed_in_another_unit_is_noticed(fit):
 def test_a_poor_fit_and_a_missing_command_are_pointed_out(fit):
     log = {name: values for name, values in exact("ARM").items() if name != "elbow.effort"}
     cautions = " ".join(fit(ARM, log, free=["upper.mass"]).cautions)
-    assert "explains little of elbow.position" in cautions
+    assert "explains little of shoulder.position and elbow.position" in cautions
     assert "no command for elbow" in cautions
 
 
@@ -193,6 +204,7 @@ def command(tmp_path_factory):
 
     result = run()
     assert result.exit_code == 0, result.output
+    assert result.stdout.startswith("A good fit")
     assert "servo.max_effort" in result.output
     return run, folder / "out"
 
@@ -200,9 +212,10 @@ def command(tmp_path_factory):
 def test_the_command_writes_the_scene_and_the_summary(command):
     found = fx2d_gym.load_fit(out := command[1])
     assert found.values == pytest.approx(SERVO.truth, rel=0.02)
-    assert found.errors["servo.position"].after == pytest.approx(0.002, rel=0.15)
+    assert [found.errors["servo.position"].after, found.noise["servo.position"]] == pytest.approx([0.002] * 2, rel=0.15)
+    assert [each.unit for each in found.parameters.values()] == ["N m/rad", "N m/(rad s)", "N m s/rad", "N m", "s"]
     assert load_scene(out / "scene.yaml").get_joint("servo").get_pid() == tuple(found.values.values())[:3]
-    assert json.loads((out / "fit.json").read_text())["version"] == 1
+    assert json.loads((out / "fit.json").read_text())["version"] == 2
 
 
 def test_nothing_in_the_folder_is_overwritten(command):
@@ -220,7 +233,7 @@ def test_the_report_stands_alone_and_names_stay_text(command):
     page = (command[1] / "report.html").read_text("utf-8")
     assert "&lt;b&gt;.csv" in page
     assert "= &lt;i&gt;" in page
-    assert page.count('src="data:image/svg+xml') == page.count("src=") == 2
+    assert page.count('src="data:image/svg+xml') == page.count("src=") == 3
 
 
 @pytest.mark.slow
@@ -238,7 +251,7 @@ def test_the_report_fits_a_phone(command):
 def test_a_version_1_fit_opens_whole():
     found = fx2d_gym.load_fit(Path(__file__).parents[2] / "stored/fit_v1.json")
     assert found.parameters["elbow.damping"].value == pytest.approx(0.02, rel=0.01)
-    assert found.parameters["upper.mass"].high == math.inf
+    assert (found.parameters["upper.mass"].high, found.verdict) == (math.inf, None)
     assert (list(found.undetermined[0]), found.errors["elbow.position"].unit) == (list(found.values)[:3], "rad")
 
 

@@ -1,0 +1,1 @@
+"""From what a logger wrote to clean signals in SI units."""
