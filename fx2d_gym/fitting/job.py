@@ -26,8 +26,9 @@ from fx2d_gym.fitting.validation import Trace
 from fx2d_gym.rollouts.checksums import checksum
 from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.probe import engine_checksum
+from fx2d_sim.loading.files import load_spec
 from fx2d_sim.spec.atomic import write_atomically
-from fx2d_sim.spec.files import format_spec, read_spec
+from fx2d_sim.spec.files import format_spec
 from fx2d_sim.spec.lowering import lower
 
 LONGEST_WINDOW = 20.0
@@ -60,7 +61,7 @@ class Job:
             raise ValueError(f"window must be above 0 and at most {LONGEST_WINDOW:g} s, not {window!r}")
         if period is not None and not (isinstance(period, Real) and 0 < period < math.inf and TIME not in columns):
             raise ValueError(f"period takes the place of a column of time, and must be above 0 s; not {period!r}")
-        rows, spec = check_size(logs + test), read_spec(scene)
+        rows, spec = check_size(logs + test), load_spec(scene, worlds=2)
         si = signal_units(lower(spec))
         labels = [f"logs[{i}]" for i in range(len(logs))] + [f"test[{i}]" for i in range(len(test))]
         columns = ({} if period else {TIME: TIME}) | dict(columns)

@@ -31,7 +31,7 @@ class Estimate:
     high: float
     """The upper end, which may be infinite."""
     determined: bool
-    """False if it is part of a combination that the logs cannot determine, or lies on a bound, or the fit is not good."""
+    """False if the logs show it only in a combination, or it lies on a bound, or the fit is not good."""
     guess: float
     """Where the search began."""
     range: Range
@@ -78,6 +78,10 @@ class Fit:
 
     For a position, it is at most three times that from a straight line, since any scene predicts coasting.
     """
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """For the pickles of 0.2."""
+        self.__dict__.update({"noise": {}, "motion": {}} | state)
 
     @property
     def values(self) -> dict[str, float]:
@@ -144,6 +148,7 @@ def load_fit(path: str | PathLike[str]) -> Fit:
             each["range"] = tuple(each["range"])
         parameters = {name: Estimate(**each) for name, each in content["parameters"].items()}
         errors = {name: Error(**each) for name, each in content["errors"].items()}
-        return Fit(**content | {"parameters": parameters, "errors": errors})
+        content.update(parameters=parameters, errors=errors)
+        return Fit(**content)
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"{file} is damaged: {error!r}") from None

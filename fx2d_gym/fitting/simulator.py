@@ -98,7 +98,7 @@ class Simulator:
     def _follow(self, variants: Sequence[Variant], placed: Array, windows: Windows, early: float, halvings: Any) -> Any:
         shape, ticks = (len(windows), len(variants)), halvings.shape[1]
         delays, which = np.unique([variant.delay for variant in variants], return_inverse=True)
-        commands = np.stack([windows.commands(delay + early)[:, :ticks] for delay in delays], 1)
+        commands: Any = np.stack([windows.commands(delay + early)[:, :ticks] for delay in delays], 1)
         commands = commands[:, which] if len(delays) > 1 else commands
         scales, offsets = windows.calibrations([variant.calibration for variant in variants], windows.study.of_commands)
         if offsets.any() or (scales != 1).any():

@@ -14,6 +14,7 @@ from fx2d_gym.fitting.result import Verdict
 from fx2d_gym.fitting.search import GUESSES
 from fx2d_gym.fitting.validation import Trace
 from fx2d_gym.fitting.variants import Variant
+from fx2d_gym.fitting.windows import BINS
 from fx2d_sim.spec.parts import ControlMode
 
 GOOD, ROUGH, SLIGHT = 0.05, 0.3, 0.01
@@ -51,7 +52,7 @@ def score(solution: Solution, traces: Mapping[str, Trace] | None = None) -> Scor
     """Of held-out traces, or by default of the fit as a whole."""
     study, scales = solution.problem.study, abs(solution.scales)
     errors = np.array([trace.error for trace in (traces or solution.after).values()])
-    noise, motion = ([*map(size, study.mechanism.measured)] * scales for size in (study.noise, study.telling_motion))
+    noise, motion = (scales * [*map(size, study.mechanism.measured)] for size in (study.noise, study.telling_motion))
     # A joint that hardly moves is judged beside the others.
     units = [study.mechanism.units[name] for name in study.mechanism.measured]
     reference = np.maximum(motion, np.max(np.equal.outer(units, units) * motion, 1) / 10)
@@ -60,11 +61,11 @@ def score(solution: Solution, traces: Mapping[str, Trace] | None = None) -> Scor
         return np.sqrt(np.maximum(errors**2 - (NOISE * noise) ** 2, 0.0)) / reference
 
     def of_windows(objective: Objective, variant: Variant) -> Array:
-        errors = objective.linearise(variant)[0][..., None]
-        if objective.hides_motion and len(errors) > 1:  # the search for an unlogged start fails now and then
-            errors = errors.copy()
-            errors[np.argsort(np.sum(errors**2, (1, 2)))[-math.ceil(len(errors) / 10) :]] = 0
-        return beyond_noise(objective.sizes(errors)[:, 0] * study.motions * scales)
+        errors = objective.linearise(variant)[0][:, : BINS * len(noise)].reshape(-1, len(noise), BINS)
+        squares = np.sort(np.mean(errors**2, 2), 0)
+        # The search for an unlogged start fails in some windows, and a wrong scene in nearly all.
+        kept = math.ceil(len(squares) * (2 / 3 if objective.hides_motion else 1))
+        return beyond_noise(np.sqrt(squares[:kept].mean(0)) * study.motions * scales)
 
     misfits, coasting = beyond_noise(errors), np.array([_coasting(solution, name) for name in solution.after])
     if traces:

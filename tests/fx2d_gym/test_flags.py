@@ -20,7 +20,7 @@ OF_0_2 = {
     "tune": "out steps seconds seed mode set hyper threads tensorboard",
     "compare": "out algo seeds seed episodes steps seconds hyper pid-mode agent-mode set add residual mpc realistic "
     "margin robustness workers ray",
-    "fit": "out free column unit test window threads",
+    "fit": "out free column unit period test window threads",
     "play": "policy video seconds seed joint overlay size mode set",
     "export": "policy out mode set",
     "reference": "mode only all again score-only workers ray",

@@ -33,7 +33,7 @@ def open_csv(source: str, file: Path | bytes, wanted: Collection[Column]) -> She
     # No column has the number 0, and pandas calls its first so.
     names = [name for name in given if not name.isdecimal() or "0" in given]
     row, delimiter, header = _named_header(source, top[:TITLE_ROWS], names) if names else _any_header(source, top)
-    sheet, units = Sheet(source, header, dict, header_row=row), {}
+    header_row, units = row, dict[int, str]()
     while row < len(top) and not any(map(_is_datum, cells := _cells(top[row], delimiter))):
         units = dict(enumerate(cells)) if are_units(cells) and len(cells) > len(header) / 2 else units
         row += 1
@@ -41,7 +41,7 @@ def open_csv(source: str, file: Path | bytes, wanted: Collection[Column]) -> She
         raise _too_wide(source, row + 1, len(header))
     commas = delimiter != "," and any(re.search(r"\d,\d", line) for line in top[row:])
     parse = partial(_parse, source, row, delimiter, "," if commas else ".", len(header))
-    sheet = replace(sheet, load=partial(parse, file), units=units)
+    sheet = Sheet(source, header, partial(parse, file), units, header_row)
     if len(top) < 2 * TITLE_ROWS or len(tail := _tail(file)) < TAIL_BYTES:
         return sheet
     return replace(sheet, ends=partial(parse, "".join(top).encode() + tail.partition(b"\n")[2]))
