@@ -46,12 +46,16 @@ def mends(solution: Solution, found: Score, report: Callable[[str], None]) -> li
         suspects = list(_omissions(solution))
         # Derivatives say nothing of a fit that is far off, or of commands that a cap hides.
         suspects = suspects if found.verdict == "bad" or swamped else _promising(solution, suspects)
-        others = [mend for suspect in suspects for mend in _tried(suspect, solution, found)]
+        others: list[Mend] = []
+        for index, suspect in enumerate(suspects):
+            # The first two may tie: on many machines, a reversed command looks like a reversed sensor.
+            if index < 2 or all(each.misfit > SLIGHT for each in others):
+                others += _tried(suspect, solution, found)
         tried = [*others, *tried] if swamped else [*tried, *others]
     most = AS_GOOD * min((each.misfit for each in tried), default=0.0) + SLIGHT / 2
     named = [
         f"{sentence} The error beyond the noise then falls from {found.misfit:.0%} of the motion to {misfit:.0%}."
-        for sentence, misfit in tried
+        for sentence, misfit in dict(tried).items()
         if misfit <= most
     ]
     return [*named[:1], *(f"Or else: {each}" for each in named[1:MOST_NAMED])]
@@ -107,10 +111,11 @@ def _omissions(solution: Solution) -> Iterator[Suspect]:
     """What might have been free, with the simplest first."""
     problem, mechanism = solution.problem, solution.problem.mechanism
     fixed = {each.name: each for each in _everything(problem) if each.name not in solution.values}
-    for signals in [motor.signal for motor in mechanism.motors], mechanism.measured:
-        scales = [fixed[name] for signal in signals if (name := f"{signal}.scale") in fixed]
-        yield from (Suspect("", [each]) for each in scales)
-        yield from [Suspect("", scales)] * (len(scales) > 1)
+    groups = [motor.signal for motor in mechanism.motors], mechanism.measured
+    scales = [[fixed[name] for signal in signals if (name := f"{signal}.scale") in fixed] for signals in groups]
+    yield from (Suspect("", group) for group in scales if group)
+    yield from (Suspect("", [each]) for group in scales if len(group) > 1 for each in group)
+    for signals in reversed(groups):
         if offsets := [each for each in fixed.values() if each.signal in signals and not each.geometric]:
             yield Suspect("An offset", offsets)
     if DELAY in fixed and mechanism.motors:
