@@ -24,11 +24,7 @@ def parse_spec(text: str | bytes, source: str = "<text>", folder: Path | None = 
 
 
 def read_spec(path: str | PathLike[str]) -> SceneSpec:
-    """From YAML, or from an MJCF or URDF model."""
-    if Path(path).suffix.lower() in MODEL_SUFFIXES:
-        from fx2d_sim.spec.importing.models import import_model  # late, so that only importing pays for its libraries
-
-        return import_model(Path(path))[0]
+    """From YAML. `fx2d_sim.loading` also takes an MJCF or URDF model."""
     with Path(path).open("rb") as file:
         return parse_spec(file.read(MAX_BYTES + 1), str(path), Path(path).parent)
 

@@ -126,3 +126,9 @@ def test_a_stray_knock_among_many_bodies_is_no_difference(tmp_path):
     bodies = f'<replicate count="100" offset="0.25 0 0">{ball}</replicate>'
     (path := tmp_path / "balls.xml").write_text(f"<mujoco><worldbody>{bodies}</worldbody></mujoco>")
     assert len(load_spec(path).entities) == 100
+
+
+def test_a_fit_refuses_a_wrong_guess_before_it_starts(spoiled, tmp_path):
+    (log := tmp_path / "log.csv").write_text("time,hinge.position,hinge.effort\n0,0,0\n0.01,0,0\n")
+    with pytest.raises(SceneError, match=ARM):
+        fx2d_gym.fit(spoiled(*FAULTS["a centre of mass that is 20% out"]), [log], free=["arm.mass"])
