@@ -5,6 +5,7 @@ pendulum, design A.0 (github.com/dfki-ric-underactuated-lab/double_pendulum).
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -241,18 +242,18 @@ def coverage(folder: Path, trials: int = 20) -> Iterator[Row]:
     """Beside white noise, a sensor may drift, or something unlogged may add to the commands."""
     for name in ("ARM", "SLIDER", "SERVO", "DRIVE"):
         machine = getattr(machines, name)
-        exact, covered = machine.exact_log(), []
+        exact, covered = machine.exact_log(), defaultdict(list)
         size, rows = [0.02 * exact[signal].std() for signal in machine.commands], len(exact["time"])
-        for seed in range(300, 300 + trials):  # the method was chosen on others
+        for trial, seed in enumerate(range(300, 300 + 2 * trials)):  # the method was chosen on other seeds
             drifts = zip(machine.noise.items(), machines.wander(seed, rows, len(machine.noise)).T, strict=True)
             drifting = exact | {signal: exact[signal] + 2 * noise * drift for (signal, noise), drift in drifts}
-            for log in exact, drifting, machine.exact_log(pushes=size * machines.wander(seed, rows, len(size))):
+            logs = {"White noise": exact, "Drifting sensors": drifting} if trial < trials else {}
+            logs["Unlogged disturbance"] = machine.exact_log(pushes=size * machines.wander(seed, rows, len(size)))
+            for title, log in logs.items():
                 found = fit_machine(machine, machine.noisy(log, seed), folder).parameters
-                # A value that is not determined has no interval, and counts as a miss.
-                each = ((found[key], value) for key, value in machine.truth.items())
-                covered.append([own.determined and own.low <= value <= own.high for own, value in each])
-        cases = enumerate(("White noise", "Drifting sensors", "Unlogged disturbance"))
-        yield {"Machine": SIMULATED[name]} | {title: f"{np.mean(covered[case::3]):.0%}" for case, title in cases}
+                pairs = ((found[key], value) for key, value in machine.truth.items())
+                covered[title] += [each.determined and each.low <= value <= each.high for each, value in pairs]
+        yield {"Machine": SIMULATED[name]} | {title: f"{np.mean(hits):.0%}" for title, hits in covered.items()}
 
 
 def hour(folder: Path) -> Iterator[Row]:

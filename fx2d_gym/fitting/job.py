@@ -131,7 +131,8 @@ class Job:
         elif worse:
             rating = "bad"
         # An interval holds only for a scene that is about right.
-        doubted = [each.name for each in verdict.on_bounds(solution)] if rating == "good" else list(solution.values)
+        poor = rating == "bad" or worse or mended or found.misfit > verdict.TRUSTED
+        doubted = list(solution.values) if poor else [each.name for each in verdict.on_bounds(solution)]
         uncertainty = assess(solution.search, solution.objective)
         return Fit(
             dict(estimates(solution, uncertainty, doubted)),

@@ -31,7 +31,7 @@ class Estimate:
     high: float
     """The upper end, which may be infinite."""
     determined: bool
-    """False if the logs show it only in a combination, or it lies on a bound, or the fit is not good."""
+    """False if the logs show it only in a combination, or it lies on a bound, or the fit is poor."""
     guess: float
     """Where the search began."""
     range: Range

@@ -19,6 +19,8 @@ from fx2d_sim.spec.parts import ControlMode
 
 GOOD, ROUGH, SLIGHT = 0.05, 0.3, 0.01
 """Shares of the motion in a window: the largest misfit of each verdict, and one that needs no explaining."""
+TRUSTED = 0.1
+"""The largest misfit at which intervals are given. A slight disturbance can do that much to a scene that is right."""
 NOISE = 1.5
 """Times a sensor's noise: the error of a perfect scene, whose windows start from a noisy state."""
 UNEXPLAINED = 0.7
