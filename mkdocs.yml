@@ -62,6 +62,7 @@ nav:
       - rollouts.md
       - training.md
       - comparison.md
+      - analysis.md
       - importing.md
       - real-machines.md
       - export.md

@@ -5,9 +5,10 @@ from .api.make import make, make_vec
 from .api.state import State
 from .api.vector_env import VectorEnv
 from .comparison.plan import compare
+from .control.analysis import analyze
 from .control.linear import linearize
 from .control.mpc import MPC
-from .control.regulator import lqr
+from .control.regulator import lqg, lqr
 from .exporting.export import export
 from .fitting.result import Fit, load_fit
 from .fitting.run import fit
@@ -58,6 +59,7 @@ __all__ = [
     "Value",
     "VectorEnv",
     "World",
+    "analyze",
     "animate",
     "closeness",
     "compare",
@@ -72,6 +74,7 @@ __all__ = [
     "load_fit",
     "load_policy",
     "load_sb3",
+    "lqg",
     "lqr",
     "make",
     "make_vec",

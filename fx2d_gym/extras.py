@@ -5,6 +5,7 @@ from importlib.util import find_spec
 _COMPARE = ("cma", "jinja2", "joblib", "matplotlib", "scipy")
 MODULES = {
     "compare": _COMPARE,
+    "analyze": ("control", "jinja2", "matplotlib", "scipy", "slycot"),
     "fit": ("jinja2", "matplotlib", "pandas", "scipy"),
     "train": (*_COMPARE, "stable_baselines3"),
     "export": ("onnx",),

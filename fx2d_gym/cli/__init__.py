@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from fx2d_gym import __version__
-from fx2d_gym.cli import compare, export, fit, import_model, list_tasks, new, play, reference, train, tune
+from fx2d_gym.cli import analyze, compare, export, fit, import_model, list_tasks, new, play, reference, train, tune
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_tasks.command,
@@ -17,6 +17,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.command,
     "tune": tune.command,
     "compare": compare.command,
+    "analyze": analyze.command,
     "fit": fit.command,
     "play": play.command,
     "export": export.command,

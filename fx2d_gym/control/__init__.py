@@ -1,19 +1,26 @@
-"""Classical control: blocks for a task's `control`, its baseline as a policy, margins, linearisation, LQR and MPC."""
+"""Classical control: blocks for a task's `control`, its baseline as a policy, linear models, margins, LQG and MPC."""
 
-from fx2d_gym.control.blocks import low_pass, oscillator, pid, servo, two_link_angles
+from fx2d_gym.control.analysis import Loop, analyze
+from fx2d_gym.control.blocks import kalman, low_pass, oscillator, pid, servo, two_link_angles
 from fx2d_gym.control.linear import Linearization, linearize
 from fx2d_gym.control.loop_margins import Margins, margins
 from fx2d_gym.control.mpc import MPC
-from fx2d_gym.control.regulator import lqr, lqr_gain
+from fx2d_gym.control.regulator import lqg, lqr, lqr_gain
+from fx2d_gym.derivatives.rest import NoRestPoint
 from fx2d_gym.policies.baseline import Baseline
 
 __all__ = [
     "MPC",
     "Baseline",
     "Linearization",
+    "Loop",
     "Margins",
+    "NoRestPoint",
+    "analyze",
+    "kalman",
     "linearize",
     "low_pass",
+    "lqg",
     "lqr",
     "lqr_gain",
     "margins",

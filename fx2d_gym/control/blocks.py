@@ -84,6 +84,43 @@ def servo(
     return np.stack([commands[mode][motor] for motor, mode in enumerate(modes)])
 
 
+def kalman(
+    memory: Memory,
+    name: str,
+    measured: Value,
+    command: Value,
+    a: Value,
+    b: Value,
+    c: Value,
+    disturbance: Value,
+    noise: Value,
+    *,
+    initial: Value = 0.0,
+    spread: Value = 1.0,
+) -> Value:
+    """A Kalman filter's estimate of the present x, where `next x = a @ x + b @ command` and `measured = c @ x`.
+
+    `command` is that of the step before. The rest are standard deviations, each a number or a vector, which may be
+    gains: `disturbance` of what each step adds to x, `noise` of each measurement, and `spread` of x about `initial` at
+    an episode's start.
+    """
+    size, rows = len(a), np.ones(len(c))
+    diagonal, measured, variances = np.eye(size), measured * rows, noise**2 * rows
+    started = memory.get(f"{name}_started", 0.0) > 0
+    x = memory.get(f"{name}_estimate", initial * np.ones(size))
+    p = memory.get(f"{name}_covariance", diagonal * spread**2)
+    x = np.where(started, a @ x + b @ (command * np.ones(np.shape(b)[1])), x)
+    p = np.where(started, a @ p @ a.T + diagonal * disturbance**2, p)
+    # One measurement at a time needs no inverse. Joseph's form keeps P positive in float32:
+    #   k = P cᵀ / (c P cᵀ + r),   x += k (y - c x),   P = (I - k c) P (I - k c)ᵀ + r k kᵀ
+    for i, row in enumerate(c):
+        k = p @ row / np.maximum(row @ p @ row + variances[i], 1e-30)
+        x, keep = x + k * (measured[i] - row @ x), diagonal - k[:, None] * row
+        p = keep @ p @ keep.T + variances[i] * k[:, None] * k
+    memory[f"{name}_estimate"], memory[f"{name}_covariance"], memory[f"{name}_started"] = x, p, 1.0
+    return x
+
+
 def oscillator(memory: Memory, name: str, dt: float, frequency: Value) -> Value:
     """A phase in [0, 2π) that starts at 0 and turns `frequency` times a second: the clock of a gait."""
     phase = memory.get(name, np.zeros_like(frequency))

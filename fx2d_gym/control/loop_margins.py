@@ -1,11 +1,14 @@
 """Gain and delay margins, measured by simulation, so that they apply to a network as they do to a PID."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fx2d_gym.control.closed_loop import close_loop
 from fx2d_gym.episode.conditions import LONGEST_DELAY
 from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.rollouts.problem import Problem
@@ -17,13 +20,18 @@ from fx2d_gym.task.task import Task
 from fx2d_gym.task.world import World
 from fx2d_sim.pickling import picklable
 
+EPISODES = 32
 KEPT = 0.8
 """A controller works while it keeps this share of its lead over doing nothing."""
 CHATTER = 0.25
 """An unstable loop that saturates can chatter about its goal and still score well. So a controller also stops working
-when its efforts change each step by this much more than usual, as a share of their caps."""
+when its efforts change each step by this much more than usual, as a share of their caps, or when they keep swinging by
+this much more."""
+FLIPPING = 1.5
+"""Efforts that change by this much at each step go from one cap to the other."""
 DECIBELS = (1, 2, 3, 4, 6, 8, 10, 12, 15, 18)
 DELAYS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
+_WAYS = {(-1, 0): DECIBELS, (1, 0): DECIBELS, (0, 1): DELAYS}
 _GAIN = "margin_gain"
 
 
@@ -32,8 +40,8 @@ _GAIN = "margin_gain"
 class Margins:
     """How far the loop can change while the controller still works.
 
-    It works while it keeps 80% of its lead over doing nothing, and its motors do not start to chatter. A margin is the
-    last level before the first at which it does not. Gains are tried up to 18 dB, and delays to 16 steps.
+    It works while it keeps 80% of its lead over doing nothing, most episodes last, and its motors do not start to
+    chatter or swing. A margin is the last whole dB or step before it fails, up to 18 dB and 16 steps.
     """
 
     gain_down: float | None
@@ -46,8 +54,11 @@ class Margins:
     """The same delay in s."""
 
 
-def margins(task: TaskLike, policy: Any, episodes: int = 32, *, seed: int = 0, **options: Any) -> Margins | None:
-    """Measure a controller's gain and delay margins. One that is no better than doing nothing has none.
+def margins(task: TaskLike, policy: Any, episodes: int = EPISODES, *, seed: int = 0, **options: Any) -> Margins | None:
+    """Measure a controller's gain and delay margins by simulation, which serves a gait too.
+
+    A loop that does not work as it is has none: one that is no better than doing nothing, fails in most episodes, or
+    oscillates about an unstable rest point.
 
     In effort mode the gain multiplies the commands, which still saturate. In position or velocity mode it multiplies
     the gains of the joints' PIDs. The delay is added to any `action_delay` in force.
@@ -59,35 +70,91 @@ def margins(task: TaskLike, policy: Any, episodes: int = 32, *, seed: int = 0, *
         seed: The first episode's seed. Every level has the same episodes.
         **options: Those of the environment.
     """
+    found = measure(task, policy, episodes, seed, options)
+    return found if isinstance(found, Margins) else None
+
+
+def measure(task: TaskLike, policy: Any, episodes: int, seed: int, options: Mapping[str, Any]) -> Margins | str:
+    """The margins, or why there are none."""
     policy, options, _ = find_controller(task, policy, options)
     problem = Problem(task, options)
-    kind, options = _with_command_gain(problem.task_class), dict(problem.options)
-    changes = [(0, 0), *((sign * level, 0) for sign in (-1, 1) for level in DECIBELS), *((0, each) for each in DELAYS)]
-    decibels, delays = np.repeat(changes, episodes, axis=0).T
-    factors, modes = 10.0 ** (decibels / 20.0), problem.options["control_mode"]
-    modes = set(modes.values()) if isinstance(modes, dict) else {modes}
-    servos = problem.has_motors and modes != {"effort"}
-    if servos:
-        options["gains"] = tuple(end * factors for end in _ends(problem.conditions.get("gains"), 1.0))
-    if "effort" in modes:
-        options[_GAIN] = factors
-    ends = _ends(problem.conditions.get("action_delay"), 0)
-    options["action_delay"] = tuple(np.minimum(end + delays, LONGEST_DELAY) for end in ends)
-    seeds = np.tile(seed + np.arange(episodes), len(changes))
-    result = rollout(
-        kind if "effort" in modes else task, policy, len(seeds), seed=seeds, record="effort_share", **options
-    )
+    trials = Trials(problem, policy, episodes, seed)
+    changes = [(way[0] * level, way[1] * level) for way, levels in _WAYS.items() for level in levels]
+    usual, *scores = trials.run([(0, 0), *changes])
+    if usual.lead <= 0.0:
+        return "it is no better than doing nothing"
+    if usual.fails:
+        return "most of its episodes fail"
+    if usual.roughness > FLIPPING:
+        return "its motors flip from side to side at every step"
+    if max(usual.roughness, usual.swing) > CHATTER:
+        # A gait swings as much as an unstable loop does, but it has no rest point.
+        with suppress(ValueError):
+            if not close_loop(task, policy, seed, options).stable:
+                return "it is unstable at its rest point"
 
-    idle = rollout(task, None, episodes, seed=seed, **problem.idle_options).returns
-    nominal, *leads = result.returns.reshape(len(changes), episodes).mean(axis=1, dtype=float) - idle.mean(dtype=float)
-    if nominal <= 0.0:
-        return None
-    usual, *roughness = _roughness(result, len(changes))
-    works = (np.array(leads) >= KEPT * nominal) & (np.array(roughness) <= usual + CHATTER)
-    down, up, late = np.split(works, [len(DECIBELS), 2 * len(DECIBELS)])
-    steps = _last(DELAYS, late)
-    fall, rise = (_last(DECIBELS, down), _last(DECIBELS, up)) if servos or "effort" in modes else (None, None)
-    return Margins(fall, rise, steps, round(steps * result.dt, 9))
+    def works(score: Score) -> bool:
+        swings = usual.swing < CHATTER and score.swing > usual.swing + CHATTER
+        chatters = score.roughness > usual.roughness + CHATTER
+        return score.lead >= KEPT * usual.lead and not (score.fails or swings or chatters)
+
+    held = dict(zip(changes, map(works, scores), strict=True))
+    # The levels are far apart, so those between the last that works and the first that does not are tried next.
+    between = []
+    for way, levels in _WAYS.items():
+        last = _last(levels, way, held)
+        following = next((each for each in levels if each > last), last)
+        between += [(way[0] * each, way[1] * each) for each in range(last + 1, following)]
+    if between:
+        held |= zip(between, map(works, trials.run(between)), strict=True)
+    fall, rise, steps = (_last(range(1, levels[-1] + 1), way, held) for way, levels in _WAYS.items())
+    delay = round(steps * float(problem.interface.dt or 0), 9)
+    return Margins(fall, rise, steps, delay) if trials.has_gain else Margins(None, None, steps, delay)
+
+
+class Score(NamedTuple):
+    """How a controller does at one level. Efforts are shares of their caps, for the motor where each is greatest."""
+
+    lead: float
+    """Its mean return, less that of doing nothing."""
+    fails: bool
+    """Whether most episodes end early, in a task that is not solved by that."""
+    roughness: float
+    """The mean change of effort between steps."""
+    swing: float
+    """The median distance of the effort from its own median, which is small for a loop that settles."""
+
+
+class Trials:
+    """The same episodes under changes of gain and of delay."""
+
+    def __init__(self, problem: Problem, policy: Any, episodes: int, seed: int) -> None:
+        self._problem, self._policy, self._seeds = problem, policy, seed + np.arange(episodes)
+        modes = problem.options["control_mode"]
+        modes = set(modes.values()) if isinstance(modes, dict) else {modes}
+        self._servos, self._efforts = problem.has_motors and modes != {"effort"}, "effort" in modes
+        self.has_gain = self._servos or self._efforts
+        self._idle = rollout(problem.task, None, episodes, seed=seed, **problem.idle_options).returns.mean(dtype=float)
+
+    def run(self, changes: Sequence[tuple[float, float]]) -> list[Score]:
+        """Each change is (dB, further steps of delay). They all run in one batch."""
+        problem, options, kind = self._problem, dict(self._problem.options), self._problem.task_class
+        decibels, delays = np.repeat(changes, len(self._seeds), axis=0).T
+        factors = 10.0 ** (decibels / 20.0)
+        if self._servos:
+            options["gains"] = tuple(end * factors for end in _ends(problem.conditions.get("gains"), 1.0))
+        if self._efforts:
+            kind, options[_GAIN] = _with_command_gain(kind), factors
+        ends = _ends(problem.conditions.get("action_delay"), 0)
+        options["action_delay"] = tuple(np.minimum(end + delays, LONGEST_DELAY) for end in ends)
+        seeds = np.tile(self._seeds, len(changes))
+        result = rollout(kind, self._policy, len(seeds), seed=seeds, record="effort_share", **options)
+        returns = result.returns.reshape(len(changes), -1).mean(axis=1, dtype=float)
+        ended = (result.diverged if kind.ends_in_success else result.terminated).reshape(len(changes), -1).mean(axis=1)
+        # Some tasks end both ways, as a lander's does.
+        fails = (ended > 0.5) & (returns < (np.inf if kind.solved is None else kind.solved))
+        columns = returns - self._idle, fails, _roughness(result, len(changes)), _swing(result, len(changes))
+        return [Score(*each) for each in zip(*(column.tolist() for column in columns), strict=True)]
 
 
 def _with_command_gain(kind: type[Task]) -> type[Task]:
@@ -116,9 +183,18 @@ def _roughness(result: RolloutResult, levels: int) -> np.ndarray:
     return sums.max(axis=1, initial=0.0) / np.maximum(lived.reshape(levels, -1).sum(axis=1), 1)
 
 
+def _swing(result: RolloutResult, levels: int) -> np.ndarray:
+    """Over the later half of the episodes, by when an oscillation has grown."""
+    efforts = result.trajectories["effort_share"]
+    efforts = efforts[:, efforts.shape[1] // 2 :]
+    distances = np.median(abs(efforts - np.median(efforts, axis=1, keepdims=True)), axis=1)
+    return distances.reshape(levels, len(distances) // levels, distances.shape[1]).mean(axis=1).max(axis=1, initial=0.0)
+
+
 def _ends(given: Any, default: float) -> Sequence[float]:
     return given if isinstance(given, tuple | list) else (default if given is None else given,) * 2
 
 
-def _last(levels: Sequence[int], works: np.ndarray) -> int:
-    return (0, *levels)[int(np.cumprod(works).sum())]
+def _last(levels: Iterable[int], way: tuple[int, int], held: Mapping[tuple[int, int], bool]) -> int:
+    """The last level before the first at which it fails. One that was not tried lies between two that work."""
+    return [0, *takewhile(lambda each: held.get((way[0] * each, way[1] * each), True), levels)][-1]

@@ -63,8 +63,9 @@ class Copies:
 
     def run(self, shape: tuple[int, int], tape: Tape, ticks: int = 1, **inputs: Any) -> dict[str, Any]:
         launch = self._launch(self._worlds(shape), tape, ticks)
+        shared = {port.name for port in tape.ports if port.shared}
         for name, port in launch.inputs.items():
-            port.reshape(*shape, *port.shape[1:])[:] = inputs[name]
+            (port if name in shared else port.reshape(*shape, *port.shape[1:]))[...] = inputs[name]
         return {name: values.reshape(*shape, *values.shape[1:]) for name, values in launch.run().items()}
 
     def _new_worlds(self, shape: tuple[int, int]) -> Worlds:

@@ -64,6 +64,14 @@ class Placer:
         self.copies.write((1, 1), state)
         return np.asarray(self.copies.run((1, 1), self._measuring)["values"][0, 0], float)
 
+    def measure_all(self, states: Any) -> Array:
+        """In several states [state, slot]. Periodic angles come within half a turn of the last one's."""
+        self.copies.write(shape := (1, len(states)), np.asarray(states))
+        values = np.asarray(self.copies.run(shape, self._measuring)["values"][0], float)
+        angles = np.flatnonzero([each.periodic for each in self.shown])
+        values[:, angles] -= 2 * np.pi * np.round((values - values[-1])[:, angles] / (2 * np.pi))
+        return values
+
     def place(self, states: Any, starts: Array, near: Array) -> Array:
         """From starts [point, copy, number] to values. With no `states`, the copies keep the rest of theirs.
 
@@ -114,19 +122,38 @@ class Placer:
             step = (response @ (np.where(known, wanted - values, 0.0) / sizes)[..., None])[..., 0] * units
             excess = np.max(abs(step[:, : len(self.tree)]) / reach, 1, keepdims=True, initial=1.0)
             starts = values[:, self.of_start] + step / excess
+            # A wheel that rolls far keeps count of its turns.
+            near[:, self.of_start] = np.where(known[:, self.of_start], near[:, self.of_start], starts)
             if abs(step / units).max() < CONVERGED or not (coordinates.is_tied or curved):
                 break
         return Assembly(starts, directions, response, unseen)
 
+    def motions(self, state: Any, touched: Any) -> Array:
+        """A basis of the speeds that joints and loaded contacts allow: [shown, degree of freedom]."""
+        values, count, size = self.measure(state)[None], len(self.tree), len(self.of_start)
+
+        def placed(moves: Array) -> Array:
+            return self.place(state, values[:, None, self.of_start] + moves.T, values)[0].T
+
+        changes = differences(placed, NUDGE * np.eye(size), central=True)[1]
+        slopes = changes[len(self.shown) : 2 * len(self.shown), count : 2 * count] / NUDGE
+        left, spread, _ = np.linalg.svd(slopes[:count])
+        directions = left[:, spread > 0.3]
+        opening, sliding, _ = self._contact_rows(touched, (1, 2 * size + 1), np.ones(size))
+        _, sizes, right = np.linalg.svd(np.vstack([opening[0], sliding[0]])[:, :count] @ directions)
+        return slopes @ directions @ right[np.sum(sizes > NEGLIGIBLE) :].T
+
     def _contact_rows(self, touched: Any, shape: tuple[int, int], units: Array) -> list[Array]:
         """How a start's numbers open each loaded contact, slide it, and move what is no wheel, from the copies placed.
 
-        A speed moves a contact point just as fast as its position moves it far, so both have the same rows.
+        A speed moves a contact point just as fast as its position moves it far, so both have the same rows, but for
+        one thing: a body's speeds are those of its centre of mass, which a turn about its frame moves.
         """
         model, count = self.copies.model, len(self.tree)
         pairs, shapes = model.pairs_in_use(touched), model.rows(touched, "shapes")
         bodies = range(len(model.blueprint.bodies))
-        velocities = self.copies.read(shape)[..., [[model.slot("bodies", i, f) for f in BODY_SPEEDS] for i in bodies]]
+        states = self.copies.read(shape)
+        velocities = states[..., [[model.slot("bodies", i, f) for f in BODY_SPEEDS] for i in bodies]]
         nudges = NUDGE * units[count : 2 * count, None, None]
         velocities = (velocities[:, 1 + count : 1 + 2 * count] - velocities[:, :1]) / nudges
         levels: tuple[list[Array], list[Array]] = [], []
@@ -137,12 +164,19 @@ class Placer:
             for index, direction in enumerate([normal, normal, normal[::-1] * [-1, 1]]):
                 turning = pair["arm_b"][index] * b[..., 2] - pair["arm_a"][index] * a[..., 2]
                 levels[index // 2].append(((b - a)[..., :2] @ direction + turning) * holds[index])
-        held = np.tile(np.diag([not self._rolls(each) for each in self.tree]), (shape[0], 1, 1))
+        held = np.tile(np.diag([not self.rolls(each) for each in self.tree]), (shape[0], 1, 1))
         opening, sliding = (np.stack([np.zeros((shape[0], count)), *rows], 1) for rows in levels)
-        both = (np.kron(np.eye(2), rows) for rows in (opening, sliding, held))
+        carried = np.tile(np.eye(2 * count), (shape[0], 1, 1))
+        roots = {(each.row, each.axis): i for i, each in enumerate(self.tree) if each.section == "bodies"}
+        for (row, axis), index in roots.items():
+            cos, sin = (states[:, 0, model.slot("bodies", row, field)] for field in ("cos", "sin"))
+            x, y = (states[:, 0, model.slot("frames", row, field)] for field in ("center_x", "center_y"))
+            if axis != ANGLE:
+                carried[:, index, roots[row, ANGLE]] = cos * x - sin * y if axis else -sin * x - cos * y
+        both = [np.kron(np.eye(2), rows) @ carried for rows in (opening, sliding)] + [np.kron(np.eye(2), held)]
         return [np.pad(rows, ((0, 0), (0, 0), (0, len(self.memories)))) * units for rows in both]
 
-    def _rolls(self, each: Coordinate) -> bool:
+    def rolls(self, each: Coordinate) -> bool:
         """Whether it carries a whole mechanism along, or turns a body that has a circle."""
         blueprint = self.copies.model.blueprint
         if each.axis != ANGLE:

@@ -25,7 +25,7 @@ def stable(decibels=0, delay=0):
 
 def test_a_linear_loop_has_the_margins_of_its_poles(puck):
     found = margins(puck, by_hand, max_episode_steps=400)
-    assert found.gain_up == max(each for each in loop_margins.DECIBELS if stable(decibels=each)) == 12
+    assert found.gain_up == max(each for each in range(19) if stable(decibels=each)) == 13
     assert found.delay_steps == max(each for each in loop_margins.DELAYS if stable(delay=each)) == 2
     assert found.delay == pytest.approx(2 * DT)
     assert margins(puck, by_hand, max_episode_steps=400, action_delay=1).delay_steps == 1

@@ -51,14 +51,13 @@ def test_a_light_rotor_gains_speed_without_wrapping(tmp_path, inertia):
     np.testing.assert_allclose(model.c, np.eye(2), atol=1e-3)
 
 
-def test_a_geared_drive_is_modelled_without_its_friction_and_play_and_its_lag_is_refused():
+def test_a_geared_drive_is_modelled_without_its_friction_and_play():
     hanging = {"motor.position": 0, "motor.speed": 0}
-    with pytest.raises(ValueError, match="motor_lag of motor"):
-        fx2d_gym.linearize("GearedServo", hanging)
     model = fx2d_gym.linearize("GearedServo", hanging, motor_lag=0, payload=0, action_delay=0, substeps=20)
     inertia = 0.003 + 0.5 * 0.2**2 + 0.02
     flow = np.array([[0, 1, 0], [-0.5 * 9.81 * 0.2 / inertia, -0.02 / inertia, 1 / inertia], [0, 0, 0]])
-    np.testing.assert_allclose(np.hstack([model.a, model.b]), expm(flow * model.dt)[:2], rtol=0.01)
+    np.testing.assert_allclose(np.hstack([model.a[:2, :2], model.b[:2]]), expm(flow * model.dt)[:2], rtol=0.01)
+    assert {"The dry_friction of motor (0.25)", "The backlash of motor (0.05)"} <= set(model.left_out)
 
 
 def test_a_slider_and_a_magnified_observation_do_not_wrap(puck):

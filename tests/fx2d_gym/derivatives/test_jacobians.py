@@ -244,3 +244,115 @@ def test_a_pinned_world_keeps_its_substep_and_repeats_a_free_one():
 def test_central_differences_are_exact_for_a_parabola():
     value, changes = differences(lambda moves: (3 + moves) ** 2, np.array([[0.5]]), central=True)
     assert (value.item(), changes.item()) == (9, 3)
+
+
+def subclass(task, **members):
+    return type("Mine", (task,), members)
+
+
+@pytest.mark.parametrize("height", ["0.1", "0.13"])
+def test_a_balancer_finds_its_four_textbook_coordinates_even_if_it_starts_in_the_air(tmp_path, height):
+    def reset(self, world):
+        world.body("body").angle = 0.1
+
+    model = fx2d_gym.linearize(
+        subclass(task_of(tmp_path, BALANCER.replace("0, 0.1, 0", f"0, {height}, 0")), reset=reset)
+    )
+    assert model.names == ("wheel.x", "body.angle", "wheel.vx", "body.spin")
+    np.testing.assert_allclose([*model.point[1:], *model.command], 0, atol=1e-3)
+    assert_follows(model, flow(*ROLLING))
+
+
+@pytest.mark.parametrize(
+    ("scene", "rates"),
+    [
+        (GEARS, flow(INERTIA + 1e-4 * 30**2, WEIGHT, 30**2)),
+        (PARALLELOGRAM, flow(2 * INERTIA + 0.49, 2 * WEIGHT + G * 0.7, 1)),
+    ],
+)
+def test_gears_and_a_closed_loop_have_one_degree_of_freedom(tmp_path, scene, rates):
+    assert_follows(fx2d_gym.linearize(task_of(tmp_path, scene)), rates)
+
+
+def test_a_wheel_rolls_under_a_frame_that_is_not_at_its_centre_of_mass(tmp_path):
+    model = fx2d_gym.linearize(
+        task_of(tmp_path, BALANCER), dict.fromkeys(["body.x", "body.angle", "body.vx", "body.spin"], 0)
+    )
+    np.testing.assert_allclose(model.c[0], [-1 / 0.1, -1, 0, 0], atol=1e-2)  # the axle's angle
+
+
+def test_an_encoder_counts_the_turns_on_the_way_to_the_target(tmp_path):
+    task = subclass(task_of(tmp_path, BALANCER), tracking=lambda self, w: {"x": (2.0, w.body("wheel").x)})
+    assert fx2d_gym.linearize(task).observation[0] == pytest.approx(-2.0 / 0.1, abs=0.01)
+
+
+def test_a_taut_rope_is_a_pendulum(tmp_path):
+    scene = f"""
+    entities: {{cart: {{physics: {{mass: 3}}}}, load: {{pose: [0, -1.5, 0], physics: {{mass: 1}}}}}}
+    joints:
+      rail: {{type: prismatic, parent: world, child: cart, {MOTOR}}}
+      rope: {{type: distance, parent: cart, child: load, rope: true}}
+    """
+    model = fx2d_gym.linearize(task_of(tmp_path, scene))
+    assert model.names == ("rail.position", "load.x", "rail.speed", "load.vx")
+    assert_follows(model, flow(np.diag([3, 1]), G / 1.5 * np.array([[1, -1], [-1, 1]]), [1, 0]))
+
+
+@pytest.mark.parametrize("angle", [0.5, 3.0])
+def test_the_rest_point_is_at_the_target_with_the_command_that_holds_it(tmp_path, angle):
+    task = subclass(task_of(tmp_path, PENDULUM), tracking=lambda self, w: {"angle": (angle, w.joint("hinge").position)})
+    model = fx2d_gym.linearize(task)
+    np.testing.assert_allclose([*model.point, *model.command], [angle, 0, WEIGHT * np.sin(angle)], atol=2e-3)
+
+
+def test_a_target_that_cannot_be_held_is_not_passed_off_as_met(tmp_path):
+    task = subclass(task_of(tmp_path, PENDULUM), tracking=lambda self, w: {"angle": (1.5, w.joint("hinge").position)})
+    with pytest.warns(UserWarning, match="misses angle"):
+        fx2d_gym.linearize(task)
+
+
+def test_a_body_in_free_fall_has_no_rest_point(tmp_path):
+    with pytest.raises(ValueError, match="No rest point"):
+        fx2d_gym.linearize(task_of(tmp_path, CART_POLE.replace("child: cart,", "child: cart, axis: [0, 1],")))
+
+
+def test_what_the_named_coordinates_depend_on_is_added(tmp_path):
+    model = fx2d_gym.linearize(task_of(tmp_path, DOUBLE.replace(MOTOR, f"{MOTOR}, motor_lag: 0.02")), joints(elbow=0))
+    assert model.names == (*joints(elbow=0), *joints(shoulder=0), "shoulder.lagged_effort")
+
+
+def test_an_accelerometer_feels_the_motor_and_not_the_lean(tmp_path):
+    """At the centre of percussion, gravity's pull along the arc and the acceleration that it gives cancel."""
+    reach = INERTIA / (2 * 0.4)
+
+    def observe(self, world):
+        return {"accel": world.body("bob").accelerometer((0, -reach))[0], "effort": world.joint("hinge").effort}
+
+    task = subclass(task_of(tmp_path, PENDULUM.replace("damping: 0.1, ", ""), dt=0.002), observe=observe)
+    model = fx2d_gym.linearize(task)
+    assert model.names[2:] == ("accel.reading", "effort.reading")
+    np.testing.assert_allclose(model.c @ model.b, [[reach / INERTIA], [1]], rtol=1e-3)
+    np.testing.assert_allclose(model.c @ model.a, 0, atol=0.02)
+
+
+@pytest.mark.parametrize("share", [0.3, 1.3])
+def test_a_command_that_arrives_within_a_step(tmp_path, share):
+    model = fx2d_gym.linearize(task_of(tmp_path, PENDULUM, substeps=40), action_delay=share)
+    rates = flow(INERTIA, WEIGHT, 1, damping=0.1)
+    first = expm(rates * 0.7 * DT)[:2, 2]
+    second = expm(rates * 0.7 * DT)[:2, :2] @ expm(rates * 0.3 * DT)[:2, 2] + expm(rates * DT)[:2, :2] @ first
+    pulse = [(np.linalg.matrix_power(model.a, int(share) + k) @ model.b)[:2, 0] for k in (0, 1)]
+    np.testing.assert_allclose(pulse, [first, second], rtol=0.02)
+
+
+def test_a_model_that_the_simulator_does_not_bear_out_says_so(tmp_path):
+    """A sensor with a square root has no slope at 0."""
+
+    def observe(self, world):
+        return {"flow": np.sign(speed := world.joint("hinge").speed) * np.sqrt(abs(speed))}
+
+    with pytest.warns(UserWarning, match="from its linear model"):
+        model = fx2d_gym.linearize(
+            subclass(task_of(tmp_path, PENDULUM.replace("damping: 0.1", "damping: 9")), observe=observe)
+        )
+    assert "differ" in model.left_out[-1]

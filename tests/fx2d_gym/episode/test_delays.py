@@ -152,5 +152,3 @@ def test_what_cannot_take_a_fraction_says_so():
 
     with pytest.raises(TraceError, match="whole steps"):
         fx2d_gym.make(Kicked, action_delay=0.5)
-    with pytest.raises(ValueError, match="whole steps"):
-        fx2d_gym.linearize(Puck, {"rail.position": 0, "rail.speed": 0}, action_delay=0.5)
