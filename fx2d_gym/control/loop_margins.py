@@ -93,12 +93,7 @@ def measure(task: TaskLike, policy: Any, episodes: int, seed: int, options: Mapp
             if not close_loop(task, policy, seed, options).stable:
                 return "it is unstable at its rest point"
 
-    def works(score: Score) -> bool:
-        swings = usual.swing < CHATTER and score.swing > usual.swing + CHATTER
-        chatters = score.roughness > usual.roughness + CHATTER
-        return score.lead >= KEPT * usual.lead and not (score.fails or swings or chatters)
-
-    held = dict(zip(changes, map(works, scores), strict=True))
+    held = dict(zip(changes, (each.holds(usual) for each in scores), strict=True))
     # The levels are far apart, so those between the last that works and the first that does not are tried next.
     between = []
     for way, levels in _WAYS.items():
@@ -106,7 +101,7 @@ def measure(task: TaskLike, policy: Any, episodes: int, seed: int, options: Mapp
         following = next((each for each in levels if each > last), last)
         between += [(way[0] * each, way[1] * each) for each in range(last + 1, following)]
     if between:
-        held |= zip(between, map(works, trials.run(between)), strict=True)
+        held |= zip(between, (each.holds(usual) for each in trials.run(between)), strict=True)
     fall, rise, steps = (_last(range(1, levels[-1] + 1), way, held) for way, levels in _WAYS.items())
     delay = round(steps * float(problem.interface.dt or 0), 9)
     return Margins(fall, rise, steps, delay) if trials.has_gain else Margins(None, None, steps, delay)
@@ -123,6 +118,12 @@ class Score(NamedTuple):
     """The mean change of effort between steps."""
     swing: float
     """The median distance of the effort from its own median, which is small for a loop that settles."""
+
+    def holds(self, usual: "Score") -> bool:
+        """Whether the controller still works, beside its score with no change."""
+        swings = usual.swing < CHATTER and self.swing > usual.swing + CHATTER
+        chatters = self.roughness > usual.roughness + CHATTER
+        return self.lead >= KEPT * usual.lead and not (self.fails or swings or chatters)
 
 
 class Trials:
