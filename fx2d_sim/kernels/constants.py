@@ -124,6 +124,8 @@ SERVO_SPEED = 20.0
 """m/s or rad/s: how fast a rigid servo closes on its target. The other joints cannot follow a faster one."""
 MOTOR_HEADROOM = 0.8
 """Ratio to the cap: a motor expected to need more is iterated, since a wrong guess repeats the substep."""
+STRAIN_MEMORY = 0.5
+"""s: so is a motor for this long after it was at its cap, as a leg's is again at its next landing."""
 LONGEST_LAG = 1e12
 """Substeps: a time constant stops here, where its cube still fits in a float32."""
 STICKING_WEIGHT = 20.0

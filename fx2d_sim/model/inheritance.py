@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from fx2d_sim.kernels.data.state import Axis, Body, Drivetrain, Joint
 from fx2d_sim.kernels.data.tables import STATIC
+from fx2d_sim.kernels.simd.records import Changes
 from fx2d_sim.model.model import Model, State
 from fx2d_sim.model.parameters import as_grid, slots_of
 
 BODY_MEMORY = "x y angle x_low y_low angle_low turns vx vy spin tension extra_inertia force_x force_y torque rest_time"
-AXIS_MEMORY = "effort integral motor_force limit_force"
-DRIVETRAIN_MEMORY = "force lagged_effort rotor_offset rotor_slip"
 
 
 def _indices(mapping: Mapping[int, int]) -> NDArray[np.intp]:
@@ -55,14 +55,13 @@ def inherit_state(
     rows_now, rows_before = model.drivetrain_rows, old.drivetrain_rows
     pairs = zip(*axes.tolist(), strict=True) if rows_now and rows_before else ()
     trains = {rows_now[now]: rows_before[before] for now, before in pairs if now in rows_now and before in rows_before}
-    for section, fields, (now, before) in (
-        ("drivetrains", DRIVETRAIN_MEMORY, _indices(trains)),
-        ("bodies", BODY_MEMORY + " asleep" if sleeping else BODY_MEMORY, bodies),
-        ("joints", "reaction", joints),
-        ("axes", AXIS_MEMORY, axes),
+    for section, slots, (now, before) in (
+        ("drivetrains", Drivetrain.slots_with(Changes.FORGOTTEN), _indices(trains)),
+        ("bodies", slots_of(Body.dtype, BODY_MEMORY + " asleep" if sleeping else BODY_MEMORY), bodies),
+        ("joints", Joint.slots_with(Changes.FORGOTTEN), joints),
+        ("axes", Axis.slots_with(Changes.FORGOTTEN), axes),
     ):
         rows, old_rows = model.rows(state, section), old.rows(old_state, section)
-        slots = slots_of(rows.dtype, fields)
         as_grid(rows)[now[:, None], slots] = as_grid(old_rows).take(before, axis=0)[:, slots]
     for field in "refinement", "peak_energy":
         model.rows(state, "settings")[field] = old.rows(old_state, "settings")[field]

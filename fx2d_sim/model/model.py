@@ -14,7 +14,7 @@ from fx2d_sim.kernels.collision.narrow_phase import SEAMS
 from fx2d_sim.kernels.constants import MOST_UNCULLED_PAIRS, PAIRS_PER_SHAPE
 from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, STATIC, AxisInfo, BodyInfo, Stage
 from fx2d_sim.kernels.data.world import World
-from fx2d_sim.kernels.simd.records import Memory, field_slot
+from fx2d_sim.kernels.simd.records import Changes, Memory, field_slot
 from fx2d_sim.model import parameters
 from fx2d_sim.model.colliders import list_colliders, scale_and_thickness
 from fx2d_sim.model.couplings import closed_loops, with_ropes
@@ -97,23 +97,17 @@ class Model:
         }
         shapes = len(colliders.shapes)
         self._lengths = {name: len(rows) for name, rows in (shared | owned).items()}
-        self._lengths |= dict.fromkeys(
-            ["settings", "saved_settings", "old_bodies", "progress", "attempts", "counts"], 1
-        )
-        self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands", "saved_bodies"], len(bodies))
+        self._lengths |= dict.fromkeys(["settings", "old_bodies", "progress", "attempts", "counts"], 1)
+        self._lengths |= dict.fromkeys(["bodies", "motions", "loads", "islands"], len(bodies))
         self._lengths |= dict.fromkeys(
             ["trials", "motions_before", "motions_after", "shifts", "first_links"], len(bodies)
         )
-        self._lengths |= dict.fromkeys(["joints", "pivots", "tree", "saved_joints"], len(joints))
-        self._lengths |= dict.fromkeys(
-            ["axes", "axis_infos", "joint_rows", "limits", "limit_rows", "saved_axes"], 3 * len(joints)
-        )
-        self._lengths |= dict.fromkeys(
-            ["drivetrains", "saved_drivetrains", "rotors", "drivetrain_rows"], len(self.drivetrain_rows)
-        )
+        self._lengths |= dict.fromkeys(["joints", "pivots", "tree"], len(joints))
+        self._lengths |= dict.fromkeys(["axes", "axis_infos", "joint_rows", "limits", "limit_rows"], 3 * len(joints))
+        self._lengths |= dict.fromkeys(["drivetrains", "rotors", "drivetrain_rows"], len(self.drivetrain_rows))
         drags = [blueprint.drags[body] for body in shared["movers"]] if blueprint.drags else []
-        self._lengths |= dict.fromkeys(["drags", "saved_drags", "drag_changes", "drag_lags"], len(drags))
-        self._lengths |= dict.fromkeys(["saved_table_frictions", "rubbing", "rubbing_rows"], len(bodies) * rubs)
+        self._lengths |= dict.fromkeys(["drags", "drag_changes", "drag_lags"], len(drags))
+        self._lengths |= dict.fromkeys(["rubbing", "rubbing_rows"], len(bodies) * rubs)
         self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
         self._lengths |= {
@@ -127,6 +121,11 @@ class Model:
             "neighbours": 2 * shapes,
             "cells": max(64, 1 << (2 * shapes).bit_length()) * self.broad_phase,
         }
+        shared["saved_slots"], shared["forgotten_slots"] = (
+            self._slots_with(flag, shared["movers"]) for flag in Changes
+        )
+        self._lengths |= dict.fromkeys(["saved_slots", "checkpoint"], len(shared["saved_slots"]))
+        self._lengths["forgotten_slots"] = len(shared["forgotten_slots"])
         self._lay_out(len(fixed) if fixed is not None else pair_capacity or PAIRS_PER_SHAPE * shapes)
 
         for name, rows in shared.items():
@@ -215,6 +214,19 @@ class Model:
             "shared_bodies": [(row, column, jointed[body]) for row, column, body in pattern.shared_bodies],
             "updates": pattern.updates,
         }
+
+    def _slots_with(self, flag: Changes, movers: NDArray[np.intp]) -> NDArray[np.intp]:
+        """No step changes a static body, but it may be given a force."""
+        found, start = [], 0
+        for name, section in World.sections.items():
+            if section.memory is Memory.STATE and (length := self._lengths.get(name, 0)):
+                if section.record:
+                    rows = movers if name == "bodies" and flag is Changes.SAVED else np.arange(length)
+                    found.append(
+                        np.add.outer(start + rows * section.row_slots, section.record.slots_with(flag)).ravel()
+                    )
+                start += length * section.row_slots
+        return np.concatenate(found)
 
     def _lay_out(self, pairs: int) -> None:
         """Give every section its place, and start the tables with them."""

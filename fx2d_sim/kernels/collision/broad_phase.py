@@ -224,7 +224,7 @@ def find_pairs(w: World, h: float) -> bool:
         for shape in range(len(w.boxes)):
             travel = (shape_speed(w, shape) + attempt.speculative_speed) * h
             attempt.too_fast = max(travel - 0.25 * w.settings[0].thickness, attempt.too_fast)
-        attempt.failure = Failure.TOO_MANY_PAIRS.value
+        w.settings[0].failure = Failure.TOO_MANY_PAIRS.value
         total = min(_list_pairs(w, capacity - (total - moving))[0], capacity)
     _carry_pairs(w, total)
     w.counts[0].pairs, w.settings[0].pair_count = total, total

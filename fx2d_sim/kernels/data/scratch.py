@@ -56,8 +56,6 @@ class Attempt(Record):
     """Its `speculative_speed` for the next try."""
     running: Lanes
     """1 in the worlds that this try is for."""
-    safe_time: Lanes
-    """What the try leaves in `Settings`."""
     valid: Lanes
     """1 while nothing has gone wrong in it."""
     speculative_speed: Lanes
@@ -68,14 +66,10 @@ class Attempt(Record):
     """Of the fastest link, at the start of the step."""
     work: Lanes
     """Twice what limits and dampers have done in the substep, beyond what the sweeps' residual explains."""
-    surplus: Lanes
-    """What the try leaves in `Settings`."""
     nominal_rate: Lanes
     """One over the substep, before any halving."""
     too_fast: Lanes
     """Positive if this step alone needs a shorter substep, as when a shape has turned too far for its manifold."""
-    failure: Lanes
-    """What the try leaves in `Settings`."""
     jolt: Lanes
     """The greatest change of a body's speed in the substep."""
     agitated: Lanes
@@ -328,12 +322,6 @@ class Rubbing(Record):
     lower: Triple
     """As in `Contact`."""
     gain: Lanes
-
-
-class SavedAxis(Record):
-    integral: Lanes
-    motor_force: Lanes
-    limit_force: Lanes
 
 
 class Box(Record):

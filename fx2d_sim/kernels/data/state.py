@@ -1,7 +1,13 @@
 """What each world owns. Every parameter is here too, so any of them may differ between worlds."""
 
+from typing import Any
+
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple
-from fx2d_sim.kernels.simd.records import Record
+from fx2d_sim.kernels.simd.records import Changes, Record
+
+MOVING: Any = Changes.SAVED
+CARRIED: Any = Changes.SAVED | Changes.FORGOTTEN
+NOTED: Any = Changes.FORGOTTEN
 
 
 class Settings(Record):
@@ -9,30 +15,30 @@ class Settings(Record):
     gravity_y: Lanes
     width: Lanes
     height: Lanes
-    pair_count: Lanes
+    pair_count: Lanes = MOVING
     """How many rows of `pairs` are in use."""
     scale: Lanes
     """The factor on every tolerance of length or speed: under 1 if the scene has small bodies."""
     thickness: Lanes
     """The least of its moving shapes'."""
-    safe_time: Lanes
+    safe_time: Lanes = CARRIED
     """How long the bodies can move on without a look for contacts. Set it to 0 after any change of motion."""
-    refinement: Lanes
+    refinement: Lanes = NOTED
     """How many times the substep is halved."""
-    surplus: Lanes
+    surplus: Lanes = CARRIED
     """Twice the work that limits and dampers have done since the last reset. Only a timing error makes it positive."""
-    calm_time: Lanes
+    calm_time: Lanes = NOTED
     """How long the motion has been slow enough for one halving less."""
-    peak_energy: Lanes
+    peak_energy: Lanes = NOTED
     """Twice the greatest kinetic energy of late."""
-    culprit: Lanes
+    culprit: Lanes = NOTED
     """The joint whose error was the greatest when the substep was last halved for good."""
-    apart: Lanes
+    apart: Lanes = NOTED
     """1 while joints that were found open are being closed, which position correction does."""
-    halvings: Lanes
+    halvings: Lanes = NOTED
     """How many times the last step did halve its substep, which a sudden event can make more than `refinement`."""
-    substeps_taken: Lanes
-    failure: Lanes
+    substeps_taken: Lanes = NOTED
+    failure: Lanes = CARRIED
     """0, or the `Failure` of the first step since the last reset that broke a law."""
     pinned: Lanes
     """1 holds `refinement` as it is and tightens the sweeps, so that the step is a smooth function of the state."""
@@ -41,32 +47,32 @@ class Settings(Record):
 class Body(Record):
     # A coordinate is its high part plus its low part, so that small steps survive far from the
     # origin. The whole angle is angle + angle_low + 2π turns.
-    x: Lanes
-    y: Lanes
-    angle: Lanes
-    x_low: Lanes
-    y_low: Lanes
-    angle_low: Lanes
-    turns: Lanes
-    cos: Lanes
-    sin: Lanes
-    vx: Lanes
-    vy: Lanes
-    spin: Lanes
-    tension: Lanes
-    extra_inertia: Lanes
+    x: Lanes = MOVING
+    y: Lanes = MOVING
+    angle: Lanes = MOVING
+    x_low: Lanes = MOVING
+    y_low: Lanes = MOVING
+    angle_low: Lanes = MOVING
+    turns: Lanes = MOVING
+    cos: Lanes = MOVING
+    sin: Lanes = MOVING
+    vx: Lanes = MOVING
+    vy: Lanes = MOVING
+    spin: Lanes = MOVING
+    tension: Lanes = CARRIED
+    extra_inertia: Lanes = CARRIED
     """The geometric stiffness of its joints' forces, in N m/rad, and the inertia that keeps it stable."""
-    force_x: Lanes
-    force_y: Lanes
-    torque: Lanes
+    force_x: Lanes = NOTED
+    force_y: Lanes = NOTED
+    torque: Lanes = NOTED
     """The force and torque last for the whole next step, which then clears them."""
     mass: Lanes
     inertia: Lanes
     gravity_scale: Lanes
     damping: Lanes
-    rest_time: Lanes
+    rest_time: Lanes = CARRIED
     """Set it to 0 to wake the body and all that it touches."""
-    asleep: Lanes
+    asleep: Lanes = MOVING
 
 
 class Frame(Record):
@@ -84,7 +90,7 @@ class Frame(Record):
 
 
 class Joint(Record):
-    active: Lanes
+    active: Lanes = MOVING
     """1 or 0. Breaking clears it."""
     anchor_ax: Lanes
     anchor_ay: Lanes
@@ -97,7 +103,7 @@ class Joint(Record):
     direction_y: Lanes
     reference_angle: Lanes
     reference_turns: Lanes
-    reaction: Triple
+    reaction: Triple = NOTED
     """Force in the world's axes and torque about the anchor, on b, averaged over the last step."""
     max_force: Lanes
     break_force: Lanes
@@ -108,13 +114,15 @@ class Axis(Record):
     position: Lanes
     speed: Lanes
     """Written by `measure` and by every step; read by `place` and by assembly."""
-    effort: Lanes
+    effort: Lanes = NOTED
     """What the motor applied, averaged over the last step."""
     target: Lanes
     max_effort: Lanes
-    integral: Lanes
-    motor_force: Lanes
-    limit_force: Lanes
+    integral: Lanes = CARRIED
+    motor_force: Lanes = CARRIED
+    limit_force: Lanes = CARRIED
+    strained: Lanes = CARRIED
+    """For how much longer its motor is expected to reach its cap again."""
     p: Lanes
     i: Lanes
     d: Lanes
@@ -138,11 +146,11 @@ class Drivetrain(Record):
     no_load_speed: Lanes
     motor_lag: Lanes
     backlash: Lanes
-    force: Lanes
+    force: Lanes = CARRIED
     """On the joint in the last substep, from the motor and the friction together."""
-    lagged_effort: Lanes
-    rotor_offset: Lanes
-    rotor_slip: Lanes
+    lagged_effort: Lanes = CARRIED
+    rotor_offset: Lanes = CARRIED
+    rotor_slip: Lanes = CARRIED
     """The rotor's position and speed, less the joint's."""
 
 
@@ -155,7 +163,7 @@ class Drag(Record):
     linear: Triple
     quadratic: Triple
     """Force per speed, and per speed squared."""
-    forced: Triple
+    forced: Triple = CARRIED
     """What all else changed its vx, vy and spin by in the last substep."""
 
 
@@ -186,7 +194,7 @@ class Impedance(Record):
 
 class TableFriction(Record):
     coefficient: Lanes
-    force: Triple
+    force: Triple = CARRIED
     """In the last substep: along x and y, and the torque over the body's mean radius."""
 
 

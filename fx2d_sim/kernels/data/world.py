@@ -61,14 +61,8 @@ class World(Sections):
     """The reports so far, of a step that is taken in slices."""
     touches: Table[scratch.Touch] = section(Memory.SCRATCH)
     responses: Table[scratch.Response] = section(Memory.SCRATCH)
-    saved_bodies: Table[state.Body] = section(Memory.SCRATCH)
-    saved_joints: Table[Lanes] = section(Memory.SCRATCH)
-    saved_axes: Table[scratch.SavedAxis] = section(Memory.SCRATCH)
-    saved_drivetrains: Table[state.Drivetrain] = section(Memory.SCRATCH)
-    saved_drags: Table[scratch.Motion] = section(Memory.SCRATCH)
-    saved_table_frictions: Table[state.TableFriction] = section(Memory.SCRATCH)
+    checkpoint: Table[Lanes] = section(Memory.SCRATCH)
     saved_pairs: Table[state.Pair] = section(Memory.SCRATCH)
-    saved_settings: Table[state.Settings] = section(Memory.SCRATCH)
     """What a failed try at a step goes back to."""
     backup: Table[Lanes] = section(Memory.SCRATCH)
     """The solver's whole state, for the worlds of a block that sit out a try."""
@@ -89,6 +83,9 @@ class World(Sections):
     shape_infos: Table[tables.ShapeInfo] = section(Memory.MODEL)
     exclusions: Table[tables.Exclusion] = section(Memory.MODEL)
     fixed_pairs: Table[tables.PairInfo] = section(Memory.MODEL)
+    saved_slots: Table[int] = section(Memory.MODEL)
+    forgotten_slots: Table[int] = section(Memory.MODEL)
+    """Those of the state's fields that have each of the `Changes`."""
 
     counts: Table[scratch.Counts] = section(Memory.LISTS)
     live: Table[int] = section(Memory.LISTS)

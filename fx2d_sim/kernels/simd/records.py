@@ -8,7 +8,8 @@ model's first integers give every table's offset and length, so a new scene comp
 
 import operator
 from collections.abc import Callable
-from enum import IntEnum
+from enum import IntEnum, IntFlag, auto
+from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 
 import numpy as np
@@ -18,6 +19,7 @@ from numba.core import cgutils
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global, signature
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
 from fx2d_sim.kernels.simd.compiling import INLINED, Function, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, LanesType, Triple, is_gpu, spread, store_as, widen
@@ -38,12 +40,30 @@ class Memory(IntEnum):
     """Integers that mean nothing between steps."""
 
 
+class Changes(IntFlag):
+    """What a step does to a field of the state. A field with neither flag is a parameter, or follows from others."""
+
+    SAVED = auto()
+    """A try at a step changes it and reads it, so it is in the checkpoint."""
+    FORGOTTEN = auto()
+    """It holds something of the past, so a reset clears it."""
+
+
 class Record:
+    """A field's value in its class, if it has one, is its `Changes`."""
+
     dtype: ClassVar[np.dtype[Any]]
 
     def __init_subclass__(cls) -> None:
         formats = {Lanes: "f4", Triple: "3f4", int: "i4"}
         cls.dtype = np.dtype([(name, formats[kind]) for name, kind in cls.__annotations__.items()])
+
+    @classmethod
+    @cache
+    def slots_with(cls, flag: Changes) -> NDArray[np.intp]:
+        """Counted from the start of a row."""
+        marked = [flag in getattr(cls, name, Changes(0)) for name in cls.__annotations__]
+        return np.flatnonzero(np.repeat(marked, [cls.dtype[name].itemsize // 4 for name in cls.__annotations__]))
 
 
 class Table(Generic[Row]):
@@ -66,6 +86,7 @@ class Section:
     def __set_name__(self, owner: type["Sections"], name: str) -> None:
         (row,) = get_args(owner.__annotations__[name])
         self.dtype: np.dtype[Any] = {Lanes: np.dtype("f4"), int: np.dtype("i4")}.get(row) or row.dtype
+        self.record: type[Record] | None = row if self.dtype.names else None
         self.row_slots = self.dtype.itemsize // 4
         self.label = row.__name__ if self.dtype.names else "number"
         self.header = 2 * len(owner.sections)

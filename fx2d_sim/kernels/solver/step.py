@@ -67,7 +67,7 @@ def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, fines
             break
         integrate_positions(w, half if last else h)
         renew = correct
-    w.attempts[0].safe_time = where(w.progress[0].bouncing > 0.0, 0.0, half)
+    w.settings[0].safe_time = where(w.progress[0].bouncing > 0.0, 0.0, half)
     return True
 
 
@@ -98,13 +98,9 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
         save_checkpoint(w)
         attempt.speculative_speed = attempt.wanted_speed
         attempt.too_fast = attempt.agitated = attempt.work = 0.0
-        attempt.surplus, attempt.failure = settings.surplus, settings.failure
         if not _try_step(w, dt, substeps << level, sweeps, level, finest):
             roll_back(w, attempt.running > 0.0)
             return False
-        settings.safe_time = where(attempt.valid > 0.0, attempt.safe_time, settings.safe_time)
-        settings.surplus = where(attempt.valid > 0.0, attempt.surplus, settings.surplus)
-        settings.failure = where(attempt.valid > 0.0, attempt.failure, settings.failure)
         attempt.substeps = where(attempt.valid > 0.0, float32(substeps << level), attempt.substeps)
         attempt.agitated = where(attempt.valid > 0.0, attempt.agitated, agitated)
         if anywhere(attempt.running > attempt.valid):

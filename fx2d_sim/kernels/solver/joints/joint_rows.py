@@ -8,8 +8,8 @@
 with the drive and impedance of force_laws.py. Source: SHAKE (Ryckaert, Ciccotti and Berendsen, 1977)
 for the lock, and Catto, "Soft constraints" (2011), for the compliant form.
 
-A motor joins the factorisation while it is expected to stay under its cap. Otherwise it is iterated,
-in limit_rows.py. If the expectation proves wrong, the substep is solved again.
+A motor joins the factorisation while it is expected to stay under its cap, and has done so of late. Otherwise it is
+iterated, in limit_rows.py. If the expectation proves wrong, the substep is solved again.
 """
 
 from fx2d_sim.kernels.constants import (
@@ -23,6 +23,7 @@ from fx2d_sim.kernels.constants import (
     PINNED_SLOP,
     SLOP,
     SPEED_TOLERANCE,
+    STRAIN_MEMORY,
     UNCAPPED,
 )
 from fx2d_sim.kernels.data.scratch import JointRow, Limit
@@ -100,7 +101,7 @@ def _drive(w: World, n: int, k: int, joint_row: JointRow, degree: int, h: float,
     if not retry:
         last = axis.motor_force * h
         expected = last + (drive - impedance * joint_row.speed - last) / (1.0 + impedance * inverse_mass)
-        iterated = abs(expected) > axis.max_effort * (MOTOR_HEADROOM * h)
+        iterated = (abs(expected) > axis.max_effort * (MOTOR_HEADROOM * h)) | (axis.strained > 0.0)
         if info.limited:  # its row is visited anyway, and a gentle motor converges at once
             iterated = iterated | ((impedance * inverse_mass < 1.0) & (axis.max_effort < UNCAPPED))
         if info.drivetrain != NONE:  # only dry friction leaves the motor's law as it is
@@ -257,7 +258,9 @@ def _finish_motor(w: World, n: int, k: int, h: float, rate: float, share: float,
         axis.motor_force = where(live, impulse * rate + 0.0, 0.0)
         axis.effort += axis.motor_force * share
         error = limit.error if info.mode == POSITION else axis.target - node_speed(w, n, w.bodies)[k]
-        _integrate(axis, where(live, error, 0.0), h, (abs(impulse) >= axis.max_effort * h) | (short > 0.0))
+        saturated = abs(impulse) >= axis.max_effort * h
+        axis.strained = where(saturated, STRAIN_MEMORY, max(axis.strained - h, 0.0))
+        _integrate(axis, where(live, error, 0.0), h, saturated | (short > 0.0))
     return uniform(w, 0.0) if ideal and info.mode == EFFORT else limit.motor_impulse
 
 
@@ -292,5 +295,5 @@ def finish_joints(w: World, h: float, rate: float, share: float) -> None:
         joint.reaction = add_scaled(joint.reaction, (x, y, force), where(live, share, 0.0))
         broken = (x * x + y * y > joint.break_force * joint.break_force) | (abs(force) > joint.break_torque)
         joint.active = where(broken, 0.0, joint.active)
-    w.attempts[0].surplus += work
+    w.settings[0].surplus += work
     w.attempts[0].work = work - load * scaled(w, 2 * SPEED_TOLERANCE)

@@ -62,11 +62,9 @@ def _stored_energy(w: World) -> Lanes:
 
 @kernel
 def _check_limit_work(w: World) -> None:
-    attempt = w.attempts[0]
-    if anywhere(min(attempt.work, attempt.surplus) > 0.0):
-        unpaid = min(
-            attempt.work, attempt.surplus - (twice_kinetic_energy(w) + 2.0 * _potential_range(w)) * ENERGY_TOLERANCE
-        )
+    attempt, surplus = w.attempts[0], w.settings[0].surplus
+    if anywhere(min(attempt.work, surplus) > 0.0):
+        unpaid = min(attempt.work, surplus - (twice_kinetic_energy(w) + 2.0 * _potential_range(w)) * ENERGY_TOLERANCE)
         attempt.too_fast = max(unpaid, attempt.too_fast)
 
 
@@ -83,7 +81,7 @@ def judge_substep(w: World, h: float, level: int, finest: int) -> None:
         refines = (uniform(w, level < finest) > settings.pinned) & (twice_kinetic_energy(w) < UNCAPPED)
         if level == finest:
             leapt = (excess > 1.0) & (twice_kinetic_energy(w) > (attempt.stake + _stored_energy(w)) * ENERGY_LEAP)
-            attempt.failure = where(leapt & (attempt.failure == 0.0), Failure.TOO_FAST.value, attempt.failure)
+            settings.failure = where(leapt & (settings.failure == 0.0), Failure.TOO_FAST.value, settings.failure)
         lasting = valid & refines & (excess > 1.0)
         finer = lasting | (valid & refines & (attempt.too_fast > 0.0))
         wider = valid & (surprise > 0.0) & (attempt.jolt < FAR)

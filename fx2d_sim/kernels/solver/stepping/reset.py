@@ -1,11 +1,10 @@
 """Putting worlds into a chosen state, as a reset does."""
 
 from fx2d_sim.kernels.constants import ASSEMBLY_ITERATIONS
-from fx2d_sim.kernels.data.state import Drivetrain
 from fx2d_sim.kernels.data.tables import NONE, Branch
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, uniform, where
+from fx2d_sim.kernels.simd.lanes import Mask, Triple, uniform, where
 from fx2d_sim.kernels.simd.triples import choose, rotate
 from fx2d_sim.kernels.solver.joints.jacobians import evaluate_joint, measure_joints
 from fx2d_sim.kernels.solver.stepping.assembly import match_positions, match_speeds
@@ -67,48 +66,9 @@ def place(w: World, mask: Mask) -> None:
 @stage
 def forget(w: World, mask: Mask) -> None:
     """Clear all that the solver remembers of the masked worlds' past."""
-    zero = uniform(w, 0.0)
-    zeros: Triple = zero, zero, zero
-    settings = w.settings[0]
-    settings.safe_time, settings.refinement, settings.calm_time = choose(
-        mask, zeros, (settings.safe_time, settings.refinement, settings.calm_time)
-    )
-    settings.surplus, settings.halvings, settings.apart = choose(
-        mask, zeros, (settings.surplus, settings.halvings, settings.apart)
-    )
-    settings.failure, settings.substeps_taken = (
-        where(mask, 0.0, settings.failure),
-        where(mask, 0.0, settings.substeps_taken),
-    )
-    settings.peak_energy, settings.culprit = where(mask, 0.0, settings.peak_energy), where(mask, 0.0, settings.culprit)
-    for index in range(len(w.bodies)):
-        body = w.bodies[index]
-        body.force_x, body.force_y, body.torque = choose(mask, zeros, (body.force_x, body.force_y, body.torque))
-        body.tension, body.extra_inertia = where(mask, 0.0, body.tension), where(mask, 0.0, body.extra_inertia)
-        body.rest_time = where(mask, 0.0, body.rest_time)
-    for index in range(len(w.joints)):
-        w.joints[index].reaction = choose(mask, zeros, w.joints[index].reaction)
-    for index in range(len(w.axis_infos)):
-        if not w.axis_infos[index].locked:
-            axis = w.axes[3 * w.nodes[index // 3].joint + index % 3]
-            axis.effort, axis.integral = where(mask, 0.0, axis.effort), where(mask, 0.0, axis.integral)
-            axis.motor_force, axis.limit_force = where(mask, 0.0, axis.motor_force), where(mask, 0.0, axis.limit_force)
-    for index in range(len(w.drivetrains)):
-        set_drivetrain(w.drivetrains[index], mask, zero, zeros)
-    for mover in range(len(w.drags)):
-        w.drags[mover].forced = choose(mask, zeros, w.drags[mover].forced)
-    for index in range(len(w.table_frictions)):
-        w.table_frictions[index].force = choose(mask, zeros, w.table_frictions[index].force)
+    for index in range(len(w.forgotten_slots)):
+        w.memory[w.forgotten_slots[index]] = where(mask, 0.0, w.memory[w.forgotten_slots[index]])
     clear_pairs(w, mask)
-
-
-@kernel
-def set_drivetrain(train: Drivetrain, mask: Mask, force: Lanes, motion: Triple) -> None:
-    """All that a drivetrain remembers."""
-    train.force = where(mask, force, train.force)
-    train.lagged_effort, train.rotor_offset, train.rotor_slip = choose(
-        mask, motion, (train.lagged_effort, train.rotor_offset, train.rotor_slip)
-    )
 
 
 @stage
