@@ -16,6 +16,7 @@ from fx2d_sim.kernels.data.world import World, enabled, pair_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import add_scaled, choose
+from fx2d_sim.kernels.simd.vectors import vector_count, vector_of
 
 
 @kernel
@@ -50,11 +51,17 @@ def _keep_manifold(w: World, index: int, jointed: bool, manifold: Manifold, x: L
 
 
 @kernel
-def _refresh(w: World, index: int, info: PairInfo, jointed: bool, travel: Lanes, h: float) -> None:
+def _refresh(w: World, index: int, info: PairInfo, jointed: bool, h: float) -> None:
     pair, contact, place = w.pairs[index], w.contacts[index], locate(w, info.shape_a, info.shape_b)
+    travel = contact.travel
     # Each mask is one comparison with zero, which is cheaper to repeat than a mask is to keep across a branch.
     stale, reach = contact.margin, travel + w.attempts[0].speculative_speed * h
     margin = least_distance(w, info.shape_a, info.shape_b, place) - reach
+    window, beyond = uniform(w, FAR), uniform(w, -FAR)
+    if w.shape_infos[info.shape_a].kind == TERRAIN:  # the piece moves on to another segment without notice
+        window = 0.25 * w.vertices[w.shape_infos[info.shape_a].first_vertex + 1].x
+        beyond = abs(w.bodies[info.b].vx - w.bodies[info.a].vx) * h - window - w.shapes[info.shape_b].thickness
+        margin = where(beyond > 0.0, -FAR, min(margin, window))
     for row in range(info.first_exclusion, info.last_exclusion):
         joint = w.exclusions[row].joint
         margin = uniform(w, FAR) if joint == NONE else where(w.joints[joint].active > 0.0, FAR, margin)
@@ -65,9 +72,7 @@ def _refresh(w: World, index: int, info: PairInfo, jointed: bool, travel: Lanes,
         manifold = collide(w, info.shape_a, info.shape_b, place, travel)
         distance = manifold[0][2]
         room, near = max(distance - reach, scaled(w, MANIFOLD_DRIFT)), max(candidate, distance - reach)
-        if w.shape_infos[info.shape_a].kind == TERRAIN:  # the piece moves on to another segment without notice
-            window = 0.25 * w.vertices[w.shape_infos[info.shape_a].first_vertex + 1].x
-            beyond = abs(w.bodies[info.b].vx - w.bodies[info.a].vx) * h - window - w.shapes[info.shape_b].thickness
+        if w.shape_infos[info.shape_a].kind == TERRAIN:
             outruns = min(min(beyond, travel * TERRAIN_SLOPE - distance), -candidate)
             room, w.attempts[0].too_fast = min(room, window), max(outruns, w.attempts[0].too_fast)
         margin = where(candidate < 0.0, room, margin)
@@ -118,7 +123,11 @@ def find_contacts(w: World, h: float, renew: bool, kept: Lanes) -> None:
         jointed = min(w.body_infos[info.a].first_node, w.body_infos[info.b].first_node) < len(w.nodes)
         refreshed = anywhere(contact.margin < 0.0)
         if refreshed:
-            _refresh(w, index, info, jointed, travel, h)
+            contact.travel = travel
+            for part in range(vector_count(w)):  # Few of a block's worlds are near in any one pair.
+                vector = vector_of(w, part)
+                if anywhere(vector.contacts[index].margin < 0.0):
+                    _refresh(vector, index, info, jointed, h)
         if anywhere(contact.near > 0.0):
             row = w.contact_rows[count]
             row.index, row.a, row.b, row.jointed, row.refreshed = index, info.a, info.b, jointed, refreshed or keeping

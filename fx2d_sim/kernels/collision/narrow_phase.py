@@ -113,12 +113,17 @@ def terrain_vertex(w: World, info: ShapeInfo, index: Lanes) -> tuple[Lanes, Lane
 
 
 @kernel
+def _segment(w: World, info: ShapeInfo, piece: int, span: int, x: Lanes) -> Lanes:
+    """Each segment stays with one piece while it is in the window around x, and so keeps its warm start."""
+    under = (x - w.vertices[info.first_vertex].x) / w.vertices[info.first_vertex + 1].x
+    return floor((under - piece + 0.5 * (span - 1)) / span) * span + piece
+
+
+@kernel
 def load_terrain(w: World, info: ShapeInfo, piece: int, span: int, x: Lanes, y: Lanes) -> Mask:
     """Load a piece's segment under the origin, and say where there is one."""
-    body, start, step = w.bodies[info.body], w.vertices[info.first_vertex], w.vertices[info.first_vertex + 1]
-    under = (unrotate(body.cos, body.sin, -x, -y)[0] - start.x) / step.x
-    # Each segment stays with one piece while it is in the window, and so keeps its warm start.
-    segment = floor((under - piece + 0.5 * (span - 1)) / span) * span + piece
+    body = w.bodies[info.body]
+    segment = _segment(w, info, piece, span, unrotate(body.cos, body.sin, -x, -y)[0])
     for k, row in enumerate((0, SEAMS, SEAMS + 1, 1)):
         vertex_x, vertex_y = terrain_vertex(w, info, segment + (k - 1))
         _put(w.corners[row], body, vertex_x, vertex_y, x, y)
@@ -289,12 +294,28 @@ def locate(w: World, shape_a: int, shape_b: int) -> Triple:
     return plane_level(w, info, x, y) if info.kind == PLANE else (x, y, uniform(w, 0.0))
 
 
+@stage
+def _above_terrain(w: World, shape_a: int, shape_b: int, x: Lanes, y: Lanes) -> Lanes:
+    """How far b's box, in the terrain's frame, is above or beside that of the piece's segment."""
+    a, b = w.shape_infos[shape_a], w.shape_infos[shape_b]
+    ground, body = w.bodies[a.body], w.bodies[b.body]
+    (x, y), (cos, sin) = unrotate(ground.cos, ground.sin, -x, -y), unrotate(ground.cos, ground.sin, body.cos, body.sin)
+    left, right, bottom = uniform(w, FAR), uniform(w, -FAR), uniform(w, FAR)
+    for k in range(b.first_vertex, b.first_vertex + b.vertex_count):
+        along, up = rotate(cos, sin, w.vertices[k].x, w.vertices[k].y)
+        left, right, bottom = min(along, left), max(along, right), min(up, bottom)
+    segment = _segment(w, a, a.piece, b.span, x)
+    (start, first), (end, second) = terrain_vertex(w, a, segment), terrain_vertex(w, a, segment + 1.0)
+    beside = max(start - x - right, x + left - end)
+    return max(y + bottom - max(first, second), beside) - w.shapes[a.source].radius - w.shapes[shape_b].radius
+
+
 @kernel
 def least_distance(w: World, shape_a: int, shape_b: int, place: Triple) -> Lanes:
-    """A quick lower bound, from circles about the bodies' centres."""
+    """A quick lower bound, from circles about the bodies' centres or else from boxes."""
     kind, a, b = w.shape_infos[shape_a].kind, w.shapes[shape_a], w.shapes[shape_b]
     if kind == TERRAIN:
-        return uniform(w, -FAR)
+        return _above_terrain(w, shape_a, shape_b, place[0], place[1])
     if kind == PLANE:
         return -place[2] - b.reach - b.radius
     return max(abs(place[0]), abs(place[1])) - a.reach - a.radius - b.reach - b.radius

@@ -308,6 +308,8 @@ class Contact(Record):
     """The normal rows' inverses while sliding, and while friction holds."""
     struck: Lanes
     """Twice the energy that a mechanism's contact would remove if its impulse were an impact."""
+    travel: Lanes
+    """How far its shapes may close in the substep."""
     culled: Lanes
     """In a list that is culled: 1 while its shapes' boxes are apart."""
 
