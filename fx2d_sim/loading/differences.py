@@ -7,6 +7,7 @@ Both run a few trials, without contact and with it. A joint parts if its error e
 The doubt is measured only when the first two terms are exceeded: by a shorter time step, and by nudging the start.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from fx2d_sim.loading.trials import INTERVAL, SAMPLES, STEP, Runner, Trial
 from fx2d_sim.model.model import Model
 from fx2d_sim.model.parameters import write_motions
 from fx2d_sim.runtime.launch import Launch
-from fx2d_sim.runtime.single_world import SingleWorld, default_substeps
+from fx2d_sim.runtime.single_world import DivergenceError, SingleWorld, default_substeps
 from fx2d_sim.runtime.worlds import Worlds, open_device
 from fx2d_sim.spec.importing.masses import carried, turning_inertia
 from fx2d_sim.spec.importing.mechanism import Array, Body
@@ -176,10 +177,12 @@ class _Comparison:
         return np.c_[centres.real, centres.imag, start + angles]
 
 
-def _run_alone(world: SingleWorld, slots: list[int], substeps: int) -> list[Any]:
+def _run_alone(world: SingleWorld, slots: list[int], substeps: int) -> Array:
+    """NaN from where the solver fails."""
     world.measure()
-    rows = []
-    for _ in range(SAMPLES):
-        world.step(INTERVAL, substeps)
-        rows.append(world.state[slots].astype(float))
+    rows = np.full((SAMPLES, len(slots)), np.nan)
+    with suppress(DivergenceError):
+        for row in rows:
+            world.step(INTERVAL, substeps)
+            row[:] = world.state[slots]
     return rows

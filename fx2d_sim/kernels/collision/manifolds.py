@@ -87,8 +87,11 @@ def _refresh(w: World, index: int, info: PairInfo, jointed: bool, h: float) -> N
                 if anywhere(ahead < 0.0) and enabled(w, Stage.TIME_OF_IMPACT.value):
                     manifold, x, y, swept = sweep_shapes(w, index, manifold, place, ahead < 0.0, travel, h)
                     if w.body_infos[info.a].kind == DYNAMIC and w.body_infos[info.b].kind == DYNAMIC:
-                        contact.swept = swept
-                        w.progress[0].bouncing = max(w.progress[0].bouncing, swept)
+                        softness = (
+                            w.shapes[w.shape_infos[info.shape_a].source].softness + w.shapes[info.shape_b].softness
+                        )
+                        contact.swept = where(softness > 0.0, 0.0, swept)  # a soft contact has no instant of impact
+                        w.progress[0].bouncing = max(w.progress[0].bouncing, contact.swept)
                 manifold = without_guide(manifold)
             _keep_manifold(w, index, jointed, manifold, x, y, near < 0.0)
     contact.margin = where(stale < 0.0, margin, stale)

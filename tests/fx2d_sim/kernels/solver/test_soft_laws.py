@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from fx2d_sim import parse_scene
+from fx2d_sim import load_scene, parse_scene
 
 BALL = """
 scene: {{gravity: [0, {gravity}], sleeping: false, substeps: 1}}
@@ -92,3 +92,20 @@ def test_a_stated_elasticity_goes_before_the_default(floor, ball, wanted):
     }
     got = heights(0.001, 0.2, height=0.6, speed=-2, **keys)
     assert (got[-1] - got[-51]) / 0.05 == pytest.approx(2 * wanted, abs=1e-3)
+
+
+@pytest.mark.parametrize("speed", [0.5, 0.8, 1.0, 2.0])
+def test_soft_balls_that_meet_obliquely_part_as_in_mujoco(speed, tmp_path):
+    slides = '<joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 0 1"/><joint axis="0 -1 0"/>'
+    balls = "".join(
+        f'<body name="{n}" pos="{x} 0 0">{slides}<geom size="0.1"/></body>' for n, x in (("a", 0), ("b", 0.201))
+    )
+    path = tmp_path / "balls.xml"
+    path.write_text(f'<mujoco><option timestep="2e-5" gravity="0 0 0"/><worldbody>{balls}</worldbody></mujoco>')
+    model, scene = mujoco.MjModel.from_xml_path(str(path)), load_scene(path)
+    data = mujoco.MjData(model)
+    data.qvel[:2] = speed
+    mujoco.mj_step(model, data, 10_000)
+    scene.get_entity("a").velocity = speed, speed, 0
+    scene.step(0.2)
+    assert scene.get_entity("b").velocity == pytest.approx(data.qvel[3:], rel=0.05)
