@@ -27,6 +27,10 @@ State = NDArray[np.float32]
 
 MOST_JOINTS_ON_A_BODY = 200
 """The joints of one dynamic body are all coupled, so their cost grows as the cube of their number."""
+HEADER = 2 * len(World.sections)
+"""Integers: each table's offset and length. A second header shows the world without its joints."""
+SHARED = np.array([section.memory is Memory.MODEL for section in World.sections.values()])
+OF_JOINTS = np.isin(list(World.sections), ["nodes", "entries", "axis_infos", "drivetrains"])
 
 
 def _runs(owners: list[int], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -239,7 +243,7 @@ class Model:
         self._lengths |= dict.fromkeys(["old_pairs", "touches"], pairs * self.broad_phase)
         self._lengths |= {"pair_infos": pairs + 1, "earlier_pairs": pairs, "links": 2 * pairs * self.broad_phase}
         self._lengths |= {"responses": responses, "paths": responses}
-        used = dict.fromkeys(Memory, 0) | {Memory.MODEL: 2 * len(World.sections)}
+        used = dict.fromkeys(Memory, 0) | {Memory.MODEL: 2 * HEADER}
         self._starts = {}
         for name, section in World.sections.items():
             if name == "backup":  # a block of one world never needs it
@@ -251,13 +255,14 @@ class Model:
         self.slots, self.scratch_slots, self.list_slots = used[Memory.STATE], used[Memory.SCRATCH], used[Memory.LISTS]
         self.tables: NDArray[np.int32] = np.zeros(used[Memory.MODEL], np.int32)
         lengths = self._lengths | {"memory": self.slots}
-        self.tables[: 2 * len(World.sections)] = [
-            number for name in World.sections for number in (self._starts[name], lengths.get(name, 0))
-        ]
+        whole, loose = self.tables[: 2 * HEADER].reshape(2, -1, 2)
+        whole[:] = loose[:] = [(self._starts[name], lengths.get(name, 0)) for name in World.sections]
+        loose[SHARED, 0] -= HEADER
+        loose[OF_JOINTS, 1] = 0
 
     def with_pair_capacity(self, pairs: int) -> Self:
         """The same broad-phase model with a longer list of pairs, which ends the state."""
-        grown, header = copy(self), 2 * len(World.sections)
+        grown, header = copy(self), 2 * HEADER
         grown._ranks = list(self._ranks)
         grown._lay_out(pairs)
         grown.tables[header:] = self.tables[header:]

@@ -56,6 +56,8 @@ class Attempt(Record):
     """Its `speculative_speed` for the next try."""
     running: Lanes
     """1 in the worlds that this try is for."""
+    safe_time: Lanes
+    """What the try leaves in `Settings`."""
     valid: Lanes
     """1 while nothing has gone wrong in it."""
     speculative_speed: Lanes
@@ -385,6 +387,10 @@ class Row(Record):
 
 class Counts(Record):
     movers: int
+    loose: int
+    """In a step that is taken in parts: the movers whose islands have no joint, or -1 until they are counted."""
+    whole: int
+    """Whether the step has to be taken in one part."""
     pairs: int
     contacts: int
     limits: int

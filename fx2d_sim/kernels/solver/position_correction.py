@@ -117,7 +117,7 @@ def _shorten(w: World) -> None:
     """A light body in a wedge would be shot past what its rows describe. A share of the solution still meets them."""
     longest = uniform(w, 1.0)
     for mover in range(w.counts[0].movers):
-        motion, free = w.motions[w.live_movers[mover]], w.body_infos[w.live_movers[mover]].first_node == len(w.nodes)
+        motion, free = w.motions[w.live_movers[mover]], w.body_infos[w.live_movers[mover]].first_node >= len(w.nodes)
         length = max(abs(motion.vx), abs(motion.vy)) / scaled(w, MAX_CORRECTION)
         length = max(length, abs(motion.spin) * (1 / MAX_CORRECTION_TURN))
         longest = max(length if free else length * w.settings[0].apart, longest)

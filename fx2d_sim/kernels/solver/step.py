@@ -8,16 +8,18 @@ Source: the position form of Verlet's method (1967). refinement.py chooses h for
 
 from fx2d_sim.kernels.collision.broad_phase import boxes_hold, empty_boxes, find_pairs
 from fx2d_sim.kernels.collision.culling import cull_pairs, wake_pairs
-from fx2d_sim.kernels.constants import CORRECTION_INTERVAL, SPECULATIVE_SPEED, TIME_TO_SLEEP
+from fx2d_sim.kernels.constants import CORRECTION_INTERVAL, FAR, SPECULATIVE_SPEED, TIME_TO_SLEEP
 from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import anywhere, float32, floor, uniform, where
+from fx2d_sim.kernels.simd.lanes import anywhere, first_lane, float32, floor, uniform, where
+from fx2d_sim.kernels.simd.records import with_header
 from fx2d_sim.kernels.solver.joints.jacobians import measure_joints
 from fx2d_sim.kernels.solver.position_correction import notice_open_joints
 from fx2d_sim.kernels.solver.stepping.checkpoint import back_up, restore, roll_back, save_checkpoint
 from fx2d_sim.kernels.solver.stepping.error_estimate import take_stock
 from fx2d_sim.kernels.solver.stepping.first_move import look_before_moving
 from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate_positions, invert_masses
+from fx2d_sim.kernels.solver.stepping.islands import JOINTED, LOOSE, WHOLE, select_part
 from fx2d_sim.kernels.solver.stepping.refinement import finest_level, judge_substep, keep_refinement
 from fx2d_sim.kernels.solver.stepping.reports import close_reports, open_reports
 from fx2d_sim.kernels.solver.stepping.sleep import count_rest, update_islands
@@ -38,18 +40,21 @@ def _list_pairs(w: World, h: float) -> bool:
 
 
 @kernel
-def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, finest: int) -> bool:
+def _try_part(whole: World, part: int, dt: float, substeps: int, sweeps: int, level: int, finest: int) -> bool:
     """Return false if `pairs` is too short. Stop early once no world's try is valid."""
+    w = with_header(whole, int(part == LOOSE))
     h, rate, share = float32(dt / substeps), float32(substeps / dt), float32(1 / substeps)
     period, half = max(int(min(rate * CORRECTION_INTERVAL, substeps)), 3), float32(h / 2)
     invert_masses(w)
-    empty_boxes(w)
     renew = True
     for substep in range(substeps):
         first, last = substep == 0, substep == substeps - 1
         if first or (w.options[0].broad_phase != 0 and not boxes_hold(w, h)):
-            if not _list_pairs(w, h + half if first else h):
+            if not _list_pairs(whole, h + half if first else h):
                 return False
+            if part != WHOLE and not select_part(whole, part):
+                w.attempts[0].valid, w.counts[0].whole = 0.0, True
+                break
             gather_loads(w, h)
             renew = True
         elif w.options[0].culling:
@@ -67,7 +72,23 @@ def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, fines
             break
         integrate_positions(w, half if last else h)
         renew = correct
-    w.settings[0].safe_time = where(w.progress[0].bouncing > 0.0, 0.0, half)
+    w.attempts[0].safe_time = min(where(w.progress[0].bouncing > 0.0, 0.0, half), w.attempts[0].safe_time)
+    return True
+
+
+@kernel
+def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, finest: int) -> bool:
+    attempt, counts = w.attempts[0], w.counts[0]
+    lasting = 0 if counts.whole else int(first_lane(attempt.refinement))
+    attempt.safe_time, counts.loose = FAR, -1
+    empty_boxes(w)
+    for part in range(LOOSE if lasting else WHOLE, (JOINTED if lasting else WHOLE) + 1):
+        own = level - lasting if part == LOOSE else level
+        if anywhere(attempt.valid > 0.0) and not _try_part(w, part, dt, substeps << own, sweeps, own, finest):
+            return False
+    if lasting:
+        list_live(w)
+    w.settings[0].safe_time = attempt.safe_time
     return True
 
 
@@ -79,6 +100,9 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
     """
     attempt, settings, finest = w.attempts[0], w.settings[0], finest_level(w, dt / substeps)
     w.counts[0].can_grow, level = can_grow, 0
+    w.counts[0].whole = (
+        not (w.options[0].broad_phase and w.options[0].has_free_bodies) or len(w.live) + len(w.drags) > 0
+    )
     list_live(w)
     if len(w.nodes):
         take_stock(w, dt)
@@ -98,7 +122,7 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
         save_checkpoint(w)
         attempt.speculative_speed = attempt.wanted_speed
         attempt.too_fast = attempt.agitated = attempt.work = 0.0
-        if not _try_step(w, dt, substeps << level, sweeps, level, finest):
+        if not _try_step(w, dt, substeps, sweeps, level, finest):
             roll_back(w, attempt.running > 0.0)
             return False
         attempt.substeps = where(attempt.valid > 0.0, float32(substeps << level), attempt.substeps)

@@ -154,9 +154,8 @@ def _dissipation(w: World, h: float) -> Lanes:
             if info.drivetrain != NONE:
                 power += abs(w.drivetrain_rows[info.drivetrain].friction_impulse * speed) * float32(1 / h)
             if info.limited:  # A taut rope that swings has the speed of its curvature, and strikes nothing.
-                row, limit = w.joint_rows[index], w.limits[index]
-                approach = max(abs(row.speed) - 2.0 * abs(row.curvature), 0.0)
-                struck += abs(limit.limit_impulse + limit.impact_impulse) * approach
+                approach = max(abs(w.joint_rows[index].speed) - 2.0 * abs(w.joint_rows[index].curvature), 0.0)
+                struck += abs(w.limits[index].limit_impulse + w.limits[index].impact_impulse) * approach
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
         if row.jointed and row.response == READY:

@@ -3,30 +3,17 @@
     |vx| + |vy| + |ω| ≤ RESTING_SPEED       for TIME_TO_SLEEP
 
 Boxes reach ahead of their shapes, so an island is awake before anything strikes it.
-Source: Box2D's islands, found here by union-find.
+Source: Box2D's islands.
 """
 
 from fx2d_sim.kernels.constants import RESTING_SPEED
 from fx2d_sim.kernels.data.tables import DYNAMIC, STATIC
 from fx2d_sim.kernels.data.world import World, scaled
-from fx2d_sim.kernels.simd.compiling import kernel, stage
+from fx2d_sim.kernels.simd.compiling import kernel
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, where
 from fx2d_sim.kernels.simd.records import scalar_only
 from fx2d_sim.kernels.solver.joints.jacobians import body_at
-
-
-@kernel
-def _root(w: World, body: int) -> int:
-    while w.islands[body] != body:
-        w.islands[body] = w.islands[w.islands[body]]
-        body = w.islands[body]
-    return body
-
-
-@stage
-def _join(w: World, a: int, b: int) -> None:
-    if w.body_infos[a].kind != STATIC and w.body_infos[b].kind != STATIC:
-        w.islands[_root(w, a)] = _root(w, b)
+from fx2d_sim.kernels.solver.stepping.islands import join, root
 
 
 @kernel
@@ -44,20 +31,20 @@ def update_islands(w: World, time_to_sleep: float) -> bool:
         w.islands[index], body.asleep, body.rest_time = index, 1.0, where(stirred | moving, 0.0, body.rest_time)
     for index in range(w.counts[0].pairs):
         if not w.pair_infos[index].sensor:
-            _join(w, w.pair_infos[index].a, w.pair_infos[index].b)
+            join(w, w.pair_infos[index].a, w.pair_infos[index].b)
     for n in range(len(w.nodes)):
         node = w.nodes[n]
         if anywhere(w.joints[node.joint].active > 0.0):
             for index in range(2 * node.first_term - 2, 2 * node.last_term):
-                _join(w, node.hub, body_at(w, n, index))
+                join(w, node.hub, body_at(w, n, index))
                 if node.keeps_awake:
                     w.bodies[body_at(w, n, index)].rest_time = 0.0
     for mover in range(len(w.movers)):
         if anywhere(w.bodies[w.movers[mover]].rest_time < time_to_sleep):
-            w.bodies[_root(w, w.movers[mover])].asleep = 0.0
+            w.bodies[root(w, w.movers[mover])].asleep = 0.0
     for mover in range(len(w.movers)):
         body = w.bodies[w.movers[mover]]
-        body.asleep = w.bodies[_root(w, w.movers[mover])].asleep
+        body.asleep = w.bodies[root(w, w.movers[mover])].asleep
         if anywhere(body.asleep > 0.0):
             body.vx = body.vy = body.spin = 0.0
     for index in range(w.counts[0].pairs):
