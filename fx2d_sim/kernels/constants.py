@@ -76,6 +76,8 @@ IMPACT_RESIDUAL = 0.25
 """m/s or rad/s, scaled: where the sweeps that finish an impact stop, since the main solve follows."""
 MIN_INVERSE_MASS = 2e-5
 """Ratio to the free bodies' inverse mass: the least of a row that the joints leave no room, above rounding error."""
+NO_INVERSE_MASS = 3e-6
+"""The same: below it a contact cannot move its point, and gives no force. A rigid servo leaves it more."""
 
 # Joints
 
@@ -173,7 +175,7 @@ CORRECTION_SHARE = 0.8
 MAX_CORRECTION = 0.02
 """m or rad, scaled: the longest move of one correction, over which the manifold still holds."""
 MAX_CORRECTION_TURN = 0.1
-"""rad: the same for a free body's turning."""
+"""rad: the same for a body's turning."""
 CORRECTION_TOLERANCE = 5e-5
 """m or rad, scaled: where a correction's sweeps stop, well inside `SLOP`."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from mechanisms import G, box, fixture, rectangle
-from random_scenes import linkage, masses
+from random_scenes import linkage, masses, shape_of
 
 from fx2d_sim.model.model import Model
 from fx2d_sim.runtime.single_world import SingleWorld
@@ -122,3 +122,17 @@ def five_bar(seed):
             JointPart(first, first + 1, (upper / 2, 0), (-lower / 2, 0)),
         ]
     return built(bodies, [*joints, JointPart(1, 3, (lower / 2, 0), (lower / 2, 0))], gravity=(0, -G))
+
+
+def wedged(seed):
+    """Two hinged shapes that collide, and overlap more than any turn of the hinge can undo. One may be static."""
+    rng, bodies = np.random.default_rng(seed), []
+    for x, mass in zip((0, 0.15), 3 ** rng.uniform(-1, 1, 2), strict=True):
+        shape, gyration = shape_of(rng, 0.3, friction=0.5 * (seed % 2), elasticity=0)
+        bodies.append(BodyPart((x, 0, 0), mass=mass, inertia=gyration * mass, shapes=(shape,)))
+    if seed % 3 == 0:
+        bodies[0] = fixture(*bodies[0].shapes)
+    x, y = rng.normal(size=2) * 10 ** rng.uniform(-5, -1)
+    sim = built(bodies, [JointPart(0, 1, (x, y), (x - 0.15, y), collide=True)], gravity=(0, 0))
+    sim.snap_speed(0, 2, 3.0)
+    return sim

@@ -310,6 +310,9 @@ class Contact(Record):
     """The normal rows' inverses while sliding, and while friction holds."""
     struck: Lanes
     """Twice the energy that a mechanism's contact would remove if its impulse were an impact."""
+    first_relief: Lanes
+    second_relief: Lanes
+    """A speed that keeps a point from pushing where the joints alone decide its gap, and else 0."""
     travel: Lanes
     """How far its shapes may close in the substep."""
     culled: Lanes

@@ -33,7 +33,7 @@ class Settings(Record):
     """Twice the greatest kinetic energy of late."""
     culprit: Lanes = NOTED
     """The joint whose error was the greatest when the substep was last halved for good."""
-    apart: Lanes = NOTED
+    apart: Lanes = CARRIED
     """1 while joints that were found open are being closed, which position correction does."""
     halvings: Lanes = NOTED
     """How many times the last step did halve its substep, which a sudden event can make more than `refinement`."""

@@ -115,12 +115,15 @@ def _close_joints(w: World) -> None:
 @stage
 def _shorten(w: World) -> None:
     """A light body in a wedge would be shot past what its rows describe. A share of the solution still meets them."""
-    longest = uniform(w, 1.0)
+    longest, turn, settings = uniform(w, 1.0), uniform(w, 0.0), w.settings[0]
     for mover in range(w.counts[0].movers):
         motion, free = w.motions[w.live_movers[mover]], w.body_infos[w.live_movers[mover]].first_node >= len(w.nodes)
         length = max(abs(motion.vx), abs(motion.vy)) / scaled(w, MAX_CORRECTION)
-        length = max(length, abs(motion.spin) * (1 / MAX_CORRECTION_TURN))
-        longest = max(length if free else length * w.settings[0].apart, longest)
+        longest = max(
+            max(length if free else length * settings.apart, abs(motion.spin) * (1 / MAX_CORRECTION_TURN)), longest
+        )
+        turn = turn if free else max(abs(motion.spin), turn)
+    settings.apart = where(turn > MAX_CORRECTION_TURN / 2, 1.0, settings.apart)  # its joints open by their arcs
     for mover in range(w.counts[0].movers if anywhere(longest > 1.0) else 0):
         motion = w.motions[w.live_movers[mover]]
         set_velocity(motion, scale(velocity(motion), 1.0 / longest))
@@ -136,5 +139,4 @@ def correct_positions(w: World, h: float, rate: float, sweeps: int) -> None:
         activate_violated(w)
         w.progress[0].tolerance = scaled(w, CORRECTION_TOLERANCE)
         finish_solving(w, sweeps, rate)
-        if w.options[0].has_free_bodies or closing:
-            _shorten(w)
+        _shorten(w)

@@ -7,10 +7,10 @@ A rigid point may close its gap and no more. A soft one is a damped spring, whic
 exactly. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
 """
 
-from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, SLIP_SPEED, UNCAPPED
+from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, OPEN_GAP, SLIP_SPEED, UNCAPPED
 from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, WANTED, Row
-from fx2d_sim.kernels.data.tables import NONE, PLANE, PairInfo
+from fx2d_sim.kernels.data.tables import NONE, PLANE, STATIC, PairInfo
 from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
@@ -90,6 +90,12 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
     speeds = contact_speeds(w, row, w.bodies)
     first_bias, second_bias = rigid_bias(pair.first_gap, rate), rigid_bias(pair.second_gap, rate)
+    if row.jointed and anywhere(pair.first_gap < scaled(w, -OPEN_GAP)):
+        # Joints may hold it this deep, at a dead centre. Resisting the arcs of its bodies would then throw them.
+        spin = max(abs(w.bodies[row.a].spin), abs(w.bodies[row.b].spin))
+        arcs = spin * spin * ((0.0 if w.body_infos[row.a].kind == STATIC else a.reach + a.radius) + b.reach + b.radius)
+        slack = where(pair.first_gap < scaled(w, -OPEN_GAP), arcs / rate, 0.0)
+        first_bias, second_bias = first_bias - slack, second_bias - slack
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
     friction = where(abs(speeds[2]) < scaled(w, SLIP_SPEED), max(static, dynamic), dynamic)
     contact.friction = where(dynamic < UNCAPPED, friction, 0.0)  # neither surface states one

@@ -6,7 +6,7 @@
 Source: Signorini's and Coulomb's laws on velocities, as in Stewart and Trinkle (1996).
 """
 
-from fx2d_sim.kernels.constants import MAX_SINKING, MIN_INVERSE_MASS, TOUCHING_GAP
+from fx2d_sim.kernels.constants import FAR, MAX_SINKING, MIN_INVERSE_MASS, NO_INVERSE_MASS, TOUCHING_GAP
 from fx2d_sim.kernels.data.kinematics import contact_speeds, push
 from fx2d_sim.kernels.data.scratch import READY, WANTED, Row
 from fx2d_sim.kernels.data.tables import DYNAMIC
@@ -53,6 +53,9 @@ def _compute_inverse_mass(w: World, row: Row, two_points: bool) -> None:
     )
     for k in range(row.first_response, row.first_response + row.path_length):
         diagonal, lower = minus_gram(diagonal, lower, responses_at(w, row, k, 3))
+    if row.jointed:
+        contact.first_relief = where(diagonal[0] < free[0] * NO_INVERSE_MASS, FAR, 0.0)
+        contact.second_relief = where(diagonal[1] < free[1] * NO_INVERSE_MASS, FAR, 0.0)
     diagonal = add_scaled((max(diagonal[0], 0.0), max(diagonal[1], 0.0), max(diagonal[2], 0.0)), free, MIN_INVERSE_MASS)
     if not two_points or row.jointed:
         invert_point(contact, diagonal, lower, free)
@@ -111,6 +114,8 @@ def project_contact(w: World, row: Row, speeds: Triple, active: Mask, two_points
     """As `project_limit`. A lone point gets the same bits whether or not `two_points` is set."""
     contact, zero = w.contacts[row.index], uniform(w, 0.0)
     impulse = old = contact.impulse
+    if row.jointed:
+        speeds = speeds[0] + contact.first_relief, speeds[1] + contact.second_relief, speeds[2]
     if not two_points or row.jointed:
         impulse = solve_point(contact, speeds, old)
     if two_points:

@@ -22,8 +22,10 @@ from fx2d_sim.kernels.constants import (
     DRAIN_TIME,
     ENERGY_MEMORY,
     ENERGY_TOLERANCE,
+    LONGEST_SUBSTEP,
     LONGEST_TURN,
     MOTOR_REACH,
+    OPEN_GAP,
     REFERENCE_SIZE,
     STILL_TURN,
     UNCAPPED,
@@ -174,13 +176,19 @@ def _blame(w: World, h: float, unresolved: Mask) -> None:
 
 @kernel
 def excess_error(w: World, h: float, level: int) -> Lanes:
-    """The error, or the square of a link's turn, as a ratio to what is allowed. Below 1 it is only a bound.
+    """The error, a joint's gap or a link's turn squared, as a ratio to what is allowed. Below 1 it is only a bound.
 
     It also notes the worlds that a substep twice as long would not resolve, and the joint that is to blame."""
-    attempt, error = w.attempts[0], uniform(w, 0.0)
-    turn = max(_fastest_link(w), attempt.spin) * (h / LONGEST_TURN)
+    attempt, error, arc = w.attempts[0], uniform(w, 0.0), uniform(w, 0.0)
     for n in range(len(w.nodes)):
         error += _joint_error(w, n, h)
+        arc = max(abs(w.joint_rows[3 * n].curvature) + abs(w.joint_rows[3 * n + 1].curvature), arc)
+    # Between steps a joint shows the gap κ h / 4. Whoever asks for long substeps accepts a wider one.
+    turn, fineness = (
+        max(_fastest_link(w), attempt.spin) * (h / LONGEST_TURN),
+        min(attempt.nominal_rate * LONGEST_SUBSTEP, 1.0),
+    )
+    stray = max(turn * turn, arc * (fineness * fineness) * float32(h / 4 / OPEN_GAP))
     if w.counts[0].slowed:
         error += _slowing_error(w, h)
     if w.counts[0].bounced:  # A bounce that loses 1 - e² of its energy hides the error, and keeps the rest for good.
@@ -188,11 +196,11 @@ def excess_error(w: World, h: float, level: int) -> Lanes:
         error *= 1.0 / max(1.0 - elasticity * elasticity, 1 / BOUNCE_STRICTNESS)
     if len(w.drags):
         error += _drag_error(w)
-    if not (level or anywhere((error > attempt.stake * ENERGY_TOLERANCE) | (turn > 1.0))):
+    if not (level or anywhere((error > attempt.stake * ENERGY_TOLERANCE) | (stray > 1.0))):
         return uniform(w, 0.0)
     share = error / (max(twice_kinetic_energy(w), attempt.stake) * ENERGY_TOLERANCE + _dissipation(w, h) + 1e-30)
-    attempt.agitated = where(max(share * CALM_ERROR, turn * CALM_TURN) > 1.0, 1.0, attempt.agitated)
-    excess = max(share, turn * turn)
+    attempt.agitated = where(max(share * CALM_ERROR, stray * CALM_TURN**2) > 1.0, 1.0, attempt.agitated)
+    excess = max(share, stray)
     if anywhere(excess * attempt.valid > 1.0):
         _blame(w, h, excess * attempt.valid > 1.0)
     return excess

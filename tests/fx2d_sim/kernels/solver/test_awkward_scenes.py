@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from awkward_scenes import armoured, dislocated, finned, five_bar, hoist, hung
+from awkward_scenes import armoured, dislocated, finned, five_bar, hoist, hung, wedged
 from mechanisms import G
 from random_scenes import SUBSTEPS, energies, energy_range, histories
 
@@ -61,3 +61,10 @@ def test_a_five_bar_that_starts_open_and_straight_closes(seed, substep, batch):
     sim = five_bar(seed)
     assert histories(sim, substep, 1, energies, batch)[..., 0].max() < 1.2 * G * 0.6  # all its weight, its whole reach
     assert batch or widest_gap(sim) < 5e-3
+
+
+@cases
+def test_hinged_shapes_that_cannot_part_gain_no_energy(seed, substep, batch):
+    sim = wedged(seed)
+    for values in histories(sim, substep, 1, energies, batch):
+        assert values[:, 0].max() < 1.01 * values[0, 0]
