@@ -70,6 +70,7 @@ def motion(scene):
     for _ in range(25):
         scene.step(0.02)
         rows.append([number for body in scene.entities.values() for number in body.pose])
+        rows[-1].append(len(scene.contacts()))  # all that shows of a contact that a joint leaves no room
         for joint in scene.joints.values():
             turning = joint.angle if joint.type == "generic" and not joint.spec.angle.locked else joint
             rows[-1].append(turning.get_theta() if hasattr(turning, "get_theta") else 0.0)
