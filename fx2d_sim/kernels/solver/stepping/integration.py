@@ -160,7 +160,10 @@ def integrate_positions(w: World, h: float) -> None:
         index = w.live_movers[mover]
         body, correction = w.bodies[index], w.motions[index]
         prefetch(w)
-        move(body, (body.vx * h + correction.vx, body.vy * h + correction.vy, body.spin * h + correction.spin))
+        x, y, turn = body.vx * h + correction.vx, body.vy * h + correction.vy, body.spin * h + correction.spin
+        if w.options[0].broad_phase and anywhere(abs(x) + abs(y) + abs(turn) == 0.0):  # one world, and often at rest
+            continue
+        move(body, (x, y, turn))
         if w.options[0].bounded and w.body_infos[index].kind == KINEMATIC:
             # Contacts hold the dynamic bodies inside the scene, but cannot move these.
             x = clamp(body.x, uniform(w, 0.0), w.settings[0].width)
