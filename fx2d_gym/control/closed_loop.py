@@ -17,7 +17,7 @@ import numpy as np
 
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.control.law import Law
-from fx2d_gym.control.linear import Linearization, model_of
+from fx2d_gym.control.linear import WORST_ERROR, Linearization, model_of
 from fx2d_gym.derivatives.jacobians import Array
 from fx2d_gym.derivatives.plant import Local, Plants, upstream
 from fx2d_gym.derivatives.rest import (
@@ -108,14 +108,21 @@ def close_loop(task: TaskLike, policy: Any, seed: int, options: Mapping[str, Any
     for guess in guesses:
         with suppress(Diverged):
             if found := _newton(law, *guess):
-                local, memory = found
-                loop = _linear(law, local, memory, model_of(local, smooth, interface_of(batch.episode, options)))
-                if loop.stable and (run.ended or (settled and guess is not guesses[0])):
-                    where = "its episode ends" if run.ended else "it goes elsewhere"
-                    caution = f"The loop is stable near this point, but from the task's start {where}"
-                    loop = loop._replace(cautions=(caution, *loop.cautions))
-                return loop
+                loop = _linear(law, *found, model_of(found[0], smooth, interface_of(batch.episode, options)))
+                return _checked(loop, run, settled_here=settled and guess is guesses[0], settled=settled)
     raise NoRestPoint(f"No point was found at which this controller holds {plants.name} at rest")
+
+
+def _checked(loop: ClosedLoop, run: Run, *, settled_here: bool, settled: bool) -> ClosedLoop:
+    """Against the simulator, which is a second source."""
+    if (error := loop.model.error or 0.0) > WORST_ERROR:
+        raise NoRestPoint(f"Where this loop rests, {loop.model.interface.task} is {error:.0%} from its linear model")
+    caution = None
+    if loop.stable and (run.ended or (settled and not settled_here)):
+        caution = f"It is stable here, but from the task's start {'it fails' if run.ended else 'it settles elsewhere'}"
+    elif settled_here and not loop.stable:
+        caution = "The simulated loop does stay here. Either nothing disturbs it, or a contact or a limit holds it"
+    return loop._replace(cautions=(*loop.cautions, caution)) if caution else loop
 
 
 def _simulate(plants: Plants, law: Law, state: Any, smooth: Smoothed) -> Run:
@@ -213,7 +220,7 @@ def _linear(law: Law, local: Local, memory: Array, model: Linearization) -> Clos
     cautions = []
     actions = np.array(model.interface.action_names)
     if (saturated := abs(local.action) > 0.999).any():
-        cautions.append(f"{', '.join(actions[saturated])} is saturated at the rest point, so its loop is open")
+        cautions.append(f"The loop is open at {', '.join(actions[saturated])}, which the controller saturates at rest")
     if (idle := ~sending.any(1) & ~saturated).any():
         cautions.append(
             f"Near the rest point {', '.join(actions[idle])} does not depend on any motion: its loop is open"

@@ -60,7 +60,7 @@ class Law:
     def __call__(self, observations: Array, memories: Array | None) -> tuple[Array, Array]:
         """Each has a row for each copy. An episode starts with no memories."""
         shape = 1, len(observations)
-        inputs = self._inputs | {"observation": observations, "first": memories is None}
+        inputs: dict[str, Any] = self._inputs | {"observation": observations, "first": memories is None}
         if memories is not None and self.names:
             self._copies.write(shape, memories, self._first)
         if self._policy is not None and not isinstance(self._policy, Policy):

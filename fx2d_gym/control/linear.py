@@ -67,6 +67,8 @@ class Linearization:
     """The whole steps by which the observation lags."""
     left_out: tuple[str, ...] = ()
     """What the task has and the model does not, in words."""
+    error: float | None = None
+    """At a rest point that was found, how far the simulator's response to a small pulse is from it, as a share."""
     noise: np.ndarray | None = None
     """The root mean square of each observation's error, from the task's noise, bias and resolution."""
     disturbed: np.ndarray | None = None
@@ -95,17 +97,22 @@ class Linearization:
         return state_space((self.a, self.b, self.c, 0), self.dt, *names)
 
     def __str__(self) -> str:
-        def listed(names: Any, values: Any) -> str:
-            return ", ".join(f"{name} = {round(value, 4) + 0:g}" for name, value in zip(names, values, strict=True))
-
         lines = [f"A linear model of {self.interface.task}, with a step of {self.dt:g} s"]
-        lines += [f"Point: {listed(self.names, self.point)}"]
-        lines += [f"Command: {listed(self.interface.action_names, self.command)}"]
+        lines += [f"Point: {listing(self.names, self.point)}"]
+        if earlier := sum("[-" in name for name in self.names):
+            lines += [f"Earlier values, for the delays: {earlier}"]
+        lines += [f"Command: {listing(self.interface.action_names, self.command)}"]
         return "\n".join([*lines, *(f"Left out: {each}" for each in self.left_out)])
 
     def __setstate__(self, released: dict[str, Any]) -> None:
         """From a pickle of 0.1 or 0.2."""
         vars(self).update(interface=Interface.from_record(released.pop("about")), **released)
+
+
+def listing(names: Any, values: Any) -> str:
+    """Without the earlier values that delays add."""
+    pairs = zip(names, values, strict=True)
+    return ", ".join(f"{name} = {round(value, 4) + 0:g}" for name, value in pairs if "[-" not in name)
 
 
 def state_space(matrices: Any, dt: float, *names: Any) -> Any:
@@ -162,7 +169,10 @@ def linearize(
         warnings.warn(
             f"No rest point of {plants.name} was found at its targets. This one misses {misses}", stacklevel=2
         )
-    return model_of(local, smooth, interface_of(batch.episode, options), point)
+    model = model_of(local, smooth, interface_of(batch.episode, options), point)
+    if model.error is not None and model.error > WORST_ERROR:
+        warnings.warn(f"Near its rest point, {plants.name} is {model.error:.0%} from its linear model", stacklevel=2)
+    return model
 
 
 def _at(plants: Plants, state: Any, point: Mapping[str, float | None], command: Any) -> Local:
@@ -236,10 +246,7 @@ def model_of(local: Local, smooth: Smoothed, interface: Interface, point: Any = 
         tracking=tracking[:, :0] if point else tracking,
         unmodelled=tuple(np.array(plant.plants.episode.present.names)[lost].tolist()),
     )
-    if not point and (error := _error(model, local)) > WORST_ERROR:
-        note = f"Whatever makes the simulator differ from this model by {error:.0%} within {CHECKED_STEPS} steps"
-        model = replace(model, left_out=(*model.left_out, note))
-        warnings.warn(f"Near its rest point, {interface.task} is {error:.0%} from its linear model", stacklevel=3)
+    model = model if point else replace(model, error=_error(model, local))
     return _delayed(model, smooth.observation_delay, smooth.action_delay)
 
 
@@ -255,7 +262,7 @@ def _error(model: Linearization, local: Local) -> float:
         for sign in (size, -size):
             plants.start(local.state)
             runs.append([plants.advance(local.action + sign * pulse * (k == 0))[1] for k in range(CHECKED_STEPS)])
-        simulated, linear = wrap(np.subtract(*runs))[:, read] / 2, size * responses @ model.c[read].T
+        simulated, linear = wrap(np.subtract(runs[0], runs[1]))[:, read] / 2, size * responses @ model.c[read].T
         sizes = np.maximum(*np.linalg.norm([simulated, linear], axis=1))
         # An observation that hardly moves shows only rounding.
         sizes += 1e-2 * sizes.max(initial=0) + 1e-4 * (1 + abs(model.observation[read]))

@@ -114,7 +114,7 @@ def lqr(model: Linearization, q: Any, r: Any) -> Any:
     (total, actions), late, waiting = model.b.shape, model.observation_delay, model.action_delay
     columns = np.r_[late * size : (late + 1) * size, total : len(kept)]
     c = seen[:, columns]
-    reading = np.linalg.pinv(c, 1e-3 / max(np.linalg.norm(c, 2), 1e-3))
+    reading = np.linalg.pinv(c, 1e-3 / max(float(np.linalg.norm(c, 2)), 1e-3))
     unknown = (abs(np.diag(reading @ c) - 1) > 1e-2)[:size] & kept[:size]
     missing = np.array(model.names[:size])[unknown].tolist()
     if unseen := [name for name in missing if name.endswith(_MOTION) and not name.startswith("vars.")]:

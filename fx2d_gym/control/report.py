@@ -9,6 +9,7 @@ from matplotlib.ticker import FixedLocator, NullLocator
 
 from fx2d_gym.control import wording
 from fx2d_gym.control.closed_loop import ClosedLoop
+from fx2d_gym.control.linear import listing
 from fx2d_gym.reports.page import render_page
 from fx2d_gym.reports.panels import INK, Panel, panel
 from fx2d_sim.spec.atomic import write_atomically
@@ -33,7 +34,7 @@ def write_page(loop: Any, closed: ClosedLoop, folder: str | PathLike[str]) -> Pa
     colors = {name: PALETTE[i % len(PALETTE)] for i, name in enumerate(names)}
     plots = {"frequencies": _frequency_plots(loop, colors), "steps": _step_plots(loop, closed, colors)}
     poles = [(z, np.log(z) / model.dt) for z in loop.poles if z.imag >= 0 and abs(z) > 1e-3]
-    point = {name: f"{round(value, 4) + 0:g}" for name, value in zip(model.names, model.point, strict=True)}
+    point = listing(model.names, model.point)
     return write(
         folder, model.interface.task, loop_=loop, colors=colors, poles=poles, point=point, memory=closed.memory, **plots
     )

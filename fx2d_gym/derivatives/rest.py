@@ -26,7 +26,7 @@ SINKING_STEPS = (0, 10, 100, 1000)
 
 
 class NoRestPoint(ValueError):
-    """The task, or the loop that a controller closes around it, has no point at which it stands still."""
+    """The task, or the loop that a controller closes around it, has no rest point at which a linear model holds."""
 
 
 def find_rest(plants: Plants, state: Any) -> Local:

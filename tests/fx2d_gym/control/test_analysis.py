@@ -165,6 +165,21 @@ def test_what_cannot_be_analysed_says_why(slider):
         analyze("Hopper", "agent")
 
 
+def test_a_loop_with_no_slope_at_rest_is_not_passed_off_as_linear(slider, tmp_path):
+    def relay(seen):
+        error = seen[:, 2:] - seen[:, :1]
+        return (60 * np.where(error > 0, error, 3 * error) - 16 * seen[:, 1:2]) / 20
+
+    assert "corner" in analyze(slider, relay).cautions[0]
+
+    def observe(self, world):
+        speed = world.joint("rail").speed
+        return Slider.observe(self, world) | {"flow": np.sign(speed) * np.sqrt(abs(speed))}
+
+    with pytest.raises(NoRestPoint, match="from its linear model"):
+        analyze(task_of(tmp_path, SLIDER, Slider, observe=observe), "untuned")
+
+
 def test_the_page_keeps_names_as_text_and_spares_other_reports(slider, tmp_path):
     slider.__name__ = "<b>Mine"
     loop = pickle.loads(pickle.dumps(analyze(slider, "untuned")))

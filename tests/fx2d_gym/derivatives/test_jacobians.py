@@ -355,4 +355,4 @@ def test_a_model_that_the_simulator_does_not_bear_out_says_so(tmp_path):
         model = fx2d_gym.linearize(
             subclass(task_of(tmp_path, PENDULUM.replace("damping: 0.1", "damping: 9")), observe=observe)
         )
-    assert "differ" in model.left_out[-1]
+    assert model.error > 0.1
