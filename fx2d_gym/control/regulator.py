@@ -229,14 +229,20 @@ class Regulator(Policy):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:
-        """The memory carries over from call to call, or through `state`. `episode_start` clears it."""
+        """The memory carries over from call to call, or through `state`. `episode_start` clears it.
+
+        An observation that is not finite gives NaN, and leaves the memory as it was.
+        """
         refuse_sampling(deterministic, "A regulator")
         rows = np.atleast_2d(observation := as_vector(observation, self.interface.observation_names))
+        rows = np.where(np.isfinite(rows).all(axis=1, keepdims=True), rows, np.nan)
         columns = {name: value[:, None] if value.ndim == 1 else value for name, value in self.parameters.items()}
         memory, first = self._sent if state is None else state[0], self.begin(columns, rows.T).T
         kept = np.logical_not(np.reshape(episode_start if episode_start is not None else False, (-1, 1)))
-        memory = np.where(kept, memory, first) if memory.shape == first.shape else first
-        actions, self._sent = (each.T for each in self.feed_back(columns, rows.T, memory.T))
+        # A memory of NaNs has not begun, which is how a bad first reading leaves it.
+        memory = np.where(kept & ~np.isnan(memory), memory, first) if memory.shape == first.shape else first
+        actions, following = (each.T for each in self.feed_back(columns, rows.T, memory.T))
+        self._sent = np.where(np.isnan(rows[:, :1]), memory, following)
         return actions.astype(np.float32).reshape(*np.shape(observation)[:-1], -1), (self._sent,)
 
 

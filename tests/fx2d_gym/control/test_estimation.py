@@ -72,6 +72,20 @@ def test_bad_weights_are_named(tmp_path, given, message):
         lqg(linearize(task_of(tmp_path, SLIDER, Slider)), **{"q": 1, "r": 1, **given})
 
 
+@pytest.mark.parametrize("design", [lqr, lqg])
+@pytest.mark.parametrize("when", [0, 2])
+def test_a_bad_reading_is_not_remembered(tmp_path, design, when):
+    regulator = design(linearize(task_of(tmp_path, SLIDER, Slider), action_delay=1), [100, 1], 0.01)
+    readings = list(np.random.default_rng(0).normal(0, 0.01, (4, 3)))
+
+    def actions(series):
+        return [regulator.predict(each, episode_start=i == 0)[0] for i, each in enumerate(series)]
+
+    spoilt = actions([*readings[:when], np.array([0, np.inf, 0]), *readings[when:]])
+    assert np.isnan(spoilt.pop(when))
+    np.testing.assert_array_equal(spoilt, actions(readings))
+
+
 def test_a_kalman_filter_on_a_constant_is_the_running_mean():
     memory, readings, one = {}, np.random.default_rng(0).normal(size=20), np.ones((1, 1))
     estimates = [kalman(memory, "k", each, 0.0, one, one, one, 0.0, 1.0, spread=1e4)[0] for each in readings]
