@@ -33,7 +33,8 @@ ROUGH = MILD | {"softness": (0.008, 0.025), "observation_noise": (0.0, 0.1), "pu
 """Stock HalfCheetah's Euler steps are themselves off by about 1 rad/s a step, which a policy must put up with."""
 EPISODES, MUJOCO_EPISODES, SEEDS = 64, 10, 5
 LEGGED = [(task, method, {}) for method in ("ars", "ppo") for task in (*robots.NAMES, "Spider")]
-STANDARD_LEGGED = "BipedalWalker DMCheetahRun DMHopperHop DMHopperStand DMWalkerRun DMWalkerStand DMWalkerWalk"
+STANDARD_LEGGED = """BipedalWalker GymHalfCheetah GymHopper GymWalker2d
+DMCheetahRun DMHopperHop DMHopperStand DMWalkerRun DMWalkerStand DMWalkerWalk"""
 RANDOMISED = [
     ("Hopper", "ars", MILD),
     ("Walker2d", "ars", MILD),

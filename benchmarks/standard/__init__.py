@@ -1,1 +1,1 @@
-"""The parts of benchmarks/standard_tasks.py."""
+"""The standard tasks beside their originals."""

@@ -4,6 +4,7 @@ import os
 
 os.environ.setdefault("MUJOCO_GL", "disable")
 
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +89,8 @@ class DMOriginal(Original):
     def __init__(self, name: str) -> None:
         self.name, self.envpool_id = name, f"{name.removeprefix('DM')}-v1"
         self.published = Published(RPO_SCORES[name], "RPO, 8M", "cleanrl-rpo")
-        self.domain = fx2d_gym.find_task(name).folder.name
+        self.task: Any = fx2d_gym.find_task(name)
+        self.domain = self.task.folder.name
         self.episodes = EPISODES.get(self.domain, 64)
         self.env = suite.load(self.domain, slug(name).removeprefix(f"dm_{self.domain}_"), {"random": 0})
         self.physics, self.free = self.env.physics, FREE_BODIES.get(self.domain)
@@ -135,6 +137,10 @@ class DMOriginal(Original):
         qpos, qvel = (np.stack([found[joint][part] for joint in self.joints]) for part in (0, 1))
         return {"qpos": qpos, "qvel": qvel, **({"target": world.vars.target} if self.has_target else {})}
 
+    def before_lead(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Our state, for one of the original's."""
+        return state | {"qpos": state["qpos"] - self.task.lead * state["qvel"]}
+
     def visit(self, policy: Network, count: int) -> Steps:
         rng, steps = np.random.default_rng(0), []
         for index in range(count):
@@ -148,9 +154,9 @@ class DMOriginal(Original):
 
     def repeat(self, steps: Steps) -> tuple[Any, Any]:
         """Our batch after it has taken each of those steps in a world of its own, and its observations."""
-        envs = fx2d_gym.make_vec(self.name, len(steps.actions), threads=1).unwrapped
+        envs = fx2d_gym.make_vec(self.task, len(steps.actions), threads=1).unwrapped
         envs.reset(seed=0)
-        envs.modify(self.place, **steps.before)
+        envs.modify(self.place, **self.before_lead(steps.before))
         return envs, envs.step(steps.actions)[0]
 
     def parity(self, policy: Network, count: int) -> Parity:
@@ -161,14 +167,17 @@ class DMOriginal(Original):
         steps = self.visit(policy, count)
         envs, _ = self.repeat(steps)
         stepped = Pair(envs.evaluate(self.our_state)["qvel"], steps.after["qvel"])
-        ended, seen, placed = envs.get_state(), envs.modify(self.place, **steps.after), envs.get_state()
+        ended, seen = envs.get_state(), envs.modify(self.place, **self.before_lead(steps.after))
+        envs.modify(self.place, **steps.after)  # rewards have no lead
+        placed = envs.get_state()
         for name in (name for name in ended.names if name.endswith(".effort")):  # which placing clears
             placed[name][:] = ended[name]
         envs.set_state(placed)
         paid = sum(envs.evaluate(envs.task.reward).values())
         kept = [not name.startswith("touch") for name in envs.observation_names]
         observations = Pair(seen[:, kept], steps.observations[:, kept])
-        return Parity(observations, Pair(paid, steps.rewards), steps.before["qvel"], stepped)
+        inputs = steps.before["qpos"], steps.actions
+        return Parity(observations, Pair(paid, steps.rewards), steps.before["qvel"], stepped, inputs)
 
     def pool(self, worlds: int, seed: int) -> Any:
         """EnvPool's version, which is far faster. benchmarks/envpool_agreement.py checks whether it is the same."""
@@ -187,7 +196,7 @@ class DMOriginal(Original):
         return total
 
     def returns(self, policy: Network, episodes: int, seed: int) -> list[float]:
-        if self.domain in UNLIKE_IN_ENVPOOL:
+        if self.domain in UNLIKE_IN_ENVPOOL or not find_spec("envpool"):
             self.env.task.random.seed(seed % 2**32)
             return [self.episode_return(policy) for _ in range(episodes)]
         pool, totals = self.pool(WORLDS, seed), []

@@ -1,4 +1,4 @@
-"""The originals of the five Gymnasium tasks.
+"""The originals of the Gymnasium tasks.
 
 Ours takes one step from a state of the original. Then the original takes that step again with its physics replaced
 by our result, so that its own code gives the observation and the reward of exactly our state.
@@ -15,7 +15,8 @@ import numpy as np
 
 import fx2d_gym
 from fx2d_gym import Network, Value, World
-from fx2d_gym.envs.gymnasium.swimmer.task import ROOT
+from fx2d_gym.envs.gymnasium.swimmer import task as swimmer
+from fx2d_gym.envs.half_cheetah import task as half_cheetah
 from standard.original import Original, Pair, Parity, Published, explore
 
 STATES_IN_AN_EPISODE = 100
@@ -29,10 +30,10 @@ class GymnasiumOriginal(Original):
 
     def __init__(self) -> None:
         self.name = type(self).__name__
-        self.envpool_id = f"{self.name}-{self.version}"
+        self.envpool_id = f"{self.name.removeprefix('Gym')}-{self.version}"
         self.wrapped = gymnasium.make(self.envpool_id)
         self.env: Any = self.wrapped.unwrapped
-        self.task = fx2d_gym.find_task(self.name)
+        self.task: Any = fx2d_gym.find_task(self.name)
 
     @abstractmethod
     def their_state(self) -> dict[str, Any]: ...
@@ -71,8 +72,10 @@ class GymnasiumOriginal(Original):
             rows += self.compare(envs, self.visit(policy, seed))
             if len(rows) >= count:
                 break
-        seen, their_seen, paid, their_paid, before, after, their_after = map(np.array, zip(*rows[:count], strict=True))
-        return Parity(Pair(seen, their_seen), Pair(paid, their_paid), before, Pair(after, their_after))
+        columns = [np.array(column) for column in zip(*rows[:count], strict=True)]
+        seen, their_seen, paid, their_paid, before, after, their_after, positions, actions = columns
+        inputs = positions, actions * self.env.action_space.high
+        return Parity(Pair(seen, their_seen), Pair(paid, their_paid), before, Pair(after, their_after), inputs)
 
     def visit(self, policy: Network, seed: int) -> list[Any]:
         """Steps spread evenly over an episode, from its last. The first is left out: Box2D is still joining limbs."""
@@ -94,7 +97,8 @@ class GymnasiumOriginal(Original):
             steps, starts, self.our_states(envs), observations, rewards, strict=False
         ):
             their_seen, their_paid = self.replay(start, action, end)
-            rows.append((seen, their_seen, paid, their_paid, *(each["velocities"] for each in (before, end, after))))
+            velocities = (each["velocities"] for each in (before, end, after))
+            rows.append((seen, their_seen, paid, their_paid, *velocities, before["positions"], action))
         return rows
 
     def our_states(self, envs: Any) -> list[dict[str, Any]]:
@@ -137,28 +141,60 @@ class InvertedDoublePendulum(MujocoOriginal):
     episodes = 20
 
 
-class Swimmer(MujocoOriginal):
-    published = Published(345.6, "SAC, 1M, v3", "zoo")
-    episodes = 20
+class FreeOriginal(MujocoOriginal):
+    """Its torso hangs on two sliders and a hinge, which meet at `root`."""
+
+    root = (0.0, 0.0)
+    home = (0.0, 0.0)
+    """Where the root is at qpos = 0."""
+    sign = -1
+    """Of the hinge. -1 is clockwise."""
 
     def their_state(self) -> dict[str, Any]:
         state = super().their_state()
-        state["positions"][:2] = 0.0  # nothing depends on them, and float32 would round them
+        state["positions"][0] = 0.0  # nothing depends on it, and float32 would round it
         return state
 
     def place(self, world: World, **state: Value) -> None:
         torso, positions, velocities = world.body("torso"), state["positions"], state["velocities"]
-        torso.angle, torso.spin = positions[2], velocities[2]
-        torso.position += positions[:2] - torso.point(ROOT)
-        torso.velocity += velocities[:2] - torso.point_velocity(ROOT)
+        torso.angle, torso.spin = self.sign * positions[2], self.sign * velocities[2]
+        torso.position += positions[:2] + self.home - torso.point(self.root)
+        torso.velocity += velocities[:2] - torso.point_velocity(self.root)
         world.motors.position, world.motors.speed = positions[3:], velocities[3:]
 
     def our_state(self, world: World) -> dict[str, Value]:
-        torso = world.body("torso")
+        torso, motors = world.body("torso"), world.motors
         return {
-            "positions": np.hstack([torso.point(ROOT), torso.angle, world.motors.position]),
-            "velocities": np.hstack([torso.point_velocity(ROOT), torso.spin, world.motors.speed]),
+            "positions": np.hstack([torso.point(self.root) - self.home, self.sign * torso.angle, motors.position]),
+            "velocities": np.hstack([torso.point_velocity(self.root), self.sign * torso.spin, motors.speed]),
         }
+
+
+class Swimmer(FreeOriginal):
+    published = Published(345.6, "SAC, 1M, v3", "zoo")
+    root, sign = swimmer.ROOT, 1
+    episodes = 20
+
+
+class GymHopper(FreeOriginal):
+    published = Published(4151.0, "SimbaV2, 1M, v4", "simba")
+
+
+class GymWalker2d(FreeOriginal):
+    published = Published(6257.0, "CrossQ, 1M, v4", "simba")
+
+
+class GymHalfCheetah(FreeOriginal):
+    published = Published(12893.0, "CrossQ, 1M, v4", "simba")
+    root, home = half_cheetah.ROOT, (0.0, half_cheetah.START_HEIGHT)
+    episodes = 20
+
+    def place(self, world: World, **state: Value) -> None:
+        super().place(world, **state | {"positions": state["positions"] - self.task.lead * state["velocities"]})
+
+    def our_state(self, world: World) -> dict[str, Value]:
+        state = super().our_state(world)
+        return state | {"positions": state["positions"] + self.task.lead * state["velocities"]}
 
 
 class Box2DOriginal(GymnasiumOriginal):

@@ -17,7 +17,7 @@ class Published(NamedTuple):
     method: str
     """The algorithm and its budget, such as "SAC, 1M"."""
     source: str
-    """The label of a link that docs/standard-tasks.md defines."""
+    """The label of a link that docs/originals.md defines."""
 
 
 class Pair(NamedTuple):
@@ -36,6 +36,8 @@ class Parity(NamedTuple):
     """The original's, in states from which both engines take one step with the same action."""
     stepped: Pair
     """The velocities after that step."""
+    inputs: tuple[Any, Any]
+    """The original's positions before that step, and its actions."""
 
 
 class Original(ABC):

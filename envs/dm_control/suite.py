@@ -34,6 +34,8 @@ class DMTask(Task):
 
     control_mode = "effort"
     max_episode_steps = 1000
+    lead = 0.0
+    """Positions are observed this many seconds ahead, where Euler steps of twice this length would leave them."""
 
     def scatter(self, world: World, *joints: str) -> None:
         """Put these joints anywhere between their limits."""
@@ -52,10 +54,9 @@ class DMTask(Task):
     def planar_state(self, world: World, height: float) -> dict[str, Value]:
         """MuJoCo's qpos without x, and its qvel, for a torso whose frame is `height` up at qpos = 0."""
         torso = world.body("torso")
-        return {
-            "position": np.hstack([torso.y - height, -torso.angle, world.motors.position]),
-            "velocity": np.hstack([torso.point_velocity((0.0, 0.0)), -torso.spin, world.motors.speed]),
-        }
+        position = np.hstack([torso.y - height, -torso.angle, world.motors.position])
+        velocity = np.hstack([torso.point_velocity((0.0, 0.0)), -torso.spin, world.motors.speed])
+        return {"position": position + self.lead * velocity[1:], "velocity": velocity}
 
     def overlap(self, world: World, first: str, second: str) -> Value:
         """Whether two bodies of circles and capsules overlap. Capsules that cross far from their ends are missed."""

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy import stats
 from standard.dm_control_originals import DMOriginal, flat
+from step_errors import check_step, refined
 
 import fx2d_gym
 
 TASKS = fx2d_gym.task_names("dm_control")
-WITH_IMPACTS = "ball_in_cup", "cheetah", "finger", "hopper", "swimmer", "walker"  # on contacts or on limits
 original = cache(DMOriginal)
 
 
@@ -30,12 +30,14 @@ def test_the_interface_is_the_originals(name):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_the_same_states_give_the_same_observations_and_rewards_and_a_like_step(name):
-    found = DMOriginal(name).parity(fx2d_gym.reference_policy(name), 400)
+    theirs = DMOriginal(name)
+    if name in ("DMWalkerStand", "DMWalkerWalk"):
+        theirs.task = refined(theirs.task)
+    found = theirs.parity(fx2d_gym.reference_policy(name), 400)
     np.testing.assert_allclose(*found.observations, atol=2e-5)
     np.testing.assert_allclose(*found.rewards, atol=2e-5)
     assert np.ptp(found.rewards.theirs) > 0.01
-    error, change = (abs(each - found.stepped.theirs).mean() for each in (found.stepped.ours, found.velocities))
-    assert error < (0.5 if original(name).domain in WITH_IMPACTS else 0.15) * change
+    check_step(theirs.task, theirs.physics.model.ptr, found, theirs.task.lead > 0 or theirs.domain == "reacher")
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -54,16 +56,15 @@ def test_the_start_has_the_originals_distribution(name):
     np.testing.assert_allclose(np.corrcoef(starts.T), np.corrcoef(expected.T), atol=0.3)
 
 
-@pytest.mark.parametrize(("name", "slack"), [("DMBallInCupCatch", 0.0), ("DMFingerSpin", 0.003)])
-def test_no_start_is_in_contact(name, slack):
-    """The fingertip is 3 mm thinner than the original's."""
+@pytest.mark.parametrize("name", ["DMBallInCupCatch", "DMFingerSpin"])
+def test_no_start_is_in_contact(name):
     theirs, envs = original(name), fx2d_gym.make_vec(name, 500, threads=1).unwrapped
     envs.reset(seed=0)
     starts, gaps = envs.evaluate(theirs.our_state), []
     for qpos, qvel in zip(starts["qpos"], starts["qvel"], strict=True):
         theirs.set_their_state(qpos, qvel)
         gaps += theirs.physics.data.contact.dist.tolist()
-    assert min(gaps, default=0.0) >= -slack
+    assert min(gaps, default=0.0) >= 0
 
 
 @pytest.mark.parametrize(("name", "factor"), [("DMFingerSpin", 2.5), ("DMHopperStand", 1.5)])

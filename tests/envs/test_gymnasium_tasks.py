@@ -1,38 +1,61 @@
 """The standard tasks from Gymnasium against their originals. Box2D's two need the `bench` extra."""
 
 from importlib.util import find_spec
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
 from scipy import stats
 from standard.gymnasium_originals import original
+from step_errors import SMOOTH, check_step, refined
 
 import fx2d_gym
 
 needs_box2d = pytest.mark.skipif(not find_spec("Box2D"), reason="Box2D is not installed")
-MUJOCO = ["InvertedPendulum", "InvertedDoublePendulum", "Swimmer"]
+RUNNERS = ["GymHopper", "GymWalker2d", "GymHalfCheetah"]
+MUJOCO = ["InvertedPendulum", "InvertedDoublePendulum", "Swimmer", *RUNNERS]
 LANDER, WALKER = (pytest.param(name, marks=needs_box2d) for name in ("LunarLanderContinuous", "BipedalWalker"))
-STEP_ERRORS = {"InvertedPendulum": 0.001, "InvertedDoublePendulum": 0.02, "Swimmer": 0.1}
-STEP_ERRORS |= {"LunarLanderContinuous": 0.05, "BipedalWalker": 0.6}
 REWARD_ROUNDING = 3e-4  # ten of float32's steps at 400, which the lander's potential reaches
 
 
 @pytest.mark.parametrize("name", [*MUJOCO, LANDER, WALKER])
 def test_limits_observations_rewards_and_one_step_are_the_originals(name):
     theirs, kind = original(name), fx2d_gym.find_task(name)
+    if name == "Swimmer":
+        theirs.task = refined(kind)
     spec, found = theirs.wrapped.spec, theirs.parity(fx2d_gym.reference_policy(name), 150)
     assert (kind.max_episode_steps, kind.solved) == (spec.max_episode_steps, spec.reward_threshold)
     np.testing.assert_allclose(*found.observations, atol=1e-5)
     np.testing.assert_allclose(*found.rewards, atol=REWARD_ROUNDING)
+    if name in MUJOCO:
+        check_step(theirs.task, theirs.env.model, found, name == "GymHalfCheetah")
+    if name == "BipedalWalker":  # Only a guard against change. Its limits follow Box2D's long steps, so none converges.
+        error, change = (abs(each - found.stepped.theirs).mean() for each in (found.stepped.ours, found.velocities))
+        assert error < 0.6 * change
+
+
+@needs_box2d
+def test_the_landers_step_is_that_of_box2d_with_short_steps():
+    theirs, parts = original("LunarLanderContinuous"), 20
+    whole_step = theirs.step
+
+    def step(action):
+        world = theirs.env.world
+        if isinstance(world, Mock):  # a replay, with no physics
+            return whole_step(action)
+        fine = Mock(wraps=world, Step=lambda dt, *sweeps: [world.Step(dt / parts, *sweeps) for _ in range(parts)])
+        with patch.object(theirs.env, "world", fine):
+            return whole_step(action)
+
+    theirs.step = step
+    found = theirs.parity(fx2d_gym.reference_policy(theirs.name), 150)
     error, change = (np.abs(each - found.stepped.theirs).mean(1) for each in (found.stepped.ours, found.velocities))
-    if name == "LunarLanderContinuous":  # at rest nothing changes, so the bound on the ground is a speed
-        flying = ~found.observations.ours[:, 6:].any(1)
-        assert error[~flying].mean() < 0.08  # the solver's tolerance at this step, in m/s
-        error, change = error[flying], change[flying]
-    assert error.mean() < STEP_ERRORS[name] * change.mean()
+    flying = ~found.observations.ours[:, 6:].any(1)
+    assert error[flying].mean() < SMOOTH * change[flying].mean()
+    assert error[~flying].mean() < 0.08  # at rest nothing changes, so this is the solver's tolerance, in m/s
 
 
-@pytest.mark.parametrize("name", [*MUJOCO[:2], LANDER, WALKER])
+@pytest.mark.parametrize("name", [*MUJOCO[:2], *RUNNERS[:2], LANDER, WALKER])
 def test_a_failure_ends_and_pays_as_in_the_original(name):
     theirs, agent = original(name), fx2d_gym.reference_policy(name)
     weight, bias = agent.layers[-1]

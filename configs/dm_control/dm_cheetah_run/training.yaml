@@ -1,4 +1,4 @@
-# A gait that is learned without these is faster here, and keeps half of its return in the original.
+# At this small budget, a gait that is learned without these keeps about half of its return in the original.
 training_options:
   push: [0, 1.5]
   friction: [0.7, 1.2]

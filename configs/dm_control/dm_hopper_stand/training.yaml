@@ -1,6 +1,6 @@
-# A kneeling hopper is just 0.6 m high, so the agent is asked for more. The hint leads it up from the ground.
-algo: sac
-training_options: {max_episode_steps: 100, hint: 0.3, stand_height: 0.7}
-sac: {steps: 600000, gamma: 0.96, look_ahead: 3, gradient_steps: 4}
+# Short episodes give more practice at getting up, and a longer step explores further.
+training_options: {max_episode_steps: 150}
+ppo: {steps: 10000000, layers: [64, 64], n_envs: 256, batch_size: 1024, learning_rate: 0.002, log_std_init: 0,
+      ent_coef: 0.005, gamma: 0.98}
 effort:
-  training_options: {dt: 0.04, substeps: 2}
+  training_options: {dt: 0.04, substeps: 8}

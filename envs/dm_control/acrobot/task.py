@@ -20,7 +20,7 @@ class DMAcrobotSwingup(DMTask):
     """
 
     dt = 0.01
-    substeps = 1
+    substeps = 2
     camera = Camera(width=6.0, center=(0.0, 2.05))
 
     def reset(self, world: World) -> None:

@@ -22,8 +22,10 @@ joints:
     child: cart
     position_min: -1.8
     position_max: 1.8
-    limit_softness: 0.08
-    limit_soft_mass: 20.5
+    limit_softness: 0.076
+    limit_softness_damping: 1.026
+    limit_softness_impedance: [0.9, 0.95, 0.001]
+    limit_soft_mass: 19.5
     damping: 5e-4
     max_effort: 10
     max_speed: 5

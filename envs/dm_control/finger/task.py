@@ -19,7 +19,8 @@ class Finger(DMTask):
     """
 
     dt = 0.02
-    substeps = 2
+    substeps = 4
+    lead = 0.005
     ranges = {"hint": (0.0, 0.0)}
     camera = Camera(width=1.1, center=(-0.05, 0.4))
 
@@ -30,13 +31,13 @@ class Finger(DMTask):
         for draw in others:
             joints.position = np.where(self.overlap(world, "distal", "spinner"), draw, joints.position)
 
-    def tip(self, world: World) -> Value:
-        spinner = world.body("spinner")
-        return TIP * np.stack([-spinner.sin, spinner.cos])
+    def tip(self, world: World, lead: float) -> Value:
+        angle = world.joint("hinge").position + lead * world.joint("hinge").speed
+        return TIP * np.stack([-np.sin(angle), np.cos(angle)])
 
     def observe(self, world: World) -> dict[str, Value]:
         return {
-            "position": np.hstack([world.motors.position, self.tip(world)]),
+            "position": np.hstack([world.motors.position + self.lead * world.motors.speed, self.tip(world, self.lead)]),
             "velocity": world.joints(*JOINTS).speed,
             "touch": np.log(1 + np.stack([world.body("distal").touch(pad, radius=PAD_RADIUS) for pad in PADS])),
         }
@@ -58,7 +59,7 @@ class DMFingerSpin(Finger):
 
     def reset(self, world: World) -> None:
         super().reset(world)
-        world.joint("hinge").damping = 0.03
+        world.joint("hinge").damping, world.joint("hinge").armature = 0.03, 0.00015
 
     def reward(self, world: World) -> dict[str, Value]:
         share = -world.joint("hinge").speed / world.drawn.spin_speed
@@ -87,14 +88,15 @@ class DMFingerTurnHard(Finger):
         bearing = world.uniform(-np.pi, np.pi)
         world.vars.target = TIP * np.stack([np.cos(bearing), np.sin(bearing)])
 
-    def distance(self, world: World) -> Value:
-        return np.linalg.norm(world.vars.target - self.tip(world)) - self.target_radius
+    def distance(self, world: World, lead: float) -> Value:
+        return np.linalg.norm(world.vars.target - self.tip(world, lead)) - self.target_radius
 
     def observe(self, world: World) -> dict[str, Value]:
-        return super().observe(world) | {"target_position": world.vars.target, "dist_to_target": self.distance(world)}
+        target = {"target_position": world.vars.target, "dist_to_target": self.distance(world, self.lead)}
+        return super().observe(world) | target
 
     def reward(self, world: World) -> dict[str, Value]:
-        distance = self.distance(world)
+        distance = self.distance(world, 0.0)
         return {"on_target": hinted(world, distance <= 0, 1 - distance / (2 * TIP))}
 
     def markers(self, world: World) -> list[Marker]:

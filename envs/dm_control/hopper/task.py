@@ -21,8 +21,8 @@ class Monopod(DMTask):
     """
 
     dt = 0.02
-    substeps = 1
-    fine_substeps = 4
+    substeps = 4
+    lead = 0.0025
     ranges = {"hint": (0.0, 0.0), "stand_height": (0.6, 0.6)}
     camera = Camera(width=3.0, center=(0.0, 0.8), follow="torso")
 

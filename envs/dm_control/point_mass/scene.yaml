@@ -19,8 +19,10 @@ joints:
       name: root_x
       min: -0.29
       max: 0.29
-      limit_softness: 0.04
-      limit_soft_mass: 6
+      limit_softness: 0.038
+      limit_softness_damping: 1.026
+      limit_softness_impedance: [0.9, 0.95, 0.001]
+      limit_soft_mass: 5.7
       damping: 1
       max_effort: 0.1
       max_speed: 0.1

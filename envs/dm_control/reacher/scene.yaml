@@ -23,4 +23,5 @@ joints:
     max_speed: 5
     pid: [0.1, 0, 0.02]
   wrist: {<<: *hinge, parent: arm, child: hand, world_anchor: [0.12, 0], angle_min: -2.7925268, angle_max: 2.7925268,
-          limit_softness: 0.04, limit_soft_mass: 9.64e-4}
+          limit_softness: 0.038, limit_softness_damping: 1.026, limit_softness_impedance: [0.9, 0.95, 0.001],
+          limit_soft_mass: 0.000916}

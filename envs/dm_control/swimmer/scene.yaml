@@ -21,13 +21,15 @@ joints:
     anchor: [0, 0.05]
     angle_min: -1.0471976
     angle_max: 1.0471976
-    limit_softness: 0.05
-    limit_soft_mass: 2e-5
+    limit_softness: 0.04
+    limit_softness_damping: 1.118
+    limit_softness_impedance: [0.0001, 0.8, 0.1]
+    limit_soft_mass: 2.69e-05
     armature: 1e-6
     max_effort: 5e-4
     max_speed: 6
     pid: [1e-3, 0, 1e-4]
-  joint_1: {<<: *hinge, parent: segment_0, child: segment_1}
-  joint_2: {<<: *hinge, parent: segment_1, child: segment_2}
-  joint_3: {<<: *hinge, parent: segment_2, child: segment_3}
+  joint_1: {<<: *hinge, parent: segment_0, child: segment_1, limit_soft_mass: 3.615e-05}
+  joint_2: {<<: *hinge, parent: segment_1, child: segment_2, limit_soft_mass: 3.673e-05}
+  joint_3: {<<: *hinge, parent: segment_2, child: segment_3, limit_soft_mass: 3.615e-05}
   joint_4: {<<: *hinge, parent: segment_3, child: segment_4}

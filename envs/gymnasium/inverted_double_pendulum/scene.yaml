@@ -21,8 +21,10 @@ joints:
     child: cart
     position_min: -0.99  # the original's limits are at 1, and act from 0.01 before
     position_max: 0.99
-    limit_softness: 0.02
-    limit_soft_mass: 236
+    limit_softness: 0.019
+    limit_softness_damping: 1.026
+    limit_softness_impedance: [0.9, 0.95, 0.001]
+    limit_soft_mass: 224
     damping: 0.05
     max_effort: 500
     max_speed: 5

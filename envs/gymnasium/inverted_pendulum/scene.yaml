@@ -19,8 +19,10 @@ joints:
     child: cart
     position_min: -1
     position_max: 1
-    limit_softness: 0.04
-    limit_soft_mass: 239
+    limit_softness: 0.038
+    limit_softness_damping: 1.026
+    limit_softness_impedance: [0.9, 0.95, 0.001]
+    limit_soft_mass: 227
     damping: 1
     max_effort: 300
     max_speed: 3

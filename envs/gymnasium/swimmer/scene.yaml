@@ -22,10 +22,12 @@ joints:
     world_anchor: [0.5, 0]
     angle_min: -1.74532925
     angle_max: 1.74532925
-    limit_softness: 0.02
-    limit_soft_mass: 51.91
+    limit_softness: 0.019
+    limit_softness_damping: 1.026
+    limit_softness_impedance: [0.9, 0.95, 0.001]
+    limit_soft_mass: 49.3
     armature: 0.1
     max_effort: 150
     max_speed: 6
     pid: [300, 0, 60]
-  tail: {<<: *hinge, parent: mid, child: back, world_anchor: [-0.5, 0], limit_soft_mass: 50.85}
+  tail: {<<: *hinge, parent: mid, child: back, world_anchor: [-0.5, 0], limit_soft_mass: 48.3}
