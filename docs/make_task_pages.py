@@ -33,6 +33,7 @@ THRESHOLDS = """## Thresholds
 | Acrobot, HalfCheetah, Hopper, Reacher, and those from Gymnasium | The `reward_threshold` that Gymnasium registers |
 | Walker2d | Hopper's threshold. Gymnasium registers none, and the two have the same reward |
 | Pendulum | A mean cost of 1 a step. Gymnasium registers none |
+| GymWalker2d | None, as in the original |
 | Those from the DeepMind Control Suite | None, as in the original. A return is from 0 to 1,000 |
 | All others | A mean reward of 0.7 a step. A step pays 1 on target with no effort, or for Truck at 8 m/s |"""
 
@@ -200,7 +201,9 @@ def index(pages: dict[str, Page]) -> str:
     for group, names in (GROUPS | standard).items():
         rows = [pages[name].summary() for name in names]
         pictures = (f'<img src="images/{pages[name].slug}.png" alt="{name}" width="160">' for name in names)
-        blocks += [f"## {group}", " ".join(pictures), table(list(rows[0]), ([*row.values()] for row in rows))]
+        header = list(max(rows, key=len))
+        cells = ([row.get(title, "–") for title in header] for row in rows)
+        blocks += [f"## {group}", " ".join(pictures), table(header, cells)]
     return "\n\n".join([*blocks, THRESHOLDS]) + "\n"
 
 

@@ -63,6 +63,7 @@ BENCHMARKS = SPEED | {
     "transfer": Benchmark("fidelity:transfer", TRAINING),
     "standard_parity": Benchmark("standard.accuracy:parity", (*STEPPING, "stored controllers", "originals")),
     "standard_transfer": Benchmark("standard.accuracy:transfer", (*TRAINING, "originals")),
+    "standard_strong": Benchmark("standard.strong_agents:kept", (*TRAINING, "originals")),
     "standard_speed": Benchmark("standard.speed:rates", STEPPING),
     "demo": Benchmark("rl_versus_pid:demo", COMPARING),
     "suite": Benchmark("rl_versus_pid:suite", COMPARING),

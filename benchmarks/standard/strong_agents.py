@@ -35,7 +35,7 @@ TASKS = {
     "GymWalker2d": (6, 2, {}),
 }
 """Millions of steps, the task's steps that an action is held for in training, and further options for training."""
-EPISODE_STEPS, EPISODES, SEED = 200, 128, 1
+EPISODE_STEPS, EPISODES, THEIR_EPISODES, SEED = 200, 64, 32, 1
 
 
 def train(task: str, seed: int, folder: Path) -> Run:
@@ -50,7 +50,7 @@ def returns(original: Original, policy: Network, seed: int) -> list[float]:
     """Here, at eight times the substeps, and in the original."""
     usual = fx2d_gym.find_task(original.name).substeps
     ours = (fx2d_gym.rollout(original.name, policy, EPISODES, seed=seed, substeps=n * usual, threads=1) for n in (1, 8))
-    return [*(each.returns.mean() for each in ours), np.mean(original.returns(policy, original.episodes, seed))]
+    return [*(each.returns.mean() for each in ours), np.mean(original.returns(policy, THEIR_EPISODES, seed))]
 
 
 def kept(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
