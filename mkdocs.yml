@@ -63,6 +63,7 @@ nav:
       - training.md
       - comparison.md
       - analysis.md
+      - requirements.md
       - importing.md
       - real-machines.md
       - export.md

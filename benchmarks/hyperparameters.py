@@ -123,7 +123,7 @@ def choose_ppo(problem: Problem, seeds: int, goal: float) -> dict[str, Any]:
 def search_scores(problem: Problem, seed: int) -> Iterator[float]:
     """At each budget that is reached in time. CMA-ES has no schedule, so one search passes through them all."""
     steps, seconds = 0, 0.0
-    with closing(GainSearch(problem, load_recipe(problem).cma, np.random.default_rng(seed), 1)) as search:
+    with closing(GainSearch(problem, load_recipe(problem).cma, np.random.default_rng(seed), 1, {})) as search:
         for budget in CMA_BUDGETS:
             if seconds * budget > DEMO_SECONDS.get(problem.name, CMA_SECONDS) * steps:
                 return

@@ -68,6 +68,7 @@ BENCHMARKS = SPEED | {
     "demo": Benchmark("rl_versus_pid:demo", COMPARING),
     "suite": Benchmark("rl_versus_pid:suite", COMPARING),
     "realistic": Benchmark("rl_versus_pid:realistic", COMPARING),
+    "requirements": Benchmark("meeting_requirements:suite", COMPARING),
     "intervals": Benchmark("intervals:intervals", ("statistics",)),
     "verdicts": Benchmark("intervals:verdicts", ("statistics",)),
     "fit_rig": Benchmark("fitting:rig", FITTING),

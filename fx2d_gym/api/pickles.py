@@ -29,6 +29,7 @@ HOMES = {
     "fx2d_gym.Discarded": __name__,
     "fx2d_gym.Problem": "fx2d_gym.rollouts.problem",
     "fx2d_gym.Loop": "fx2d_gym.control",
+    "fx2d_gym.Finding": "fx2d_gym.control.requirements",
     "fx2d_gym.Margins": "fx2d_gym.control",
     "fx2d_gym.Linearization": "fx2d_gym.control",
     "fx2d_gym.Job": "fx2d_gym.runs.job",

@@ -24,6 +24,7 @@ def command(
     steps: shared.Steps = None,
     seconds: shared.Seconds = None,
     hyper: shared.Hyper = None,
+    require: shared.Require = None,
     mode: shared.Mode = None,
     pid_mode: Annotated[shared.ModeName | None, typer.Option(help="How the PID acts. Default: --mode.")] = None,
     agent_mode: Annotated[shared.ModeName | None, typer.Option(help="How the agent acts. Default: --mode.")] = None,
@@ -51,7 +52,7 @@ def command(
     with at_most(threads), shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
         for task in tasks:
             entries = {name: _load(source, task) for name, source in shared.pairs(add, "--add").items()}
-            plan = Plan(task, algo, entries=entries, **arguments)
+            plan = Plan(task, algo, entries=entries, requirements=shared.requirements(task, require), **arguments)
             folder = out if len(tasks) == 1 else out / plan.settings["task"]
             if folder in plans:
                 raise ValueError(f"Two of the tasks are called {folder.name}")
@@ -84,6 +85,8 @@ def _load(source: str, task: str) -> Any:
 def _print(comparison: Any) -> None:
     from fx2d_gym.comparison import wording
 
+    for note in wording.missed(comparison):
+        typer.secho(note, fg="red", bold=True)
     rows = [
         [Text(row.label), *(Text(cell, "bold" if i == row.best else "") for i, cell in enumerate(row.cells))]
         for row in wording.table(comparison)

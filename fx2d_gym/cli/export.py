@@ -12,11 +12,14 @@ def command(
     policy: shared.Policy,
     out: Annotated[Path, typer.Option(metavar="FILE", help="controller.h for C99, or controller.onnx.")],
     name: Annotated[str, typer.Option(metavar="WORD", help="arm gives arm_step, ARM_DT and so on.")] = "fx2d",
+    require: shared.Require = None,
+    force: Annotated[bool, typer.Option("--force", help="Write it even if it misses a requirement.")] = False,
     mode: shared.Mode = None,
     options: shared.Options = None,
 ) -> None:
     """Write a controller as a C header or an ONNX graph, to run it without Python."""
     if "name" in (settings := shared.environment_options(options, mode)):
         raise ValueError("--set name is not an environment option: use --name")
-    fx2d_gym.export(task, shared.sb3_model(str(policy)) or policy, out, name=name, **settings)
+    settings |= {"name": name, "requirements": shared.requirements(task, require), "force": force}
+    fx2d_gym.export(task, shared.sb3_model(str(policy)) or policy, out, **settings)
     typer.echo(f"Saved {out}")

@@ -1,5 +1,6 @@
 """Arguments and output that several commands have in common."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ ModeName = Literal["position", "velocity", "effort"]
 AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
 FLAGS = {"task", "algo", "out", "steps", "seconds", "seed", "seeds", "episodes", "threads", "progress", "entries"}
-FLAGS |= {"hyper", "start", "callback", "margin", "realistic", "residual"}
+FLAGS |= {"hyper", "start", "callback", "margin", "realistic", "residual", "requirements", "force"}
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
@@ -45,6 +46,10 @@ Hyper = Annotated[
     list[str] | None,
     typer.Option("--hyper", metavar="NAME=VALUE", help="A hyper-parameter, such as gamma=0.99 or layers=32,32."),
 ]
+Require = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="A requirement, such as gain_margin=6 or overshoot=0.1. `none` drops all."),
+]
 
 
 def pairs(items: Iterable[str] | None, flag: str) -> dict[str, str]:
@@ -70,6 +75,17 @@ def environment_options(items: Iterable[str] | None, mode: str | None = None) ->
 
 def hyperparameters(items: Iterable[str] | None) -> dict[str, Any]:
     return {name: _value(text, "--hyper") for name, text in pairs(items, "--hyper").items()}
+
+
+def requirements(task: str, items: Sequence[str] | None) -> dict[str, Any] | None:
+    """`none` drops the task's own, and `NAME=none` one of them."""
+    from fx2d_gym.task.lookup import find_task
+
+    if not items:
+        return None
+    given = pairs((item for item in items if item.lower() != "none"), "--require")
+    dropped = dict.fromkeys(find_task(task).requirements) if len(given) < len(items) else {}
+    return dropped | {name: None if it.lower() == "none" else _value(it, "--require") for name, it in given.items()}
 
 
 def _value(text: str, flag: str = "--set") -> Any:
@@ -111,6 +127,23 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], tex
     for row in rows:
         table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
     Console().print(table)
+
+
+@contextmanager
+def own_requirement_notes() -> Iterator[None]:
+    """`print_requirements` says what the warning would."""
+    from fx2d_gym.control.requirements import RequirementWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RequirementWarning)
+        yield
+
+
+def print_requirements(run: Any) -> None:
+    for each in sorted(run.findings, key=lambda each: each.met):
+        typer.secho(f"{'Met' if each.met else 'MISSED'}: {each}.", fg=None if each.met else "red", bold=not each.met)
+    if not all(run.met.values()):
+        typer.echo("This is the closest controller that was found. Try a larger budget, or a looser bound.")
 
 
 def print_run(run: Any, out: Path) -> None:

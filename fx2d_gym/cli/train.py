@@ -17,6 +17,7 @@ def command(
     mode: shared.Mode = None,
     options: shared.Options = None,
     hyper: shared.Hyper = None,
+    require: shared.Require = None,
     start: Annotated[Path | None, typer.Option(metavar="DIR", help="Begin from this run's policy.")] = None,
     threads: shared.Threads = None,
     tensorboard: shared.TensorBoard = False,
@@ -28,11 +29,16 @@ def command(
         "seed": seed,
         "hyper": shared.hyperparameters(hyper),
         "start": start,
+        "requirements": shared.requirements(task, require),
         "threads": threads,
         "tensorboard": tensorboard,
     }
-    with shared.on_interrupt(f"The best policy so far, if any, is in {out}. Run the same command to finish"):
+    with (
+        shared.own_requirement_notes(),
+        shared.on_interrupt(f"The best policy so far, if any, is in {out}. Run the same command to finish"),
+    ):
         run = fx2d_gym.train(
             task, algo, out=out, progress=True, **arguments | shared.environment_options(options, mode)
         )
+    shared.print_requirements(run)
     shared.print_run(run, out)

@@ -15,6 +15,7 @@ def command(
     mode: shared.Mode = None,
     options: shared.Options = None,
     hyper: shared.Hyper = None,
+    require: shared.Require = None,
     threads: shared.Threads = None,
     tensorboard: shared.TensorBoard = False,
 ) -> None:
@@ -24,11 +25,13 @@ def command(
         "seconds": seconds,
         "seed": seed,
         "hyper": shared.hyperparameters(hyper),
+        "requirements": shared.requirements(task, require),
         "threads": threads,
         "tensorboard": tensorboard,
     }
-    with shared.on_interrupt(f"The best gains so far, if any, are in {out}"):
+    with shared.own_requirement_notes(), shared.on_interrupt(f"The best gains so far, if any, are in {out}"):
         run = fx2d_gym.tune(task, out=out, progress=True, **arguments | shared.environment_options(options, mode))
+    shared.print_requirements(run)
     baseline = cast(fx2d_gym.Baseline, run.controller)
     rows = [
         (name, _numbers(baseline.parameters[name]), f"{_numbers(gain.low)} to {_numbers(gain.high)}")

@@ -1,11 +1,13 @@
 """Who takes part in a comparison."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from fx2d_gym.control.requirements import Finding
 from fx2d_gym.episode.options import given, plant_options
 from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.policies.policy import Policy
@@ -40,6 +42,13 @@ class Contender:
     """The training or tuning run of each seed."""
     featured: bool = True
     """Whether it is filmed, and drawn in the responses and robustness curves."""
+    checked: Sequence[Finding] = ()
+    """How an entry stands to the requirements."""
+
+    @property
+    def findings(self) -> list[Sequence[Finding]]:
+        """For each seed, how it stands to the requirements on the validation episodes."""
+        return [run.findings for run in self.runs] or [self.checked]
 
     @property
     def acting(self) -> str:

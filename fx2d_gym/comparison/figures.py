@@ -10,12 +10,13 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from fx2d_gym.comparison.contenders import PID, UNTUNED, ZERO
 from fx2d_gym.comparison.measurements import Measurements
-from fx2d_gym.comparison.scoring import play, recorded_steps, signal, tracked_names, tracked_pair
+from fx2d_gym.comparison.scoring import play
 from fx2d_gym.comparison.wording import duration
 from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.reports.panels import INK, Panel, data_uri, panel
 from fx2d_gym.rollouts.animation import side_by_side
 from fx2d_gym.rollouts.filming import film_episode
+from fx2d_gym.rollouts.measuring import recorded_steps, signal, tracked_names, tracked_pair
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import rollout
 

@@ -30,7 +30,7 @@ class Measurements:
     robustness: dict[str, Sweep]
     """By condition, how each side's return changes with it. A condition with no effect is left out."""
     margins: dict[str, Margins | None]
-    """The gain and delay margins of each contender's median seed. None for one that is no better than "zero"."""
+    """The gain and delay margins of each contender's median seed. None for a loop that does not work as it is."""
     margin_share: float
     """A contest's `margin`, as a share of the better side's lead over "zero"."""
     dt: float

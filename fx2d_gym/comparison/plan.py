@@ -10,14 +10,16 @@ from fx2d_gym.comparison import robustness as curves
 from fx2d_gym.comparison.contenders import PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry
 from fx2d_gym.comparison.realism import HISTORY, realistic_options
 from fx2d_gym.comparison.result import OUTPUTS, Comparison
-from fx2d_gym.comparison.scoring import score, tracked_names
+from fx2d_gym.comparison.scoring import score
 from fx2d_gym.comparison.statistics import MARGIN
 from fx2d_gym.control import Baseline, margins
 from fx2d_gym.control.mpc import plan_episodes
+from fx2d_gym.control.requirements import Given, assess
 from fx2d_gym.episode.options import plant_options
 from fx2d_gym.extras import require
-from fx2d_gym.learners.seeds import TEST
+from fx2d_gym.learners.seeds import TEST, VALIDATION
 from fx2d_gym.policies.baseline import controller_modes
+from fx2d_gym.rollouts.measuring import tracked_names
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.runs.folders import claim
@@ -46,6 +48,7 @@ class Plan:
 
     `steps` or `seconds` gives both sides that same budget for each seed; otherwise each has the task's default.
     `hyper` changes the agent's hyper-parameters, as in `train`.
+    `requirements` changes the task's requirements, as in `train`, for every side. Entries are only checked.
     `pid_mode` and `agent_mode` let the sides act in different control modes. `entries` names further controllers:
     loaded policies, SB3 models, objects with `predict`, or functions from a batch of observations to actions.
     `residual` adds an agent that corrects the tuned PID, and `mpc` adds sampling MPC on the true model.
@@ -65,6 +68,7 @@ class Plan:
         steps: int | None = None,
         seconds: float | None = None,
         hyper: Mapping[str, Any] | None = None,
+        requirements: Given = None,
         pid_mode: str | None = None,
         agent_mode: str | None = None,
         entries: Mapping[str, Any] | None = None,
@@ -102,10 +106,11 @@ class Plan:
             raise ValueError(f"An entry cannot be called {taken[0]!r}: choose another name")
         self.entries = [entry(name, controller, entered) for name, controller in (entries or {}).items()]
         self.conditions = curves.levels_of(self.learned) if robustness else {}
+        self._training = steps, seconds, hyper, None, requirements
         # The longer jobs go first, so that no core waits at the end.
         first = {
-            self.algo: Job(self.learned, self.algo, seed, steps, seconds, hyper),
-            PID: Job(self.classical, TUNER, seed, steps, seconds),
+            self.algo: Job(self.learned, self.algo, seed, *self._training),
+            PID: Job(self.classical, TUNER, seed, steps, seconds, requirements=requirements),
         }
         corrects_pid = bool(
             options.get("action_type", "targets") != "targets"
@@ -116,10 +121,9 @@ class Plan:
         self.correcting = {self.algo} if corrects_pid else set()
         """The sides that act through the controller that this comparison tunes, and so must wait for it."""
         if residual:
-            first[RESIDUAL] = Job(self._residual_problem(scale), self.algo, seed, steps, seconds, hyper)
+            first[RESIDUAL] = Job(self._residual_problem(scale), self.algo, seed, *self._training)
             self.correcting.add(RESIDUAL)
         self.sides = {name: [job.with_seed(seed + i) for i in range(seeds)] for name, job in first.items()}
-        self._training = steps, seconds, hyper
         self.settings = {
             "task": self.learned.name,
             "algo": self.algo,
@@ -192,6 +196,8 @@ class Plan:
             if name in self.correcting:
                 about += f" Its controller has the gains of {PID}'s median seed, whose tuning is not in its cost."
             contenders.append(self._side(folder, runs, name, about))
+        for each in self.entries:
+            each.checked = assess(each.problem, each.typical, self.sides[PID][0].requirements, VALIDATION).findings
         contenders += self.entries
         if self.mpc is not None:
             actions = plan_episodes(self.classical.task, self.episodes, TEST, self.mpc, **self.classical.options)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fx2d_gym.comparison import figures, metrics, robustness, wording
+from fx2d_gym.comparison import figures, robustness, wording
 from fx2d_gym.comparison.contenders import PID
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.control import loop_margins
 from fx2d_gym.reports.page import render_page
 from fx2d_gym.reports.panels import Panel
+from fx2d_gym.rollouts import metrics
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.runs.job import VALIDATION_EPISODES
 

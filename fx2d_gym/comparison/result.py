@@ -55,8 +55,8 @@ class Comparison(Measurements):
 
     @property
     def verdict(self) -> str:
-        """In a few sentences, whether the agent or the PID is better or the two are equivalent, and by how much."""
-        return f"{wording.headline(self.contests[0])} {wording.evidence(self.contests[0])}"
+        """Any missed requirements, then whether the agent or the PID is better or neither is, and by how much."""
+        return " ".join([*wording.missed(self), wording.headline(self.contests[0]), wording.evidence(self.contests[0])])
 
     def episodes(self) -> list[dict[str, Any]]:
         """One row an episode, ready for `pandas.DataFrame`. `seed` is the episode's and `run` the training seed."""
@@ -91,7 +91,7 @@ class Comparison(Measurements):
             "margin_share": self.margin_share,
             "dt": self.dt,
             "units": self.units,
-            "cautions": wording.cautions(self),
+            "cautions": [*wording.missed(self), *wording.cautions(self)],
             "settings": self.settings,
             "first_episode_seeds": {"validation": VALIDATION, "test": TEST},
             "contests": [asdict(each) for each in self.contests],

@@ -115,7 +115,22 @@ def conditions(comparison: Measurements) -> str:
         for name, value in options.items()
         if name not in ("control_mode", "units") and value is not None
     ]
-    return f"Both sides were made and scored with: {'; '.join(parts)}." if parts else ""
+    sentences = [f"Both sides were made and scored with: {'; '.join(parts)}."] if parts else []
+    if required := [f"{each.name} {each.limit}" for each in comparison.contenders[PID].findings[0]]:
+        sentences.append(f"Both sides had to meet: {'; '.join(required)}.")
+    return " ".join(sentences)
+
+
+def missed(comparison: Measurements) -> list[str]:
+    """A sentence for each requirement that a contender misses."""
+    notes = []
+    for name, contender in comparison.contenders.items():
+        for seeds in zip(*contender.findings, strict=True):
+            if count := sum(not each.met for each in seeds):
+                worst = max(seeds, key=lambda each: each.shortfall)
+                share = f" in {count} of {len(seeds)} seeds. At worst," if len(seeds) > 1 else ":"
+                notes.append(f"{name} misses a requirement{share} {worst}.")
+    return notes
 
 
 def _setting(value: object) -> str:
@@ -217,6 +232,12 @@ def table(comparison: Measurements) -> list[Row]:
         labels = "Gain margin, down (dB)", "Gain margin, up (dB)", "Delay margin (steps)"
         columns = [margin_cells(comparison.margins.get(name)) for name in names]
         rows += [Row(label, list(cells)) for label, *cells in zip(labels, *columns, strict=True)]
+    if comparison.contenders[PID].findings[0]:
+        met = [
+            [all(each.met for each in seed) for seed in side.findings if seed]
+            for side in comparison.contenders.values()
+        ]
+        rows.append(Row("Meets the requirements", [f"{sum(each)} of {len(each)}" if each else ABSENT for each in met]))
     spent = [contender.spent() for contender in comparison.contenders.values()]
     for label, cost in {"Spent per seed (steps)": "steps", "Spent per seed (CPU s)": "cpu_seconds"}.items():
         rows.append(Row(label, [number(each[cost]) if each else ABSENT for each in spent]))

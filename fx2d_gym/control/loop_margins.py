@@ -31,6 +31,7 @@ FLIPPING = 1.5
 """Efforts that change by this much at each step go from one cap to the other."""
 DECIBELS = (1, 2, 3, 4, 6, 8, 10, 12, 15, 18)
 DELAYS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
+MOST = DECIBELS[-1], DECIBELS[-1], DELAYS[-1]
 _WAYS = {(-1, 0): DECIBELS, (1, 0): DECIBELS, (0, 1): DELAYS}
 _GAIN = "margin_gain"
 
@@ -74,12 +75,18 @@ def margins(task: TaskLike, policy: Any, episodes: int = EPISODES, *, seed: int 
     return found if isinstance(found, Margins) else None
 
 
-def measure(task: TaskLike, policy: Any, episodes: int, seed: int, options: Mapping[str, Any]) -> Margins | str:
-    """The margins, or why there are none."""
+def measure(
+    task: TaskLike, policy: Any, episodes: int, seed: int, options: Mapping[str, Any], most: Sequence[int] = MOST
+) -> Margins | str:
+    """The margins, or why there are none. None is sought beyond `most`: dB down, dB up and steps."""
+    ways = {
+        way: [each for each in range(1, top + 1) if each in levels or each == top]
+        for (way, levels), top in zip(_WAYS.items(), most, strict=True)
+    }
     policy, options, _ = find_controller(task, policy, options)
     problem = Problem(task, options)
     trials = Trials(problem, policy, episodes, seed)
-    changes = [(way[0] * level, way[1] * level) for way, levels in _WAYS.items() for level in levels]
+    changes = [(way[0] * level, way[1] * level) for way, levels in ways.items() for level in levels]
     usual, *scores = trials.run([(0, 0), *changes])
     if usual.lead <= 0.0:
         return "it is no better than doing nothing"
@@ -96,15 +103,15 @@ def measure(task: TaskLike, policy: Any, episodes: int, seed: int, options: Mapp
     held = dict(zip(changes, (each.holds(usual) for each in scores), strict=True))
     # The levels are far apart, so those between the last that works and the first that does not are tried next.
     between = []
-    for way, levels in _WAYS.items():
+    for way, levels in ways.items():
         last = _last(levels, way, held)
         following = next((each for each in levels if each > last), last)
         between += [(way[0] * each, way[1] * each) for each in range(last + 1, following)]
     if between:
         held |= zip(between, (each.holds(usual) for each in trials.run(between)), strict=True)
-    fall, rise, steps = (_last(range(1, levels[-1] + 1), way, held) for way, levels in _WAYS.items())
+    fall, rise, steps = (_last(range(1, top + 1), way, held) for way, top in zip(ways, most, strict=True))
     delay = round(steps * float(problem.interface.dt or 0), 9)
-    return Margins(fall, rise, steps, delay) if trials.has_gain else Margins(None, None, steps, delay)
+    return Margins(fall, rise, steps, delay) if has_gain(problem) else Margins(None, None, steps, delay)
 
 
 class Score(NamedTuple):
@@ -121,9 +128,13 @@ class Score(NamedTuple):
 
     def holds(self, usual: "Score") -> bool:
         """Whether the controller still works, beside its score with no change."""
-        swings = usual.swing < CHATTER and self.swing > usual.swing + CHATTER
-        chatters = self.roughness > usual.roughness + CHATTER
-        return self.lead >= KEPT * usual.lead and not (self.fails or swings or chatters)
+        return self.excess(usual) <= 0.0
+
+    def excess(self, usual: "Score") -> float:
+        """How far past working it is, by the worst of the rules, as a share of its lead or of a motor's cap."""
+        swings = self.swing - usual.swing - CHATTER if usual.swing < CHATTER else -CHATTER
+        chatters, lost = self.roughness - usual.roughness - CHATTER, KEPT - self.lead / usual.lead
+        return max(swings, chatters, lost, 1 - KEPT if self.fails else -1.0)
 
 
 class Trials:
@@ -131,31 +142,49 @@ class Trials:
 
     def __init__(self, problem: Problem, policy: Any, episodes: int, seed: int) -> None:
         self._problem, self._policy, self._seeds = problem, policy, seed + np.arange(episodes)
-        modes = problem.options["control_mode"]
-        modes = set(modes.values()) if isinstance(modes, dict) else {modes}
-        self._servos, self._efforts = problem.has_motors and modes != {"effort"}, "effort" in modes
-        self.has_gain = self._servos or self._efforts
         self._idle = rollout(problem.task, None, episodes, seed=seed, **problem.idle_options).returns.mean(dtype=float)
 
     def run(self, changes: Sequence[tuple[float, float]]) -> list[Score]:
         """Each change is (dB, further steps of delay). They all run in one batch."""
-        problem, options, kind = self._problem, dict(self._problem.options), self._problem.task_class
         decibels, delays = np.repeat(changes, len(self._seeds), axis=0).T
-        factors = 10.0 ** (decibels / 20.0)
-        if self._servos:
-            options["gains"] = tuple(end * factors for end in _ends(problem.conditions.get("gains"), 1.0))
-        if self._efforts:
-            kind, options[_GAIN] = _with_command_gain(kind), factors
-        ends = _ends(problem.conditions.get("action_delay"), 0)
-        options["action_delay"] = tuple(np.minimum(end + delays, LONGEST_DELAY) for end in ends)
+        kind, options = stressed(self._problem, decibels, delays)
         seeds = np.tile(self._seeds, len(changes))
         result = rollout(kind, self._policy, len(seeds), seed=seeds, record="effort_share", **options)
-        returns = result.returns.reshape(len(changes), -1).mean(axis=1, dtype=float)
-        ended = (result.diverged if kind.ends_in_success else result.terminated).reshape(len(changes), -1).mean(axis=1)
-        # Some tasks end both ways, as a lander's does.
-        fails = (ended > 0.5) & (returns < (np.inf if kind.solved is None else kind.solved))
-        columns = returns - self._idle, fails, _roughness(result, len(changes)), _swing(result, len(changes))
-        return [Score(*each) for each in zip(*(column.tolist() for column in columns), strict=True)]
+        return scores_of(kind, result, len(changes), self._idle)
+
+
+def has_gain(problem: Problem) -> bool:
+    """Whether the actions are efforts, or targets for joints' PIDs."""
+    return any(_ways_in(problem))
+
+
+def stressed(problem: Problem, decibels: Any, delays: Any) -> tuple[type[Task], dict[str, Any]]:
+    """The task and its options with more gain and delay. Each is a number, one for each world, or a (low, high)."""
+    options, kind, (servos, efforts) = dict(problem.options), problem.task_class, _ways_in(problem)
+    factors = tuple(10.0 ** (end / 20.0) for end in _ends(decibels, 0))
+    if servos:
+        options["gains"] = tuple(a * b for a, b in zip(_ends(problem.conditions.get("gains"), 1), factors, strict=True))
+    if efforts:
+        kind, options[_GAIN] = _with_command_gain(kind), factors
+    ends = zip(_ends(problem.conditions.get("action_delay"), 0), _ends(delays, 0), strict=True)
+    return kind, options | {"action_delay": tuple(np.minimum(a + b, LONGEST_DELAY) for a, b in ends)}
+
+
+def scores_of(kind: type[Task], result: RolloutResult, levels: int, idle: float) -> list[Score]:
+    """Of a rollout that has recorded `effort_share`, with the episodes of each level in turn."""
+    returns = result.returns.reshape(levels, -1).mean(axis=1, dtype=float)
+    ended = (result.diverged if kind.ends_in_success else result.terminated).reshape(levels, -1).mean(axis=1)
+    # Some tasks end both ways, as a lander's does.
+    fails = (ended > 0.5) & (returns < (np.inf if kind.solved is None else kind.solved))
+    columns = returns - idle, fails, _roughness(result, levels), _swing(result, levels)
+    return [Score(*each) for each in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def _ways_in(problem: Problem) -> tuple[bool, bool]:
+    """Whether a gain can multiply the joints' PIDs, and whether it can multiply efforts."""
+    modes = problem.options["control_mode"]
+    modes = set(modes.values()) if isinstance(modes, dict) else {modes}
+    return problem.has_motors and modes != {"effort"}, "effort" in modes
 
 
 def _with_command_gain(kind: type[Task]) -> type[Task]:

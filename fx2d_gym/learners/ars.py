@@ -1,14 +1,15 @@
 """Augmented random search (Mania, Guy and Recht, 2018) over linear policies: every world runs its own."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from fx2d_gym.control.screening import Pressure, Screen
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.hyperparameters import ARS
-from fx2d_gym.learners.learner import fitness
 from fx2d_gym.learners.seeds import training_seed
 from fx2d_gym.policies.network import NO_CLIP, Network
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.rollouts.runner import Rollout
 
 # An observation that barely varies would be magnified into noise.
 SMALLEST_STD = 1e-2
@@ -16,7 +17,13 @@ SMALLEST_STD = 1e-2
 
 class RandomSearch:
     def __init__(
-        self, problem: Problem, hyper: ARS, rng: np.random.Generator, threads: int | None, start: Network | None = None
+        self,
+        problem: Problem,
+        hyper: ARS,
+        rng: np.random.Generator,
+        threads: int | None,
+        start: Network | None,
+        requirements: Mapping[str, float],
     ) -> None:
         self.hyper, self.rng = hyper, rng
         observations, actions = len(problem.observation_names), len(problem.action_names)
@@ -28,15 +35,15 @@ class RandomSearch:
         if start:
             self.weights[:] = np.column_stack(start.layers[0])
             self.mean[:], self.std[:] = start.parameters["mean"], start.parameters["std"]
-        self.runner = Rollout(
-            problem.task,
+        self.screen = Screen(
+            problem,
+            requirements,
             self.controller(),
-            episodes=2 * hyper.directions,
+            (2 * hyper.directions, 1),
             steps=hyper.horizon,
             record=("observation_moments",),
             varying=("weight_0", "bias_0"),
             threads=threads,
-            **problem.options,
         )
 
     def improve(self, progress: float) -> Tally:
@@ -44,12 +51,13 @@ class RandomSearch:
         directions = self.rng.standard_normal((hyper.directions, *self.weights.shape))
         candidates = self.weights + hyper.noise * np.concatenate([directions, -directions])
         # A direction and its opposite meet the same episode, so their difference is not luck.
-        result = self.runner.run(
-            seed=np.tile(training_seed(self.rng) + np.arange(hyper.directions), 2),
+        result, scores = self.screen.rank(
+            np.tile(training_seed(self.rng) + np.arange(hyper.directions), 2)[:, None],
+            hyper.ignored_terms,
             parameters={"mean": self.mean, "std": self.std},
-            per_world={"weight_0": candidates[..., :-1], "bias_0": candidates[..., -1]},
+            candidates={"weight_0": candidates[..., :-1], "bias_0": candidates[..., -1]},
         )
-        scores = fitness(result, hyper.ignored_terms).reshape(2, -1)
+        scores = scores.reshape(2, -1)
         elite = np.argsort(-scores.max(axis=0))[: hyper.elite]
         if spread := scores[:, elite].std():
             slope = np.tensordot(scores[0, elite] - scores[1, elite], directions[elite], 1)
@@ -62,6 +70,9 @@ class RandomSearch:
             self.std = np.sqrt(np.maximum(square - self.mean**2, SMALLEST_STD**2))
         return tally
 
+    def press(self, pressure: Pressure) -> None:
+        self.screen.press(pressure)
+
     def controller(self) -> Network:
         clip = self.start.parameters["clip"] if self.start else NO_CLIP
         return Network([(self.weights[:, :-1], self.weights[:, -1])], mean=self.mean, std=self.std, clip=clip)
@@ -70,4 +81,4 @@ class RandomSearch:
         return {name: getattr(self, name) for name in ("weights", "count", "sums", "mean", "std")}
 
     def close(self) -> None:
-        self.runner.close()
+        self.screen.close()

@@ -7,12 +7,12 @@ import cma
 import numpy as np
 
 from fx2d_gym.control import Baseline
+from fx2d_gym.control.requirements import MARGINS
+from fx2d_gym.control.screening import Pressure, Screen
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.hyperparameters import CMA
-from fx2d_gym.learners.learner import fitness
 from fx2d_gym.learners.seeds import training_seed
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.task.task import Gain
 
 STALL = 60
@@ -40,21 +40,24 @@ class GainSpace:
 
 
 class GainSearch:
-    def __init__(self, problem: Problem, hyper: CMA, rng: np.random.Generator, threads: int | None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        hyper: CMA,
+        rng: np.random.Generator,
+        threads: int | None,
+        requirements: Mapping[str, float],
+    ) -> None:
         self.hyper, self.rng = hyper, rng
         self.baseline = Baseline(problem.task, **problem.options)
         self.space = GainSpace(self.baseline.bounds)
         self.strategy = self._begin(self.space.start)
         self.history: list[tuple[float, bool]] = []
         """Each generation's best score, and whether all its episodes ended early."""
-        self.runner = Rollout(
-            problem.task,
-            self.baseline,
-            episodes=hyper.population * hyper.episodes,
-            varying=tuple(self.baseline.bounds),
-            threads=threads,
-            **problem.options,
-        )
+        # Each episode is run again for each margin, so there are fewer of them.
+        self.episodes = -(-hyper.episodes // 2) if requirements.keys() & MARGINS else hyper.episodes
+        shape, varying = (hyper.population, self.episodes), tuple(self.baseline.bounds)
+        self.screen = Screen(problem, requirements, self.baseline, shape, varying=varying, threads=threads)
 
     def _begin(self, start: np.ndarray) -> cma.CMAEvolutionStrategy:
         options: dict[str, Any] = {"popsize": self.hyper.population, "maxstd": 0.5, "verbose": -9, "seed": np.nan}
@@ -67,18 +70,18 @@ class GainSearch:
 
     def improve(self, progress: float) -> Tally:
         hyper, points = self.hyper, self.strategy.ask()
-        result = self.runner.run(
-            seed=np.tile(training_seed(self.rng) + np.arange(hyper.episodes), hyper.population),
-            per_world=self._gains(np.repeat(points, hyper.episodes, axis=0)),
-        )
-        scores = fitness(result, hyper.ignored_terms).reshape(hyper.population, -1).mean(axis=1)
+        seeds = training_seed(self.rng) + np.arange(self.episodes)
+        result, scores = self.screen.rank(seeds, hyper.ignored_terms, candidates=self._gains(np.array(points)))
         self.strategy.tell(points, list(-scores))
         self.history.append((scores.max(), bool(result.terminated.all())))
         if self._misled():
             self.strategy, self.history = self._begin(self.space.start), []
         elif self.strategy.stop().keys() & {"tolx", "conditioncov", "noeffectaxis", "noeffectcoord"}:
             self.strategy = self._begin(self.strategy.mean)
-        return Tally.of(result, hyper.episodes)
+        return Tally.of(result, self.episodes)
+
+    def press(self, pressure: Pressure) -> None:
+        self.screen.press(pressure)
 
     def _misled(self) -> bool:
         """Whether ignoring terms has led to a dead end in which every candidate falls, such as a dive for distance."""
@@ -92,4 +95,4 @@ class GainSearch:
         return self.baseline.with_gains(self._gains(self.strategy.mean))
 
     def close(self) -> None:
-        self.runner.close()
+        self.screen.close()

@@ -11,7 +11,7 @@ CRITIC_LEAD = 0.05
 
 
 class Learner(Protocol):
-    """It may also have a `log`, which maps names to figures of its last round."""
+    """It may also have a `log`, which maps names to figures of its last round, and a method `press(pressure)`."""
 
     def improve(self, progress: float) -> Tally:
         """Do one round of work, `progress` of the way through the budget, and return what it simulated."""
@@ -30,10 +30,3 @@ class Resumable(Learner, Protocol):
 
     def state(self) -> dict[str, np.ndarray]:
         """Its own arrays, not copies. With `rng`, they decide all that it does next."""
-
-
-def fitness(result: Any, ignored_terms: tuple[str, ...]) -> np.ndarray:
-    """Each episode's return, less the named reward terms."""
-    if unknown := [name for name in ignored_terms if name not in result.terms]:
-        raise ValueError(f"ignored_terms names {unknown}, but the task's reward terms are {list(result.terms)}")
-    return np.asarray(result.returns - sum(result.terms[name] for name in ignored_terms), float)

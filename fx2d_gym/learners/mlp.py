@@ -90,7 +90,7 @@ def bind(function: Callable[..., Any], *arguments: Any, later: tuple[Any, ...] =
 
 @cache
 def _entry(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
-    shared = (Path(__file__).with_stem(name) for name in ("vectors", "matmul", "mlp", "normalization"))
+    shared = (Path(__file__).with_stem(name) for name in ("vectors", "matmul", "mlp", "normalization", "smoothness"))
     return compiled(function, signature, checksum(map(Path.read_bytes, shared))).get_overload(signature)
 
 

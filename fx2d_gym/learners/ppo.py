@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fx2d_gym.control.screening import Pressure
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.hyperparameters import PPO
 from fx2d_gym.learners.learner import CRITIC_LEAD
 from fx2d_gym.learners.mlp import CHUNK, MLP, adam, backward, bind, forward, new_mlp
 from fx2d_gym.learners.normalization import RESOLUTION, Moments, load_normalized
 from fx2d_gym.learners.seeds import training_seed
+from fx2d_gym.learners.smoothness import add_smoothness
 from fx2d_gym.policies.network import Network, layer_parameters, unsquashed
 from fx2d_gym.rollouts.collector import Collector
 from fx2d_gym.rollouts.problem import Problem
@@ -49,7 +51,7 @@ class ProximalPolicyOptimization:
     def __init__(
         self, problem: Problem, hyper: PPO, rng: np.random.Generator, threads: int | None, start: Network | None = None
     ) -> None:
-        self.hyper, self.rng, self.warm = hyper, rng, start is not None
+        self.hyper, self.rng, self.warm, self.smoothness = hyper, rng, start is not None, 0.0
         observations, actions = len(problem.observation_names), len(problem.action_names)
         self.actor = new_mlp((observations, *hyper.layers, actions), hyper.activation, rng, 0.01, free=actions)
         self.critic = new_mlp((observations, *(hyper.critic_layers or hyper.layers), 1), hyper.activation, rng, 0.0)
@@ -85,7 +87,7 @@ class ProximalPolicyOptimization:
         ]
         shared = steps, self.order, hyper.batch_size, hyper.max_grad_norm
         limits = hyper.clip_range, hyper.ent_coef, hyper.bound_coef, hyper.target_kl or math.inf
-        self._train_actor = bind(train_actor, self.actor, *shared, np.zeros(actions), *limits, later=(0.0,))
+        self._train_actor = bind(train_actor, self.actor, *shared, np.zeros(actions), *limits, later=(0.0, 0.0))
         self._train_critic = bind(train_critic, self.critic, *shared, later=(0.0,))
 
     def improve(self, progress: float) -> Tally:
@@ -108,6 +110,9 @@ class ProximalPolicyOptimization:
                 np.maximum(self.actor.free, hyper.log_std_init + math.log(1 - progress), out=self.actor.free)
         self.moments.add(len(steps.reward), *seen)
         return Tally.of_steps(collector.records)
+
+    def press(self, pressure: Pressure) -> None:
+        self.smoothness = pressure.smoothness
 
     def controller(self) -> Network:
         scaling = self.moments.parameters()
@@ -141,7 +146,7 @@ class ProximalPolicyOptimization:
         self.steps.value_scale[:] = mean, std
 
     def _actor_side(self, rate: float) -> None:
-        loss, kl, clipped = self._train_actor(rate)
+        loss, kl, clipped = self._train_actor(rate, self.smoothness)
         entropy = float(np.sum(self.actor.free + math.log(2 * math.pi * math.e) / 2))
         self.log.update(policy_loss=loss, entropy=entropy, kl=kl, clip_fraction=clipped, learning_rate=rate)
 
@@ -201,6 +206,7 @@ def train_actor(
     bound_coef: float,
     target_kl: float,
     rate: float,
+    smoothness: float,
 ) -> tuple[float, float, float]:
     """Minimise -mean(min(ratio A, clip(ratio) A)) - ent_coef entropy, with A standardised in each minibatch.
 
@@ -244,6 +250,8 @@ def train_actor(
             if (kl - kl_before) * share > 1.5 * target_kl:
                 actor.gradient.fill(0.0)
                 return loss / seen, kl / seen, clipped / seen
+            if smoothness:
+                add_smoothness(actor, steps.observation, steps.following, rows, steps.scale, actions, smoothness)
             adam(actor, rate, max_norm)
     return loss / seen, kl / seen, clipped / seen
 

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fx2d_gym.control.screening import Pressure
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.hyperparameters import SAC
 from fx2d_gym.learners.learner import CRITIC_LEAD
 from fx2d_gym.learners.mlp import CHUNK, MLP, adam, backward, bind, blend, forward, new_mlp
 from fx2d_gym.learners.normalization import Moments, load_normalized
 from fx2d_gym.learners.seeds import training_seed
+from fx2d_gym.learners.smoothness import add_smoothness
 from fx2d_gym.policies.network import LOG_STD_RANGE, Network, layer_parameters, unsquashed
 from fx2d_gym.rollouts.collector import Collector
 from fx2d_gym.rollouts.problem import Problem
@@ -83,12 +85,13 @@ class SoftActorCritic:
         self.picks = np.zeros((hyper.n_steps * hyper.gradient_steps, hyper.batch_size), np.int64)
         self.noise = np.zeros((2, *self.picks.shape, self.actions), np.float32)
         self.log: dict[str, float] = {}
+        self.smoothness = 0.0
 
         critic_side = self.critics, self.targets, self.held_actor, self.replay, self.picks, self.noise[0]
         actor_side = self.actor, self.held_critics, self.replay, self.picks, self.noise[1]
         adapts = isinstance(hyper.ent_coef, str)
         self._train_critics = bind(train_critics, *critic_side, np.zeros(CHUNK), hyper.gamma, hyper.tau, later=(0.0,))
-        self._train_actor = bind(train_actor, *actor_side, np.zeros(CHUNK), adapts, later=(0.0,))
+        self._train_actor = bind(train_actor, *actor_side, np.zeros(CHUNK), adapts, later=(0.0, 0.0))
 
     def improve(self, progress: float) -> Tally:
         hyper, records = self.hyper, self.collector.records
@@ -102,6 +105,9 @@ class SoftActorCritic:
             rate, waits = hyper.learning_rate * (1 - progress), self.warm and progress < CRITIC_LEAD
             self.collector.together(partial(self._critic_side, rate), partial(self._actor_side, 0.0 if waits else rate))
         return Tally.of_steps(records)
+
+    def press(self, pressure: Pressure) -> None:
+        self.smoothness = pressure.smoothness
 
     def controller(self) -> Network:
         *hidden, (weight, bias) = self.actor.layers
@@ -155,7 +161,7 @@ class SoftActorCritic:
         self.log["value_loss"] = self._train_critics(rate)
 
     def _actor_side(self, rate: float) -> None:
-        loss, entropy = self._train_actor(rate)
+        loss, entropy = self._train_actor(rate, self.smoothness)
         self.log.update(
             policy_loss=loss, entropy=entropy, temperature=math.exp(min(self.actor.free[0], 100)), learning_rate=rate
         )
@@ -259,6 +265,7 @@ def train_actor(
     log_probability: Any,
     adapts: bool,
     rate: float,
+    smoothness: float,
 ) -> tuple[float, float]:
     """Minimise mean(alpha log p(a | s) - min Q(s, a)), and return it and the entropy.
 
@@ -288,6 +295,10 @@ def train_actor(
                     deltas[i, j] = share * slope
                     deltas[i, actions + j] = share * (slope * math.exp(log_std) * draws[i, j] - alpha) if free else 0.0
             backward(actor, len(rows), 0)
+        if smoothness:
+            add_smoothness(
+                actor, replay.observation, replay.following, picks[update], replay.scale, actions, smoothness
+            )
         actor.gradient[-1, -1, 0] = share * excess * adapts
         adam(actor, rate, math.inf)
     return loss / picks.size, entropy / picks.size

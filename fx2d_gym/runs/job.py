@@ -12,6 +12,8 @@ from typing import Any, Self
 import numpy as np
 
 from fx2d_gym.control import Baseline
+from fx2d_gym.control.requirements import Given, assess, requirements_of
+from fx2d_gym.control.screening import Screen, pressure_after, training_problem
 from fx2d_gym.extras import require
 from fx2d_gym.learners.ars import RandomSearch
 from fx2d_gym.learners.divergence import FEWEST_SEEDS, Tally, check_losses
@@ -24,14 +26,14 @@ from fx2d_gym.policies import Network, load_policy
 from fx2d_gym.rollouts.checksums import checksum
 from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.rollouts.runner import Rollout
 from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint
 from fx2d_gym.runs.folders import claim
 from fx2d_gym.runs.recipes import changed, load_recipe, training_options
-from fx2d_gym.runs.run import OUTPUTS, Run, saved_record
+from fx2d_gym.runs.run import OUTPUTS, Run, merit_of, saved_record
 from fx2d_gym.runs.warm_start import inherited
 from fx2d_gym.versioned_json import plain
 from fx2d_sim.pickling import Form, picklable
+from fx2d_sim.runtime.limits import at_most
 
 AGENTS = ("ppo", "sac", "ars", "sb3-ppo", "sb3-sac")
 TUNER = "cma"
@@ -60,6 +62,7 @@ class Job:
         seconds: float | None = None,
         hyper: Mapping[str, Any] | None = None,
         start: Network | None = None,
+        requirements: Given = None,
     ) -> None:
         if steps is not None and seconds is not None:
             raise ValueError("Give a budget in steps or in seconds, not both")
@@ -83,6 +86,8 @@ class Job:
         self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
         self.settings["method_checksum"] = method_checksum(method)
         self.settings["hyperparameters"] = plain(self.hyper.model_dump(exclude={"steps"}))
+        if required := requirements_of(problem, requirements):
+            self.settings["requirements"] = required
         self.training = problem
         if method != TUNER and (added := training_options(recipe, problem)):
             self.training = Problem(problem.task, problem.options | added)
@@ -103,6 +108,10 @@ class Job:
         vars(job).update(form, hyper=section.model_copy(update=form["hyper"]))
         return job
 
+    @property
+    def requirements(self) -> dict[str, float]:
+        return self.settings.get("requirements", {})
+
     def with_seed(self, seed: int) -> Self:
         other = copy.copy(self)
         other.seed, other.settings = seed, self.settings | {"seed": seed}
@@ -115,9 +124,8 @@ class Job:
             run, recent = Run(self.settings, learner.controller()), Tally()
             if checkpoint and isinstance(learner, Resumable) and checkpoint.exists():
                 run, recent = load_checkpoint(checkpoint, learner)
-            validation = Rollout(
-                self.problem.task, run.controller, episodes=VALIDATION_EPISODES, threads=threads, **self.problem.options
-            )
+            shape = 1, VALIDATION_EPISODES
+            validation = Screen(self.problem, self.requirements, run.controller, shape, threads=threads)
             stack.callback(validation.close)
             began, cpu_began, saved = perf_counter() - run.seconds, process_time() - run.cpu_seconds, run.seconds
             subject = f"The {self.method} run on {self.problem.name}"
@@ -127,13 +135,19 @@ class Job:
                         recent.check(subject, "training")
                         recent = Tally()
                     self._validate(run, learner, validation, subject)
+                    if run.finished:
+                        self._assess(run, threads)
                     stopped = watch(run)
                     due = stopped or run.seconds >= saved + SECONDS_WORTH_SAVING
                     if checkpoint and isinstance(learner, Resumable) and due and not run.finished:
                         save_checkpoint(checkpoint, learner, run, recent)
                         saved = run.seconds
+                    if stopped and not run.finished:
+                        self._assess(run, threads)
                     if stopped or run.finished:
                         return run
+                if self.requirements and hasattr(learner, "press"):
+                    learner.press(pressure_after(self.requirements, run.curve))
                 tally = learner.improve(run.progress)
                 check_losses(getattr(learner, "log", {}), subject)
                 run.steps, recent = run.steps + tally.steps, recent.plus(tally)
@@ -147,10 +161,10 @@ class Job:
         with claim(folder, self.settings, (*OUTPUTS, CHECKPOINT_FILE)):
             if not (run := self.finished_in(folder)):
                 # An interrupted run has some work to do again, and leaves its best controller until it has caught up.
-                kept = saved_record(folder).get("best", -math.inf)
+                kept = max(map(merit_of, saved_record(folder).get("curve", ())), default=-math.inf)
 
                 def save(run: Run) -> Any:
-                    if run.finished or run.best >= kept:
+                    if run.finished or merit_of(run.kept) >= kept:
                         run.save(folder)
                     return watch(run)
 
@@ -166,40 +180,49 @@ class Job:
             return Run.load(folder, Baseline(self.problem.task, folder, **self.problem.options))
         return Run.load(folder, load_policy(folder))
 
-    def _validate(self, run: Run, learner: Learner, validation: Rollout, subject: str) -> None:
+    def _validate(self, run: Run, learner: Learner, validation: Screen, subject: str) -> None:
         controller = learner.controller()
-        result = validation.run(seed=VALIDATION, parameters=controller.parameters)
-        score, tally = float(result.returns.mean()), Tally.of(result, VALIDATION_EPISODES)
+        result, figures = validation.validate(controller, VALIDATION)
+        tally = Tally.of(result, VALIDATION_EPISODES)
         tally.check(subject, "validation")
         run.validation_steps += tally.steps
         run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
-        point = {"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds, "return": score}
-        point |= {f"reward_{name}": float(term.mean()) for name, term in result.terms.items()}
-        run.curve.append(point | dict(sorted(getattr(learner, "log", {}).items())))
-        if run.best is None or score > run.best:
+        point = {"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds}
+        run.curve.append(point | figures | dict(sorted(getattr(learner, "log", {}).items())))
+        if run.kept is run.curve[-1]:
             if isinstance(controller, Network):
                 controller.interface = self.problem.interface
-            run.best, run.controller = score, controller
+            run.best, run.controller = figures["return"], controller
+
+    def _assess(self, run: Run, threads: int | None) -> None:
+        """A checkpoint shows only whether it has the margins, so those of the one that is kept are now measured."""
+        with at_most(threads):
+            run.note(assess(self.problem, run.controller, self.requirements, VALIDATION).findings)
 
     def _learner(self, threads: int | None) -> Learner:
-        arguments = self.training, self.hyper, np.random.default_rng(self.seed), threads
+        arguments = self.hyper, np.random.default_rng(self.seed), threads
         if self.method == TUNER:
             from fx2d_gym.learners.cma_es import GainSearch
 
-            return GainSearch(*arguments)
+            return GainSearch(self.training, *arguments, self.requirements)
+        if self.method == "ars":
+            return RandomSearch(self.training, *arguments, self.start, self.requirements)
+        problem = training_problem(self.training, self.requirements)
         if self.method in NEEDS:
             from fx2d_gym.learners.stable_baselines import StableBaselines
 
-            return StableBaselines(*arguments, self.start)
-        kinds: dict[str, Any] = {"ppo": ProximalPolicyOptimization, "sac": SoftActorCritic, "ars": RandomSearch}
-        return kinds[self.method](*arguments, self.start)
+            return StableBaselines(problem, *arguments, self.start)
+        kinds: dict[str, Any] = {"ppo": ProximalPolicyOptimization, "sac": SoftActorCritic}
+        return kinds[self.method](problem, *arguments, self.start)
 
 
 def method_checksum(method: str) -> str:
     """Of the learner's code, the loop around it, and any library that does its work. Defaults are in the settings."""
     within, without = ("learners.", "rollouts.collector"), ("learners.hyperparameters",)
     learner = code_checksum(f"learners.{MODULES.get(method, method)}", within=within, without=without)
-    return checksum([learner, code_checksum("runs.job"), method in NEEDS and version(NEEDS[method])])
+    return checksum(
+        [learner, code_checksum("runs.job", "control.screening"), method in NEEDS and version(NEEDS[method])]
+    )
 
 
 def agent_method(problem: Problem, algo: str | None) -> str:

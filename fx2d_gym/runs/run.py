@@ -1,10 +1,12 @@
 """The result of one training or tuning run, and its folder."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from fx2d_gym.control import Baseline
+from fx2d_gym.control.requirements import MEASURED, Finding
 from fx2d_gym.policies.network import POLICY_FILE, Network
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.task.gains import GAINS_FILE
@@ -42,7 +44,8 @@ class Run:
     """The process's CPU time over the same span, on all threads."""
     curve: list[dict[str, float]] = field(default_factory=list)
     """Each checkpoint's `steps`, `seconds`, `cpu_seconds`, mean validation `return` and `reward_<term>`, and the
-    learner's latest `policy_loss`, `value_loss`, `entropy`, `kl` and the like."""
+    learner's latest `policy_loss`, `value_loss`, `entropy`, `kl` and the like. Under requirements, also its `merit`
+    and `measured_<name>`."""
     versions: dict[str, str] = field(default_factory=versions)
     """The versions of Python and of the packages that made the run."""
 
@@ -50,6 +53,28 @@ class Run:
     def finished(self) -> bool:
         """Whether the whole budget has been spent."""
         return self.progress == 1.0
+
+    @property
+    def kept(self) -> dict[str, float]:
+        """The point of `curve` whose controller was kept."""
+        return max(self.curve, key=merit_of, default={})
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Each requirement's `name`, its `bound`, and the controller's `value` on the validation episodes."""
+        required = self.settings.get("requirements", {})
+        return [Finding(name, bound, self.kept.get(MEASURED + name)) for name, bound in required.items()]
+
+    @property
+    def met(self) -> dict[str, bool]:
+        """Whether the controller meets each requirement, by name."""
+        return {each.name: each.met for each in self.findings}
+
+    def note(self, findings: Iterable[Finding]) -> None:
+        """Replace what was measured of the controller."""
+        for name, _, value in findings:
+            self.kept.pop(MEASURED + name, None)
+            self.kept.update({} if value is None else {MEASURED + name: value})
 
     def record(self) -> dict[str, Any]:
         """Every field but the controller, as it is stored in run.json."""
@@ -65,6 +90,10 @@ class Run:
     def load(cls, folder: Path, controller: Network | Baseline) -> Self:
         """Read a folder's run.json, and attach a controller that has already been loaded."""
         return cls(controller=controller, **read_json(folder / RUN_FILE, "run"))
+
+
+def merit_of(point: Mapping[str, float]) -> float:
+    return point.get("merit", point["return"])
 
 
 def saved_record(folder: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from fx2d_gym.control.requirements import Given, RequirementWarning, misses
 from fx2d_gym.extras import require
 from fx2d_gym.learners import divergence
 from fx2d_gym.policies.baseline import controller_modes
@@ -26,6 +27,7 @@ def train(
     seconds: float | None = None,
     seed: int = 0,
     hyper: Mapping[str, Any] | None = None,
+    requirements: Given = None,
     callback: Callable[[Run], Any] | None = None,
     start: Any = None,
     threads: int | None = None,
@@ -44,6 +46,8 @@ def train(
         seconds: A budget in wall-clock time, in place of `steps`.
         seed: With a budget in steps, it decides the result on a given machine.
         hyper: Hyper-parameters by name, in place of those in the task's training.yaml.
+        requirements: Bounds by name, on top of the task's own. None drops one, and `{}` drops them all. If no
+            checkpoint meets them, the closest is kept, with a warning, and `run.met` says which it misses.
         callback: Called with the run at each checkpoint. A true result stops the run.
         start: A policy to begin from: "agent", a run's folder, a policy's file, a `Run` or a `Network`. It sets the
             network's shape, and the options that it was made with become the defaults.
@@ -57,7 +61,7 @@ def train(
     """
     policy, options = (None, options) if start is None else starting_policy(task, start, options)
     problem = Problem(task, options)
-    job = Job(problem, agent_method(problem, algo), seed, steps, seconds, hyper, policy)
+    job = Job(problem, agent_method(problem, algo), seed, steps, seconds, hyper, policy, requirements)
     return _run(job, out, threads, tensorboard, progress, callback)
 
 
@@ -69,6 +73,7 @@ def tune(
     seconds: float | None = None,
     seed: int = 0,
     hyper: Mapping[str, Any] | None = None,
+    requirements: Given = None,
     callback: Callable[[Run], Any] | None = None,
     threads: int | None = None,
     tensorboard: bool = False,
@@ -77,7 +82,8 @@ def tune(
 ) -> Run:
     """Find the gains of the task's classical controller with CMA-ES. It has `train`'s arguments, but for `start`."""
     problem = Problem(task, {"control_mode": controller_modes(find_task(task))[0], **options})
-    return _run(Job(problem, TUNER, seed, steps, seconds, hyper), out, threads, tensorboard, progress, callback)
+    job = Job(problem, TUNER, seed, steps, seconds, hyper, requirements=requirements)
+    return _run(job, out, threads, tensorboard, progress, callback)
 
 
 def _run(
@@ -111,11 +117,14 @@ def _run(
 
         run = job.run(threads, watch) if out is None else job.run_in(Path(out), threads, watch)
         bars.update(bar, completed=run.progress)
+    if missed := misses(run.findings):
+        warnings.warn(f"The closest controller that {job.method} found {missed}.", RequirementWarning, stacklevel=3)
     if note := divergence.warning(job.method, [run]):
         warnings.warn(f"{note} {divergence.ADVICE}.", RuntimeWarning, stacklevel=3)
     return run
 
 
 def _tag(name: str) -> str:
-    group = "validation" if name.startswith(("return", "reward_")) else "time" if "seconds" in name else "train"
+    validated = name.startswith(("return", "reward_", "merit", "measured_"))
+    group = "validation" if validated else "time" if "seconds" in name else "train"
     return f"{group}/{name}"

@@ -45,6 +45,8 @@ class NAME(Task):
     solved = 170.0
     units = {"angle": "rad"}
     control_mode = "effort"
+    # What tune, train and compare must meet, and export checks: dB, steps, and the action's mean change in a step.
+    requirements = {"gain_margin": 6, "delay_margin": 1, "roughness": 0.1}
 
     # Each method is written for one world, in NumPy. Use np.where in place of `if` on a world's values.
 

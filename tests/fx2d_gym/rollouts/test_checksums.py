@@ -183,7 +183,7 @@ def test_a_fix_reaches_the_methods_that_use_it(file, changed, tmp_path, monkeypa
         return {method: job.method_checksum(method) for method in ("ppo", "sac", "ars", "cma")}
 
     before = checksums()
-    for folder in "learners", "rollouts", "runs":
+    for folder in "learners", "rollouts", "runs", "control":
         shutil.copytree(code_checksums.PACKAGE / folder, tmp_path / folder)
     (tmp_path / file).write_text((tmp_path / file).read_text("utf-8") + "FIXED = 1\n", "utf-8")
     monkeypatch.setattr(code_checksums, "PACKAGE", tmp_path)

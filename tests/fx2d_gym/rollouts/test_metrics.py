@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fx2d_gym.comparison import metrics
+from fx2d_gym.rollouts import metrics
 
 DT = 0.01
 TIME = np.arange(1001) * DT

@@ -1,0 +1,180 @@
+"""What a controller must achieve besides its return: the names, and the one judge of whether it does."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fx2d_gym.control import loop_margins
+from fx2d_gym.control.analysis import analyze
+from fx2d_gym.control.loop_margins import EPISODES, Margins
+from fx2d_gym.extras import require
+from fx2d_gym.rollouts.measuring import RECORD, episode_metrics, idle_errors, tracked_names
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.rollouts.runner import rollout
+from fx2d_gym.task.named import unknown
+from fx2d_sim.pickling import picklable
+
+Given = Mapping[str, float | None] | None
+"""Changes to a task's requirements. None as a value drops one, and an empty mapping drops all."""
+GAIN, DELAY, PHASE = "gain_margin", "delay_margin", "phase_margin"
+MARGINS = {GAIN: (" dB", loop_margins.DECIBELS[-1]), DELAY: (" steps", loop_margins.DELAYS[-1]), PHASE: ("°", 180)}
+"""The unit of each, and the most that can be measured."""
+OF_EPISODES = ("return", "steps", "failed", "diverged", "effort", "roughness")
+OF_SIGNALS = ("iae", "rmse", "overshoot", "rise_time", "settling_time", "settled")
+"""`overshoot` is that of the worst tracked signal, and `overshoot:angle` that of one."""
+AT_LEAST = (*MARGINS, "return", "settled")
+MEASURED = "measured_"
+"""Begins a requirement's name in a learning curve."""
+
+
+class RequirementWarning(RuntimeWarning):
+    """A run's controller misses a requirement."""
+
+
+@picklable("fx2d_gym.Finding")
+class Finding(NamedTuple):
+    """A requirement, and what a controller reaches. The value is None where there is nothing to measure."""
+
+    name: str
+    """Such as "gain_margin" or "overshoot:angle"."""
+    bound: float
+    """The least or the most that is allowed."""
+    value: float | None
+    """On the validation episodes. A run follows its gain and delay margins only as far as their bounds."""
+
+    @property
+    def met(self) -> bool:
+        """Whether the value is within the bound."""
+        return self.shortfall == 0.0
+
+    @property
+    def shortfall(self) -> float:
+        """The share of the bound by which it is missed."""
+        return math.inf if self.value is None else max(excess(self.name, self.bound, self.value), 0.0)
+
+    @property
+    def limit(self) -> str:
+        """The bound in words, such as "at least 6 dB"."""
+        return f"{'at least' if _at_least(self.name) else 'at most'} {self._amount(self.bound)}"
+
+    def __str__(self) -> str:
+        if self.name in (GAIN, DELAY) and self.met:
+            return f"{self.name} is {self.limit}"
+        if self.value is not None:
+            return f"{self.name} is {self._amount(self.value)}, and must be {self.limit}"
+        why = dict.fromkeys((GAIN, DELAY), "the loop does not work as it is") | {PHASE: "the loop has no rest point"}
+        return f"{self.name} must be {self.limit}, but {why.get(self.name, 'no episode has a step that shows it')}"
+
+    def _amount(self, value: float) -> str:
+        unit = MARGINS[self.name][0] if self.name in MARGINS else ""
+        # A near miss must not read as the bound itself.
+        digits = 6 if f"{value:.3g}" == f"{self.bound:.3g}" or abs(value) >= 1000 else 3
+        return f"{value:.{digits}g}{unit.removesuffix('s') if value == 1 else unit}"
+
+
+class Assessment(NamedTuple):
+    findings: list[Finding]
+    margins: Margins | None = None
+
+
+def requirements_of(problem: Problem, given: Given = None) -> dict[str, float]:
+    """The task's own with the given changes, checked against what the task can show."""
+    own = problem.task_class.requirements
+    for stated in own, {} if given is None else given:
+        if not isinstance(stated, Mapping):
+            raise ValueError(f"requirements must map names to bounds, such as {{'gain_margin': 6}}, not {stated!r}")
+    stated = own if given is None else {**own, **given} if given else {}
+    names = [*MARGINS, *OF_EPISODES, *OF_SIGNALS]
+    if stated.keys() - {*MARGINS, *OF_EPISODES}:
+        tracked = tracked_names(rollout(problem.task, steps=1, record="tracking", **problem.options))
+        names += [f"{metric}:{signal}" for metric in OF_SIGNALS for signal in tracked]
+        if not tracked and (idle := [name for name in OF_SIGNALS if stated.get(name) is not None]):
+            raise ValueError(f"The requirement {idle[0]} needs a set-point, and {problem.name} has no `tracking`")
+    if absent := [name for name in stated if name not in names]:
+        raise unknown("requirement", str(absent[0]), names)
+    required = {name: _checked(name, bound) for name, bound in stated.items() if bound is not None}
+    if GAIN in required and not loop_margins.has_gain(problem):
+        raise ValueError(f"{problem.name} has no {GAIN}: its actions are neither efforts nor targets for joints' PIDs")
+    if PHASE in required:
+        require("analyze", f"The requirement {PHASE}")
+    return required
+
+
+def assess(
+    problem: Problem, controller: Any, required: Mapping[str, float], seed: int, *, with_margins: bool = False
+) -> Assessment:
+    """Measure what is required of a controller, on the episodes from `seed`.
+
+    Only `with_margins` are the gain and delay margins followed past their bounds, which takes several times as long.
+    """
+    values: dict[str, float] = {}
+    margins = None
+    if required.keys() - MARGINS.keys():
+        result = rollout(problem.task, controller, EPISODES, seed=seed, record=RECORD, **problem.options)
+        metrics = episode_metrics(problem, result, partial(idle_errors, problem, seed))
+        values |= {name: float(mean_of(name, metrics, (1, EPISODES))[0]) for name in required.keys() - MARGINS.keys()}
+    if with_margins or required.keys() & {GAIN, DELAY}:
+        most = loop_margins.MOST if with_margins else (0, *levels_of(required))
+        found = loop_margins.measure(problem.task, controller, EPISODES, seed, problem.options, most)
+        margins = found if isinstance(found, Margins) else None
+        values |= {GAIN: margins.gain_up or 0.0, DELAY: margins.delay_steps} if margins else {}
+    if PHASE in required:
+        values[PHASE] = phase_margin(problem, controller, seed)
+    known = {name: value for name, value in values.items() if math.isfinite(value)}
+    return Assessment([Finding(name, bound, known.get(name)) for name, bound in required.items()], margins)
+
+
+def levels_of(required: Mapping[str, float]) -> tuple[int, int]:
+    """The dB and the steps of delay that the loop must take. Margins are found in whole ones."""
+    return math.ceil(required.get(GAIN, 0)), math.ceil(required.get(DELAY, 0))
+
+
+def phase_margin(problem: Problem, controller: Any, seed: int) -> float:
+    """NaN for a loop with no rest point."""
+    with suppress(ValueError):
+        return min(analyze(problem.task, controller, seed=seed, **problem.options).phase_margin, MARGINS[PHASE][1])
+    return math.nan
+
+
+def mean_of(name: str, metrics: Mapping[str, Any], shape: tuple[int, ...]) -> np.ndarray:
+    """For each controller, the mean over its first episodes where the metric applies, of the worst signal.
+
+    The episodes lie as [controller, ..., episode], and only the first row of each controller counts.
+    """
+    tables = [values for key, values in metrics.items() if name in (key, key.partition(":")[0])]
+    table = np.array(tables, float).reshape(len(tables), shape[0], -1)[..., : shape[-1]]
+    counts = np.isfinite(table).sum(axis=2)
+    means = np.divide(np.nansum(table, axis=2), counts, where=counts > 0, out=np.full(counts.shape, np.nan))
+    return (np.fmin if _at_least(name) else np.fmax).reduce(means)
+
+
+def excess(name: str, bound: float, value: Any) -> Any:
+    """How far a value is on the wrong side of its bound, as a share of the bound."""
+    return (bound - value if _at_least(name) else value - bound) / (abs(bound) or 1.0)
+
+
+def misses(findings: Iterable[Finding]) -> str:
+    """The end of a sentence about a controller. It is empty if every requirement is met."""
+    missed = [str(each) for each in findings if not each.met]
+    count = "a requirement" if len(missed) == 1 else f"{len(missed)} requirements"
+    return f"misses {count}: {'; '.join(missed)}" if missed else ""
+
+
+def _at_least(name: str) -> bool:
+    return name.partition(":")[0] in AT_LEAST
+
+
+def _checked(name: str, bound: Any) -> float:
+    if isinstance(bound, bool) or not isinstance(bound, Real) or not math.isfinite(bound):
+        raise ValueError(f"The requirement {name} must be a finite number, not {bound!r}")
+    shares = ("failed", "diverged", "effort", "settled")
+    most = MARGINS[name][1] if name in MARGINS else 1 if name.partition(":")[0] in shares else math.inf
+    if name != "return" and not 0 <= float(bound) <= most:
+        span = "0 or more" if most == math.inf else f"from 0 to {most}"
+        raise ValueError(f"The requirement {name} must be {span}, not {bound}")
+    return float(bound)

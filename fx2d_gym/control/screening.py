@@ -1,0 +1,187 @@
+"""How requirements steer a run: the merit that ranks its candidates and checkpoints, and the pressure on its learner.
+
+    merit = idle + lead / (2 (1 + STEEPNESS shortfall))    where a requirement is missed, and the return otherwise
+
+`lead` is the return less `idle`, that of doing nothing, and `shortfall` sums the shares by which the bounds are missed.
+Since the penalty is a factor on the lead, it needs no scale, and never makes doing nothing the best choice.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fx2d_gym.control.loop_margins import EPISODES, FLIPPING, Score, scores_of, stressed
+from fx2d_gym.control.requirements import (
+    DELAY,
+    GAIN,
+    MARGINS,
+    MEASURED,
+    OF_EPISODES,
+    PHASE,
+    Finding,
+    excess,
+    levels_of,
+    mean_of,
+    phase_margin,
+)
+from fx2d_gym.rollouts.measuring import ACTING, RECORD, episode_metrics, idle_errors
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.rollouts.results import RolloutResult
+from fx2d_gym.rollouts.runner import Rollout, rollout
+
+STEEPNESS = 5.0
+SPARE = 0.05
+"""A search aims this far inside each bound, since its result is judged on other episodes."""
+FIRST_SMOOTHNESS, SMOOTHNESS_RANGE, RISE, FALL = 0.1, (0.01, 10.0), 1.6, 1.25
+"""The weight of an agent's smoothness loss, and the factors by which a checkpoint changes it."""
+FIRST_LAG, LAG_RISE = 0.25, 1.4
+
+
+class Pressure(NamedTuple):
+    """What the checkpoints so far ask of a learner."""
+
+    smoothness: float = 0.0
+    """The weight of the loss on the change of a policy's action."""
+    lag: float = 0.0
+    """The delay, in steps, that a search must survive in place of a phase margin, which is slow to find."""
+
+
+def pressure_after(required: Mapping[str, float], curve: Sequence[Mapping[str, float]]) -> Pressure:
+    """Each multiplier rises while its requirement is missed, as in dual ascent. It is a function of the curve alone."""
+    smooths = required.keys() & {"roughness", *MARGINS}
+    smoothness, lag = FIRST_SMOOTHNESS, 0.0
+    for point in curve[1:]:
+        found = [Finding(name, required[name], point.get(MEASURED + name)) for name in smooths]
+        # A loop that does not work yet has no margins, and needs to learn, not to be held back.
+        if missed := [each.name for each in found if each.value is not None and not each.met]:
+            smoothness = min(smoothness * RISE, SMOOTHNESS_RANGE[1])
+        else:
+            smoothness = max(smoothness / FALL, SMOOTHNESS_RANGE[0])
+        if PHASE in missed:
+            lag = min(lag * LAG_RISE + FIRST_LAG, MARGINS[DELAY][1])
+    return Pressure(smoothness if smooths else 0.0, lag)
+
+
+def training_problem(problem: Problem, required: Mapping[str, float]) -> Problem:
+    """An agent that learns from steps meets every gain and delay up to the margins, drawn for each episode."""
+    decibels, delay = levels_of(required)
+    return Problem(*stressed(problem, (0, decibels), (0, delay))) if decibels or delay else problem
+
+
+class Screen:
+    """Runs `shape` = (controllers, episodes) in one batch: as the task is, and again at each margin that is required.
+
+    `settings` go to `Rollout`.
+    """
+
+    def __init__(
+        self, problem: Problem, required: Mapping[str, float], policy: Any, shape: tuple[int, int], **settings: Any
+    ) -> None:
+        self._problem, self._required, self._policy, self._settings = problem, required, policy, settings
+        self._count, self._episodes = shape
+        self._penalties = cache(partial(idle_errors, problem, 0))
+        shared = {name: settings.get(name) for name in ("steps", "threads")}
+        self._idle = cache(partial(rollout, problem.task, None, EPISODES, **problem.idle_options, **shared))
+        self._lag = 0.0
+        self._trace()
+
+    def _trace(self) -> None:
+        problem, required, settings = self._problem, self._required, dict(self._settings)
+        decibels, delay = levels_of(required)
+        asked = {GAIN: (decibels, 0), DELAY: (0, delay), PHASE: (0, self._lag)}
+        self._changes = {name: each for name, each in asked.items() if any(each)}
+        self._shape = self._count, 1 + len(self._changes), self._episodes
+        task, options = problem.task_class, problem.options
+        if self._changes:
+            levels = np.repeat([(0, 0), *self._changes.values()], self._episodes, axis=0)
+            task, options = stressed(problem, *np.tile(levels, (self._count, 1)).T)
+        if required:
+            recorded = RECORD if required.keys() - {*MARGINS, *OF_EPISODES} else ACTING
+            settings["record"] = (*settings.get("record", ()), *recorded)
+        self._runner = Rollout(task, self._policy, math.prod(self._shape), **options, **settings)
+
+    def press(self, pressure: Pressure) -> None:
+        if pressure.lag != self._lag:
+            self._lag = pressure.lag
+            self._runner.close()
+            self._trace()
+
+    def rank(
+        self,
+        seeds: np.ndarray,
+        ignored_terms: tuple[str, ...],
+        candidates: Mapping[str, np.ndarray],
+        parameters: Mapping[str, Any] | None = None,
+    ) -> tuple[RolloutResult, np.ndarray]:
+        """The merit of each row of `candidates`. `seeds` are those of the episodes, for all or with a row for each."""
+        seeds = np.broadcast_to(seeds, (self._count, self._episodes))
+        per_world = {name: np.repeat(rows, math.prod(self._shape[1:]), axis=0) for name, rows in candidates.items()}
+        result = self._run(seeds, parameters=parameters, per_world=per_world)
+        returns = self._nominal(_fitness(result, ignored_terms))
+        if not self._required:
+            return result, returns
+        idle = self._idle(seed=0)
+        excesses = self._excesses(result, idle.returns.mean(dtype=float))[1]
+        return result, _merit(returns, _fitness(idle, ignored_terms).mean(), excesses, SPARE)
+
+    def validate(self, controller: Any, seed: int) -> tuple[RolloutResult, dict[str, float]]:
+        """One controller's figures for a learning curve. A margin is the one required if it holds there, or else 0."""
+        seeds = seed + np.arange(self._episodes)[None]
+        result, usual = self._run(seeds, parameters=controller.parameters), slice(self._episodes)
+        figures = {"return": float(result.returns[usual].mean())}
+        figures |= {f"reward_{name}": float(term[usual].mean()) for name, term in result.terms.items()}
+        if self._required:
+            idle = self._idle(seed=seed).returns.mean(dtype=float)
+            values, excesses = self._excesses(result, idle)
+            if PHASE in self._required:
+                values[PHASE] = np.array([phase_margin(self._problem, controller, seed)])
+                excesses[PHASE] = excess(PHASE, self._required[PHASE], values[PHASE])
+            figures["merit"] = float(_merit(np.array([figures["return"]]), idle, excesses, 0.0)[0])
+            figures |= {MEASURED + name: float(value[0]) for name, value in values.items() if np.isfinite(value[0])}
+        return result, figures
+
+    def close(self) -> None:
+        self._runner.close()
+
+    def _run(self, seeds: np.ndarray, **given: Any) -> RolloutResult:
+        return self._runner.run(np.broadcast_to(seeds[:, None], self._shape).ravel(), **given)
+
+    def _nominal(self, values: np.ndarray) -> np.ndarray:
+        return values.reshape(self._shape)[:, 0].mean(axis=1)
+
+    def _excesses(self, result: RolloutResult, idle: float) -> tuple[dict[str, Any], dict[str, Any]]:
+        """By requirement, each controller's value, and how far that is past the bound. NaN is a miss."""
+        values, excesses = {}, {}
+        if names := [name for name in self._required if name not in MARGINS]:
+            metrics = episode_metrics(self._problem, result, self._penalties)
+            values = {name: mean_of(name, metrics, self._shape) for name in names}
+            excesses = {name: excess(name, self._required[name], values[name]) for name in names}
+        if self._changes:
+            levels = self._shape[1]
+            scores = scores_of(self._problem.task_class, result, self._count * levels, idle)
+            for level, name in enumerate(self._changes, 1):
+                pairs = zip(scores[::levels], scores[level::levels], strict=True)
+                past = np.array([changed.excess(usual) if _works(usual) else np.nan for usual, changed in pairs])
+                excesses[name] = past
+                values[name] = np.where(np.isnan(past), np.nan, self._required[name] * (past <= 0))
+        return values, excesses
+
+
+def _works(usual: Score) -> bool:
+    return usual.lead > 0 and not usual.fails and usual.roughness <= FLIPPING
+
+
+def _merit(returns: np.ndarray, idle: float, excesses: Mapping[str, np.ndarray], spare: float) -> np.ndarray:
+    shortfall = sum(np.maximum(np.nan_to_num(each, nan=1.0) + spare, 0.0) for each in excesses.values())
+    lead = returns - idle
+    return np.where((shortfall > 0) & (lead > 0), idle + lead / (2 * (1 + STEEPNESS * shortfall)), returns)
+
+
+def _fitness(result: RolloutResult, ignored_terms: tuple[str, ...]) -> np.ndarray:
+    """Each episode's return, less the named reward terms."""
+    if unknown := [name for name in ignored_terms if name not in result.terms]:
+        raise ValueError(f"ignored_terms names {unknown}, but the task's reward terms are {list(result.terms)}")
+    return np.asarray(result.returns - sum(result.terms[name] for name in ignored_terms), float)

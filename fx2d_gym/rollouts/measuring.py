@@ -1,0 +1,65 @@
+"""From the trajectories of a rollout to the metrics of its episodes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fx2d_gym.rollouts import metrics
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.rollouts.results import RolloutResult
+from fx2d_gym.rollouts.runner import rollout
+
+# `world.action` is what reaches the task, so it includes the share of a controller that an agent corrects.
+ACTING = ("effort_share", {"applied": lambda world: world.action})
+RECORD = (*ACTING, "tracking")
+IDLE_EPISODES = 64
+
+
+def tracked_names(result: RolloutResult) -> list[str]:
+    return [name.removesuffix(".target") for name in result.trajectories if name.endswith(".target")]
+
+
+def signal(result: RolloutResult, name: str) -> np.ndarray:
+    """[episodes, steps, components]."""
+    values = result.trajectories[name]
+    return values.reshape(*values.shape[:2], int(np.prod(values.shape[2:])))
+
+
+def tracked_pair(result: RolloutResult, name: str) -> tuple[np.ndarray, ...]:
+    """The set-point and the actual value, in one shape."""
+    return tuple(np.broadcast_arrays(signal(result, f"{name}.target"), signal(result, f"{name}.actual")))
+
+
+def recorded_steps(result: RolloutResult) -> np.ndarray:
+    """The step in which an episode diverges leaves no record."""
+    return result.lengths - result.diverged
+
+
+def episode_metrics(
+    problem: Problem, result: RolloutResult, penalties: Callable[[], dict[str, float]]
+) -> dict[str, Any]:
+    """By name, with a value for each episode. `penalties` gives `idle_errors`, and is called only if one fell."""
+    succeeds = problem.options.get("ends_in_success", problem.task_class.ends_in_success)
+    failed, lived = result.diverged | (result.terminated != succeeds), recorded_steps(result)
+    found = {
+        "return": result.returns,
+        "steps": result.lengths,
+        "failed": failed,
+        "diverged": result.diverged,
+        "effort": metrics.root_mean_square(signal(result, "effort_share"), lived),
+        "roughness": metrics.roughness(signal(result, "applied"), lived),
+    }
+    fell = failed & result.terminated
+    for name in tracked_names(result):
+        (target, actual), penalty = tracked_pair(result, name), penalties()[name] if fell.any() else 0.0
+        tracking = metrics.tracking(target, actual, lived, result.dt, fell, penalty)
+        found |= {f"{metric}:{name}": values for metric, values in tracking.items()}
+    return found
+
+
+def idle_errors(problem: Problem, seed: int) -> dict[str, float]:
+    """The largest error of each tracked signal under zero actions: the least that a step after a fall is charged."""
+    result = rollout(problem.task, None, IDLE_EPISODES, seed=seed, record="tracking", **problem.idle_options)
+    pairs = {name: tracked_pair(result, name) for name in tracked_names(result)}
+    return {name: float(metrics.errors(a, b, recorded_steps(result)).max()) for name, (a, b) in pairs.items()}
