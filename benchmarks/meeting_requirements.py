@@ -13,7 +13,7 @@ from fx2d_gym.learners.seeds import TEST
 
 REQUIRED = {"gain_margin": 6, "delay_margin": 1, "roughness": 0.1}
 TASKS = "Arm BallBeam Crane Drag FlexJoint GearedServo JointControl Reacher Segway Spider Truck"
-SEEDS, EPISODES = (101, 102), 128
+SEEDS, EPISODES = (101, 102, 103), 128
 """No setting was chosen on these seeds."""
 
 

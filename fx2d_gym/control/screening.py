@@ -1,8 +1,9 @@
 """How requirements steer a run: the merit that ranks its candidates and checkpoints, and the pressure on its learner.
 
-    merit = idle + lead / (2 (1 + STEEPNESS shortfall))    where a requirement is missed, and the return otherwise
+    merit = idle + lead / (2^missed (1 + STEEPNESS shortfall))
 
-`lead` is the return less `idle`, that of doing nothing, and `shortfall` sums the shares by which the bounds are missed.
+`lead` is the return less `idle`, that of doing nothing. `missed` counts the bounds that are missed, and `shortfall`
+sums the shares by which they are, so one that is out of reach is no reason to give up another.
 Since the penalty is a factor on the lead, it needs no scale, and never makes doing nothing the best choice.
 """
 
@@ -175,9 +176,9 @@ def _works(usual: Score) -> bool:
 
 
 def _merit(returns: np.ndarray, idle: float, excesses: Mapping[str, np.ndarray], spare: float) -> np.ndarray:
-    shortfall = sum(np.maximum(np.nan_to_num(each, nan=1.0) + spare, 0.0) for each in excesses.values())
-    lead = returns - idle
-    return np.where((shortfall > 0) & (lead > 0), idle + lead / (2 * (1 + STEEPNESS * shortfall)), returns)
+    shortfalls = np.array([np.maximum(np.nan_to_num(each, nan=1.0) + spare, 0.0) for each in excesses.values()])
+    lead, penalty = returns - idle, 2.0 ** (shortfalls > 0).sum(axis=0) * (1 + STEEPNESS * shortfalls.sum(axis=0))
+    return np.where((penalty > 1) & (lead > 0), idle + lead / penalty, returns)
 
 
 def _fitness(result: RolloutResult, ignored_terms: tuple[str, ...]) -> np.ndarray:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, process_time
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -110,7 +110,7 @@ class Job:
 
     @property
     def requirements(self) -> dict[str, float]:
-        return self.settings.get("requirements", {})
+        return cast(dict[str, float], self.settings.get("requirements", {}))
 
     def with_seed(self, seed: int) -> Self:
         other = copy.copy(self)
