@@ -10,7 +10,7 @@ exactly. Source: Box2D v3's speculative contacts, and MuJoCo's `solref`.
 from fx2d_sim.kernels.constants import FAR, MAX_SOFT_OVERLAP, OPEN_GAP, SLIP_SPEED, UNCAPPED
 from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, WANTED, Row
-from fx2d_sim.kernels.data.tables import NONE, PLANE, STATIC, PairInfo
+from fx2d_sim.kernels.data.tables import DYNAMIC, NONE, PLANE, STATIC, PairInfo
 from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
@@ -84,6 +84,23 @@ def _set_status(w: World, row: Row, speeds: Triple, plain: bool) -> None:
     w.progress[0].approach = max(w.progress[0].approach, approach)
 
 
+@stage
+def _curvature_between(w: World, row: Row) -> Lanes:
+    """Of a joint between the row's own bodies, which may hold them deep inside each other at a dead centre.
+
+    The row knows nothing of that arc, and resisting it would throw them."""
+    own, other = (row.b, row.a) if w.body_infos[row.b].kind == DYNAMIC else (row.a, row.b)
+    most = uniform(w, 0.0)
+    for index in range(w.body_infos[own].first_end, w.body_infos[own].last_end):
+        term = w.terms[w.body_ends[index] >> 1]
+        far = term.a if w.body_ends[index] & 1 else term.b
+        if far == other or w.body_infos[far].kind == w.body_infos[other].kind == STATIC:
+            most = max(
+                abs(w.joint_rows[3 * term.node].curvature) + abs(w.joint_rows[3 * term.node + 1].curvature), most
+            )
+    return most
+
+
 @kernel
 def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) -> None:
     pair, contact = w.pairs[row.index], w.contacts[row.index]
@@ -91,10 +108,7 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
     speeds = contact_speeds(w, row, w.bodies)
     first_bias, second_bias = rigid_bias(pair.first_gap, rate), rigid_bias(pair.second_gap, rate)
     if row.jointed and anywhere(pair.first_gap < scaled(w, -OPEN_GAP)):
-        # Joints may hold it this deep, at a dead centre. Resisting the arcs of its bodies would then throw them.
-        spin = max(abs(w.bodies[row.a].spin), abs(w.bodies[row.b].spin))
-        arcs = spin * spin * ((0.0 if w.body_infos[row.a].kind == STATIC else a.reach + a.radius) + b.reach + b.radius)
-        slack = where(pair.first_gap < scaled(w, -OPEN_GAP), arcs / rate, 0.0)
+        slack = where(pair.first_gap < scaled(w, -OPEN_GAP), 2.0 * _curvature_between(w, row), 0.0)
         first_bias, second_bias = first_bias - slack, second_bias - slack
     static, dynamic = min(a.static_friction, b.static_friction), min(a.dynamic_friction, b.dynamic_friction)
     friction = where(abs(speeds[2]) < scaled(w, SLIP_SPEED), max(static, dynamic), dynamic)
