@@ -1,4 +1,4 @@
-from fx2d_gym import Value, World
+from fx2d_gym import Gain, Value, World
 from fx2d_gym.envs.half_cheetah.task import ROOT, HalfCheetah
 
 
@@ -13,7 +13,7 @@ class GymHalfCheetah(HalfCheetah):
     fine_substeps = None
     max_episode_steps = 1000
     solved = 4800.0
-    gains = {}
+    gains: dict[str, Gain] = {}
     lead = 0.005
     """Positions are observed and rewarded this many seconds ahead, as the original's steps of 10 ms leave them."""
 

@@ -1,3 +1,4 @@
+from fx2d_gym import Gain
 from fx2d_gym.envs.hopper.task import Hopper
 
 
@@ -10,4 +11,4 @@ class GymHopper(Hopper):
     substeps = 2
     max_episode_steps = 1000
     solved = 3800.0
-    gains = {}
+    gains: dict[str, Gain] = {}

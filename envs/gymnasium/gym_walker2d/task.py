@@ -1,3 +1,4 @@
+from fx2d_gym import Gain
 from fx2d_gym.envs.walker2d.task import Walker2d
 
 
@@ -10,4 +11,4 @@ class GymWalker2d(Walker2d):
     substeps = 3
     max_episode_steps = 1000
     solved = None
-    gains = {}
+    gains: dict[str, Gain] = {}
