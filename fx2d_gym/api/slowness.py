@@ -9,7 +9,7 @@ from fx2d_gym.episode.episode import Episode
 from fx2d_sim.runtime.worlds import Worlds
 
 MOST_REFINEMENT = 5
-FIRST_LOOK, LONGEST_WAIT = 16, 1024
+FIRST_LOOK, LONGEST_WAIT, FEWEST_LOOKS = 8, 1024, 4
 
 
 class SubstepWatch:
@@ -25,7 +25,7 @@ class SubstepWatch:
             self.look()
 
     def look(self) -> None:
-        """A block of worlds takes as long as its finest. One world is seen several times, as a moment may be rare."""
+        """A block of worlds takes as long as its finest. It takes several looks, as a moment may be rare."""
         worlds, width = self._worlds, self._worlds.device.width
         slots = [worlds.model.slot("settings", 0, field) for field in ("refinement", "culprit")]
         levels, culprits = np.nan_to_num(worlds.read(slots)).T
@@ -33,7 +33,7 @@ class SubstepWatch:
         self._total += float(np.mean(2 ** np.maximum.reduceat(levels, np.arange(0, len(levels), width))))
         self._left = self._wait = min(self._wait + self._wait // 4, LONGEST_WAIT)
         factor = self._total / self._looks
-        if factor > MOST_REFINEMENT and levels.any() and self._looks * worlds.count >= 4:
+        if factor > MOST_REFINEMENT and levels.any() and self._looks >= FEWEST_LOOKS:
             self._left = sys.maxsize
             joint = int(np.bincount(culprits.astype(int).clip(0, len(worlds.model.joints) - 1), 2**levels - 1).argmax())
             warnings.warn(self._advice(joint, factor), RuntimeWarning, stacklevel=2)
