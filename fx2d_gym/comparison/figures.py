@@ -129,7 +129,7 @@ def learning_curves(comparison: Measurements) -> list[Panel]:
                 for run in contender.runs:
                     x, y = np.transpose([(point[cost], point["return"]) for point in run.curve])
                     axes.plot(x, y, color=color[name], linewidth=1.1, alpha=0.8)
-                    axes.plot(x[y.argmax()], y.max(), "o", color=color[name], markersize=4)
+                    axes.plot(run.kept[cost], run.kept["return"], "o", color=color[name], markersize=4)
             if cost == "steps":
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return panels
