@@ -19,7 +19,7 @@ ModeName = Literal["position", "velocity", "effort"]
 AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
 FLAGS = {"task", "algo", "out", "steps", "seconds", "seed", "seeds", "episodes", "threads", "progress", "entries"}
-FLAGS |= {"hyper", "start", "callback", "margin", "realistic", "residual", "requirements", "force"}
+FLAGS |= {"hyper", "start", "callback", "margin", "realistic", "residual", "requirements"}
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
