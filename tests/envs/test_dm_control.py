@@ -40,6 +40,13 @@ def test_the_same_states_give_the_same_observations_and_rewards_and_a_like_step(
     check_step(theirs.task, theirs.physics.model.ptr, found, theirs.task.lead > 0 or theirs.domain == "reacher")
 
 
+@pytest.mark.xfail(strict=True, reason="its own substeps miss the bound: see docs/originals.md")
+@pytest.mark.parametrize("name", ["DMWalkerStand", "DMWalkerWalk"])
+def test_a_walkers_step_is_within_the_bound_at_its_own_substeps(name):
+    theirs = DMOriginal(name)
+    check_step(theirs.task, theirs.physics.model.ptr, theirs.parity(fx2d_gym.reference_policy(name), 400))
+
+
 @pytest.mark.parametrize("name", TASKS)
 def test_the_start_has_the_originals_distribution(name):
     theirs, envs = DMOriginal(name).env, fx2d_gym.make_vec(name, 2000, threads=1).unwrapped

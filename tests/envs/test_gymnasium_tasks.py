@@ -34,6 +34,13 @@ def test_limits_observations_rewards_and_one_step_are_the_originals(name):
         assert error < 0.6 * change
 
 
+@pytest.mark.xfail(strict=True, reason="its own substeps miss the bound: see docs/originals.md")
+def test_the_swimmers_step_is_within_the_bound_at_its_own_substeps():
+    theirs = original("Swimmer")
+    theirs.task = fx2d_gym.find_task("Swimmer")
+    check_step(theirs.task, theirs.env.model, theirs.parity(fx2d_gym.reference_policy("Swimmer"), 150))
+
+
 @needs_box2d
 def test_the_landers_step_is_that_of_box2d_with_short_steps():
     theirs, parts = original("LunarLanderContinuous"), 20
