@@ -122,6 +122,7 @@ ELSEWHERE = {
     "device": "changes no result, by design: test_gpu.py",
     "num_envs": "every test of a batch",
     "import_options": "only a task whose scene is a model takes it",
+    "requirements": "only tuning, training, comparisons and export read it: test_requirements.py",
     "draggable": "test_view.py",
     "ends_in_success": "only reports read it: test_compare.py",
     "units": "only reports read it: test_compare.py",
