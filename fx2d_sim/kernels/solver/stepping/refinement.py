@@ -1,9 +1,9 @@
 """Halve the substep, world by world, until it resolves the motion.
 
-If error_estimate.py finds that it did not, the step is tried again at the substep which the error calls for. That
-substep is then kept, since the error stays bounded only at a constant one. Three things refine their own step alone:
-a shape that turns too far for its manifold, a contact that is left deep, and a limit that does work which no damper or
-impact has paid for. Source: step-size control by rejection.
+If error_estimate.py finds that it did not, the step is tried again at half the substep. That substep is then kept,
+since the error stays bounded only at a constant one. Four things refine their own step alone: a shape that turns too
+far for its manifold, a contact that is left deep, a limit that gives way under its load, and one that does work which
+no damper or impact has paid for. Source: step-size control by rejection.
 """
 
 from fx2d_sim.kernels.constants import (
