@@ -5,7 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import envpool
 import gymnasium
 from timing import Row, case, per_second, race, random_actions, times
 
@@ -36,6 +35,8 @@ def our_batch(task: Any, worlds: int, threads: int = THREADS, **options: Any) ->
 
 
 def their_batch(name: str, worlds: int, threads: int = THREADS) -> Callable[[], Any]:
+    import envpool
+
     envs = envpool.make_gymnasium(name, num_envs=worlds, num_threads=threads)
     envs.reset()
     return random_actions((worlds, *envs.action_space.shape), envs.step, float(envs.action_space.high[0]))
