@@ -52,7 +52,7 @@ def emulate(folder: Path, name: str, policy: Any, steps: int) -> tuple[Any, Any,
 
 def measure(folder: Path, name: str, policy: Any) -> tuple[float, ...]:
     began = time.process_time()
-    fx2d_gym.export(name, policy, folder / "controller.h")
+    fx2d_gym.export(name, policy, folder / "controller.h", force=True)
     seconds = time.process_time() - began
     in_c, in_onnx = exported.errors(folder, name, policy, EPISODES, FUSING)
     stack = exported.build_for_cortex_m4(folder)

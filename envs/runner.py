@@ -20,6 +20,7 @@ def gait_gains(frequency: float, bias: tuple[float, ...], p: float, d: float) ->
 
 
 class Runner(Task):
+    requirements = {}  # as in the published benchmark, only the return counts
     control_mode = "effort"
     controller_modes = ("position", "velocity", "effort")
     camera = Camera(width=3.2, center=(0.0, 0.9), follow="torso")

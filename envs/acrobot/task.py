@@ -29,6 +29,7 @@ class Acrobot(Task):
     solved = -100.0
     units = {"angles": "rad"}
     ends_in_success = True
+    requirements = {}  # as in the published benchmark, only the return counts
     control_mode = "effort"
     camera = Camera(width=6.0)
     goal_height = 1.5

@@ -32,6 +32,7 @@ class CartPole(Task):
     max_episode_steps = 250
     solved = 175.0
     units = {"angle": "rad", "cart": "m"}
+    requirements = {}  # as in the published benchmark, only the return counts
     control_mode = "effort"
     pushed = "pole"
     camera = Camera(width=5.8)

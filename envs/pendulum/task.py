@@ -29,6 +29,7 @@ class Pendulum(Task):
     max_episode_steps = 200
     solved = -200.0
     units = {"angle": "rad"}
+    requirements = {}  # as in the published benchmark, only the return counts
     control_mode = "effort"
     reset_options = {"x_init": np.pi, "y_init": 1.0}
     camera = Camera(width=3.2)

@@ -52,7 +52,7 @@ def command(
     with at_most(threads), shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
         for task in tasks:
             entries = {name: _load(source, task) for name, source in shared.pairs(add, "--add").items()}
-            plan = Plan(task, algo, entries=entries, requirements=shared.requirements(task, require), **arguments)
+            plan = Plan(task, algo, entries=entries, requirements=shared.requirements(require), **arguments)
             folder = out if len(tasks) == 1 else out / plan.settings["task"]
             if folder in plans:
                 raise ValueError(f"Two of the tasks are called {folder.name}")

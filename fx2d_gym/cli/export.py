@@ -20,6 +20,6 @@ def command(
     """Write a controller as a C header or an ONNX graph, to run it without Python."""
     if flags := (settings := shared.environment_options(options, mode)).keys() & {"name", "force"}:
         raise ValueError(f"--set {min(flags)} is not an environment option: use --{min(flags)}")
-    settings |= {"name": name, "requirements": shared.requirements(task, require), "force": force}
+    settings |= {"name": name, "requirements": shared.requirements(require), "force": force}
     fx2d_gym.export(task, shared.sb3_model(str(policy)) or policy, out, **settings)
     typer.echo(f"Saved {out}")

@@ -77,15 +77,15 @@ def hyperparameters(items: Iterable[str] | None) -> dict[str, Any]:
     return {name: _value(text, "--hyper") for name, text in pairs(items, "--hyper").items()}
 
 
-def requirements(task: str, items: Sequence[str] | None) -> dict[str, Any] | None:
-    """`none` drops the task's own, and `NAME=none` one of them."""
-    from fx2d_gym.task.lookup import find_task
+def requirements(items: Sequence[str] | None) -> dict[str, Any] | None:
+    """`none` drops all that are not given here, and `NAME=none` one of them."""
+    from fx2d_gym.control.requirements import Only
 
     if not items:
         return None
     given = pairs((item for item in items if item.lower() != "none"), "--require")
-    dropped = dict.fromkeys(find_task(task).requirements) if len(given) < len(items) else {}
-    return dropped | {name: None if it.lower() == "none" else _value(it, "--require") for name, it in given.items()}
+    bounds = {name: None if it.lower() == "none" else _value(it, "--require") for name, it in given.items()}
+    return Only(bounds) if len(given) < len(items) else bounds
 
 
 def _value(text: str, flag: str = "--set") -> Any:

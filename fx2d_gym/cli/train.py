@@ -29,7 +29,7 @@ def command(
         "seed": seed,
         "hyper": shared.hyperparameters(hyper),
         "start": start,
-        "requirements": shared.requirements(task, require),
+        "requirements": shared.requirements(require),
         "threads": threads,
         "tensorboard": tensorboard,
     }

@@ -25,7 +25,7 @@ def command(
         "seconds": seconds,
         "seed": seed,
         "hyper": shared.hyperparameters(hyper),
-        "requirements": shared.requirements(task, require),
+        "requirements": shared.requirements(require),
         "threads": threads,
         "tensorboard": tensorboard,
     }

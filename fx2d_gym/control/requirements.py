@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,10 +14,12 @@ from fx2d_gym.control import loop_margins
 from fx2d_gym.control.analysis import analyze
 from fx2d_gym.control.loop_margins import EPISODES, Margins
 from fx2d_gym.extras import require
+from fx2d_gym.policies.interface import Interface
 from fx2d_gym.rollouts.measuring import RECORD, episode_metrics, idle_errors, tracked_names
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.named import unknown
+from fx2d_gym.task.task import Task
 from fx2d_sim.pickling import picklable
 
 Given = Mapping[str, float | None] | None
@@ -82,13 +85,26 @@ class Assessment(NamedTuple):
     margins: Margins | None = None
 
 
-def requirements_of(problem: Problem, given: Given = None) -> dict[str, float]:
-    """The task's own with the given changes, checked against what the task can show."""
-    own = problem.task_class.requirements
-    for stated in own, {} if given is None else given:
+class Only(dict[str, float | None]):
+    """Requirements that replace all others."""
+
+
+def has_requirements(kind: type[Task]) -> bool:
+    """Whether the task states any, or has a `control` method and so the default."""
+    return kind.control is not Task.control if kind.requirements is Task.requirements else bool(kind.requirements)
+
+
+def requirements_of(problem: Problem, given: Given = None, stored: Given = None) -> dict[str, float]:
+    """The task's own with the given changes, checked against what the task can show.
+
+    `stored` are those that a controller has from its run. They add to the task's, and never loosen one.
+    """
+    own, changes = _of_task(problem), {} if given is None else given
+    for stated in own, changes:
         if not isinstance(stated, Mapping):
             raise ValueError(f"requirements must map names to bounds, such as {{'gain_margin': 6}}, not {stated!r}")
-    stated = own if given is None else {**own, **given} if given else {}
+    alone = isinstance(given, Only) or (given is not None and not given)
+    stated = changes if alone else {**own, **_beyond(own, stored or {}), **changes}
     names = [*MARGINS, *OF_EPISODES, *OF_SIGNALS]
     if stated.keys() - {*MARGINS, *OF_EPISODES}:
         tracked = tracked_names(rollout(problem.task, steps=1, record="tracking", **problem.options))
@@ -103,6 +119,11 @@ def requirements_of(problem: Problem, given: Given = None) -> dict[str, float]:
     if PHASE in required:
         require("analyze", f"The requirement {PHASE}")
     return required
+
+
+def remembered(interface: Interface, problem: Problem, required: Mapping[str, float]) -> Interface:
+    """With what a run requires beyond its task, so that `export` can check that too."""
+    return replace(interface, requirements=_beyond(_of_task(problem), required) or None)
 
 
 def assess(
@@ -163,6 +184,22 @@ def misses(findings: Iterable[Finding]) -> str:
     missed = [str(each) for each in findings if not each.met]
     count = "a requirement" if len(missed) == 1 else f"{len(missed)} requirements"
     return f"misses {count}: {'; '.join(missed)}" if missed else ""
+
+
+def _of_task(problem: Problem) -> Mapping[str, float]:
+    """What a task states is checked later. Of the default, it gets what applies to it."""
+    kind = problem.task_class
+    if kind.requirements is not Task.requirements:
+        return kind.requirements
+    # An episode of one step closes no loop.
+    if not has_requirements(kind) or problem.limit < 2:
+        return {}
+    return {name: bound for name, bound in kind.requirements.items() if name != GAIN or loop_margins.has_gain(problem)}
+
+
+def _beyond(own: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, float]:
+    """Those of `others` that `own` does not imply."""
+    return {name: to for name, to in others.items() if own.get(name) is None or excess(name, to, own[name]) > 0}
 
 
 def _at_least(name: str) -> bool:

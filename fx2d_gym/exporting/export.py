@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fx2d_gym.control.mpc import MPC
-from fx2d_gym.control.requirements import Given, assess, misses, requirements_of
+from fx2d_gym.control.requirements import Given, assess, has_requirements, misses, requirements_of
 from fx2d_gym.episode.options import Kind, given, of_kinds, option_names
 from fx2d_gym.exporting.c_header import c_header
 from fx2d_gym.exporting.controller import describe
@@ -42,8 +42,8 @@ def export(
             such as a `Network` or a `Baseline`, or a Stable-Baselines3 model that `from_sb3` takes.
         out: A path that ends in .h or .onnx. ONNX needs the `export` extra.
         name: What the header's names begin with: "arm" gives `arm_step`, `ARM_DT` and so on. It names an ONNX graph.
-        requirements: Changes to the task's requirements, as in `train`. If there are any, the controller is measured,
-            and the file's comment has the results and its margins.
+        requirements: Changes, as in `train`, to those of the task and of the controller's run. If there are any, the
+            controller is measured, and the file's comment has the results and its margins.
         force: Whether to write a controller that misses a requirement.
         **options: Those of the environment. By default, those that the controller was made with.
 
@@ -67,7 +67,7 @@ def export(
     policy, options, batch = find_controller(task, _traceable(policy), options)
     with closing(batch.device):
         controller = describe(batch.episode, policy)
-    if find_task(task).requirements or requirements is not None:
+    if has_requirements(find_task(task)) or policy.interface.requirements or requirements is not None:
         controller.notes.extend(_assessed(Problem(task, options), policy, requirements, force))
     if path.suffix == ".h":
         write_atomically(path, c_header(controller, name))
@@ -79,7 +79,7 @@ def export(
 
 def _assessed(problem: Problem, policy: Policy, requirements: Given, force: bool) -> list[str]:
     """Lines on the margins and the requirements, measured on the episodes that judged its run."""
-    if not (required := requirements_of(problem, requirements)):
+    if not (required := requirements_of(problem, requirements, policy.interface.requirements)):
         return []
     findings, margins = assess(problem, policy, required, VALIDATION, with_margins=True)
     if (missed := misses(findings)) and not force:

@@ -56,7 +56,7 @@ class Baseline(Policy):
         made = replace(made, **asked)
         merged = {"control_mode": controller_modes(kind)[0]} | made.options_for(kind, options, "This controller")
         self._options = of_kinds(kind, merged, ~Kind.HOST)
-        self.interface = interface_of(self._episode, self._options)
+        self.interface = replace(interface_of(self._episode, self._options), requirements=made.requirements)
         """What the controller was made for. Its `options` are a rollout's defaults."""
         made.check(self.interface, "This controller")
         if kind.gains:

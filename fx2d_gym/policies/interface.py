@@ -56,6 +56,8 @@ class Interface:
     """What that controller commands for a fixed series of observations, by which an edit to it is noticed."""
     notes: Mapping[str, Any] = field(default_factory=dict)
     """Any other plain data that was stored with it."""
+    requirements: Mapping[str, float] | None = None
+    """What its run required beyond the task's own requirements. Only `export` checks it."""
 
     @property
     def options(self) -> dict[str, Any]:
@@ -116,7 +118,7 @@ class Interface:
         rest = dict(record)
         options = _USUAL | rest.pop("options") if "options" in rest else {}
         found = {name: options.pop(name, None) for name in ACTION_OPTIONS}
-        found |= {name: rest.pop(name, None) for name in ("task", "dt", "action_ranges")}
+        found |= {name: rest.pop(name, None) for name in ("task", "dt", "action_ranges", "requirements")}
         for name in rest.keys() & {"observation_names", "action_names", "controller_response"}:
             found[name] = tuple(rest.pop(name))
         return cls(**found, settings=options | dict(_untagged(rest.pop("settings", ()))), notes=rest)

@@ -110,8 +110,11 @@ class Task:
     """Further modes that `control` can command. It finds the one in use in `modes`."""
     gains: Mapping[str, Gain] = {}
     """The tunable gains of `control`, by name. Without any, the baseline is linear feedback on the observations."""
-    requirements: Mapping[str, float] = {}
-    """What `tune`, `train`, `compare` and `export` hold a controller to, such as `{"gain_margin": 6}`."""
+    requirements: Mapping[str, float] = {"gain_margin": 6, "delay_margin": 1, "roughness": 0.1}
+    """What `tune`, `train`, `compare` and `export` hold a controller to. `{}` requires nothing.
+
+    The default holds only for a task that has a `control` method, and leaves out what the task cannot show.
+    """
 
     folder: ClassVar[Path]
     """The folder of the file that defines the task. It is set for you."""

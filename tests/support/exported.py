@@ -70,7 +70,7 @@ def run_onnx(folder, observations):
 
 def export_both(folder, task, policy, **options):
     for name in "controller.h", "controller.onnx":
-        fx2d_gym.export(task, policy, folder / name, **options)
+        fx2d_gym.export(task, policy, folder / name, requirements={}, **options)
 
 
 class Episodes(NamedTuple):

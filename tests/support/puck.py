@@ -11,6 +11,7 @@ class Puck(Task):
     substeps = 2
     max_episode_steps = 50
     control_mode = "effort"
+    requirements = {}
     gains = {"p": Gain(4.0, 1.0, 64.0), "bias": Gain(0.0, -2.0, 6.0)}
 
     def observe(self, world):

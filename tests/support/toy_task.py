@@ -32,6 +32,7 @@ class Puck(Task):
 """
 CONTROLLER = '''
     controller_modes = ("position",)
+    requirements = {}
     gains = {"p": Gain(2.0, 1.0, 500.0), "d": Gain(1.0, 0.1, 100.0)}
 
     def control(self, seen, gains, memory):

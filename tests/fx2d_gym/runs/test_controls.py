@@ -99,7 +99,7 @@ def test_a_warm_start_adapts_to_new_conditions_in_its_own_control_mode():
 
 def test_history_overcomes_a_delay_and_is_kept_with_the_policy(tmp_path):
     options = {"control_mode": "effort", "action_delay": 6}
-    plain, run = (fx2d_gym.train("JointControl", steps=300_000, history=n, **options) for n in (1, 7))
+    plain, run = (fx2d_gym.train("JointControl", steps=300_000, history=n, requirements={}, **options) for n in (1, 7))
     assert run.best > plain.best + 20
     run.controller.save(tmp_path)
     assert (

@@ -11,12 +11,18 @@ from puck import Puck
 from typer.testing import CliRunner
 
 import fx2d_gym
-from fx2d_gym import Gain
+from fx2d_gym import Gain, Task
 from fx2d_gym.cli import app
-from fx2d_gym.control.requirements import RequirementWarning
+from fx2d_gym.control.requirements import RequirementWarning, assess, has_requirements, misses, requirements_of
 from fx2d_gym.control.screening import pressure_after
+from fx2d_gym.learners.seeds import VALIDATION
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.rollouts.problem import Problem
 
 MARGINS = {"gain_margin": 6, "delay_margin": 1}
+DEFAULT = MARGINS | {"roughness": 0.1}
+BENCHMARKS = {"Acrobot", "CartPole", "Pendulum", "HalfCheetah", "Hopper", "Walker2d"}
+HELD = sorted(set(fx2d_gym.task_names("suite")) - BENCHMARKS)
 QUICK = {"steps": 60_000, "threads": 1, "hyper": {"population": 8, "episodes": 2}}
 
 
@@ -45,6 +51,52 @@ class Strict(Cruise):
 
 def loop_gain(run):
     return float(run.controller.parameters["p"]) * 0.1 / 2
+
+
+class Silent(Cruise):
+    """It states nothing."""
+
+    requirements = Task.requirements
+
+    def reward(self, world):
+        """The quickest loop, with a = 1, is the best."""
+        return {"near": -abs(0.1 - world.joint("rail").speed)}
+
+
+class Uncontrolled(Silent):
+    gains, control = {}, Task.control
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "expected"),
+    [
+        (Silent, {}, DEFAULT),
+        (Silent, {"max_episode_steps": 1}, {}),
+        (Uncontrolled, {}, {}),
+        (Strict, {}, {"overshoot": 0.2}),
+        ("Drag", {}, {"delay_margin": 1, "roughness": 0.1}),
+    ],
+)
+def test_a_task_with_a_controller_gets_as_much_of_the_default_as_applies(task, options, expected):
+    assert requirements_of(Problem(task, options)) == expected
+
+
+def test_the_default_keeps_a_tuned_loop_a_step_of_delay_from_instability():
+    run = fx2d_gym.tune(Silent, **QUICK)
+    assert run.met == dict.fromkeys(DEFAULT, True)
+    assert fx2d_gym.analyze(Silent, run.controller, action_delay=1).stable
+
+
+def test_only_the_tasks_that_follow_a_benchmark_require_nothing():
+    held = [name for name in fx2d_gym.task_names() if has_requirements(fx2d_gym.find_task(name))]
+    assert sorted(held) == HELD
+
+
+@pytest.mark.parametrize("side", ["pid", "agent"])
+@pytest.mark.parametrize("task", HELD)
+def test_the_stored_controllers_meet_their_requirements(task, side):
+    problem = Problem(task, find_controller(task, side, {}).options)
+    assert not misses(assess(problem, side, requirements_of(problem), VALIDATION).findings)
 
 
 def test_tuning_goes_as_far_as_the_requirement_allows():

@@ -31,7 +31,7 @@ def fx2d(*arguments):
 def test_ppo_learns_arm_and_the_tuned_pid_tracks_it():
     idle = mean_return("Arm", None)
     assert mean_return("Arm", fx2d_gym.train("Arm", "ppo", steps=400_000).controller) > idle + 120
-    tuned = fx2d_gym.tune("Arm", steps=500_000).controller
+    tuned = fx2d_gym.tune("Arm", steps=500_000, requirements={}).controller
     assert mean_return("Arm", tuned) > idle + 190
     paths = fx2d_gym.rollout("Arm", tuned, episodes=64, record="tracking").trajectories
     assert np.linalg.norm(paths["tip.target"] - paths["tip.actual"], axis=2)[:, 50:].mean() < 0.01

@@ -12,7 +12,7 @@ from fx2d_gym.learners.seeds import TEST
 )
 def test_an_agent_matches_a_pd_controller_at_any_scale(kind, algo, tmp_path):
     task = in_folder(kind, tmp_path)
-    policies = None, "controller", fx2d_gym.train(task, algo).controller
+    policies = None, "controller", fx2d_gym.train(task, algo, requirements={}).controller
     idle, controller, agent = (
         fx2d_gym.rollout(task, each, 64, seed=TEST).returns.mean(dtype=float) for each in policies
     )
@@ -22,5 +22,5 @@ def test_an_agent_matches_a_pd_controller_at_any_scale(kind, algo, tmp_path):
 
 def test_sac_balances_for_five_thousand_steps(tmp_path):
     task = in_folder(Pole, tmp_path)
-    run = fx2d_gym.train(task, "sac", callback=lambda run: run.best > 4.99)
+    run = fx2d_gym.train(task, "sac", requirements={}, callback=lambda run: run.best > 4.99)
     assert fx2d_gym.rollout(task, run.controller, 64, seed=TEST).lengths.mean() > 0.97 * Pole.max_episode_steps
