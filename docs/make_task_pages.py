@@ -23,7 +23,11 @@ GROUPS = {
     "Contact": ("Drag", "Truck"),
     "Legged": ("Hopper", "Walker2d", "HalfCheetah", "Spider"),
 }
-STANDARD_GROUPS = {"From Gymnasium": "gymnasium", "From the DeepMind Control Suite": "dm_control"}
+STANDARD_GROUPS = {
+    "From Gymnasium": "gymnasium",
+    "From the DeepMind Control Suite": "dm_control",
+    "From RealAIGym": "real_ai_gym",
+}
 NOTICE = "<!-- Built by docs/make_task_pages.py. Edit the task's docstring, not this file. -->"
 METHOD = f"Scores are mean returns over {EPISODES} unseen test episodes, for one training seed."
 THRESHOLDS = """## Thresholds
@@ -33,7 +37,7 @@ THRESHOLDS = """## Thresholds
 | Acrobot, HalfCheetah, Hopper, Reacher, and those from Gymnasium | The `reward_threshold` that Gymnasium registers |
 | Walker2d | Hopper's threshold. Gymnasium registers none, and the two have the same reward |
 | Pendulum | A mean cost of 1 a step. Gymnasium registers none |
-| GymWalker2d | None, as in the original |
+| GymWalker2d, and those from RealAIGym | None, as in the original |
 | Those from the DeepMind Control Suite | None, as in the original. A return is from 0 to 1,000 |
 | All others | A mean reward of 0.7 a step. A step pays 1 on target with no effort, or for Truck at 8 m/s |"""
 
@@ -194,7 +198,7 @@ def index(pages: dict[str, Page]) -> str:
         'Make a task with `gymnasium.make("fx2d_gym:Fx2D/<Task>-v0")`. The tables give each task\'s default control '
         "mode, and its own page gives the other modes. Solved is the [threshold](#thresholds), as a mean return. "
         f"The baseline is a tuned classical controller, and the agent is a trained policy. {METHOD}",
-        "The first four groups are the suite. The last two are the [standard tasks](standard-tasks.md), which follow "
+        "The first four groups are the suite. The last three are the [standard tasks](standard-tasks.md), which follow "
         "published benchmarks and have no classical controller.",
     ]
     standard = {title: names for title, group in STANDARD_GROUPS.items() if (names := fx2d_gym.task_names(group))}

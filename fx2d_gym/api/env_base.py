@@ -40,8 +40,8 @@ class EnvBase:
         if arguments["render_mode"] not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode must be None or one of {RENDER_MODES}, not {arguments['render_mode']!r}")
         self._arguments = {"task": TaskReference(task), **arguments, **options}
-        if options.get("pixels") and options.get("history") not in (None, 1):
-            raise ValueError("`history` keeps no pictures. With `pixels`, use Gymnasium's FrameStackObservation")
+        if options.get("pixels") and (options.get("history") not in (None, 1) or options.get("memory")):
+            raise ValueError("`history` keeps no pictures, nor does `memory`. Use Gymnasium's FrameStackObservation")
         if options.get("pixels") and options.get("observation_type") == "dict":
             raise ValueError("`pixels` replaces the observations, so it takes no observation_type='dict'")
         rendering = {name: options[name] for name in RENDER_OPTIONS if name in options}

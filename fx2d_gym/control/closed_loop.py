@@ -88,7 +88,7 @@ def close_loop(task: TaskLike, policy: Any, seed: int, options: Mapping[str, Any
     """Raises `NoRestPoint` for a gait, and for any other loop that stands still nowhere."""
     policy, options, batch = find_controller(task, policy, options)
     law, episode = Law(policy, batch), batch.episode
-    if episode.actuation.kind != "targets" or episode.history_length > 1:
+    if episode.actuation.kind != "targets" or episode.history:
         batch.device.close()
         options = plant_options(options) | {"control_mode": mode_of(episode.task)}
         batch = Batch(task, FEW, **options)

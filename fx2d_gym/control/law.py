@@ -11,7 +11,6 @@ import numpy as np
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.derivatives.jacobians import Array, Copies
-from fx2d_gym.episode.history import History
 from fx2d_gym.policies.policy import Policy, TracedPolicy, checked_parameter
 from fx2d_gym.task.storage import Memory, Slots
 from fx2d_sim.model.model import Model
@@ -33,7 +32,7 @@ class Law:
             raise ValueError("A sequence of actions closes no loop. Give a controller")
         self._policy, self._batch, self._first = policy, batch, empty.slots
         slots, count = Slots(empty.slots), len(episode.actuation.layout.names)
-        history = History(episode.history_length, count, slots)
+        history = episode.history.within(slots)
 
         def begin() -> tuple[Any, Any, Any]:
             tape = Tape(empty.slots)
@@ -45,7 +44,7 @@ class Law:
         self._acting, first, seen = begin()
         tape = self._acting
         action = TracedPolicy(policy, episode, slots).act(seen, first) if traced else tape.input("chosen", (count,))
-        history.push(seen, action := np.clip(action, -1, 1))
+        history.push(seen, action := np.clip(action, -1, 1), first)
         memory = Memory(tape, slots, "controller.", first)
         tape.output("action", episode.actuation.resolve(action, episode.observations.split(seen), memory))
         self.names = tuple(

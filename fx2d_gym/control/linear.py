@@ -159,8 +159,8 @@ def linearize(
     try:
         if batch.episode.actuation.kind != "targets":
             raise ValueError("linearize models the task's own commands, so it takes no action_type")
-        if batch.episode.history_length > 1:
-            raise ValueError("linearize models the present observation alone, so it takes no history")
+        if batch.episode.history:
+            raise ValueError("linearize models the present observation alone, so it takes no history or memory")
         smooth, plants = smoothed(batch, start=start), Plants(batch.episode)
     finally:
         batch.device.close()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fx2d_gym.episode.actuation import Actuation, command_of
 from fx2d_gym.episode.conditions import Conditions
 from fx2d_gym.episode.delays import SlicedStep
-from fx2d_gym.episode.history import LONGEST_HISTORY, History
+from fx2d_gym.episode.history import LONGEST_HISTORY, History, filter_rates
 from fx2d_gym.episode.sensor_errors import read_sensors
 from fx2d_gym.episode.settings import configure
 from fx2d_gym.task.access import Access, Step
@@ -67,6 +67,7 @@ class Episode:
         controller_gains: GainsLike | None = None,
         max_episode_steps: int | None = None,
         history: int | None = None,
+        memory: float | None = None,
         draggable: bool = False,
         **settings: Any,
     ) -> None:
@@ -88,7 +89,9 @@ class Episode:
         self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
         self.slots = Slots(self.task_model.model.slots)
         self.history_length = whole_number("history", 1 if history is None else history, LONGEST_HISTORY)
-        self._history = History(self.history_length, len(self.actuation.layout.names), self.slots)
+        rates = filter_rates(memory, self.task.dt)
+        self.memory = float(memory) if memory else None
+        self.history = History(self.history_length, rates, len(self.actuation.layout.names), self.slots)
         self.slots.reserve("random.seed", (2,))
         for name in ("random.episode", "episode.steps", "episode.terminated", *RETURN):
             self.slots.reserve(name)
@@ -143,8 +146,8 @@ class Episode:
         if self.conditions.biases or self.conditions.lines["observation_delay"].longest:
             self.conditions.lines["observation_delay"].fill(world, self.observe(tape))
             self.conditions.draw_biases(world, self.present)
-        if self.history_length > 1:
-            self._history.fill(self.sense(tape)[0])
+        if self.history:
+            self.history.fill(self.sense(tape)[0])
 
     def sense(self, tape: Tape) -> tuple[Value, Value]:
         """The observation, and whether it is valid. This changes nothing, so it may be repeated."""
@@ -152,14 +155,14 @@ class Episode:
         delayed = self.conditions.lines["observation_delay"].read(world, self.observe(tape))
         observation = read_sensors(world, self.conditions.ranges, self.present, delayed)
         valid = np.sum(abs(observation)) < OBSERVATION_LIMIT
-        return self._history.extended(np.where(valid, observation, 0.0)), valid
+        return self.history.extended(np.where(valid, observation, 0.0)), valid
 
     def advance(self, tape: Tape, action: Value) -> Step:
         """Turn an action into the task's commands, call the hooks around the physics, and step the engine by `dt`."""
         world = self.world(tape, "step", Access.WRITE)
         action = np.clip(action, -1, 1)
-        seen = self.sense(tape)[0] if self.history_length > 1 or self.actuation.kind != "targets" else None
-        self._history.push(seen, action)
+        seen = self.sense(tape)[0] if self.history or self.actuation.kind != "targets" else None
+        self.history.push(seen, action)
         if self.actuation.kind != "targets":
             memory = Memory(tape, self.slots, "controller.", world.steps == 0)
             action = self.actuation.resolve(action, self.observations.split(seen), memory)
@@ -232,6 +235,7 @@ class Episode:
         self.sense(tape)
         step = self.advance(tape, tape.input("action", (len(self.actuation.layout.names),)))
         self.term_names = tuple(self.score(tape, step, self.sense(tape)[1]).terms)
+        self.privileged_count = len(self.privileged(tape))
         tape.scope.open = False
         return tape
 
@@ -240,8 +244,16 @@ class Episode:
         named = by_name(self._call(tape, "observe"), self.task.observe, "observation")
         values = {name: tape.lift(value) for name, value in named.items()}
         self.present = Layout("observation", {name: value.shape for name, value in values.items()})
-        self.observations = Layout("observation", self._history.shapes(self.present.shapes))
+        self.observations = Layout("observation", self.history.shapes(self.present.shapes))
         return np.concatenate([value.ravel() for value in values.values()])
+
+    def privileged(self, tape: Tape) -> Value:
+        """What only a critic sees. Where that is not valid, it sees zeros."""
+        if isinstance(result := self._call(tape, "privileged"), Mapping) and not result:
+            return tape.lift(np.zeros(0))
+        named = by_name(result, self.task.privileged, "state")
+        values = np.concatenate([tape.lift(value).ravel() for value in named.values()])
+        return np.where(abs(values) < OBSERVATION_LIMIT, values, 0.0)
 
     def _call(self, tape: Tape, hook: str, access: Access = Access.READ, step: Step | None = None, *args: Any) -> Any:
         return self.world(tape, hook, access, step).call(getattr(self.task, hook), *args)

@@ -24,7 +24,7 @@ class Kind(Flag):
 
 
 _NAMED = {
-    Kind.ACTION: ("control_mode", "action_type", "residual_scale", "controller_gains", "history"),
+    Kind.ACTION: ("control_mode", "action_type", "residual_scale", "controller_gains", "history", "memory"),
     Kind.SETTING: ("dt", "substeps", "fine_substeps", "motors"),
     Kind.CONDITION: (*NAMES, "ranges", "conditions"),
     Kind.SIMULATION: ("draggable",),

@@ -6,7 +6,6 @@ import numpy as np
 
 from fx2d_gym.episode.actuation import command_of
 from fx2d_gym.episode.episode import Episode
-from fx2d_gym.episode.history import History
 from fx2d_gym.episode.units import command_units, infer_units
 from fx2d_gym.exporting.vectors import OBSERVATION, VectorProgram, vectorise
 from fx2d_gym.policies.bad_readings import ONES, guard
@@ -72,10 +71,10 @@ def _program(episode: Episode, policy: Policy) -> tuple[VectorProgram, list[bool
     tape, slots, size = Tape(0), Slots(0), len(episode.present.names)
     present = tape.input(OBSERVATION, (size,))
     first = tape.load(slots.reserve("started")) == 0
-    history = History(episode.history_length, len(episode.actuation.layout.names), slots)
+    history = episode.history.within(slots)
     seen = history.extended(present, first)
     action = TracedPolicy(policy, episode, slots).act(seen, first)
-    history.push(seen, action)
+    history.push(seen, action, first)
     memory = Memory(tape, slots, "controller.", first)
     command = command_of(episode.task, episode.actuation.resolve(action, episode.observations.split(seen), memory))
     tape.store(slots["started"], 1.0)

@@ -51,7 +51,7 @@ class Baseline(Policy):
         # A task's `control` reads by name and commands in SI units. Linear feedback does neither.
         if kind.gains:
             made = replace(made, observation_names=None, action_names=None, action_ranges=None)
-        changeable = {"dt", "control_mode", "history"} if kind.gains else {"dt"}
+        changeable = {"dt", "control_mode", "history", "memory"} if kind.gains else {"dt"}
         asked: dict[str, Any] = dict.fromkeys(changeable & options.keys())
         made = replace(made, **asked)
         merged = {"control_mode": controller_modes(kind)[0]} | made.options_for(kind, options, "This controller")

@@ -58,6 +58,8 @@ class Interface:
     """Any other plain data that was stored with it."""
     requirements: Mapping[str, float] | None = None
     """What its run required beyond the task's own requirements. Only `export` checks it."""
+    memory: float | None = None
+    """The time constant of the slowest filter that it sees, in s, if it has any."""
 
     @property
     def options(self) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class Interface:
         def refuse(made: str, now: str, advice: str = _ADVICE) -> None:
             raise ValueError(f"{subject} was made for {made}, and here {here.task} {now}. {advice}")
 
-        for name in "action_type", "history", "control_mode":
+        for name in "action_type", "history", "memory", "control_mode":
             if recorded(name) and _modes(made := getattr(self, name)) != _modes(now := getattr(here, name)):
                 refuse(f"{name}={made!r}", f"has {name}={now!r}", f"Leave out {name}, or make it again")
         for name in "observation_names", "action_names":

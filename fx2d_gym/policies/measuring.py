@@ -37,6 +37,7 @@ def interface_of(episode: Episode, options: Mapping[str, Any], gains: Mapping[st
         task=type(task).__name__,
         action_type=actuation.kind,
         history=episode.history_length,
+        memory=episode.memory,
         control_mode=mode_of(task),
         observation_names=tuple(episode.observations.names),
         action_names=tuple(actuation.layout.names),

@@ -40,6 +40,7 @@ def task_checksum(episode: Episode) -> str:
     episode.begin(reset)
     taken = trace_step(episode, step)
     flags = {"terminated": taken.terminated, "truncated": taken.truncated, "observation": taken.observation}
+    flags |= {"privileged": episode.privileged(step)} if episode.privileged_count else {}
     for name, value in (flags | taken.terms).items():
         step.output(name, value)
     names = episode.observations.names, episode.actuation.layout.names

@@ -167,6 +167,13 @@ class Task:
         positions = {f"{name}_position": joint.position for name, joint in joints.items()}
         return positions | {f"{name}_speed": joint.speed for name, joint in joints.items()}
 
+    def privileged(self, world: World) -> dict[str, Value]:
+        """Return values by name that only the critic of `ppo` or `sac` sees, beside the observation.
+
+        Give what the sensors miss, such as the true state or a drawn mass. The agent learns faster, and runs without.
+        """
+        return {}
+
     def reward(self, world: World) -> dict[str, Value]:
         """Return the terms of the step's reward by name. Every task must override this.
 

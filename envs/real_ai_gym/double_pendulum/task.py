@@ -1,0 +1,130 @@
+"""The rules are those of RealAIGym's simulation leaderboards, version 2 (DFKI Underactuated Robotics Lab)."""
+
+import numpy as np
+
+from fx2d_gym import Camera, Marker, Named, Task, Value, World
+
+JOINTS = ("shoulder", "elbow")
+TIP, GOAL_HEIGHT = (0.0, -0.3), 0.45
+LONGEST_DELAY = 20
+PUSH_INTERVAL = 1.25
+TOP_SPEED = 40.0
+
+
+class DoublePendulum(Task):
+    """A double pendulum with one motor.
+
+    Each episode may have troubles, which are those of the robustness leaderboard: errors in the masses and in the
+    friction, noise on the speeds and on the torque, a slow or overeager motor, up to 40 ms of delay, and pushes. Each
+    kind comes with the probability `troubles`. `troubles=0` gives the run of the performance leaderboard.
+
+    Actions: The motor's torque.
+    Observations:
+        cos, sin: Of the shoulder and the elbow. Both angles are 0 when it hangs straight.
+        speed: Of the same, in rad/s.
+    Reward:
+        up: For each second with the tip above 0.45 m, 1 if it is upright and at rest, and 0.5 if it is far from that.
+        height: For each second, from 0 hanging to 0.5 upright.
+        costs: For energy, torque and speed, in the proportions in which the leaderboard charges a good run.
+    Start: Hanging at rest.
+    End: Fails when a joint turns at over 40 rad/s, as negative friction can make it.
+    """
+
+    dt = 0.002
+    substeps = 1
+    control_mode = "effort"
+    control_modes = ("effort",)
+    camera = Camera(width=1.6)
+    troubles = 0.2
+    thrift = 0.3
+
+    def reset(self, world: World) -> None:
+        if not self.troubles:
+            return
+        drawn = world.uniform(-1, 1, 15) * (world.uniform(size=15) < self.troubles)
+        for body, (mass, moment, inertia) in zip(
+            map(world.body, ("upper", "lower")), drawn[:6].reshape(2, 3) / 4, strict=True
+        ):
+            # The leaderboard changes the mass, its first moment and its second moment about the joint, each alone.
+            first, second = body.mass * body.center_of_mass[1], body.inertia + body.mass * body.center_of_mass[1] ** 2
+            mass, first, second = body.mass * (1 + mass), first * (1 + moment), second * (1 + inertia)
+            body.mass, body.inertia = mass, np.maximum(second - first**2 / mass, 0.001)
+            body.center_of_mass = np.stack([0.0 * mass, first / mass])
+        own = world.vars
+        own.damping, own.friction = 0.1 * drawn[6:8], 0.2 * drawn[8:10]
+        own.speed_noise, own.torque_noise, own.response = (
+            0.5 * abs(drawn[10]),
+            1.1 * abs(drawn[11]),
+            1 + 0.9 * drawn[12],
+        )
+        own.delay, own.pushed = np.round(LONGEST_DELAY * abs(drawn[13])), drawn[14] != 0
+        own.waiting, own.torque, own.push = np.zeros(LONGEST_DELAY), 0.0, np.array([0.0, 1.0])
+
+    def act(self, world: World, command: Named) -> None:
+        if not self.troubles:
+            return super().act(world, command)
+        own = world.vars
+        commands = np.hstack([command.vector, own.waiting])
+        late, own.waiting = commands @ (np.arange(LONGEST_DELAY + 1) == own.delay), commands[:-1]
+        wanted = own.torque + own.response * (late - own.torque) + world.normal(std=own.torque_noise)
+        world.motors.target = own.torque = np.clip(wanted, -world.motors.max_effort[0], world.motors.max_effort[0])
+
+    def before_step(self, world: World) -> None:
+        """The friction may be negative, which no joint's own can be."""
+        if not self.troubles:
+            return
+        own, speed, phase = world.vars, world.joints(*JOINTS).speed, world.time % PUSH_INTERVAL
+        size, width, skipped = world.uniform((-5.0, 0.05, 0.0), (5.0, 0.1, 2.0))
+        own.push = np.where(phase < self.dt, np.stack([size * own.pushed * (skipped < 1), width]), own.push)
+        push = own.push[0] * np.exp(-0.5 * ((phase - PUSH_INTERVAL + 0.3) / own.push[1]) ** 2)
+        friction = (own.damping * speed + own.friction * np.arctan(30 * speed)) * ~self.terminated(world)
+        torques = push * np.isin(JOINTS, self.motors) - friction
+        world.body("upper").push(torque=torques[0] - torques[1])
+        world.body("lower").push(torque=torques[1])
+
+    def observe(self, world: World) -> dict[str, Value]:
+        joints = world.joints(*JOINTS)
+        noise = world.normal(std=world.vars.speed_noise, size=2) if self.troubles else 0.0
+        return {"cos": np.cos(joints.position), "sin": np.sin(joints.position), "speed": joints.speed + noise}
+
+    def privileged(self, world: World) -> dict[str, Value]:
+        if not self.troubles:
+            return {}
+        own, bodies = world.vars, [world.body(name) for name in ("upper", "lower")]
+        masses = [(body.mass, body.inertia, body.center_of_mass[1]) for body in bodies]
+        pushes = own.push[0], own.pushed * (world.time % PUSH_INTERVAL)
+        return {"troubles": np.hstack([*masses, own.damping, own.friction, own.response, own.delay, *pushes])}
+
+    def reward(self, world: World) -> dict[str, Value]:
+        height, speeds = world.body("lower").point(TIP)[1], world.joints(*JOINTS).speed
+        torque, speed = world.motors.effort[0], world.motors.speed[0]
+        still = 1 / (1 + np.sum(speeds**2) + 100 * (0.5 - height))
+        return {
+            "up": self.dt * (height > GOAL_HEIGHT) * (1 + still) / 2,
+            "height": self.dt * (height + 0.5) / 2,
+            "costs": -self.dt
+            * self.thrift
+            * (0.28 * abs(torque * speed) + 0.95 * torque**2 + 0.033 * np.sum(speeds**2)),
+        }
+
+    def terminated(self, world: World) -> Value:
+        return np.any(abs(world.joints(*JOINTS).speed) > TOP_SPEED)
+
+    def markers(self, world: World) -> list[Marker]:
+        return [Marker((0.0, GOAL_HEIGHT), size=(0.8, 0.006))]
+
+
+class RealAIAcrobot(DoublePendulum):
+    """Swing a small double pendulum up and hold it there, with a motor at the elbow, as in RealAIGym's acrobot."""
+
+    max_episode_steps = 5000
+    solved = None
+    motors = ("elbow",)
+
+
+class RealAIPendubot(DoublePendulum):
+    """Swing a small double pendulum up and hold it there, with a motor at the shoulder, as in RealAIGym's pendubot."""
+
+    max_episode_steps = 5000
+    solved = None
+    motors = ("shoulder",)
