@@ -1,10 +1,15 @@
-"""How requirements steer a run: the merit that ranks its candidates and checkpoints, and the pressure on its learner.
+"""How requirements steer a run: the merit of its checkpoints and candidates, and the pressure on its learner.
 
-    merit = idle + lead / (2^missed (1 + STEEPNESS shortfall))
+    merit = idle + lead / penalty
 
-`lead` is the return less `idle`, that of doing nothing. `missed` counts the bounds that are missed, and `shortfall`
-sums the shares by which they are, so one that is out of reach is no reason to give up another.
-Since the penalty is a factor on the lead, it needs no scale, and never makes doing nothing the best choice.
+`lead` is the return less `idle`, that of doing nothing. Since the penalty is a factor on the lead, it needs no scale,
+and never makes doing nothing the best choice. With s the share by which each bound is missed, it is
+
+    2^(bounds missed) (1 + STEEPNESS Σ s)    for a checkpoint, so that one that meets them all is kept
+    Π (1 + s)^weight                         for a search's candidate
+
+A search needs the gentler one: behind a cliff, it flees to sluggish controllers and spends its budget on the way back.
+A weight rises only while the checkpoints miss its bound. One that is out of reach is no reason to give up another.
 """
 
 import math
@@ -38,6 +43,8 @@ SPARE = 0.05
 """A search aims this far inside each bound, since its result is judged on other episodes."""
 FIRST_SMOOTHNESS, SMOOTHNESS_RANGE, RISE, FALL = 0.1, (0.01, 10.0), 1.6, 1.25
 """The weight of an agent's smoothness loss, and the factors by which a checkpoint changes it."""
+WEIGHT_RANGE = 1.0, 8.0
+"""A search's weights start at the least. They change by the same factors."""
 FIRST_LAG, LAG_RISE = 0.25, 1.4
 
 
@@ -48,22 +55,28 @@ class Pressure(NamedTuple):
     """The weight of the loss on the change of a policy's action."""
     lag: float = 0.0
     """The delay, in steps, that a search must survive in place of a phase margin, which is slow to find."""
+    weights: Mapping[str, float] = {}
+    """Of each requirement, in the penalty on a search's candidates."""
 
 
 def pressure_after(required: Mapping[str, float], curve: Sequence[Mapping[str, float]]) -> Pressure:
     """Each multiplier rises while its requirement is missed, as in dual ascent. It is a function of the curve alone."""
     smooths = required.keys() & {"roughness", *MARGINS}
-    smoothness, lag = FIRST_SMOOTHNESS, 0.0
-    for point in curve[1:]:
-        found = [Finding(name, required[name], point.get(MEASURED + name)) for name in smooths]
+    smoothness, lag, weights = FIRST_SMOOTHNESS, 0.0, dict.fromkeys(required, WEIGHT_RANGE[0])
+    # A resumed run may score its last checkpoint twice.
+    for point in {point["steps"]: point for point in curve[1:]}.values():
+        found = [Finding(name, bound, point.get(MEASURED + name)) for name, bound in required.items()]
         # A loop that does not work yet has no margins, and needs to learn, not to be held back.
-        if missed := [each.name for each in found if each.value is not None and not each.met]:
-            smoothness = min(smoothness * RISE, SMOOTHNESS_RANGE[1])
-        else:
-            smoothness = max(smoothness / FALL, SMOOTHNESS_RANGE[0])
+        missed = {each.name for each in found if each.value is not None and not each.met}
+        smoothness = _adapted(smoothness, bool(missed & smooths), SMOOTHNESS_RANGE)
+        weights = {name: _adapted(weight, name in missed, WEIGHT_RANGE) for name, weight in weights.items()}
         if PHASE in missed:
             lag = min(lag * LAG_RISE + FIRST_LAG, MARGINS[DELAY][1])
-    return Pressure(smoothness if smooths else 0.0, lag)
+    return Pressure(smoothness if smooths else 0.0, lag, weights)
+
+
+def _adapted(weight: float, missed: bool, ends: tuple[float, float]) -> float:
+    return min(weight * RISE, ends[1]) if missed else max(weight / FALL, ends[0])
 
 
 def training_problem(problem: Problem, required: Mapping[str, float]) -> Problem:
@@ -86,7 +99,7 @@ class Screen:
         self._penalties = cache(partial(idle_errors, problem, 0))
         shared = {name: settings.get(name) for name in ("steps", "threads")}
         self._idle = cache(partial(rollout, problem.task, None, EPISODES, **problem.idle_options, **shared))
-        self._lag = 0.0
+        self._lag, self._weights = 0.0, pressure_after(required, ()).weights
         self._trace()
 
     def _trace(self) -> None:
@@ -105,6 +118,7 @@ class Screen:
         self._runner = Rollout(task, self._policy, math.prod(self._shape), **options, **settings)
 
     def press(self, pressure: Pressure) -> None:
+        self._weights = pressure.weights
         if pressure.lag != self._lag:
             self._lag = pressure.lag
             self._runner.close()
@@ -126,7 +140,8 @@ class Screen:
             return result, returns
         idle = self._idle(seed=0)
         excesses = self._excesses(result, idle.returns.mean(dtype=float))[1]
-        return result, _merit(returns, _fitness(idle, ignored_terms).mean(), excesses, SPARE)
+        penalty = math.prod((1 + _shortfall(each + SPARE)) ** self._weights[name] for name, each in excesses.items())
+        return result, _merit(returns, _fitness(idle, ignored_terms).mean(), penalty)
 
     def validate(self, controller: Any, seed: int) -> tuple[RolloutResult, dict[str, float]]:
         """One controller's figures for a learning curve. A margin is the one required if it holds there, or else 0."""
@@ -140,7 +155,9 @@ class Screen:
             if PHASE in self._required:
                 values[PHASE] = np.array([phase_margin(self._problem, controller, seed)])
                 excesses[PHASE] = excess(PHASE, self._required[PHASE], values[PHASE])
-            figures["merit"] = float(_merit(np.array([figures["return"]]), idle, excesses, 0.0)[0])
+            shortfalls = _shortfall(np.array([*excesses.values()]))
+            penalty = 2.0 ** np.count_nonzero(shortfalls) * (1 + STEEPNESS * shortfalls.sum())
+            figures["merit"] = float(_merit(np.array(figures["return"]), idle, penalty))
             figures |= {MEASURED + name: float(value[0]) for name, value in values.items() if np.isfinite(value[0])}
         return result, figures
 
@@ -175,10 +192,12 @@ def _works(usual: Score) -> bool:
     return usual.lead > 0 and not usual.fails and usual.roughness <= FLIPPING
 
 
-def _merit(returns: np.ndarray, idle: float, excesses: Mapping[str, np.ndarray], spare: float) -> np.ndarray:
-    shortfalls = np.array([np.maximum(np.nan_to_num(each, nan=1.0) + spare, 0.0) for each in excesses.values()])
-    lead, penalty = returns - idle, 2.0 ** (shortfalls > 0).sum(axis=0) * (1 + STEEPNESS * shortfalls.sum(axis=0))
-    return np.where((penalty > 1) & (lead > 0), idle + lead / penalty, returns)
+def _shortfall(excess: np.ndarray) -> np.ndarray:
+    return np.maximum(np.nan_to_num(excess, nan=1.0), 0.0)
+
+
+def _merit(returns: np.ndarray, idle: float, penalty: Any) -> np.ndarray:
+    return np.where((penalty > 1) & (returns > idle), idle + (returns - idle) / penalty, returns)
 
 
 def _fitness(result: RolloutResult, ignored_terms: tuple[str, ...]) -> np.ndarray:

@@ -140,10 +140,28 @@ def test_training_makes_an_agent_smooth(arm, algo):
 
 
 def test_a_loop_that_does_not_work_yet_is_not_held_back():
-    falling, weak = ([{"return": 0.0} | point] * 5 for point in ({}, {"measured_gain_margin": 0.0}))
+    falling, weak = ([{"steps": i} | point for i in range(5)] for point in ({}, {"measured_gain_margin": 0.0}))
     first = pressure_after(MARGINS, falling[:1]).smoothness
     assert pressure_after(MARGINS, falling).smoothness < first < pressure_after(MARGINS, weak).smoothness
     assert pressure_after({"overshoot": 0.1}, weak).smoothness == 0
+
+
+def test_a_search_weighs_only_the_bound_that_is_missed():
+    curve = [{"steps": steps, "measured_overshoot": 0.3, "measured_effort": 0.3} for steps in range(4)]
+    first, later = (pressure_after({"overshoot": 0.1, "effort": 0.5}, curve[:count]).weights for count in (1, 4))
+    assert later["overshoot"] > first["overshoot"] == first["effort"] == later["effort"]
+
+
+def test_a_bound_that_costs_much_return_is_still_met():
+    """Each hundredth of overshoot earns 3% more, which outweighs the search's first weight."""
+
+    class Greedy(Cruise):
+        def reward(self, world):
+            return np.where(world.time < 0.15, np.exp(30 * world.joint("rail").speed), 0.0)
+
+    run = fx2d_gym.tune(Greedy, requirements={"overshoot": 0.5}, **QUICK)
+    assert run.met == {"overshoot": True}
+    assert loop_gain(run) > 1.4
 
 
 @pytest.mark.parametrize("algo", ["ppo", "ars"])
