@@ -12,6 +12,12 @@ from fx2d_gym import Baseline, Network, analyze
 from fx2d_gym.cli import app
 from fx2d_gym.control import NoRestPoint, margins
 
+PAIR = f"""
+scene: {{gravity: [0, 0]}}
+entities: {{a: {{physics: {{mass: {MASS}}}}}, b: {{physics: {{mass: {MASS}}}}}}}
+joints: {{first: {RAIL % "a"}, second: {RAIL % "b"}}}
+"""
+
 
 @pytest.fixture
 def slider(tmp_path):
@@ -84,12 +90,7 @@ def test_a_history_and_a_controller_beneath_are_part_of_the_memory(slider):
 
 
 def test_two_motors_have_the_margins_of_the_worse(tmp_path):
-    scene = f"""
-    scene: {{gravity: [0, 0]}}
-    entities: {{a: {{physics: {{mass: {MASS}}}}}, b: {{physics: {{mass: {MASS}}}}}}}
-    joints: {{first: {RAIL % "a"}, second: {RAIL % "b"}}}
-    """
-    loop = analyze(task_of(tmp_path, scene), lambda seen: -([60, 900] * seen[:, :2] + [16, 50] * seen[:, 2:]) / 20)
+    loop = analyze(task_of(tmp_path, PAIR), lambda seen: -([60, 900] * seen[:, :2] + [16, 50] * seen[:, 2:]) / 20)
     both = np.array([exact(*slider_loop()), exact(*slider_loop(p=900.0, d=50.0))])
     assert found(loop)[1:] == pytest.approx(both.min(0)[1:], rel=5e-3)
     assert [each.phase_margin for each in loop.motors.values()] == pytest.approx(both[:, 3], rel=5e-3)
@@ -148,6 +149,36 @@ def test_simulated_and_linear_margins_agree_for_small_motions(slider, gains, del
     loop, simulated = (each(slider, controller, action_delay=delay) for each in (analyze, margins))
     assert simulated.gain_up == pytest.approx(loop.gain_margin[1], abs=1)
     assert simulated.delay == pytest.approx(loop.delay_margin, abs=DT)
+
+
+def released(folder, scene):
+    """Its joints start just off 0, and should return there."""
+
+    def reset(self, world):
+        world.motors.position = world.uniform(0.01, 0.02, len(self.modes))
+
+    def reward(self, world):
+        return -np.sum(abs(world.motors.position))
+
+    return task_of(folder, scene, reset=reset, reward=reward)
+
+
+@pytest.mark.parametrize("options", [{"action_delay": 1}, {"action_delay": 0.5, "observation_delay": 1}])
+def test_they_agree_for_a_smooth_network_on_an_unstable_plant(tmp_path, options):
+    task = released(tmp_path, POLE)
+    network = Network([(np.diag([1.0, 0.1]), np.zeros(2)), (np.array([[-20.0, -25.0]]) / 5, np.zeros(1))])
+    loop, simulated = analyze(task, network, **options), margins(task, network, 4, **options)
+    assert simulated.gain_up == pytest.approx(loop.gain_margin[1], abs=1)
+    assert simulated.delay == pytest.approx(loop.delay_margin, abs=DT)
+
+
+def test_coupled_motors_have_the_simulated_margin_of_all_their_gains_at_once(tmp_path):
+    """When the two masses move together, each has 1.8 times the gain that it has alone."""
+    task, coupling = released(tmp_path, PAIR), np.array([[1, 0.8], [0.8, 1]])
+    network = Network([(-np.hstack([60 * coupling, 16 * coupling]) / 20, np.zeros(2))])
+    together = exact(*slider_loop(p=1.8 * 60, d=1.8 * 16, delay=1))[2]
+    assert margins(task, network, 4, action_delay=1).gain_up == pytest.approx(together, abs=1)
+    assert analyze(task, network, action_delay=1).gain_margin[1] > together + 1
 
 
 def test_a_vehicle_that_holds_a_speed_is_stable_wherever_it_is():
