@@ -118,6 +118,7 @@ def conditions(comparison: Measurements) -> str:
     sentences = [f"Both sides were made and scored with: {'; '.join(parts)}."] if parts else []
     if required := [f"{each.name} {each.limit}" for each in comparison.contenders[PID].findings[0]]:
         sentences.append(f"Both sides had to meet: {'; '.join(required)}.")
+        sentences += [] if missed(comparison) else ["Every seed does."]
     return " ".join(sentences)
 
 

@@ -74,10 +74,11 @@ class Finding(NamedTuple):
         return f"{self.name} must be {self.limit}, but {why.get(self.name, 'no episode has a step that shows it')}"
 
     def _amount(self, value: float) -> str:
-        unit = MARGINS[self.name][0] if self.name in MARGINS else ""
+        timed = self.name.partition(":")[0].endswith("_time")
+        unit = MARGINS[self.name][0] if self.name in MARGINS else " s" * timed
         # A near miss must not read as the bound itself.
         digits = 6 if f"{value:.3g}" == f"{self.bound:.3g}" or abs(value) >= 1000 else 3
-        return f"{value:.{digits}g}{unit.removesuffix('s') if value == 1 else unit}"
+        return f"{value:.{digits}g}{unit.replace('steps', 'step') if value == 1 else unit}"
 
 
 class Assessment(NamedTuple):

@@ -81,11 +81,11 @@ def cluster(variables):
 
 def test_a_cluster_gives_the_same_results_as_this_machine(cluster, tmp_path):
     (address, environment), puck = cluster, write_task(tmp_path / "puck")
-    command = f"compare {puck} --seeds 1 --episodes 8 --no-robustness --ray {address} --out"
+    command = f"compare {puck} --seeds 1 --episodes 8 --no-robustness --require roughness=0.05 --ray {address} --out"
     subprocess.run([sys.executable, "-m", "fx2d_gym.cli", *command.split(), tmp_path], env=environment, check=True)
 
     assert list(Path(environment["RAY_TMPDIR"]).glob("ray/session_latest/logs/python-core-worker-*"))
-    here = fx2d_gym.train(puck).controller
+    here = fx2d_gym.train(puck, requirements={"roughness": 0.05}).controller
     there = fx2d_gym.load_policy(tmp_path / "runs" / "ars-0")
     assert here.parameters["weight_0"].any()
     np.testing.assert_allclose(there.parameters["weight_0"], here.parameters["weight_0"], atol=1e-6)
