@@ -92,6 +92,7 @@ nav:
           - reference/training.md
           - reference/fitting.md
           - reference/control.md
+          - reference/planning.md
           - reference/viewing.md
           - reference/scenes.md
           - reference/joints.md

@@ -7,11 +7,14 @@ from .api.vector_env import VectorEnv
 from .comparison.plan import compare
 from .control.analysis import analyze
 from .control.linear import linearize
-from .control.mpc import MPC
 from .control.regulator import lqg, lqr
+from .derivatives.gradients import Gradient, gradient
 from .exporting.export import export
 from .fitting.result import Fit, load_fit
 from .fitting.run import fit
+from .planning.mpc import MPC
+from .planning.result import PlanResult
+from .planning.run import plan
 from .policies.baseline import Baseline
 from .policies.interface import Interface
 from .policies.lookup import reference_baseline, reference_policy
@@ -44,11 +47,13 @@ __all__ = [
     "Env",
     "Fit",
     "Gain",
+    "Gradient",
     "Interface",
     "Marker",
     "Memory",
     "Named",
     "Network",
+    "PlanResult",
     "Policy",
     "Predictor",
     "Range",
@@ -69,6 +74,7 @@ __all__ = [
     "find_task",
     "fit",
     "from_sb3",
+    "gradient",
     "linearize",
     "live_widget",
     "load_fit",
@@ -79,6 +85,7 @@ __all__ = [
     "make",
     "make_vec",
     "new_task",
+    "plan",
     "play",
     "reference_baseline",
     "reference_policy",

@@ -22,6 +22,7 @@ HOMES = {
     "fx2d_gym.TaskController": "fx2d_gym.policies.policy",
     "fx2d_gym.DelayRegulator": "fx2d_gym.control.regulator",
     "fx2d_gym.KalmanRegulator": "fx2d_gym.control.regulator",
+    "fx2d_gym.Tracker": "fx2d_gym.planning.tracking",
     "fx2d_gym.NormalizedModel": "fx2d_gym.policies.sb3_import",
     "fx2d_gym.Unstored": "fx2d_gym.policies.interface",
     "fx2d_gym.released_baseline": "fx2d_gym.policies.baseline",

@@ -8,7 +8,20 @@ import typer
 from typer.core import TyperGroup
 
 from fx2d_gym import __version__
-from fx2d_gym.cli import analyze, compare, export, fit, import_model, list_tasks, new, play, reference, train, tune
+from fx2d_gym.cli import (
+    analyze,
+    compare,
+    export,
+    fit,
+    import_model,
+    list_tasks,
+    new,
+    plan,
+    play,
+    reference,
+    train,
+    tune,
+)
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_tasks.command,
@@ -18,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "tune": tune.command,
     "compare": compare.command,
     "analyze": analyze.command,
+    "plan": plan.command,
     "fit": fit.command,
     "play": play.command,
     "export": export.command,

@@ -10,6 +10,7 @@ from fx2d_gym.cli import shared
 
 ADD_HELP = "Enter your own: a folder from train or tune, an SB3 model.zip[,vecnormalize.pkl], or file.py:name."
 REALISTIC_HELP = "Tune, train and score both sides with delay, noise and uncertain masses."
+BEST_HELP = "Add the best plan found for each episode, and how close each side comes. It takes seconds an episode."
 MARGIN_HELP = "The difference that counts as none, as a share of the better side's lead over doing nothing."
 NO_CONTROLLER = 'has no classical controller, so "pid" is linear feedback on its observations, tuned from zero.'
 
@@ -20,7 +21,7 @@ def command(
     algo: shared.Algo = None,
     seeds: Annotated[int, typer.Option(help="Runs for each side. A verdict needs 7 or more.")] = 10,
     seed: shared.Seed = 0,
-    episodes: Annotated[int, typer.Option(help="Unseen episodes on which every run is scored.")] = 256,
+    episodes: shared.Episodes = 256,
     steps: shared.Steps = None,
     seconds: shared.Seconds = None,
     hyper: shared.Hyper = None,
@@ -31,7 +32,8 @@ def command(
     options: shared.Options = None,
     add: Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help=ADD_HELP)] = None,
     residual: Annotated[bool, typer.Option("--residual", help="Add an agent that corrects the tuned PID.")] = False,
-    mpc: Annotated[bool, typer.Option("--mpc", help="Add sampling MPC on the true model, as a yardstick.")] = False,
+    mpc: Annotated[bool, typer.Option("--mpc", help="Add MPC on the true model, as a yardstick.")] = False,
+    best: Annotated[bool, typer.Option("--best", help=BEST_HELP)] = False,
     realistic: Annotated[bool, typer.Option("--realistic", help=REALISTIC_HELP)] = False,
     margin: Annotated[float, typer.Option(metavar="SHARE", help=MARGIN_HELP)] = 0.02,
     robustness: Annotated[bool, typer.Option(help="Measure robustness curves, and gain and delay margins.")] = True,
@@ -46,7 +48,7 @@ def command(
 
     arguments: dict[str, Any] = {"seeds": seeds, "seed": seed, "episodes": episodes, "steps": steps, "seconds": seconds}
     arguments |= {"pid_mode": pid_mode, "agent_mode": agent_mode, "robustness": robustness, "mpc": mpc}
-    arguments |= {"residual": residual, "realistic": realistic, "margin": margin}
+    arguments |= {"residual": residual, "realistic": realistic, "margin": margin, "best": best}
     arguments |= {"hyper": shared.hyperparameters(hyper)} | shared.environment_options(options, mode)
     plans = {}
     with at_most(threads), shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
@@ -93,7 +95,8 @@ def _print(comparison: Any) -> None:
     ]
     shared.print_table([comparison.task, *comparison.contenders], rows)
     typer.secho(wording.headline(comparison.contests[0]), bold=True)
-    lines = wording.evidence(comparison.contests[0]), wording.scope(comparison), wording.conditions(comparison)
+    lines = [wording.evidence(comparison.contests[0]), wording.headroom(comparison)]
+    lines += wording.scope(comparison), wording.conditions(comparison)
     typer.echo("\n".join(filter(None, lines)))
     for note in wording.cautions(comparison):
         typer.secho(note, fg="yellow")

@@ -19,7 +19,7 @@ ModeName = Literal["position", "velocity", "effort"]
 AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
 FLAGS = {"task", "algo", "out", "steps", "seconds", "seed", "seeds", "episodes", "threads", "progress", "entries"}
-FLAGS |= {"hyper", "start", "callback", "margin", "realistic", "residual", "requirements"}
+FLAGS |= {"hyper", "start", "callback", "margin", "realistic", "residual", "requirements", "best", "guesses", "fresh"}
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
@@ -27,6 +27,7 @@ Algo = Annotated[AlgoName | None, typer.Option(help="Default: the task's own, us
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Budget in simulated steps. Default: the task's own.")]
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Budget in seconds, not counting compiling.")]
 Seed = Annotated[int | None, typer.Option(metavar="K", help="The seed, or the first of several. Default: 0.")]
+Episodes = Annotated[int, typer.Option(help="How many: unseen ones on which every run is scored, or those to plan.")]
 Mode = Annotated[ModeName | None, typer.Option(help="Control mode. Default: the task's own.")]
 Policy = Annotated[
     str | None,

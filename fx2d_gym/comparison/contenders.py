@@ -16,7 +16,7 @@ from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.run import Run
 from fx2d_sim.pickling import picklable
 
-PID, UNTUNED, RESIDUAL, ZERO, PLANNER = "pid", "untuned", "residual", "zero", "mpc"
+PID, UNTUNED, RESIDUAL, ZERO, PLANNER, BEST = "pid", "untuned", "residual", "zero", "mpc", "best"
 ACTING = {
     "effort": "commands effort once a step",
     "velocity": "commands speeds to the joints' own PIDs, which run every substep",
@@ -49,6 +49,11 @@ class Contender:
     def findings(self) -> list[Sequence[Finding]]:
         """For each seed, how it stands to the requirements on the validation episodes."""
         return [run.findings for run in self.runs] or [self.checked]
+
+    @property
+    def planned(self) -> bool:
+        """Whether it is a list of actions for the test episodes, and no controller."""
+        return isinstance(self.controllers[0], np.ndarray)
 
     @property
     def acting(self) -> str:

@@ -44,7 +44,7 @@ def animations(comparison: Measurements) -> list[Panel]:
     films = {}
     for name, each in comparison.contenders.items():
         if each.featured and name != ZERO:
-            controller = each.typical[:1] if isinstance(each.typical, np.ndarray) else each.typical
+            controller = each.typical[:1] if each.planned else each.typical
             size = each.problem.task_class.camera.fitting_size(FILM_PIXELS)
             films[name], _ = film_episode(
                 rollout, each.problem.task, controller, FILM_SECONDS, size, seed=TEST, **each.problem.options

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.comparison import statistics
-from fx2d_gym.comparison.contenders import PID, ZERO, Contender
+from fx2d_gym.comparison.contenders import BEST, PID, ZERO, Contender
 from fx2d_gym.comparison.robustness import Sweep
 from fx2d_gym.comparison.statistics import Contest, Estimate, worst_tenth
 from fx2d_gym.control import Margins
@@ -24,7 +24,7 @@ class Measurements:
     settings: dict[str, Any]
     """All that decides the result: both sides' jobs, the numbers of seeds and episodes, and the entries."""
     contenders: dict[str, Contender]
-    """Each side by name: "pid", the agent, "residual", any entries, "mpc", "untuned" and "zero", as far as present."""
+    """Each side by name: "pid", the agent, "residual", any entries, "mpc", "untuned", "best" and "zero", if present."""
     scores: dict[str, dict[str, np.ndarray]]
     """Contender -> metric -> [seeds, episodes]; NaN where the metric does not apply."""
     robustness: dict[str, Sweep]
@@ -53,8 +53,20 @@ class Measurements:
     @cached_property
     def contests(self) -> list[Contest]:
         """The comparison of every pair of contenders. The first is the agent against the PID."""
-        returns = {name: self.returns[name] for name in (self.agent, PID, *self.contenders)}
+        returns = {name: self.returns[name] for name in (self.agent, PID, *self.contenders) if name != self._best}
         return statistics.contests(returns, self._trained, self.estimates[ZERO].value, self.margin_share)
+
+    @cached_property
+    def gap_closed(self) -> dict[str, float]:
+        """Each contender's median return, as a share of the way from "zero" to "best". It is empty without "best"."""
+        idle = self.estimates[ZERO].value
+        lead = self.estimates[BEST].value - idle if self._best else 0.0
+        return {name: (each.value - idle) / lead for name, each in self.estimates.items()} if lead > 0 else {}
+
+    @property
+    def _best(self) -> str | None:
+        """An entry may have that name too."""
+        return BEST if BEST in self.contenders and self.contenders[BEST].planned else None
 
     @property
     def _trained(self) -> list[str]:

@@ -6,18 +6,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from fx2d_gym.comparison import robustness as curves
-from fx2d_gym.comparison.contenders import PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry
+from fx2d_gym.comparison.contenders import BEST, PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry
 from fx2d_gym.comparison.realism import HISTORY, realistic_options
 from fx2d_gym.comparison.result import OUTPUTS, Comparison
-from fx2d_gym.comparison.scoring import score
+from fx2d_gym.comparison.scoring import play, score
 from fx2d_gym.comparison.statistics import MARGIN
 from fx2d_gym.control import Baseline, margins
-from fx2d_gym.control.mpc import plan_episodes
 from fx2d_gym.control.requirements import Given, assess
 from fx2d_gym.episode.options import plant_options
 from fx2d_gym.extras import require
 from fx2d_gym.learners.seeds import TEST, VALIDATION
+from fx2d_gym.planning.mpc import plan_episodes
+from fx2d_gym.planning.result import CAVEAT
+from fx2d_gym.planning.run import plan as plan_for
 from fx2d_gym.policies.baseline import controller_modes
 from fx2d_gym.rollouts.measuring import tracked_names
 from fx2d_gym.rollouts.problem import Problem
@@ -51,7 +55,8 @@ class Plan:
     `requirements` changes the task's requirements, as in `train`, for every side. Entries are only checked.
     `pid_mode` and `agent_mode` let the sides act in different control modes. `entries` names further controllers:
     loaded policies, SB3 models, objects with `predict`, or functions from a batch of observations to actions.
-    `residual` adds an agent that corrects the tuned PID, and `mpc` adds sampling MPC on the true model.
+    `residual` adds an agent that corrects the tuned PID, and `mpc` adds MPC on the true model.
+    `best` adds the best plan that is found for each test episode, and the share of the way to it that each side gets.
     `realistic` gives every side delay, noise and uncertain masses, and the agent a `history`.
     `margin` is the difference that counts as none, as a share of the better side's lead over doing nothing.
     `robustness` measures the robustness curves, and the gain and delay margins. `options` go to the environment.
@@ -74,6 +79,7 @@ class Plan:
         entries: Mapping[str, Any] | None = None,
         residual: bool = False,
         mpc: bool = False,
+        best: bool = False,
         realistic: bool = False,
         margin: float = MARGIN,
         robustness: bool = True,
@@ -98,10 +104,10 @@ class Plan:
         self.learned = entered = Problem(task, options | {"control_mode": agent_mode or shared})
         if realistic and options.get("history") is None:
             self.learned = Problem(task, entered.options | {"history": HISTORY})
-        self.algo, self.episodes = agent_method(self.learned, algo), episodes
+        self.algo, self.episodes, self.best = agent_method(self.learned, algo), episodes, best
         self.mpc: dict[Any, int] | None = load_recipe(self.classical).mpc if mpc else None
         self.margin, self.robustness, self.facts = float(margin), robustness, _facts(self.classical)
-        reserved = {PID, ZERO, PLANNER, self.algo, *[RESIDUAL] * residual}
+        reserved = {PID, ZERO, PLANNER, self.algo, *[RESIDUAL] * residual, *[BEST] * best}
         if taken := [name for name in entries or () if name in reserved or not name.strip()]:
             raise ValueError(f"An entry cannot be called {taken[0]!r}: choose another name")
         self.entries = [entry(name, controller, entered) for name, controller in (entries or {}).items()]
@@ -155,7 +161,7 @@ class Plan:
             scores, sweeps, limits = {}, {}, {}
             for each in contenders:
                 scores[each.name] = score(each, self.episodes)
-                if self.robustness and each.name not in (ZERO, PLANNER):
+                if self.robustness and each.name != ZERO and not each.planned:
                     limits[each.name] = margins(each.problem.task, each.typical, seed=TEST, **each.problem.options)
                 bars.advance(bar)
             for condition, levels in self.conditions.items():
@@ -201,13 +207,34 @@ class Plan:
         contenders += self.entries
         if self.mpc is not None:
             actions = plan_episodes(self.classical.task, self.episodes, TEST, self.mpc, **self.classical.options)
-            about = "Sampling MPC. A yardstick and not a rival: it knows the true model, the state and future chance."
+            about = "MPC. A yardstick and not a rival: it knows the true model, the state and future chance."
             contenders.append(Contender(PLANNER, about, self.classical, [actions]))
         if self.classical.task_class.gains and all(each.name != UNTUNED for each in self.entries):
             guess = Baseline(self.classical.task, **self.classical.options)
             about = f"The same controller as {PID}, with the gains that the task's author wrote down."
             contenders.append(Contender(UNTUNED, about, self.classical, [guess], featured=False))
+        if self.best:
+            contenders.append(self._best(contenders))
         return [*contenders, Contender(ZERO, "Doing nothing: every action is zero.", self.classical, [None])]
+
+    def _best(self, contenders: list[Contender]) -> Contender:
+        """It starts from each side whose actions mean the same as its own: the median seed, and each episode's best."""
+        problem, episodes, guesses = self.classical, np.arange(self.episodes), []
+        for side in contenders:
+            if side.acting != contenders[0].acting:
+                continue
+            top, actions = (
+                np.full(len(episodes), -np.inf),
+                np.zeros((len(episodes), problem.limit, len(problem.action_names))),
+            )
+            for result in play(side, episodes, record="action"):
+                better = result.returns > top
+                top[better], actions[better] = result.returns[better], result.trajectories["action"][better]
+            guesses += [actions, side.typical] if side.runs else [actions]
+        found = plan_for(problem.task, self.episodes, seed=TEST, guesses=guesses, **problem.options)
+        return Contender(
+            BEST, f"A yardstick and not a rival: a plan for each episode. {CAVEAT}", problem, [found.actions]
+        )
 
 
 def _facts(problem: Problem) -> dict[str, Any]:

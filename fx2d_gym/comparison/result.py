@@ -78,6 +78,7 @@ class Comparison(Measurements):
                 "median": asdict(self.estimates[name]),
                 "margins": asdict(margins) if (margins := self.margins.get(name)) else None,
                 "means": {metric: row[name] for metric, row in self.means.items()},
+                "gap_closed": self.gap_closed.get(name),
                 "spent": contender.spent(),
                 "runs": [run.record() for run in contender.runs],
             }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fx2d_gym.comparison.contenders import PLANNER, Contender
+from fx2d_gym.comparison.contenders import Contender
 from fx2d_gym.comparison.scoring import play
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.recipes import load_recipe
@@ -53,7 +53,7 @@ def levels_of(problem: Problem) -> dict[str, tuple[float, ...]]:
 
 def sweep(contenders: Sequence[Contender], condition: str, levels: tuple[float, ...]) -> Sweep:
     # The planner's actions were worked out for the test episodes as they are.
-    tried = [each for each in contenders if each.featured and each.name != PLANNER]
+    tried = [each for each in contenders if each.featured and not each.planned]
     return Sweep(levels, {each.name: _returns(each, condition, levels) for each in tried})
 
 

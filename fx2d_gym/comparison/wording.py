@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fx2d_gym.comparison.contenders import PID, ZERO, Contender
+from fx2d_gym.comparison.contenders import BEST, PID, ZERO, Contender
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate, fewest_runs
 from fx2d_gym.control import Margins, loop_margins
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.learners import divergence
+from fx2d_gym.planning.result import CAVEAT
 
 ABSENT = "–"
 # A learning curve that gains this share of its height over doing nothing in its last quarter has not levelled off.
@@ -91,6 +92,15 @@ def evidence(contest: Contest) -> str:
     if contest.equivalent:
         return f"Their returns differ by {size} in {ahead}'s favour, which is {within}."
     return f"{ahead}'s return minus {behind}'s is {size}. That interval includes zero, and is not {within}."
+
+
+def headroom(comparison: Measurements) -> str:
+    """How far each trained side gets from doing nothing to the best plans, if there are any."""
+    if not (closed := comparison.gap_closed):
+        return ""
+    sides = [name for name, each in comparison.contenders.items() if each.runs]
+    shares = ", ".join(f"{name} closes {percent(closed[name])}" for name in sides)
+    return f'Of the gap between doing nothing and "{BEST}", {shares}. {CAVEAT}'
 
 
 def scope(comparison: Measurements) -> str:
@@ -211,6 +221,8 @@ def table(comparison: Measurements) -> list[Row]:
         Row("95% interval, to", [number(each.high) for each in estimates]),
         Row("Return, worst seed", [number(each.mean(axis=1).min()) for each in comparison.returns.values()]),
     ]
+    if comparison.gap_closed:
+        rows.append(Row("Gap closed, zero to best", [*map(percent, comparison.gap_closed.values())]))
     for key, values in comparison.means.items():
         kind, _, tracked = key.partition(":")
         if kind == "diverged" and not any(values.values()):
@@ -218,11 +230,11 @@ def table(comparison: Measurements) -> list[Row]:
         metric = METRICS[kind]
         show = percent if metric.percent else number
         cells = [ABSENT if value is None else show(value) for value in values.values()]
-        # Doing nothing is always smooth and frugal, so it does not compete.
+        # Doing nothing is always smooth and frugal, and a plan knows the future, so they do not compete.
         ranked = sorted(
             (metric.better * value, names.index(name))
             for name, value in values.items()
-            if value is not None and name != ZERO
+            if value is not None and name != ZERO and not (name == BEST and comparison.gap_closed)
         )
         clear = metric.better and len(ranked) > 1 and cells[ranked[-1][1]] != cells[ranked[-2][1]]
         label, unit = f"{tracked}: {metric.label}" if tracked else metric.label, comparison.units.get(tracked)

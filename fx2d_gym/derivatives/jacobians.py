@@ -52,6 +52,7 @@ class Copies:
         self.model, self.slots, self._threads = model, slots, threads
         self._worlds = lru_cache(8)(self._new_worlds)
         self._launch = lru_cache(16)(lambda worlds, tape, ticks: Launch(worlds, tape, ticks=ticks))
+        self._buffer = lru_cache(16)(Launch.new_buffer)
 
     def write(self, shape: tuple[int, int], states: Any, first: int = 0) -> None:
         """Like the inputs of `run`, the states broadcast to [point, copy, ...]. They fill slots from `first` on."""
@@ -61,12 +62,22 @@ class Copies:
     def read(self, shape: tuple[int, int]) -> NDArray[np.float32]:
         return self._worlds(shape).read(slice(None)).reshape(*shape, -1)
 
-    def run(self, shape: tuple[int, int], tape: Tape, ticks: int = 1, **inputs: Any) -> dict[str, Any]:
+    def run(
+        self, shape: tuple[int, int], tape: Tape, ticks: int = 1, *, reuse: bool = False, **inputs: Any
+    ) -> dict[str, Any]:
+        """With `reuse`, outputs are zero where the tape leaves early, and the next such run overwrites them."""
         launch = self._launch(self._worlds(shape), tape, ticks)
         shared = {port.name for port in tape.ports if port.shared}
         for name, port in launch.inputs.items():
             (port if name in shared else port.reshape(*shape, *port.shape[1:]))[...] = inputs[name]
-        return {name: values.reshape(*shape, *values.shape[1:]) for name, values in launch.run().items()}
+        if (buffer := self._buffer(launch) if reuse else None) is not None:
+            buffer[:] = 0
+        return {name: values.reshape(*shape, *values.shape[1:]) for name, values in launch.run(buffer).items()}
+
+    def close(self) -> None:
+        """A pool's threads end once nothing holds it."""
+        for held in self._buffer, self._launch, self._worlds:
+            held.cache_clear()
 
     def _new_worlds(self, shape: tuple[int, int]) -> Worlds:
         count = shape[0] * shape[1]

@@ -6,13 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fx2d_gym.control.mpc import MPC
 from fx2d_gym.control.requirements import Given, assess, has_requirements, misses, requirements_of
 from fx2d_gym.episode.options import Kind, given, of_kinds, option_names
 from fx2d_gym.exporting.c_header import c_header
 from fx2d_gym.exporting.controller import describe
 from fx2d_gym.extras import require
 from fx2d_gym.learners.seeds import VALIDATION
+from fx2d_gym.planning.mpc import MPC
 from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.sb3_import import NormalizedModel, from_sb3, with_normalization

@@ -5,7 +5,7 @@ from toy_task import write_task
 
 import fx2d_gym
 from fx2d_gym.control import lqr_gain
-from fx2d_gym.control.mpc import plan_episodes
+from fx2d_gym.planning.mpc import plan_episodes
 
 DT, MASS, CAP = 0.05, 2.0, 40.0
 ORIGIN = {"rail.position": 0, "rail.speed": 0}

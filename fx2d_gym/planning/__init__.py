@@ -1,0 +1,1 @@
+"""Planning on the simulator itself: iLQR and sampling, for whole episodes and as model-predictive control."""

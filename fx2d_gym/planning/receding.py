@@ -1,0 +1,76 @@
+"""A window of actions that is improved and then moved on: one step at a time for `MPC`, and in strides for `plan`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fx2d_gym.derivatives.paths import Course
+from fx2d_gym.planning.search import DAMPING, Search
+
+SHORTEST, LONGEST, LONGEST_SECONDS = 40, 250, 2.5
+OPENINGS, OPENING_ITERATIONS = 8, 6
+"""A first window is the best of this many searches, since later ones seldom leave the valley that it lies in."""
+MOST_STEPS = 100_000
+MOST_COORDINATES = 64
+"""With more coordinates and actions than this, the Jacobians cost more than they give."""
+
+
+def usual_horizon(course: Course) -> int:
+    """A quarter of an episode, whose length is the time scale that the task's author chose."""
+    limit = course.episode.limit
+    return int(np.clip(limit // 4, min(limit, SHORTEST), max(LONGEST, LONGEST_SECONDS / course.episode.task.dt)))
+
+
+class Settings(NamedTuple):
+    horizon: int
+    times: Any
+    """The steps at which a variation has its knots."""
+    samples: int = 32
+    noise: float = 1.5
+    rounds: int = 1
+    iterations: int = 1
+    """Of iLQR, after each round's sampling."""
+    openings: int = OPENINGS
+
+
+class Window:
+    def __init__(self, course: Course, settings: Settings, rng: np.random.Generator) -> None:
+        self.course, self._rng, self._search = course, rng, None
+        self.settings = settings if len(course.units) <= MOST_COORDINATES else settings._replace(iterations=0)
+
+    def move(self, starts: Any, steps: int, restart: Any = False) -> Search:
+        """Move on by some steps, to these states, and improve. Paths that `restart` forget their actions."""
+        settings = self.settings
+        if self._search is None:
+            self._search = self._open(starts)
+        else:
+            self._search.advance(starts, steps)
+            if np.any(restart):
+                self._search.put(restart, self._open(starts[restart]))
+        for turn in range(settings.rounds):
+            self._search.sample(settings.samples, settings.times, settings.noise, stale=turn == 0)
+            self._search.damping = np.minimum(self._search.damping, 100 * DAMPING)
+            for _ in range(settings.iterations):
+                self._search.refine()
+        return self._search
+
+    def sweep(self, starts: Any, stride: int) -> Any:
+        """The actions that it applies in whole episodes."""
+        course, limit = self.course, self.course.episode.limit
+        applied = np.zeros((len(starts), limit + stride, course.actions), np.float32)
+        for step in range(0, limit, stride):
+            if not (paths := self.move(starts, stride).paths).live.any():
+                break
+            applied[:, step : step + stride] = paths.applied[:, :stride]
+            starts = course.after(starts, paths.actions[:, :stride])
+        return applied[:, :limit]
+
+    def _open(self, starts: Any) -> Search:
+        course, settings, count = self.course, self.settings, self.settings.openings
+        idle = np.zeros((count * len(starts), settings.horizon, course.actions))
+        search = Search(course, course.follow(starts.repeat(count, 0), idle), self._rng)
+        for _ in range(2 * (count > 1)):
+            search.sample(settings.samples, settings.times, settings.noise)
+            for _ in range(OPENING_ITERATIONS * min(settings.iterations, 1)):
+                search.refine()
+        return search.pick(count * np.arange(len(starts)) + search.paths.returns.reshape(-1, count).argmax(1))
