@@ -4,6 +4,7 @@ It overshoots by a - 1, is stable for a < 2, and with one more step of delay for
 """
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from typer.testing import CliRunner
 import fx2d_gym
 from fx2d_gym import Gain, Task
 from fx2d_gym.cli import app
-from fx2d_gym.control.requirements import RequirementWarning, assess, has_requirements, misses, requirements_of
+from fx2d_gym.control.requirements import Only, RequirementWarning, assess, has_requirements, misses, requirements_of
 from fx2d_gym.control.screening import pressure_after
 from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.policies.lookup import find_controller
@@ -215,6 +216,22 @@ def test_export_refuses_a_miss_unless_forced(tmp_path):
     assert "Simulated margins: gain 1 dB down" in header.read_text()  # 1 dB keeps 89% of the reward, and 2 dB 79%
     fx2d_gym.export(Strict, wild, header, requirements={})
     assert "overshoot" not in header.read_text()
+
+
+@pytest.mark.xfail(strict=True, reason="Job does not yet give its controller the `remembered` interface")
+@pytest.mark.parametrize("make", [fx2d_gym.tune, partial(fx2d_gym.train, algo="ars")], ids=["gains", "policy"])
+@pytest.mark.filterwarnings("ignore:The closest controller")
+def test_export_checks_what_a_run_added_or_tightened(make, tmp_path):
+    header, folder = tmp_path / "cruise.h", tmp_path / "run"
+    run = make(Strict, requirements={"return": 100, "overshoot": 5}, out=folder, steps=1, threads=1)
+    for controller in folder, pickle.loads(pickle.dumps(run.controller)):
+        with pytest.raises(ValueError, match="must be at least 100"):
+            fx2d_gym.export(Strict, controller, header)
+    fx2d_gym.export(Strict, folder, header, requirements={"return": None}, force=True)
+    assert "at most 0.2" in header.read_text()
+    assert "at least 100" not in header.read_text()
+    assert requirements_of(Problem(Strict, {}), stored={"overshoot": 0.1}) == {"overshoot": 0.1}
+    assert requirements_of(Problem(Strict, {}), Only(effort=1), {"return": 100}) == {"effort": 1}
 
 
 def test_a_comparison_holds_both_sides_and_checks_its_entries():
