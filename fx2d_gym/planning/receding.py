@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fx2d_gym.derivatives.paths import Course
-from fx2d_gym.planning.search import DAMPING, Search
+from fx2d_gym.planning.search import DAMPING, Search, variations
 
 SHORTEST, LONGEST, LONGEST_SECONDS = 40, 250, 2.5
 OPENINGS, OPENING_ITERATIONS = 8, 6
@@ -66,11 +66,14 @@ class Window:
         return applied[:, :limit]
 
     def _open(self, starts: Any) -> Search:
+        """Most searches begin from random actions, since doing nothing is often a local optimum."""
         course, settings, count = self.course, self.settings, self.settings.openings
-        idle = np.zeros((count * len(starts), settings.horizon, course.actions))
-        search = Search(course, course.follow(starts.repeat(count, 0), idle), self._rng)
-        for _ in range(2 * (count > 1)):
+        rows = np.arange(count * len(starts))
+        sizes = settings.noise * self._rng.uniform(0.15, 0.7, len(rows)) ** 2 * (rows % 4 > 0) * (not course.policy)
+        actions = variations(self._rng, sizes, settings.times, (settings.horizon, course.actions))
+        search = Search(course, course.follow(starts.repeat(count, 0), actions), self._rng)
+        for _ in range(2 * (not course.policy)):
             search.sample(settings.samples, settings.times, settings.noise)
             for _ in range(OPENING_ITERATIONS * min(settings.iterations, 1)):
                 search.refine()
-        return search.pick(count * np.arange(len(starts)) + search.paths.returns.reshape(-1, count).argmax(1))
+        return search.pick(rows[::count] + search.paths.returns.reshape(-1, count).argmax(1))

@@ -61,18 +61,16 @@ class Search:
         self.damping = np.clip(self.damping * factors, *DAMPING_RANGE)
 
     def sample(self, samples: int, times: Any, noise: float, *, stale: bool = False) -> None:
-        """A variation is piecewise linear through random points at the steps `times`.
+        """Try `variations` whose sizes go from a hundredth of `noise` up to it, to both explore and hold still.
 
-        Their sizes go from a hundredth of `noise` up to it, so that one search both explores and holds still. Every
-        other one is under the path's feedback. A `stale` path has a new start, and its return is not yet known.
+        Every other one is under the path's feedback. A `stale` path has a new start, so its return is not yet known.
         """
-        paths, (count, steps, width) = self.paths, self.paths.actions.shape
-        lines = np.array([np.interp(np.arange(steps), times, heights, right=0) for heights in np.eye(len(times))])
+        paths = self.paths
         sizes = np.r_[[0.0] * 2 * stale, np.geomspace(noise / 100, noise, samples - 2 * stale)]
-        points = self.rng.standard_normal((count, samples, len(times), width)) * sizes[:, None, None]
+        changes = variations(self.rng, np.tile(sizes, (len(paths.x), 1)), times, paths.actions.shape[1:])
         held = (np.arange(samples) % 2 == 0)[:, None, None, None]
         gains = self.gains[:, None] * held if self.gains.any() else None
-        tried = self.course.run(paths.start, paths.actions[:, None] + lines.T @ points, paths.x[:, None], gains)
+        tried = self.course.run(paths.start, paths.actions[:, None] + changes, paths.x[:, None], gains)
         self._adopt(tried, _merit(tried), -np.inf if stale else _merit(paths))
 
     def advance(self, starts: Any, steps: int) -> None:
@@ -86,6 +84,12 @@ class Search:
         for kept, new in zip(self.paths[1:], tried[1:], strict=True):
             kept[better] = new[rows[better], best[better]]
         return best, better
+
+
+def variations(rng: np.random.Generator, sizes: Any, times: Any, shape: tuple[int, int]) -> Any:
+    """For each size, actions [step, action] that run straight between random points at the steps `times`."""
+    lines = np.array([np.interp(np.arange(shape[0]), times, heights, right=0) for heights in np.eye(len(times))])
+    return lines.T @ (rng.standard_normal((*sizes.shape, len(times), shape[1])) * sizes[..., None, None])
 
 
 def _merit(paths: Paths) -> Any:

@@ -20,7 +20,7 @@ HASTE_ITERATIONS, HASTE_DAMPING = 24, 0.01
 
 def fresh_guesses(course: Course, starts: Any, count: int, horizon: int, rng: np.random.Generator) -> Any:
     """MPC in strides, several times over: [episode, guess, step, action]."""
-    settings = Settings(horizon, np.linspace(0, horizon - 1, 6), iterations=3, openings=2)
+    settings = Settings(horizon, np.linspace(0, horizon - 1, 6), iterations=3, openings=1)
     actions = Window(course, settings, rng).sweep(starts.repeat(count, 0), max(horizon // STRIDES, 1))
     return actions.reshape(len(starts), count, *actions.shape[1:])
 
