@@ -122,19 +122,21 @@ class Course:
     def linearize(self, paths: Paths, of: str = "reward") -> Linear:
         """By central differences. The model is `of` the "reward", of minus the "gap", or only of the "observation"."""
         (count, steps, size), moves = paths.x.shape, NUDGE * self.units
-        (tape, terms), shape = self._nudging(of), (count, 1 + 2 * len(moves))
+        (tape, terms), shape = self._nudging(of), (count, 2 * len(moves))
         given = {name: getattr(paths, name)[:, None] for name in ("x", "actions", "halvings", "live")}
-        nudge = np.vstack([0 * moves, np.diag(moves), -np.diag(moves)])
+        nudge = np.vstack([np.diag(moves), -np.diag(moves)])
         self._copies.write(shape, paths.start[:, None])
         found = self._copies.run(shape, tape, steps, reuse=True, nudge=nudge, **given)
         with np.errstate(all="ignore"):
-            changes = np.subtract(*np.split(found["values"][:, 1:], 2, axis=1))
+            changes = np.subtract(*np.split(found["values"], 2, axis=1))
             # Any value may be an angle, which has wrapped if so small a nudge has changed it by a turn.
             if not abs(changes).max(initial=0) < 3:
                 changes = np.nan_to_num(changes, posinf=0, neginf=0)
                 changes -= np.copysign(tau, changes) * (abs(abs(changes) - tau) < 1)
             changes = np.ascontiguousarray(changes.transpose(0, 2, 3, 1)) / np.float32(2 * NUDGE)
-            weights = np.nan_to_num(found["weights"][:, 0], posinf=0, neginf=0)
+            # No copy is on the path itself. The two whose first speed is nudged lie close on either side of it.
+            weights = found["weights"][:, len(self._coordinates.tree) :: len(moves)].mean(1)
+            weights = np.nan_to_num(weights, posinf=0, neginf=0)
             g, roots = terms.model(changes[:, :, size:], weights)
         return Linear(*(each / self.units for each in (changes[:, :, :size], g, roots, changes[:, :, size:])))
 

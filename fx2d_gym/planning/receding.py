@@ -10,6 +10,7 @@ from fx2d_gym.planning.search import DAMPING, Search, variations
 SHORTEST, LONGEST, LONGEST_SECONDS = 40, 250, 2.5
 OPENINGS, OPENING_ITERATIONS = 8, 6
 """A first window is the best of this many searches, since later ones seldom leave the valley that it lies in."""
+SETTLED = 2e-3
 MOST_STEPS = 100_000
 MOST_COORDINATES = 64
 """With more coordinates and actions than this, the Jacobians cost more than they give."""
@@ -29,7 +30,7 @@ class Settings(NamedTuple):
     noise: float = 1.5
     rounds: int = 1
     iterations: int = 1
-    """Of iLQR, after each round's sampling."""
+    """The most of iLQR, after each round's sampling."""
     openings: int = OPENINGS
 
 
@@ -49,9 +50,8 @@ class Window:
                 self._search.put(restart, self._open(starts[restart]))
         for turn in range(settings.rounds):
             self._search.sample(settings.samples, settings.times, settings.noise, stale=turn == 0)
-            self._search.damping = np.minimum(self._search.damping, 100 * DAMPING)
-            for _ in range(settings.iterations):
-                self._search.refine()
+            self._search.damping = np.minimum(self._search.damping, DAMPING)
+            self._search.converge(settings.iterations, SETTLED)
         return self._search
 
     def sweep(self, starts: Any, stride: int) -> Any:
@@ -74,6 +74,5 @@ class Window:
         search = Search(course, course.follow(starts.repeat(count, 0), actions), self._rng)
         for _ in range(2 * (not course.policy)):
             search.sample(settings.samples, settings.times, settings.noise)
-            for _ in range(OPENING_ITERATIONS * min(settings.iterations, 1)):
-                search.refine()
+            search.converge(OPENING_ITERATIONS * min(settings.iterations, 1), SETTLED)
         return search.pick(rows[::count] + search.paths.returns.reshape(-1, count).argmax(1))

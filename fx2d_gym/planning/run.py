@@ -22,8 +22,7 @@ from fx2d_gym.runs.progress import progress_bars
 from fx2d_gym.task.lookup import TaskLike, TaskReference
 
 STORED = ("pid", "agent", "untuned")
-FRESH, MOST_FRESH, LARGE = 4, 1000, 8000
-"""A task is large if its steps times its coordinates and actions pass this."""
+FRESH, MOST_FRESH = 4, 1000
 NUMBERS_AT_ONCE = 1e6
 """Episodes are planned in groups whose Jacobians hold about this many numbers."""
 
@@ -51,7 +50,7 @@ def plan(
         guesses: Controllers or actions to start from, in a list or by name: anything that `rollout` takes. By default,
             "agent", and "pid" or else "untuned", where they exist and suit the options. `[]` starts from none.
         fresh: How many searches start from nothing, for each episode. More find better plans, in proportion to their
-            time. The default is 4, or 1 for a large task that has a guess.
+            time. The default is 4, or 1 for a task with a guess and over 14 coordinates and actions.
         horizon: How many steps those searches look ahead. The default is that of `MPC`.
         progress: Whether to show a progress bar.
         **options: Those of the environment, with `threads`.
@@ -71,7 +70,7 @@ def plan(
             whole_number("fresh", fresh, MOST_FRESH)
         tried = _try(task, guesses, batch.episode, count, seed, options)
         if fresh is None:
-            fresh = 1 if tried and steps * len(course.units) > LARGE else FRESH
+            fresh = 1 if tried and stages.is_large(course) else FRESH
         returns = {name: each.returns for name, (each, _) in tried.items()}
         known = [np.zeros((count, steps, course.actions), np.float32)]
         for result, _ in tried.values():

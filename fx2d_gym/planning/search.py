@@ -60,17 +60,33 @@ class Search:
         factors = np.select([~better, shares[best] > 0.6, shares[best] > 0.25], [10.0, 0.25, 1.0], 3.0)
         self.damping = np.clip(self.damping * factors, *DAMPING_RANGE)
 
+    def converge(self, most: int, tolerance: float) -> None:
+        """Refine until two iterations gain no path this share of the sum of its rewards' sizes."""
+        returns = [self.paths.returns]
+        for _ in range(most):
+            self.refine()
+            returns.append(self.paths.returns)
+            if len(returns) > 2 and (returns[-1] - returns[-3] <= tolerance * abs(self.paths.rewards).sum(1)).all():
+                break
+
     def sample(self, samples: int, times: Any, noise: float, *, stale: bool = False) -> None:
         """Try `variations` whose sizes go from a hundredth of `noise` up to it, to both explore and hold still.
 
         Every other one is under the path's feedback. A `stale` path has a new start, so its return is not yet known.
         """
-        paths = self.paths
+        paths, steps, copies = self.paths, self.gains.shape[1], np.arange(samples)
         sizes = np.r_[[0.0] * 2 * stale, np.geomspace(noise / 100, noise, samples - 2 * stale)]
+        actions, x, gains = paths.actions[:, None], None, None
+        if self.gains.any():
+            # Near its end a path lets go, since nothing comes after. So some stay at one step, and feedback holds them.
+            staying = copies % 4 == 2
+            index = np.minimum(
+                np.arange(steps), np.where(staying, self.rng.integers(steps, size=samples), steps)[:, None]
+            )
+            actions, x, sizes = paths.actions[:, index], paths.x[:, index], sizes * ~staying
+            gains = self.gains[:, index] * (copies % 2 == 0)[:, None, None, None]
         changes = variations(self.rng, np.tile(sizes, (len(paths.x), 1)), times, paths.actions.shape[1:])
-        held = (np.arange(samples) % 2 == 0)[:, None, None, None]
-        gains = self.gains[:, None] * held if self.gains.any() else None
-        tried = self.course.run(paths.start, paths.actions[:, None] + changes, paths.x[:, None], gains)
+        tried = self.course.run(paths.start, actions + changes, x, gains)
         self._adopt(tried, _merit(tried), -np.inf if stale else _merit(paths))
 
     def advance(self, starts: Any, steps: int) -> None:

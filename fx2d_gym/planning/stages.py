@@ -11,16 +11,22 @@ from fx2d_gym.planning.search import Search
 
 STRIDES = 6
 """A window moves on this many times within its own length."""
-ITERATIONS, MOST_ROUNDS = 4, 16
+LARGE = 14
+"""With more coordinates and actions than this, as legs have, iLQR costs much and gains little, so it does less."""
+ITERATIONS = 4
 """iLQR runs in rounds of a few iterations. After each, the paths that have stalled or cannot catch up are dropped."""
 STALLED, CATCHING_UP, PROMISING = 1e-4, 8.0, 0.75
 """A round's gain as a share of the lead over doing nothing; rounds at that gain; and a share of the best lead."""
 HASTE_ITERATIONS, HASTE_DAMPING = 24, 0.01
 
 
+def is_large(course: Course) -> bool:
+    return len(course.units) > LARGE
+
+
 def fresh_guesses(course: Course, starts: Any, count: int, horizon: int, rng: np.random.Generator) -> Any:
     """MPC in strides, several times over: [episode, guess, step, action]."""
-    settings = Settings(horizon, np.linspace(0, horizon - 1, 6), iterations=3, openings=1)
+    settings = Settings(horizon, np.linspace(0, horizon - 1, 6), iterations=2 if is_large(course) else 10, openings=1)
     actions = Window(course, settings, rng).sweep(starts.repeat(count, 0), max(horizon // STRIDES, 1))
     return actions.reshape(len(starts), count, *actions.shape[1:])
 
@@ -47,7 +53,7 @@ def polish(
     returns, owners = search.paths.returns.reshape(-1, count), np.tile(np.arange(count), len(guesses))
     best, leads = search.pick(returns.argmax(0) * count + np.arange(count)), returns - returns[0]
     hopeful = (leads >= PROMISING * leads.max(0)).ravel()
-    for _ in range(MOST_ROUNDS * (len(course.units) <= MOST_COORDINATES)):
+    for _ in range((2 if is_large(course) else 16) * (len(course.units) <= MOST_COORDINATES)):
         search, owners = search.pick(hopeful), owners[hopeful]
         before = search.paths.returns
         for _ in range(ITERATIONS):

@@ -59,3 +59,7 @@ class Pushed(Task):
 
     def reward(self, world):
         return {"way": world.body("puck").displacement[0]}
+
+    @classmethod
+    def levers(cls):
+        return CAP / MASS * cls.dt**2 * (cls.max_episode_steps - np.arange(cls.max_episode_steps) - 0.5)

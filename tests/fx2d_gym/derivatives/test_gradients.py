@@ -6,7 +6,7 @@ import fx2d_gym
 from fx2d_gym import Policy, Task
 
 STEPS, DT = Pushed.max_episode_steps, Pushed.dt
-LEVERS = CAP / MASS * DT**2 * (STEPS - np.arange(STEPS) - 0.5)
+LEVERS = Pushed.levers()
 
 
 def test_by_the_actions_the_mass_and_a_damper_that_is_not_there():

@@ -1,0 +1,168 @@
+"""How good plans, MPC and gradients are, and what they cost. All times are CPU time on one core."""
+
+import sys
+import tracemalloc
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from time import process_time
+from typing import Any
+
+import numpy as np
+import real_ai_judge
+from timing import Row, duration
+
+import fx2d_gym
+from fx2d_gym import World
+from fx2d_gym.learners.seeds import TEST
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+import optimal
+
+EPISODES = 8
+LEGGED = {"HalfCheetah", "Hopper", "Spider", "Walker2d"}
+
+
+def timed(call: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:
+    began = process_time()
+    return call(*arguments, threads=1, **keywords), process_time() - began
+
+
+def mean_return(task: str, controller: Any, **options: Any) -> float:
+    return float(fx2d_gym.rollout(task, controller, EPISODES, seed=TEST, threads=1, **options).returns.mean())
+
+
+def best(tasks: list[str] | None = None) -> Iterator[Row]:
+    """What `compare --best` reports, with the stored controllers in place of new ones."""
+    fx2d_gym.plan(optimal.Regulated, 2)  # loads the kernels
+    for task in tasks or fx2d_gym.task_names("suite"):
+        plan, seconds = timed(fx2d_gym.plan, task, EPISODES, seed=TEST)
+        zero, top = mean_return(task, None), plan.returns.mean()
+        sides = {"PID": plan.guesses["pid"], "Agent": plan.guesses["agent"]}
+        row = {"Task": task, "Zero": f"{zero:,.1f}", **{name: f"{each.mean():,.1f}" for name, each in sides.items()}}
+        row |= {"Best": f"{top:,.1f}"}
+        row |= {f"{name} closes": f"{(each.mean() - zero) / (top - zero):.1%}" for name, each in sides.items()}
+        ahead = np.sum(plan.returns > np.maximum(*sides.values()))
+        yield row | {"Episodes above both": f"{ahead} of {EPISODES}", "Time an episode": duration(seconds / EPISODES)}
+
+
+def mpc(tasks: list[str] | None = None) -> Iterator[Row]:
+    fx2d_gym.plan(optimal.Regulated)
+    for task in tasks or sorted(set(fx2d_gym.task_names("suite")) - LEGGED):
+        env, returns, firsts, later = fx2d_gym.make(task), np.zeros(EPISODES), [], []
+        planner = fx2d_gym.MPC(task, env, threads=1)
+        for episode in range(EPISODES):
+            seen, times, ended = env.reset(seed=TEST + episode)[0], [], False
+            while not ended:
+                began, action = process_time(), planner.predict(seen)[0]
+                times.append(process_time() - began)
+                seen, reward, *flags, _ = env.step(action)
+                returns[episode], ended = returns[episode] + reward, any(flags)
+            firsts, later = [*firsts, times[0]], later + times[1:]
+        mode = planner.interface.control_mode
+        zero, pid = mean_return(task, None), mean_return(task, "pid", control_mode=mode)
+        yield {
+            "Task": task,
+            "PID": f"{pid:,.1f}",
+            "MPC": f"{returns.mean():,.1f}",
+            "Share of the PID's lead": f"{(returns.mean() - zero) / (pid - zero):.0%}",
+            "Step": duration(planner.interface.dt),
+            "Time a step": duration(np.mean(later)),
+            "99th percentile": duration(np.quantile(later, 0.99)),
+            "First step": duration(np.median(firsts)),
+        }
+
+
+def known() -> Iterator[Row]:
+    """Cases whose answer is known, swing-ups from no guess, and growth with the horizon."""
+
+    def row(case: str, result: str, seconds: float) -> Row:
+        return {"Case": case, "Result": result, "Time": duration(seconds)}
+
+    fx2d_gym.plan(optimal.Regulated)
+    plan, seconds = timed(fx2d_gym.plan, optimal.Regulated, EPISODES, seed=TEST)
+    miss = abs(plan.returns / optimal.Regulated.optimum(plan.observations[:, 0]) - 1).max()
+    yield row("A linear plant with a quadratic reward", f"Within {miss:.5%} of Riccati's optimum", seconds / EPISODES)
+    plan, seconds = timed(fx2d_gym.plan, optimal.Hurried, EPISODES, seed=TEST)
+    late = plan.lengths - optimal.Hurried.fewest_steps(plan.observations[:, 0, 0])
+    result = f"{late.min():+.2f} to {late.max():+.2f} steps from the closed form"
+    yield row("A minimum-time move, with a flat reward", result, seconds / EPISODES)
+    steps = optimal.Pushed.max_episode_steps
+    found, seconds = timed(fx2d_gym.gradient, optimal.Pushed, np.full((steps, 1), 0.5), ["actions", "puck.mass"])
+    exact = np.r_[optimal.Pushed.levers(), -0.5 * optimal.Pushed.levers().sum() / optimal.MASS]
+    miss = abs(np.r_[found["actions"][:, 0], found["puck.mass"]] / exact - 1).max()
+    yield row("A gradient by the actions and the mass", f"Each element within {miss:.3%} of the closed form", seconds)
+    for task in "CartPole", "DMAcrobotSwingup":
+        plans, times = zip(
+            *(timed(fx2d_gym.plan, task, seed=TEST + i, guesses=[]) for i in range(EPISODES)), strict=True
+        )
+        # Both pay 1 a step when upright.
+        held, returns = sum(each.rewards[0, -75:-25].min() > 0.8 for each in plans), [each.returns[0] for each in plans]
+        up = sum(np.sum(each.rewards > 0.8) * each.task.kind.dt > 2 for each in plans)
+        result = f"Up for over 2 s in {up} of {EPISODES}, and at the end in {held}."
+        result += f" Returns of {min(returns):.0f} to {max(returns):.0f}"
+        yield row(f"{task} from no guess, at worst", result, max(times))
+    for case, call in {
+        "plan": lambda steps, **more: fx2d_gym.plan("CartPole", horizon=62, max_episode_steps=steps, **more),
+        "gradient": lambda steps, **more: fx2d_gym.gradient(
+            "Crane", np.zeros((steps, 1)), max_episode_steps=steps, **more
+        ),
+    }.items():
+        (short, long), peaks = (timed(call, steps)[1] for steps in (250, 2500)), []
+        for steps in 250, 2500:
+            tracemalloc.start()
+            call(steps, threads=1)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        result = f"{long / short:.1f}x the time and {peaks[1] / peaks[0]:.1f}x the memory ({peaks[1] / 1e6:.0f} MB)"
+        yield row(f"`{case}` for 2,500 steps in place of 250", result, long)
+
+
+class Leaderboard(fx2d_gym.find_task("RealAIAcrobot")):
+    """The reward is the leaderboard's score, linearised about a good run. `haste` is a factor on the price of time."""
+
+    troubles, haste = 0, 1.5
+
+    def reset(self, world: World) -> None:
+        world.vars.torque = world.vars.change = 0.0
+
+    def after_step(self, world: World) -> None:
+        torque = real_ai_judge.CAP * world.action[0]
+        world.vars.change, world.vars.torque = np.where(world.steps > 1, torque - world.vars.torque, 0.0), torque
+
+    def reward(self, world: World) -> Any:
+        drop, speeds = 0.5 - world.body("lower").point((0, -0.3))[1], world.joints("shoulder", "elbow").speed
+        torque = world.vars.torque
+        return {
+            "time": -0.15 * self.haste * self.dt * drop / (drop + 0.16),
+            "costs": -self.dt * (0.044 * abs(torque * speeds[1]) + 0.144 * torque**2 + 0.005 * np.sum(speeds**2)),
+            "roughness": -0.0008 * world.vars.change**2 / self.dt,
+        }
+
+    def terminated(self, world: World) -> Any:
+        """An early end would be the cheapest run of all."""
+        return False
+
+
+def acrobot() -> Iterator[Row]:
+    """Planned in steps of 10 ms and then of 2 ms, for a second longer than the run, so that it does not let go."""
+    began, coarse = process_time(), {"dt": 0.01, "max_episode_steps": 1100, "threads": 1}
+    plan = fx2d_gym.plan(Leaderboard, guesses=[], fresh=16, horizon=200, haste=15.0, **coarse)
+    tracker, calls = fx2d_gym.plan(Leaderboard, guesses=[plan.actions], fresh=0, **coarse).controller(), []
+
+    def held(seen: np.ndarray) -> np.ndarray:
+        calls.append(calls[-1] if len(calls) % 5 else tracker.predict(seen)[0])
+        return calls[-1]
+
+    tracker = fx2d_gym.plan(Leaderboard, guesses=[held], fresh=0, max_episode_steps=5500, threads=1).controller()
+    seconds = process_time() - began
+
+    def torque(x: np.ndarray) -> np.ndarray:
+        return real_ai_judge.CAP * tracker.predict(np.hstack([np.cos(x[:, :2]), np.sin(x[:, :2]), x[:, 2:]]))[0][:, 0]
+
+    found = real_ai_judge.performance("acrobot", torque)
+    yield {
+        "Performance": f"{found['score']:.3f}",
+        "Swing-up": duration(found["seconds"]),
+        "Energy": f"{found['energy']:.1f} J",
+        "Time to plan": duration(seconds),
+    }
