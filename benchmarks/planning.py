@@ -166,3 +166,26 @@ def acrobot() -> Iterator[Row]:
         "Energy": f"{found['energy']:.1f} J",
         "Time to plan": duration(seconds),
     }
+
+
+def design(folder: Path) -> Iterator[Row]:
+    """Each jump is that of the scene that the run wrote."""
+    free = {"thigh.stretch.y": (0.5, 2.5), "shin.stretch.y": (0.5, 2.5), "knee.stiffness": (0.0, 2.0)}
+    task = Path(__file__).with_name("jumper")
+    for method, budget in (
+        (fx2d_gym.tune, {"steps": 200_000, "hyper": {"episodes": 1}}),
+        (fx2d_gym.train, {"steps": 200_000}),
+    ):
+        for given in None, free:
+            out = folder / f"{method.__name__}-{bool(given)}"
+            run, scene = method(task, free=given, out=out, threads=1, **budget), (out if given else task) / "scene.yaml"
+            found = {"thigh.stretch.y": 1.0, "shin.stretch.y": 1.0, "knee.stiffness": 0.0} | run.design
+            yield {
+                "Run": f"`{method.__name__}`{', with `free`' if given else ''}",
+                "Thigh (m)": f"{0.2 * found['thigh.stretch.y']:.2f}",
+                "Shin (m)": f"{0.2 * found['shin.stretch.y']:.2f}",
+                "Spring (N m/rad)": f"{found['knee.stiffness']:.2f}",
+                "Jump (m)": f"{fx2d_gym.rollout(task, out, 2, scene=scene).returns[0]:.2f}",
+                "Best plan (m)": f"{fx2d_gym.plan(task, guesses=[out], scene=scene, threads=1).returns[0]:.2f}",
+                "Time to search": duration(run.cpu_seconds),
+            }

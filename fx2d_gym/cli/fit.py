@@ -6,7 +6,6 @@ import typer
 import fx2d_gym
 from fx2d_gym.cli import shared
 
-FREE_HELP = "A number to find, such as link1.mass, delay or shoulder.effort.scale. NAME=LOW,HIGH bounds it."
 COLUMN_HELP = "The column of time, or of a joint's position, speed, effort or target, by name or by number from 1."
 UNIT_HELP = "A unit that is not SI, or a factor to SI, as in time=ms, position=deg or shoulder.effort=0.12."
 LOGS_HELP = "Commands and motion, in CSV, .xlsx, .mat, Parquet or JSON files."
@@ -17,7 +16,7 @@ def command(
     scene: Annotated[Path, typer.Argument(metavar="SCENE", help="The guess: a scene file, or an MJCF or URDF model.")],
     logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help=LOGS_HELP)],
     out: shared.Out,
-    free: Annotated[list[str], typer.Option(metavar="NAME", help=FREE_HELP)],
+    free: Annotated[list[str], typer.Option(metavar="NAME", help=shared.FREE_HELP)],
     column: Annotated[list[str] | None, typer.Option(metavar="SIGNAL=COLUMN", help=COLUMN_HELP)] = None,
     unit: Annotated[list[str] | None, typer.Option(metavar="SIGNAL=UNIT", help=UNIT_HELP)] = None,
     period: Annotated[float | None, typer.Option(metavar="S", help="Seconds between rows that have no clock.")] = None,

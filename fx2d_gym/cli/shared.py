@@ -18,8 +18,24 @@ import fx2d_gym
 ModeName = Literal["position", "velocity", "effort"]
 AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
+FREE_HELP = (
+    "A number to find, such as link1.mass, or in fit also delay or shoulder.effort.scale. "
+    "NAME=LOW,HIGH bounds it, which train and tune need."
+)
 FLAGS = {"task", "algo", "out", "steps", "seconds", "seed", "seeds", "episodes", "threads", "progress", "entries"}
-FLAGS |= {"hyper", "start", "callback", "margin", "realistic", "residual", "requirements", "best", "guesses", "fresh"}
+FLAGS |= {
+    "hyper",
+    "start",
+    "callback",
+    "margin",
+    "realistic",
+    "residual",
+    "requirements",
+    "best",
+    "guesses",
+    "fresh",
+    "free",
+}
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
@@ -47,6 +63,7 @@ Hyper = Annotated[
     list[str] | None,
     typer.Option("--hyper", metavar="NAME=VALUE", help="A hyper-parameter, such as gamma=0.99 or layers=32,32."),
 ]
+Free = Annotated[list[str] | None, typer.Option(metavar="NAME", help=FREE_HELP)]
 Require = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE", help="A requirement, such as gain_margin=6 or overshoot=0.1. `none` drops all."),
@@ -76,6 +93,10 @@ def environment_options(items: Iterable[str] | None, mode: str | None = None) ->
 
 def hyperparameters(items: Iterable[str] | None) -> dict[str, Any]:
     return {name: _value(text, "--hyper") for name, text in pairs(items, "--hyper").items()}
+
+
+def bounds(items: Iterable[str] | None) -> dict[str, Any]:
+    return {name: _value(text, "--free") for name, text in pairs(items, "--free").items()}
 
 
 def requirements(items: Sequence[str] | None) -> dict[str, Any] | None:
@@ -149,3 +170,7 @@ def print_requirements(run: Any) -> None:
 
 def print_run(run: Any, out: Path) -> None:
     typer.echo(f"Validation return {run.best:,.1f} after {run.steps:,} steps in {run.seconds:.1f} s. Saved in {out}")
+    if run.design:
+        rows = [(name, *(f"{x:.4g}" for x in (it, *run.settings["free"][name]))) for name, it in run.design.items()]
+        print_table(("Free", "Found", "From", "To"), rows)
+        typer.echo(f"The controller is for that machine. Run it with --set scene={out.resolve() / 'scene.yaml'}")

@@ -18,6 +18,7 @@ def command(
     options: shared.Options = None,
     hyper: shared.Hyper = None,
     require: shared.Require = None,
+    free: shared.Free = None,
     start: Annotated[Path | None, typer.Option(metavar="DIR", help="Begin from this run's policy.")] = None,
     threads: shared.Threads = None,
     tensorboard: shared.TensorBoard = False,
@@ -30,6 +31,7 @@ def command(
         "hyper": shared.hyperparameters(hyper),
         "start": start,
         "requirements": shared.requirements(require),
+        "free": shared.bounds(free),
         "threads": threads,
         "tensorboard": tensorboard,
     }

@@ -16,6 +16,7 @@ def command(
     options: shared.Options = None,
     hyper: shared.Hyper = None,
     require: shared.Require = None,
+    free: shared.Free = None,
     threads: shared.Threads = None,
     tensorboard: shared.TensorBoard = False,
 ) -> None:
@@ -26,6 +27,7 @@ def command(
         "seed": seed,
         "hyper": shared.hyperparameters(hyper),
         "requirements": shared.requirements(require),
+        "free": shared.bounds(free),
         "threads": threads,
         "tensorboard": tensorboard,
     }

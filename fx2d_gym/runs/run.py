@@ -13,6 +13,7 @@ from fx2d_gym.task.gains import GAINS_FILE
 from fx2d_gym.versioned_json import read_json, write_json
 from fx2d_sim.pickling import picklable
 
+FREE = "free_"
 RUN_FILE = "run.json"
 OUTPUTS = (RUN_FILE, POLICY_FILE, GAINS_FILE)
 
@@ -58,6 +59,11 @@ class Run:
     def kept(self) -> dict[str, float]:
         """The point of `curve` whose controller was kept."""
         return max(self.curve, key=merit_of, default={})
+
+    @property
+    def design(self) -> dict[str, float]:
+        """The value that was found for each `free` number. The option `vary` takes this as it is."""
+        return {name.removeprefix(FREE): value for name, value in self.kept.items() if name.startswith(FREE)}
 
     @property
     def findings(self) -> list[Finding]:

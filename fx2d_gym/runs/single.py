@@ -28,6 +28,7 @@ def train(
     seed: int = 0,
     hyper: Mapping[str, Any] | None = None,
     requirements: Given = None,
+    free: Mapping[str, tuple[float, float]] | None = None,
     callback: Callable[[Run], Any] | None = None,
     start: Any = None,
     threads: int | None = None,
@@ -48,6 +49,8 @@ def train(
         hyper: Hyper-parameters by name, in place of those in the task's training.yaml.
         requirements: Bounds by name, on top of the task's own. None drops one, and `{}` drops them all. If no
             checkpoint meets them, the closest is kept, with a warning, and `run.met` says which it misses.
+        free: Numbers of the scene to search too, by the names that `vary` takes, each with its (low, high).
+            `run.design` has those found, and `out` gets their scene.yaml. It needs the `compare` extra.
         callback: Called with the run at each checkpoint. A true result stops the run.
         start: A policy to begin from: "agent", a run's folder, a policy's file, a `Run` or a `Network`. It sets the
             network's shape, and the options that it was made with become the defaults.
@@ -62,7 +65,7 @@ def train(
     policy, options = (None, options) if start is None else starting_policy(task, start, options)
     problem = Problem(task, options)
     job = Job(problem, agent_method(problem, algo), seed, steps, seconds, hyper, policy, requirements)
-    return _run(job, out, threads, tensorboard, progress, callback)
+    return _run(_designing(job, free), out, threads, tensorboard, progress, callback)
 
 
 def tune(
@@ -74,6 +77,7 @@ def tune(
     seed: int = 0,
     hyper: Mapping[str, Any] | None = None,
     requirements: Given = None,
+    free: Mapping[str, tuple[float, float]] | None = None,
     callback: Callable[[Run], Any] | None = None,
     threads: int | None = None,
     tensorboard: bool = False,
@@ -83,7 +87,16 @@ def tune(
     """Find the gains of the task's classical controller with CMA-ES. It has `train`'s arguments, but for `start`."""
     problem = Problem(task, {"control_mode": controller_modes(find_task(task))[0], **options})
     job = Job(problem, TUNER, seed, steps, seconds, hyper, requirements=requirements)
-    return _run(job, out, threads, tensorboard, progress, callback)
+    return _run(_designing(job, free), out, threads, tensorboard, progress, callback)
+
+
+def _designing(job: Job, free: Mapping[str, Any] | None) -> Job:
+    if not free:
+        return job
+    require("compare", "Searching for a design", "cma")
+    from fx2d_gym.runs.design import DesignJob
+
+    return DesignJob(job, free)
 
 
 def _run(
