@@ -11,10 +11,9 @@ from fx2d_gym.control import Margins, loop_margins
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.learners import divergence
 from fx2d_gym.planning.result import CAVEAT
+from fx2d_gym.runs.run import still_improving
 
 ABSENT = "–"
-# A learning curve that gains this share of its height over doing nothing in its last quarter has not levelled off.
-STILL_RISING = 0.05
 # A run that keeps less than this share of the median run's lead over doing nothing has failed.
 FAILED_RUN = 0.5
 
@@ -185,11 +184,9 @@ def _learning_cautions(comparison: Measurements, side: Contender) -> list[str]:
     leads = comparison.returns[side.name].mean(axis=1) - idle
     against_zero = next(each for each in comparison.contests if (each.first, each.second) == (side.name, ZERO))
     testable = len(leads) >= fewest_runs(1.0 - against_zero.confidence)
-    curves = [np.maximum.accumulate([point["return"] for point in run.curve]) for run in side.runs]
-    earlier, last = np.mean([(curve[(len(curve) - 1) * 3 // 4], curve[-1]) for curve in curves], axis=0)
     if np.median(leads) <= 0.0 or (testable and against_zero.winner != side.name):
         notes.append(f"{side.name} is not clearly better than doing nothing.")
-    elif last - earlier > STILL_RISING * (last - idle):
+    elif still_improving(side.runs, idle):
         notes.append(f"{side.name} was still improving when its budget ran out: try more --steps or --seconds.")
     if np.median(leads) > 0.0 and (failed := int(np.sum(leads < FAILED_RUN * np.median(leads)))):
         notes.append(

@@ -49,7 +49,7 @@ class Tally(NamedTuple):
     @classmethod
     def of_steps(cls, records: Mapping[str, Any]) -> "Tally":
         ended = int(records["ended"].sum())
-        return cls(len(records["ended"]), ended, int(records["diverged"].sum()), ended)
+        return cls(int(records["taken"].sum(dtype=float)), ended, int(records["diverged"].sum()), ended)
 
     def plus(self, other: "Tally") -> "Tally":
         return Tally(*map(sum, zip(self, other, strict=True)))

@@ -2,15 +2,26 @@
 
 import math
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, PlainValidator, PositiveFloat
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PlainValidator,
+    PositiveFloat,
+    model_validator,
+)
 
 # YAML reads 2e6 as text.
 Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value), Field(gt=0)]
 Layers = Annotated[tuple[Count, ...], BeforeValidator(lambda value: (value,) if isinstance(value, int) else value)]
 Terms = Annotated[tuple[str, ...], BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)]
 Share = Annotated[float, Field(gt=0.0, le=1.0)]
+Restarts = Annotated[float, Field(ge=0.0, le=0.25)]
+SAC_ROUND = 8
 
 
 def _entropy_weight(value: Any) -> float | str:
@@ -63,6 +74,8 @@ class SB3SAC(DeepRL):
     gradient_steps: Count = 1
     """For each step of all the worlds."""
     learning_rate: PositiveFloat = 3e-3
+    n_steps: Count = 1
+    """The most rewards that a target sums before it asks the critics."""
     learning_starts: Count = 4096
     buffer_size: Count = 1_000_000
     tau: Share = 0.02
@@ -70,7 +83,10 @@ class SB3SAC(DeepRL):
 
 
 class PPO(SB3PPO):
-    """Steps are cheap and so are updates, so small networks on small batches learn the most in a second."""
+    """Steps are cheap and so are updates, so small networks on small batches learn the most in a second.
+
+    A larger budget replaces these defaults: see runs/sizing.py.
+    """
 
     steps: Count = 800_000
     n_envs: Count = 64
@@ -78,6 +94,8 @@ class PPO(SB3PPO):
     critic_layers: Layers | None = None
     """By default, `layers`."""
     batch_size: Count = 256
+    n_epochs: Count = 2
+    optimizer: Literal["soap", "adam"] = "soap"
     learning_rate: PositiveFloat = 5e-3
     gae_lambda: Share = 0.95
     log_std_init: float = -0.5
@@ -86,18 +104,41 @@ class PPO(SB3PPO):
     target_kl: PositiveFloat | None = 0.05
     bound_coef: NonNegativeFloat = 0.1
     """The weight of the loss on a mean action outside ±1."""
+    action_repeat: Annotated[Count, Field(le=64)] = 1
+    """The steps for which an action is held, until the last fifth of the budget. `n_steps` counts actions."""
+    episode_steps: Count | None = None
+    """Three worlds in four cut their episodes here, and so meet more starts."""
+    promising_restarts: Restarts = 0.0
+    """The share of the worlds that, after each round, go on from the states that the critic values most."""
+    rare_restarts: Restarts = 0.0
+    """The same for the states that are least like the others."""
 
 
 class SAC(SB3SAC):
-    n_steps: Count = 8
-    """Of each world in a round."""
-    look_ahead: Count = 1
-    """The most rewards that a target sums before it asks the critics. A round's end cuts the sum short."""
+    train_freq: Count | None = None
+    """Each world's steps in a round, whose end cuts a target's sum short. By default the more of 8 and `n_steps`."""
     critic_layers: Layers | None = None
     """By default, `layers`."""
     batch_size: Count = 128
     gradient_steps: Count = 2
     tau: Share = 0.05
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_successor(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "look_ahead" in given:
+            raise ValueError("look_ahead is now n_steps, as in SB3, and what n_steps was is now train_freq")
+        return given
+
+    @model_validator(mode="after")
+    def _fit_the_round(self) -> Self:
+        if self.round < self.n_steps:
+            raise ValueError(f"n_steps={self.n_steps} does not fit in a round of train_freq={self.round} steps")
+        return self
+
+    @property
+    def round(self) -> int:
+        return self.train_freq or max(SAC_ROUND, self.n_steps)
 
     @property
     def temperature(self) -> float:

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from fx2d_gym.learners.matmul import Then, multiply
+from fx2d_gym.learners.soap import Part, follow, new_bases, rotate
 from fx2d_gym.learners.vectors import NARROW, read, sum_lanes, write
 from fx2d_gym.rollouts.checksums import checksum
 from fx2d_sim.kernels.simd.compiling import kernel, stage
@@ -22,6 +23,7 @@ CHUNK = 64
 BETAS, EPSILON = (0.9, 0.99), 1e-5
 # A dead unit's moments would decay into subnormal numbers, which some processors take a hundred times as long over.
 NEGLIGIBLE = 1e-30
+LASTING = "weights", "transposed", "moments", "updates", "bases"
 
 
 class MLP(NamedTuple):
@@ -44,6 +46,8 @@ class MLP(NamedTuple):
     """[layer, sample, unit]: each layer's input, and last the network's output."""
     deltas: np.ndarray
     """The loss's derivatives by the same, before the nonlinearity."""
+    bases: np.ndarray
+    """SOAP's, for each layer. Plain Adam has none."""
 
     @property
     def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -66,16 +70,19 @@ class MLP(NamedTuple):
         return MLP(*(field.copy() if isinstance(field, np.ndarray) else field for field in self))  # type: ignore[arg-type]
 
     def state(self, name: str) -> dict[str, np.ndarray]:
-        return {f"{name}.{field}": getattr(self, field) for field in ("weights", "transposed", "moments", "updates")}
+        return {f"{name}.{field}": getattr(self, field) for field in LASTING}
 
 
-def new_mlp(sizes: Sequence[int], activation: str, rng: np.random.Generator, last_gain: float, free: int = 0) -> MLP:
+def new_mlp(
+    sizes: Sequence[int], activation: str, rng: np.random.Generator, last_gain: float, free: int = 0, soap: bool = False
+) -> MLP:
     """Weights start as in He et al. (2015), and the last layer's are scaled by `last_gain`."""
     rows, columns = (-(-max(*widths, 1) // NARROW) * NARROW for widths in (sizes[:-1], (*sizes[1:], free)))
     count, zeros = len(sizes), partial(np.zeros, dtype=np.float32)
     block, samples = (count, rows + 1, columns), (count, CHUNK, max(rows, columns))
     arrays = map(zeros, (block, (count, columns, rows), block, (2, *block), 1, samples, samples))
-    net = MLP(np.array([*pairwise(sizes), (0, free)], np.int64), activation == "tanh", *arrays)
+    shapes = np.array([*pairwise(sizes), (0, free)], np.int64)
+    net = MLP(shapes, activation == "tanh", *arrays, new_bases(shapes[: -1 if soap else 0], max(rows, columns)))
     net = net._replace(updates=np.zeros(1, np.int64))
     gains = [1.0 if net.tanh else math.sqrt(2)] * (count - 2) + [last_gain]
     pairs = zip(pairwise(sizes), gains, strict=True)
@@ -90,7 +97,9 @@ def bind(function: Callable[..., Any], *arguments: Any, later: tuple[Any, ...] =
 
 @cache
 def _entry(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
-    shared = (Path(__file__).with_stem(name) for name in ("vectors", "matmul", "mlp", "normalization", "smoothness"))
+    shared = (
+        Path(__file__).with_stem(name) for name in ("vectors", "matmul", "mlp", "soap", "normalization", "smoothness")
+    )
     return compiled(function, signature, checksum(map(Path.read_bytes, shared))).get_overload(signature)
 
 
@@ -156,16 +165,26 @@ def adam(net: MLP, rate: float, max_norm: float) -> None:
     for layer in range(len(net.shapes)):
         weights, gradient = net.weights[layer], net.gradient[layer]
         means, mean_squares = net.moments[0, layer], net.moments[1, layer]
+        n, m = net.shapes[layer, 0], net.shapes[layer, 1]
+        if layer < len(net.bases):
+            follow(gradient, n, m, net.bases[layer], net.updates[0])
+            rotate(gradient, n, m, net.bases[layer], Part.COLUMNS.value)
         for row in _rows(net, layer):
             i = row if row >= 0 else height - 1
-            for j in range(0, net.shapes[layer, 1], NARROW):
+            for j in range(0, m, NARROW):
                 g, mean, square = clip * read(gradient, i, j), read(means, i, j), read(mean_squares, i, j)
                 mean = BETAS[0] * mean + (1 - BETAS[0]) * g
                 square = max(BETAS[1] * square + (1 - BETAS[1]) * g * g, NEGLIGIBLE)
-                write(weights, i, j, read(weights, i, j) - step * mean / (sqrt(square) + floor))
+                write(gradient, i, j, step * mean / (sqrt(square) + floor))
                 write(means, i, j, where(abs(mean) > NEGLIGIBLE, mean, 0.0))
                 write(mean_squares, i, j, square)
-                write(gradient, i, j, uniform(g, 0.0))
+        if layer < len(net.bases):
+            rotate(gradient, n, m, net.bases[layer], Part.ROWS.value)
+        for row in _rows(net, layer):
+            i = row if row >= 0 else height - 1
+            for j in range(0, m, NARROW):
+                write(weights, i, j, read(weights, i, j) - read(gradient, i, j))
+                write(gradient, i, j, uniform(read(gradient, i, j), 0.0))
         transposed = net.transposed[layer]
         for i in range(net.shapes[layer, 0]):
             for j in range(net.shapes[layer, 1]):

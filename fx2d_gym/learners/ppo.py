@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fx2d_gym.control.screening import Pressure
+from fx2d_gym.learners import restarts
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.hyperparameters import PPO
 from fx2d_gym.learners.learner import CRITIC_LEAD
@@ -26,6 +27,8 @@ from fx2d_sim.kernels.simd.compiling import stage
 
 TARGET_MEMORY = 0.8
 """How much of the value targets' statistics a round keeps."""
+HOLDING = 0.8
+"""The share of the budget in which actions are repeated. In the rest the policy acts at each step, as in use."""
 
 
 class Steps(NamedTuple):
@@ -53,10 +56,12 @@ class ProximalPolicyOptimization:
     ) -> None:
         self.hyper, self.rng, self.warm, self.smoothness = hyper, rng, start is not None, 0.0
         observations, actions = len(problem.observation_names), len(problem.action_names)
-        self.actor = new_mlp((observations, *hyper.layers, actions), hyper.activation, rng, 0.01, free=actions)
-        self.critic = new_mlp((observations, *(hyper.critic_layers or hyper.layers), 1), hyper.activation, rng, 0.0)
+        new = partial(new_mlp, activation=hyper.activation, rng=rng, soap=hyper.optimizer == "soap")
+        self.actor = new((observations, *hyper.layers, actions), last_gain=0.01, free=actions)
+        known = observations + problem.privileged_count
+        self.critic = new((known, *(hyper.critic_layers or hyper.layers), 1), last_gain=0.0)
         self.actor.free[:] = hyper.log_std_init
-        self.moments = Moments(observations)
+        self.moments = Moments(observations, problem.privileged_count)
         if start:
             self.actor.assign(start.layers)
             self.moments.freeze_as(start)
@@ -69,6 +74,8 @@ class ProximalPolicyOptimization:
             seed=training_seed(rng),
             stagger=hyper.stagger,
             threads=threads,
+            repeat=hyper.action_repeat,
+            episode_steps=hyper.episode_steps,
         )
         size, records = hyper.n_envs * hyper.n_steps, self.collector.records
         own = {"scale": self.moments.scale, "value_scale": np.array([0.0, 1.0])}
@@ -80,9 +87,8 @@ class ProximalPolicyOptimization:
         # Each half of the worlds is valued on its own thread, with its own room for activations.
         critics = self.critic, self.critic._replace(activations=self.critic.activations.copy())
         halves = np.split(np.arange(size), [hyper.n_envs // 2 * hyper.n_steps])
-        discounting = hyper.n_steps, hyper.gamma, hyper.gae_lambda
         self._estimates = [
-            bind(estimate_advantages, critic, steps, rows, rows.copy(), *discounting)
+            bind(estimate_advantages, critic, steps, rows, rows.copy(), hyper.n_steps, later=(0.0, 0.0))
             for critic, rows in zip(critics, halves, strict=True)
         ]
         shared = steps, self.order, hyper.batch_size, hyper.max_grad_norm
@@ -92,14 +98,15 @@ class ProximalPolicyOptimization:
 
     def improve(self, progress: float) -> Tally:
         hyper, steps, collector = self.hyper, self.steps, self.collector
-        seen = collector.collect(self._parameters())
+        repeat = hyper.action_repeat if progress < HOLDING else 1
+        seen = collector.collect(self._parameters(), repeat)
         if progress == 0.0:
             # The first round only finds the scales. A steady reward r is worth r / (1 - gamma (1 - p(termination))).
-            lasting = hyper.gamma * (1 - steps.terminated.mean())
-            worth = steps.reward.mean(dtype=float) / max(1 - lasting, 1 / collector.batch.episode.limit)
+            lasting = hyper.gamma**repeat * (1 - steps.terminated.mean())
+            worth = steps.reward.mean(dtype=float) / max(1 - lasting, repeat / collector.batch.episode.limit)
             steps.value_scale[:] = worth, 0.0
         else:
-            collector.together(*self._estimates)
+            self._estimate(repeat)
             self._rescale_values(steps.value + steps.advantage)
             self.rng.permuted(self.order, axis=1, out=self.order)
             rate = hyper.learning_rate * (1 - progress)
@@ -108,6 +115,7 @@ class ProximalPolicyOptimization:
             if hyper.std_floor:
                 # Left alone, the noise dies early, and the policy keeps the first habit that it finds.
                 np.maximum(self.actor.free, hyper.log_std_init + math.log(1 - progress), out=self.actor.free)
+            self._restart()
         self.moments.add(len(steps.reward), *seen)
         return Tally.of_steps(collector.records)
 
@@ -131,6 +139,20 @@ class ProximalPolicyOptimization:
     def _explore(self, observation: Any, parameters: Mapping[str, Any], noise: Any) -> dict[str, Any]:
         mean, log_std = unsquashed(observation, parameters, self.hyper.activation), parameters["log_std"]
         return {"action": mean + np.exp(log_std) * noise, "log_probability": -np.sum(noise**2 / 2 + log_std)}
+
+    def _estimate(self, repeat: int = 1) -> None:
+        discounts = self.hyper.gamma**repeat, self.hyper.gae_lambda**repeat
+        self.collector.together(*(partial(each, *discounts) for each in self._estimates))
+
+    def _restart(self) -> None:
+        hyper, steps = self.hyper, self.steps
+        counts = [round(share * hyper.n_envs) for share in (hyper.promising_restarts, hyper.rare_restarts)]
+        if any(counts):
+            last = np.arange(hyper.n_steps - 1, len(steps.ended), hyper.n_steps)
+            last = last[steps.ended[last] == 0]
+            states = (steps.following[last] - steps.scale[0]) / steps.scale[1]
+            chosen = restarts.sources(steps.value[last], states, *counts)[: hyper.n_envs // 2]
+            self.collector.branch(last[chosen] // hyper.n_steps, self.rng)
 
     def _rescale_values(self, targets: np.ndarray) -> None:
         """Follow the targets' scale, and change the last layer so that no value changes (van Hasselt et al., 2016)."""
@@ -158,7 +180,7 @@ class ProximalPolicyOptimization:
 def _evaluate(critic: MLP, steps: Steps, table: Any, rows: Any, values: Any) -> None:
     for first in range(0, len(rows), CHUNK):
         picks = rows[first : first + CHUNK]
-        load_normalized(critic.activations[0], 0, table, picks, steps.scale)
+        load_normalized(critic, 0, 0, table, picks, steps.scale)
         forward(critic, len(picks))
         for i in range(len(picks)):
             values[picks[i]] = steps.value_scale[0] + steps.value_scale[1] * critic.activations[-1, i, 0]
@@ -227,7 +249,7 @@ def train_actor(
                 log_stds += log_std[j]
             for first in range(0, len(rows), CHUNK):
                 picks = rows[first : first + CHUNK]
-                load_normalized(actor.activations[0], 0, steps.observation, picks, steps.scale)
+                load_normalized(actor, 0, 0, steps.observation, picks, steps.scale)
                 forward(actor, len(picks))
                 for i in range(len(picks)):
                     row = picks[i]
@@ -266,7 +288,7 @@ def train_critic(critic: MLP, steps: Steps, order: Any, batch_size: int, max_nor
             share = 1 / len(rows)
             for first in range(0, len(rows), CHUNK):
                 picks = rows[first : first + CHUNK]
-                load_normalized(critic.activations[0], 0, steps.observation, picks, steps.scale)
+                load_normalized(critic, 0, 0, steps.observation, picks, steps.scale)
                 forward(critic, len(picks))
                 for i in range(len(picks)):
                     error = values[i, 0] - (steps.value[picks[i]] + steps.advantage[picks[i]] - mean) * factor

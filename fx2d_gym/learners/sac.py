@@ -31,7 +31,7 @@ SQUASH_FLOOR = 1e-6
 
 
 class Replay(NamedTuple):
-    """The latest steps, a row to each. A row's outcome is that of the `look_ahead` steps that begin with it."""
+    """The latest steps, a row to each. A row's outcome is that of the `n_steps` steps that begin with it."""
 
     observation: np.ndarray
     action: np.ndarray
@@ -59,9 +59,9 @@ class SoftActorCritic:
         self.actor = new_mlp((observations, *hyper.layers, 2 * self.actions), hyper.activation, rng, 0.01, free=1)
         self.actor.free[:] = math.log(max(hyper.temperature, 1e-30))
         # A critic takes the action first, since only that part of its input needs a gradient.
-        sizes = self.actions + observations, *(hyper.critic_layers or hyper.layers), 1
+        sizes = self.actions + observations + problem.privileged_count, *(hyper.critic_layers or hyper.layers), 1
         self.critics = tuple(new_mlp(sizes, hyper.activation, rng, 0.1) for _ in range(2))
-        self.moments, self.reward_moments = Moments(observations), Moments(2)
+        self.moments, self.reward_moments = Moments(observations, problem.privileged_count), Moments(2)
         if start:
             self.actor.assign(start.layers)
             self.actor.layers[-1][1][self.actions :] = WARM_LOG_STD
@@ -73,16 +73,16 @@ class SoftActorCritic:
             self._explore,
             self._parameters(),
             worlds=hyper.n_envs,
-            steps=hyper.n_steps,
+            steps=hyper.round,
             seed=training_seed(rng),
             stagger=hyper.stagger,
             threads=threads,
         )
-        rows = look_ahead(self.collector.records, hyper.n_steps, 1, hyper.gamma)
+        rows = look_ahead(self.collector.records, hyper.round, 1, hyper.gamma)
         tables = (np.zeros((hyper.buffer_size, *rows[name].shape[1:]), np.float32) for name in STORED)
         self.replay = Replay(*tables, self.moments.scale, np.array([0.0, 1.0, 0.0]))  # type: ignore[call-arg]
         self.collected = np.zeros(1, np.int64)
-        self.picks = np.zeros((hyper.n_steps * hyper.gradient_steps, hyper.batch_size), np.int64)
+        self.picks = np.zeros((hyper.round * hyper.gradient_steps, hyper.batch_size), np.int64)
         self.noise = np.zeros((2, *self.picks.shape, self.actions), np.float32)
         self.log: dict[str, float] = {}
         self.smoothness = 0.0
@@ -143,7 +143,7 @@ class SoftActorCritic:
         count, gamma = len(records["reward"]), self.hyper.gamma
         rows = (self.collected[0] + np.arange(count)) % self.hyper.buffer_size
         self.collected += count
-        for name, values in look_ahead(records, self.hyper.n_steps, self.hyper.look_ahead, gamma).items():
+        for name, values in look_ahead(records, self.hyper.round, self.hyper.n_steps, gamma).items():
             getattr(self.replay, name)[rows] = values
         outcomes = np.array([records["reward"], records["terminated"]], float)
         self.reward_moments.add(count, outcomes.mean(axis=1), outcomes.var(axis=1))
@@ -186,8 +186,8 @@ def _act(
 ) -> None:
     """Draw a = tanh(mean + std noise) for some observations, and have both critics value it."""
     actions, outputs, inputs = noise.shape[1], actor.activations[-1], critics[0].activations[0]
-    load_normalized(actor.activations[0], 0, table, rows, replay.scale)
-    load_normalized(inputs, actions, table, rows, replay.scale)
+    load_normalized(actor, 0, 0, table, rows, replay.scale)
+    load_normalized(critics[0], 0, actions, table, rows, replay.scale)
     forward(actor, len(rows))
     for i in range(len(rows)):
         total = -actions * math.log(2 * math.pi) / 2
@@ -233,7 +233,7 @@ def train_critics(
         for first in range(0, picks.shape[1], CHUNK):
             rows = picks[update, first : first + CHUNK]
             _act(actor, targets, replay, replay.following, rows, noise[update, first:], log_probability)
-            load_normalized(inputs, actions, replay.observation, rows, replay.scale)
+            load_normalized(critics[0], 0, actions, replay.observation, rows, replay.scale)
             for i in range(len(rows)):
                 for j in range(actions):
                     inputs[i, j] = replay.action[rows[i], j]

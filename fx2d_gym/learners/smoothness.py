@@ -19,8 +19,8 @@ KNEE = 0.1
 def add_smoothness(actor: MLP, before: Any, after: Any, rows: Any, scale: Any, actions: int, weight: float) -> None:
     """Add the gradient of weight mean(sqrt((mu(s') - mu(s))² + KNEE²)), over as many rows as fill one chunk."""
     count, means, deltas = min(len(rows), CHUNK // 2), actor.activations[-1], actor.deltas[-1]
-    load_normalized(actor.activations[0], 0, before, rows[:count], scale)
-    load_normalized(actor.activations[0, count:], 0, after, rows[:count], scale)
+    load_normalized(actor, 0, 0, before, rows[:count], scale)
+    load_normalized(actor, count, 0, after, rows[:count], scale)
     forward(actor, 2 * count)
     for i in range(count):
         for j in range(actor.shapes[-2, 1]):

@@ -79,9 +79,10 @@ class StableBaselines:
         network: dict[str, Any] = {
             "net_arch": list(hyper.layers),
             "activation_fn": {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[hyper.activation],
-            "optimizer_kwargs": {"fused": True, "eps": 1e-5},
+            "optimizer_kwargs": {"fused": True},
         }
         if on_policy:
+            network["optimizer_kwargs"]["eps"] = 1e-5  # SB3's own, which it drops when given any other keyword
             network["log_std_init"] = arguments.pop("log_std_init")
         # SB3's own progress restarts with every call to `learn`, and knows nothing of a budget in seconds.
         arguments["learning_rate"] = lambda _: hyper.learning_rate * (1.0 - self.progress)

@@ -11,6 +11,7 @@ from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.named import Value
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.runtime.processor import Processor
+from fx2d_sim.trace.tape import Tape
 
 Explorer = Callable[[Value, Mapping[str, Value], Value], Mapping[str, Value]]
 """From an observation, the parameters and standard Gaussian noise, to the "action" and anything else to record."""
@@ -20,8 +21,12 @@ class Collector:
     """`records` holds the last stretch, with a row for each step: those of the first world, then of the next.
 
     They are `observation`, what `explore` gives, `reward`, `following` (the next observation, before any reset),
-    `terminated`, `ended` and `diverged`. With `stagger`, each world's first episode is cut at its own length. In step
-    with each other, the worlds would fill a stretch with one phase of the task.
+    `terminated`, `ended`, `diverged` and `taken`, the task's steps. The task's privileged values follow each
+    observation. With `stagger`, each world's first episode is cut at its own length. In step with each other, the
+    worlds would fill a stretch with one phase of the task.
+
+    A step of a stretch may hold its action for `repeat` of the task's steps, and then has the sum of their rewards.
+    Episodes are cut after `episode_steps`, except in every fourth world, so that their later parts are still met.
     """
 
     def __init__(
@@ -35,57 +40,96 @@ class Collector:
         seed: int,
         stagger: bool,
         threads: int | None,
+        repeat: int = 1,
+        episode_steps: int | None = None,
     ) -> None:
         if problem.options.get("device", "cpu") != "cpu":
             raise ValueError("ppo and sac train on the CPU, so they take no other device")
         self.batch = batch = Batch(problem.task, worlds, threads=threads, **problem.options)
         # So few worlds that they run on one thread leave the others to the learner.
         self._threads = batch.device if batch.device.workers > 1 else Processor(2, threads, narrow=True)
-        episode, size = batch.episode, len(batch.observation_names)
-        slots, tape = episode.slots, episode.new_tape()
-        held, cut = slots.reserve("collector.observation", (size,)), slots.reserve("collector.cut")
-        self._sums = slots.reserve("collector.sums", (2, size))
+        episode, slots = batch.episode, batch.episode.slots
+        self.observations = len(batch.observation_names)
+        """How many columns of an observation the policy sees."""
+        size = self.observations + episode.privileged_count
+        self._held, self._sums = slots.reserve("collector.held", (size,)), slots.reserve("collector.sums", (2, size))
+        self._cut, self._longest = slots.reserve("collector.cut"), slots.reserve("collector.longest")
+        self._centre = np.zeros(size, np.float32)
+        tapes = {count: self._trace(explore, parameters, count) for count in {1, repeat}}
+        self._launches = {count: Launch(batch.worlds, tape, ticks=steps) for count, tape in tapes.items()}
+        self._buffer = self._launches[1].new_buffer()
+        outputs = self._launches[1].unpack(self._buffer)
+        self.records = {name: array.reshape(worlds * steps, *array.shape[2:]) for name, array in outputs.items()}
 
-        observation = tape.load(held)
+        batch.reset(seed)
+        self._observe(first := episode.new_tape())
+        Launch(batch.worlds, first).run()
+        self._centre[:] = batch.worlds.read(self._held).mean(axis=0, dtype=float)
+        longest = np.where(
+            np.arange(worlds) % 4 == 3, episode.limit, min(episode_steps or episode.limit, episode.limit)
+        )
+        shares = np.arange(worlds, 0, -1) / worlds if stagger else np.ones(worlds)
+        batch.worlds.write([self._cut, self._longest], np.column_stack([longest * shares, longest]))
+
+    def _observe(self, tape: Tape, observation: Value = None) -> Value:
+        episode = self.batch.episode
+        seen = np.concatenate(
+            [episode.sense(tape)[0] if observation is None else observation, episode.privileged(tape)]
+        )
+        tape.store(self._held, seen)
+        return seen
+
+    def _trace(self, explore: Explorer, parameters: Mapping[str, Any], repeat: int) -> Tape:
+        episode, tape = self.batch.episode, self.batch.episode.new_tape()
+        observation = tape.load(self._held)
         given = {name: tape.input(name, np.shape(value), shared=True) for name, value in parameters.items()}
         # About a point near the mean, so that float32 keeps the variance of an observation that is far from zero.
-        offset = observation - tape.input("centre", (size,), shared=True)
+        offset = observation - tape.input("centre", observation.shape, shared=True)
         tape.store(self._sums, tape.load(self._sums) + np.stack([offset, offset**2]))
-        chosen = explore(observation, given, episode.world(tape, "explore").normal(size=len(batch.action_names)))
+        noise = episode.world(tape, "explore").normal(size=len(self.batch.action_names))
+        chosen = explore(observation[: self.observations], given, noise)
         for name, value in {"observation": observation, **chosen}.items():
             tape.output(name, value, per_tick=True)
-        taken = trace_step(episode, tape, chosen["action"])
-        following, ended = taken.observation, taken.ended | (tape.load(slots["episode.steps"]) >= tape.load(cut))
-        results = {"reward": taken.reward, "following": following, "terminated": taken.terminated, "ended": ended}
-        for name, value in (results | taken.facts).items():
+        ended, totals = tape.lift(False), {}
+        for _ in range(repeat):
+            step = trace_step(episode, tape, chosen["action"], counts=~ended)
+            results = {"taken": ~ended * 1.0, "reward": step.reward, "terminated": step.terminated, **step.facts}
+            totals = {name: totals.get(name, 0.0) + value for name, value in results.items()}
+            ended = ended | step.ended
+        ended = ended | (tape.load(episode.slots["episode.steps"]) >= tape.load(self._cut))
+        totals |= {"terminated": totals["terminated"] > 0, "ended": ended}
+        for name, value in (totals | {"following": self._observe(tape, step.observation)}).items():
             tape.output(name, value, per_tick=True)
-        tape.store(held, following)
         with tape.when(ended):
             episode.begin(tape)
-            tape.store(held, episode.sense(tape)[0])
-            tape.store(cut, episode.limit)
+            self._observe(tape)
+            tape.store(self._cut, tape.load(self._longest))
+        return tape
 
-        self._launch = Launch(batch.worlds, tape, ticks=steps)
-        self._buffer = self._launch.new_buffer()
-        outputs = self._launch.unpack(self._buffer)
-        self.records = {name: array.reshape(worlds * steps, *array.shape[2:]) for name, array in outputs.items()}
-        batch.worlds.write(held, first := batch.reset(seed))
-        self._launch.inputs["centre"][:] = first.mean(axis=0, dtype=float)
-        lengths = np.arange(worlds, 0, -1) / worlds if stagger else np.ones(worlds)
-        batch.worlds.write([cut], episode.limit * lengths[:, None])
-
-    def collect(self, parameters: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    def collect(self, parameters: Mapping[str, Any], repeat: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Run the next stretch, and return the mean and the variance of its observations."""
-        inputs, worlds = self._launch.inputs, self.batch.worlds
-        for name, value in parameters.items():
-            inputs[name][...] = value
+        launch, worlds = self._launches[repeat], self.batch.worlds
+        for name, value in {**parameters, "centre": self._centre}.items():
+            launch.inputs[name][...] = value
         sums = slice(self._sums.min(), self._sums.max() + 1)
         worlds.state[:, sums] = 0.0
-        self._launch.run(self._buffer)
-        self.batch.watch.count(self._launch.ticks)
+        launch.run(self._buffer)
+        self.batch.watch.count(launch.ticks * repeat)
         offset, square = worlds.read(sums).sum(axis=0, dtype=float).reshape(2, -1) / len(self.records["reward"])
-        inputs["centre"][:] = mean = inputs["centre"] + offset
+        self._centre[:] = mean = self._centre + offset
         return mean, np.maximum(square - offset**2, 0.0)
+
+    def branch(self, sources: np.ndarray, rng: np.random.Generator) -> None:
+        """Have other worlds go on from the states of these, with random numbers of their own. Half never do so."""
+        worlds, slots = self.batch.worlds, self.batch.episode.slots
+        targets = rng.permutation(np.arange(0, worlds.count, 2))[: len(sources)]
+        (block, lane), (to_block, to_lane) = (np.divmod(each, worlds.device.width) for each in (sources, targets))
+        ranges = (slots[f"ranges.{name}"] for name in self.batch.episode.conditions.ranges)
+        kept = np.hstack([slots["random.seed"], slots["random.episode"], self._longest, *ranges])
+        rows = worlds.state[block, :, lane]
+        rows[:, kept] = worlds.state[to_block, :, to_lane][:, kept]
+        rows[:, self._cut] = rows[:, slots["episode.steps"]] + rows[:, self._longest]
+        worlds.state[to_block, :, to_lane] = rows
 
     def together(self, *calls: Callable[[], Any]) -> None:
         """Make independent calls on as many threads as there are."""
@@ -98,7 +142,7 @@ class Collector:
 
     def state(self) -> dict[str, np.ndarray]:
         """The arrays that decide what the next stretch holds."""
-        return {"worlds": self.batch.worlds.state, "centre": self._launch.inputs["centre"]}
+        return {"worlds": self.batch.worlds.state, "centre": self._centre}
 
     def close(self) -> None:
         self.batch.device.close()

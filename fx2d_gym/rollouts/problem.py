@@ -39,6 +39,7 @@ class Problem:
         self.interface = interface = interface_of(env.batch.episode, self.options)
         self.observation_names, self.action_names = list(env.observation_names), list(env.action_names)
         self.mode = interface.control_mode if isinstance(interface.control_mode, str) else "mixed"
+        self.privileged_count: int = env.batch.episode.privileged_count
         self.limit: int = env.batch.episode.limit
         self.conditions: dict[str, Any] = env.batch.episode.ranges
         """The conditions and ranges in force: the task's defaults, and those in the options."""

@@ -2,6 +2,8 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,19 +32,37 @@ def save_checkpoint(path: Path, learner: Resumable, run: Run, recent: Tally) -> 
     write_atomically(path, content.getvalue())
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
+            yield archive, from_json("checkpoint", archive["header"].item(), path)
+    except (KeyError, EOFError, ValueError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path} cannot be continued from ({error}). Delete it to start the run again") from None
+
+
+def stored_ranges(path: Path) -> dict[str, Any]:
+    """Those that the learner must be made with."""
+    with _opened(path) as (_, header):
+        return dict(header["run"].get("ranges", {}))
+
+
+def take_over(learner: Resumable, earlier: Resumable) -> None:
+    """Give a new learner all that an earlier one has learned. Its worlds stay its own."""
+    for name, value in earlier.state().items():
+        if name != "worlds":
+            learner.state()[name][...] = value
+
+
 def load_checkpoint(path: Path, learner: Resumable) -> tuple[Run, Tally]:
     """Put a new learner into the stored state, and return the run so far."""
     best = learner.controller()
-    try:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-            header = from_json("checkpoint", archive["header"].item(), path)
-            # One at a time, since the size of a replay buffer follows from a count that comes before it.
-            for name in learner.state():
-                learner.state()[name][...] = archive[name]
-            best.parameters = {name: archive[f"best.{name}"] for name in best.parameters}
-            if isinstance(best, Network) and SPREAD[0] in archive:
-                best.spread = archive[SPREAD[0]], archive[SPREAD[1]]
-    except (KeyError, EOFError, ValueError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} cannot be continued from ({error}). Delete it to start the run again") from None
+    with _opened(path) as (archive, header):
+        # One at a time, since the size of a replay buffer follows from a count that comes before it.
+        for name in learner.state():
+            learner.state()[name][...] = archive[name]
+        best.parameters = {name: archive[f"best.{name}"] for name in best.parameters}
+        if isinstance(best, Network) and SPREAD[0] in archive:
+            best.spread = archive[SPREAD[0]], archive[SPREAD[1]]
     best.interface, learner.rng.bit_generator.state = Interface.from_record(header["about"]), header["rng"]
     return Run(controller=best, **header["run"]), Tally(*header["recent"])

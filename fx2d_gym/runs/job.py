@@ -30,6 +30,7 @@ from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_che
 from fx2d_gym.runs.folders import claim
 from fx2d_gym.runs.recipes import changed, load_recipe, training_options
 from fx2d_gym.runs.run import OUTPUTS, Run, merit_of, saved_record
+from fx2d_gym.runs.sizing import settings_for
 from fx2d_gym.runs.warm_start import inherited
 from fx2d_gym.versioned_json import plain
 from fx2d_sim.pickling import Form, picklable
@@ -49,7 +50,14 @@ Watch = Callable[[Run], Any]
 """Called at each checkpoint. A true result stops the run."""
 
 
-@picklable("fx2d_gym.Job")
+def _rename_sac_steps(form: Form) -> None:
+    """In version 1, SAC's `n_steps` was the length of a round."""
+    if form["method"] == "sac":
+        hyper = form["hyper"]
+        hyper["train_freq"], hyper["n_steps"] = hyper["n_steps"], min(hyper.pop("look_ahead"), hyper["n_steps"])
+
+
+@picklable("fx2d_gym.Job", [_rename_sac_steps])
 class Job:
     """Everything that decides a run's result. It pickles, so another process or machine can run it."""
 
@@ -76,21 +84,24 @@ class Job:
             require(extra, purpose, NEEDS[method])
         self.problem, self.method, self.seed, self.seconds, self.start = problem, method, seed, seconds, start
         recipe = load_recipe(problem)
-        self.hyper = changed(getattr(recipe, method.replace("-", "_")), method, hyper := hyper or {})
+        self.hyper = changed(section := getattr(recipe, method.replace("-", "_")), method, hyper := hyper or {})
         if "steps" in hyper and (steps or seconds):
             raise ValueError("Give a budget as `steps`, as `seconds` or in `hyper`, and only once")
+        self.steps = None if seconds else steps or self.hyper.steps
+        added = {} if method == TUNER else training_options(recipe, problem)
+        self.training = Problem(problem.task, problem.options | added) if added else problem
+        if method == "ppo":
+            stated = {name: getattr(self.hyper, name) for name in (*section.model_fields_set, *hyper)}
+            self.hyper = changed(self.hyper, method, settings_for(self.training, self.steps, seconds, stated))
         if start:
             asked = {name: getattr(self.hyper, name) for name in hyper}
             self.hyper = changed(self.hyper, method, inherited(start, method, asked))
-        self.steps = None if seconds else steps or self.hyper.steps
         self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
         self.settings["method_checksum"] = method_checksum(method)
         self.settings["hyperparameters"] = plain(self.hyper.model_dump(exclude={"steps"}))
         if required := requirements_of(problem, requirements):
             self.settings["requirements"] = required
-        self.training = problem
-        if method != TUNER and (added := training_options(recipe, problem)):
-            self.training = Problem(problem.task, problem.options | added)
+        if added:
             self.settings["training_options"] = plain(added)
         if start:
             self.settings["start_checksum"] = problem.checksum(start)

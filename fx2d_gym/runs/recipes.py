@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.episode.options import Kind, given, kind_of, option_names
-from fx2d_gym.learners.hyperparameters import SAC, Recipe
+from fx2d_gym.learners.hyperparameters import SAC_ROUND, Recipe
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.gains import config_folder
 from fx2d_gym.task.named import unknown
@@ -49,15 +49,18 @@ def load_recipe(problem: Problem) -> Recipe:
 
 def training_options(recipe: Recipe, problem: Problem) -> dict[str, Any]:
     """What the recipe adds to the problem's options while an agent learns. An option that was given stays."""
-    task = problem.task_class
-    conditions = sorted(name for name in option_names(task) if kind_of(task, name) is Kind.CONDITION)
-    allowed = "max_episode_steps", *STEP, *conditions
+    allowed = "max_episode_steps", *STEP, *condition_names(problem)
     if absent := [name for name in recipe.training_options if name not in allowed]:
         raise unknown("condition or range for training_options called", absent[0], allowed)
     asked = set(given(problem.options))
     if asked & {*STEP, *DELAYS, "history", "controller_gains"}:  # whose meaning depends on the step's length
         asked |= set(STEP)
     return {name: value for name, value in recipe.training_options.items() if name not in asked}
+
+
+def condition_names(problem: Problem) -> list[str]:
+    task = problem.task_class
+    return sorted(name for name in option_names(task) if kind_of(task, name) is Kind.CONDITION)
 
 
 def changed(section: Any, method: str, values: Mapping[str, Any]) -> Any:
@@ -83,7 +86,7 @@ def recipe_of(content: Any, problem: Problem) -> Recipe:
             known = {key: value for key, value in stated.items() if key in type(theirs).model_fields}
             sections[f"sb3_{name}"] = theirs.model_copy(update=known)
         derived = derive(ours, problem.limit)
-        sections[name] = ours.model_copy(update={key: value for key, value in derived.items() if key not in stated})
+        sections[name] = ours.model_construct(set(stated), **dict(ours) | derived | {k: dict(ours)[k] for k in stated})
     return recipe.model_copy(update=sections)
 
 
@@ -100,12 +103,12 @@ def _sac_defaults(hyper: Any, limit: int) -> dict[str, Any]:
     if (stretch := min(limit // LONG_EPISODE, LARGEST_STRETCH)) < 2:
         return {"gamma": _gamma(limit, LONGEST_HORIZON["sac"])}
     # Targets that sum a whole round's rewards carry values far back, and more worlds meet more of the rare endings.
-    stretched = {name: stretch * getattr(hyper, name) for name in ("steps", "n_envs", "n_steps")}
-    return stretched | {"look_ahead": stretch * SAC().n_steps, "gamma": _gamma(limit, LONG_EPISODE)}
+    stretched = {name: stretch * getattr(hyper, name) for name in ("steps", "n_envs")}
+    return stretched | {"n_steps": hyper.train_freq or stretch * SAC_ROUND, "gamma": _gamma(limit, LONG_EPISODE)}
 
 
 def _faults(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ") for fault in error.errors())
 
 
 def _merged(base: Any, override: Any) -> Any:

@@ -5,17 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from fx2d_gym.control import Baseline
 from fx2d_gym.control.requirements import MEASURED, Finding
 from fx2d_gym.policies.network import POLICY_FILE, Network
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.task.gains import GAINS_FILE
-from fx2d_gym.versioned_json import read_json, write_json
+from fx2d_gym.versioned_json import plain, read_json, write_json
 from fx2d_sim.pickling import picklable
 
 FREE = "free_"
 RUN_FILE = "run.json"
 OUTPUTS = (RUN_FILE, POLICY_FILE, GAINS_FILE)
+STILL_RISING = 0.05
 
 
 @picklable("fx2d_gym.Run")
@@ -49,6 +52,15 @@ class Run:
     and `measured_<name>`."""
     versions: dict[str, str] = field(default_factory=versions)
     """The versions of Python and of the packages that made the run."""
+    ranges: dict[str, Any] = field(default_factory=dict)
+    """What a callback has given to `set_ranges`."""
+
+    def set_ranges(self, **ranges: Any) -> None:
+        """From a callback, change conditions or the task's ranges for the rest of training, as in a curriculum.
+
+        Validation keeps the run's own options. It works with `ppo`, `sac` and `ars`.
+        """
+        self.ranges = self.ranges | plain(ranges)
 
     @property
     def finished(self) -> bool:
@@ -100,6 +112,13 @@ class Run:
 
 def merit_of(point: Mapping[str, float]) -> float:
     return point.get("merit", point["return"])
+
+
+def still_improving(runs: Iterable[Run], idle: float) -> bool:
+    """Whether the last quarter of the budget added much to the lead over `idle`, the return of doing nothing."""
+    curves = [np.maximum.accumulate([point["return"] for point in run.curve]) for run in runs]
+    earlier, last = np.mean([(curve[(len(curve) - 1) * 3 // 4], curve[-1]) for curve in curves], axis=0)
+    return bool(last - earlier > STILL_RISING * (last - idle) > 0)
 
 
 def saved_record(folder: Path) -> dict[str, Any]:
