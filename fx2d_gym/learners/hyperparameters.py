@@ -105,7 +105,7 @@ class PPO(SB3PPO):
     bound_coef: NonNegativeFloat = 0.1
     """The weight of the loss on a mean action outside ±1."""
     action_repeat: Annotated[Count, Field(le=64)] = 1
-    """The steps for which an action is held, until the last fifth of the budget. `n_steps` counts actions."""
+    """The steps for which an action is held while learning. `n_steps` counts actions."""
     episode_steps: Count | None = None
     """Three worlds in four cut their episodes here, and so meet more starts."""
     promising_restarts: Restarts = 0.0

@@ -27,8 +27,6 @@ from fx2d_sim.kernels.simd.compiling import stage
 
 TARGET_MEMORY = 0.8
 """How much of the value targets' statistics a round keeps."""
-HOLDING = 0.8
-"""The share of the budget in which actions are repeated. In the rest the policy acts at each step, as in use."""
 
 
 class Steps(NamedTuple):
@@ -87,8 +85,9 @@ class ProximalPolicyOptimization:
         # Each half of the worlds is valued on its own thread, with its own room for activations.
         critics = self.critic, self.critic._replace(activations=self.critic.activations.copy())
         halves = np.split(np.arange(size), [hyper.n_envs // 2 * hyper.n_steps])
+        discounting = hyper.n_steps, hyper.gamma**hyper.action_repeat, hyper.gae_lambda**hyper.action_repeat
         self._estimates = [
-            bind(estimate_advantages, critic, steps, rows, rows.copy(), hyper.n_steps, later=(0.0, 0.0))
+            bind(estimate_advantages, critic, steps, rows, rows.copy(), *discounting)
             for critic, rows in zip(critics, halves, strict=True)
         ]
         shared = steps, self.order, hyper.batch_size, hyper.max_grad_norm
@@ -98,15 +97,14 @@ class ProximalPolicyOptimization:
 
     def improve(self, progress: float) -> Tally:
         hyper, steps, collector = self.hyper, self.steps, self.collector
-        repeat = hyper.action_repeat if progress < HOLDING else 1
-        seen = collector.collect(self._parameters(), repeat)
+        seen, repeat = collector.collect(self._parameters()), hyper.action_repeat
         if progress == 0.0:
             # The first round only finds the scales. A steady reward r is worth r / (1 - gamma (1 - p(termination))).
             lasting = hyper.gamma**repeat * (1 - steps.terminated.mean())
             worth = steps.reward.mean(dtype=float) / max(1 - lasting, repeat / collector.batch.episode.limit)
             steps.value_scale[:] = worth, 0.0
         else:
-            self._estimate(repeat)
+            collector.together(*self._estimates)
             self._rescale_values(steps.value + steps.advantage)
             self.rng.permuted(self.order, axis=1, out=self.order)
             rate = hyper.learning_rate * (1 - progress)
@@ -139,10 +137,6 @@ class ProximalPolicyOptimization:
     def _explore(self, observation: Any, parameters: Mapping[str, Any], noise: Any) -> dict[str, Any]:
         mean, log_std = unsquashed(observation, parameters, self.hyper.activation), parameters["log_std"]
         return {"action": mean + np.exp(log_std) * noise, "log_probability": -np.sum(noise**2 / 2 + log_std)}
-
-    def _estimate(self, repeat: int = 1) -> None:
-        discounts = self.hyper.gamma**repeat, self.hyper.gae_lambda**repeat
-        self.collector.together(*(partial(each, *discounts) for each in self._estimates))
 
     def _restart(self) -> None:
         hyper, steps = self.hyper, self.steps

@@ -54,11 +54,10 @@ class Collector:
         size = self.observations + episode.privileged_count
         self._held, self._sums = slots.reserve("collector.held", (size,)), slots.reserve("collector.sums", (2, size))
         self._cut, self._longest = slots.reserve("collector.cut"), slots.reserve("collector.longest")
-        self._centre = np.zeros(size, np.float32)
-        tapes = {count: self._trace(explore, parameters, count) for count in {1, repeat}}
-        self._launches = {count: Launch(batch.worlds, tape, ticks=steps) for count, tape in tapes.items()}
-        self._buffer = self._launches[1].new_buffer()
-        outputs = self._launches[1].unpack(self._buffer)
+        tape = self._trace(explore, parameters, repeat)
+        self._launch, self._repeat = Launch(batch.worlds, tape, ticks=steps), repeat
+        self._buffer, self._centre = self._launch.new_buffer(), self._launch.inputs["centre"]
+        outputs = self._launch.unpack(self._buffer)
         self.records = {name: array.reshape(worlds * steps, *array.shape[2:]) for name, array in outputs.items()}
 
         batch.reset(seed)
@@ -106,15 +105,15 @@ class Collector:
             tape.store(self._cut, tape.load(self._longest))
         return tape
 
-    def collect(self, parameters: Mapping[str, Any], repeat: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    def collect(self, parameters: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
         """Run the next stretch, and return the mean and the variance of its observations."""
-        launch, worlds = self._launches[repeat], self.batch.worlds
-        for name, value in {**parameters, "centre": self._centre}.items():
+        launch, worlds = self._launch, self.batch.worlds
+        for name, value in parameters.items():
             launch.inputs[name][...] = value
         sums = slice(self._sums.min(), self._sums.max() + 1)
         worlds.state[:, sums] = 0.0
         launch.run(self._buffer)
-        self.batch.watch.count(launch.ticks * repeat)
+        self.batch.watch.count(launch.ticks * self._repeat)
         offset, square = worlds.read(sums).sum(axis=0, dtype=float).reshape(2, -1) / len(self.records["reward"])
         self._centre[:] = mean = self._centre + offset
         return mean, np.maximum(square - offset**2, 0.0)

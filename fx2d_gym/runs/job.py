@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, process_time
@@ -26,12 +26,13 @@ from fx2d_gym.policies import Network, load_policy
 from fx2d_gym.rollouts.checksums import checksum
 from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint
+from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint, stored_ranges, take_over
 from fx2d_gym.runs.folders import claim
-from fx2d_gym.runs.recipes import changed, load_recipe, training_options
+from fx2d_gym.runs.recipes import changed, condition_names, load_recipe, training_options
 from fx2d_gym.runs.run import OUTPUTS, Run, merit_of, saved_record
 from fx2d_gym.runs.sizing import settings_for
 from fx2d_gym.runs.warm_start import inherited
+from fx2d_gym.task.named import unknown
 from fx2d_gym.versioned_json import plain
 from fx2d_sim.pickling import Form, picklable
 from fx2d_sim.runtime.limits import at_most
@@ -131,7 +132,9 @@ class Job:
     def run(self, threads: int | None = None, watch: Watch = lambda run: None, checkpoint: Path | None = None) -> Run:
         """Spend the budget, going on from the file `checkpoint` if it exists. Setting up is not on the clock."""
         with ExitStack() as stack:
-            learner = stack.enter_context(closing(self._learner(threads)))
+            ranges = stored_ranges(checkpoint) if checkpoint and checkpoint.exists() else {}
+            learner = self._learner(threads, ranges, np.random.default_rng(self.seed))
+            stack.callback(lambda: learner.close())
             run, recent = Run(self.settings, learner.controller()), Tally()
             if checkpoint and isinstance(learner, Resumable) and checkpoint.exists():
                 run, recent = load_checkpoint(checkpoint, learner)
@@ -149,6 +152,8 @@ class Job:
                     if run.finished:
                         self._assess(run, threads)
                     stopped = watch(run)
+                    if run.ranges != ranges and not run.finished:
+                        learner = self._under(ranges := run.ranges, learner, threads)
                     due = stopped or run.seconds >= saved + SECONDS_WORTH_SAVING
                     if checkpoint and isinstance(learner, Resumable) and due and not run.finished:
                         save_checkpoint(checkpoint, learner, run, recent)
@@ -210,15 +215,27 @@ class Job:
         with at_most(threads):
             run.note(assess(self.problem, run.controller, self.requirements, VALIDATION).findings)
 
-    def _learner(self, threads: int | None) -> Learner:
-        arguments = self.hyper, np.random.default_rng(self.seed), threads
+    def _under(self, ranges: Mapping[str, Any], earlier: Learner, threads: int | None) -> Learner:
+        """The same learner in new worlds, since a condition that was not there before needs a new trace."""
+        if not isinstance(earlier, Resumable):
+            raise ValueError(f"set_ranges works with ppo, sac and ars, and not with {self.method}")
+        if absent := [name for name in ranges if name not in condition_names(self.problem)]:
+            raise unknown("condition or range called", absent[0], condition_names(self.problem))
+        learner: Any = self._learner(threads, ranges, earlier.rng)
+        take_over(learner, earlier)
+        earlier.close()
+        return learner
+
+    def _learner(self, threads: int | None, ranges: Mapping[str, Any], rng: np.random.Generator) -> Learner:
+        training = Problem(self.training.task, self.training.options | dict(ranges)) if ranges else self.training
+        arguments = self.hyper, rng, threads
         if self.method == TUNER:
             from fx2d_gym.learners.cma_es import GainSearch
 
-            return GainSearch(self.training, *arguments, self.requirements)
+            return GainSearch(training, *arguments, self.requirements)
         if self.method == "ars":
-            return RandomSearch(self.training, *arguments, self.start, self.requirements)
-        problem = training_problem(self.training, self.requirements)
+            return RandomSearch(training, *arguments, self.start, self.requirements)
+        problem = training_problem(training, self.requirements)
         if self.method in NEEDS:
             from fx2d_gym.learners.stable_baselines import StableBaselines
 

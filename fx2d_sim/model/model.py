@@ -112,6 +112,7 @@ class Model:
         drags = [blueprint.drags[body] for body in shared["movers"]] if blueprint.drags else []
         self._lengths |= dict.fromkeys(["drags", "drag_changes", "drag_lags"], len(drags))
         self._lengths |= dict.fromkeys(["rubbing", "rubbing_rows"], len(bodies) * rubs)
+        self._lengths["bias_accelerations"] = len(bodies) * blueprint.joint_space_contacts
         self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
         self._lengths |= {

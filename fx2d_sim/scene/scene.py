@@ -38,6 +38,8 @@ class Scene(Queries):
     """In m/s²."""
     fluid = Key[Any]()
     """Its `density` in kg/m³ and `viscosity` in Pa s, which are set together as a dict."""
+    joint_space_contacts = Key[bool]()
+    """Whether soft contacts overlook the links' centripetal and Coriolis accelerations, as MuJoCo's do."""
     sleeping = Key[bool]()
     """Whether resting bodies stop being simulated."""
     substeps = Key[int | None]()

@@ -56,6 +56,7 @@ class SceneSettings(Spec):
     size: tuple[Positive, Positive] | None = None
     gravity: Point = (0.0, -9.81)
     fluid: Fluid = Fluid()
+    joint_space_contacts: bool = False
     background: Paint | None = None
     mouse_drag: bool = False
     sleeping: bool = True

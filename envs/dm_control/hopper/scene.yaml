@@ -1,5 +1,5 @@
 # The dimensions are those of dm_control's hopper.xml. The softness is fitted to its Euler steps (docs/originals.md).
-scene: {gravity: [0, -9.81]}
+scene: {gravity: [0, -9.81], joint_space_contacts: true}
 
 entities:
   ground:

@@ -1,5 +1,5 @@
 # The dimensions are those of dm_control's walker.xml, and the soft masses and creep those that its solver implies.
-scene: {gravity: [0, -9.81]}
+scene: {gravity: [0, -9.81], joint_space_contacts: true}
 
 entities:
   ground:

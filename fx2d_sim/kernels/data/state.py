@@ -76,7 +76,7 @@ class Body(Record):
 
 
 class Frame(Record):
-    """A body as users see it, beside the scene file's. The solver reads only `enabled`."""
+    """A body as users see it, beside the scene file's. The solver reads only `enabled` and the centre."""
 
     center_x: Lanes
     center_y: Lanes

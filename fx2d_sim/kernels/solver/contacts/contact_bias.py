@@ -16,20 +16,24 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import choose
 from fx2d_sim.kernels.solver.contacts.impact_times import watch_for_bounce
+from fx2d_sim.kernels.solver.contacts.joint_space import find_bias_accelerations, overlooked
 from fx2d_sim.kernels.solver.joints.force_laws import activation_speed, rigid_bias, soft_bias, soft_spring
 
 
 @kernel
-def _soft_bias(gap: Lanes, speed: Lanes, spring: Triple, creep: Lanes, deepest: Lanes, rate: float) -> Lanes:
+def _soft_bias(
+    gap: Lanes, speed: Lanes, spring: Triple, lift: Lanes, creep: Lanes, deepest: Lanes, rate: float
+) -> Lanes:
     # Sliding lifts a creeping point, so it may not join before it touches.
     early = (creep > 0.0) & (gap * rate + 0.5 * speed > 0.0)
-    return max(rigid_bias(gap + deepest, rate), where(early, -FAR * rate, soft_bias(gap, speed, spring, rate)))
+    bias = soft_bias(gap, speed, spring, rate) + where(gap * rate + 0.5 * speed > 0.0, 0.0, lift)
+    return max(rigid_bias(gap + deepest, rate), where(early, -FAR * rate, bias))
 
 
 @stage
-def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -> tuple[Lanes, Lanes]:
+def _soften(w: World, row: Row, info: PairInfo, speeds: Triple, rate: float) -> tuple[Lanes, Lanes]:
     """Return the two points' biases."""
-    pair, contact = w.pairs[index], w.contacts[index]
+    pair, contact = w.pairs[row.index], w.contacts[row.index]
     a, b = w.shapes[w.shape_infos[info.shape_a].source], w.shapes[info.shape_b]
     softness, deepest = max(a.softness, b.softness), uniform(w, FAR)
     if w.shape_infos[info.shape_a].kind != PLANE:
@@ -52,10 +56,15 @@ def _soften(w: World, index: int, info: PairInfo, speeds: Triple, rate: float) -
     contact.softening, contact.soft_mass = spring[2], where(bottomed, 0.0, max(a.soft_mass, b.soft_mass))
     creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
     contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)  # two points grip twice
-    contact.sliding_bias = where(creep > 0.0, spring[0] * speeds[2], 0.0)
+    lift, sliding = uniform(w, 0.0), spring[0] * speeds[2]
+    if len(w.bias_accelerations):
+        # A steady acceleration acts for this long against the contact's damper, in a substep.
+        (opening, along), time = overlooked(w, row), 0.5 * softness * (1.0 - spring[0])
+        lift, sliding = time * opening, sliding + time * along
+    contact.sliding_bias = where(creep > 0.0, sliding, 0.0)
     return (
-        _soft_bias(pair.first_gap, speeds[0], spring, creep, deepest, rate),
-        _soft_bias(pair.second_gap, speeds[1], second, creep, deepest, rate),
+        _soft_bias(pair.first_gap, speeds[0], spring, lift, creep, deepest, rate),
+        _soft_bias(pair.second_gap, speeds[1], second, lift, creep, deepest, rate),
     )
 
 
@@ -118,7 +127,7 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
         softness, contact.softening, contact.creep = max(a.softness, b.softness), 0.0, 0.0
         row.soft = anywhere(softness > 0.0)
         if row.soft:
-            first_bias, second_bias = _soften(w, row.index, info, speeds, rate)
+            first_bias, second_bias = _soften(w, row, info, speeds, rate)
         contact.first_min_impulse = contact.second_min_impulse = 0.0
         contact.forced = contact.creep
         elasticity = where(softness == 0.0, abs(max(a.elasticity, b.elasticity)) * contact.near, 0.0)
@@ -137,6 +146,8 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
 
 @stage
 def set_contact_biases(w: World, rate: float) -> None:
+    if len(w.bias_accelerations) and w.counts[0].contacts:
+        find_bias_accelerations(w)
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]
         info = w.pair_infos[row.index]

@@ -1,0 +1,50 @@
+"""What a soft contact's law overlooks if it is written in joint coordinates, as MuJoCo's is.
+
+    MuJoCo:  J q̈ = a_ref            so a link's centre has  a = a_ref + J̇ q̇
+
+J̇ q̇ is its acceleration while no joint accelerates. Down the tree, with r from a centre to the joint's anchor and u the
+anchor's sliding, it is  a_child = a_parent - ω_parent² r_parent + 2 ω_parent × u + ω_child² r_child.
+In a running leg it is several g, and a gait that was learned without it falls over in MuJoCo.
+
+Source: the first pass of recursive Newton-Euler (Featherstone, 2008), and MuJoCo's "Computation" chapter.
+"""
+
+from fx2d_sim.kernels.data.kinematics import offset
+from fx2d_sim.kernels.data.scratch import Row
+from fx2d_sim.kernels.data.tables import DYNAMIC
+from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.simd.compiling import kernel, stage
+from fx2d_sim.kernels.simd.lanes import Lanes
+from fx2d_sim.kernels.simd.triples import rotate, unrotate
+
+
+@stage
+def find_bias_accelerations(w: World) -> None:
+    """A floating mechanism turns about the frame of its first body."""
+    for index in range(len(w.bias_accelerations)):
+        body, frame, own = w.bodies[index], w.frames[index], w.bias_accelerations[index]
+        x, y = rotate(body.cos, body.sin, frame.center_x, frame.center_y)
+        pull = -body.spin * body.spin * (1.0 if w.body_infos[index].kind == DYNAMIC else 0.0)
+        own.x, own.y = pull * x, pull * y
+    for index in range(w.options[0].tree_length):
+        branch = w.tree[index]
+        node, parent, child = w.nodes[branch.node], w.bodies[branch.parent], w.bodies[branch.child]
+        joint, above, own = (
+            w.joints[node.joint],
+            w.bias_accelerations[branch.parent],
+            w.bias_accelerations[branch.child],
+        )
+        anchor = (joint.anchor_bx, joint.anchor_by) if branch.child == node.b else (joint.anchor_ax, joint.anchor_ay)
+        (x, y), (dx, dy) = rotate(child.cos, child.sin, anchor[0], anchor[1]), offset(parent, child)
+        far_x, far_y, outer, inner = x + dx, y + dy, child.spin, parent.spin
+        slide_x = child.vx - outer * y - parent.vx + inner * far_y
+        slide_y = child.vy + outer * x - parent.vy - inner * far_x
+        own.x = above.x - inner * (inner * far_x + 2.0 * slide_y) + outer * outer * x
+        own.y = above.y - inner * (inner * far_y - 2.0 * slide_x) + outer * outer * y
+
+
+@kernel
+def overlooked(w: World, row: Row) -> tuple[Lanes, Lanes]:
+    """A contact's part of them: opening, and sliding."""
+    pair, a, b = w.pairs[row.index], w.bias_accelerations[row.a], w.bias_accelerations[row.b]
+    return unrotate(pair.nx, pair.ny, b.x - a.x, b.y - a.y)
