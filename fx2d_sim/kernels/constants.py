@@ -128,6 +128,8 @@ MOTOR_HEADROOM = 0.8
 """Ratio to the cap: a motor expected to need more is iterated, since a wrong guess repeats the substep."""
 STRAIN_MEMORY = 0.5
 """s: so is a motor for this long after it was at its cap, as a leg's is again at its next landing."""
+SHORTEST_EULER_SOFTNESS = 1.5
+"""Substeps. An explicit damper with a time constant under one substep would be unstable."""
 LONGEST_LAG = 1e12
 """Substeps: a time constant stops here, where its cube still fits in a float32."""
 STICKING_WEIGHT = 20.0

@@ -85,8 +85,9 @@ class Model:
         shared["fixed_pairs"] = fixed or []
         owners = colliders.infos["body"]
         free = ((kinds == DYNAMIC) & (shared["body_infos"]["first_node"] == len(joints)))[owners].any()
+        euler = blueprint.soft_law == "mujoco_euler"
         shared["options"] = [
-            (self.broad_phase, sleeping, blueprint.size is not None, 0, 0, self._disabled, free, culling)
+            (self.broad_phase, sleeping, blueprint.size is not None, 0, 0, self._disabled, free, culling, euler)
         ]
         self.fixed_pairs: list[tuple[int, int]] = [pair[:2] for pair in shared["fixed_pairs"]]
 
@@ -112,7 +113,7 @@ class Model:
         drags = [blueprint.drags[body] for body in shared["movers"]] if blueprint.drags else []
         self._lengths |= dict.fromkeys(["drags", "drag_changes", "drag_lags"], len(drags))
         self._lengths |= dict.fromkeys(["rubbing", "rubbing_rows"], len(bodies) * rubs)
-        self._lengths["bias_accelerations"] = len(bodies) * blueprint.joint_space_contacts
+        self._lengths["bias_accelerations"] = len(bodies) * (blueprint.soft_law != "exact")
         self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
         self._lengths |= {

@@ -38,8 +38,8 @@ class Scene(Queries):
     """In m/s²."""
     fluid = Key[Any]()
     """Its `density` in kg/m³ and `viscosity` in Pa s, which are set together as a dict."""
-    joint_space_contacts = Key[bool]()
-    """Whether soft contacts overlook the links' centripetal and Coriolis accelerations, as MuJoCo's do."""
+    soft_law = Key[str]()
+    """How soft contacts and limits are stepped: "exact", or with the approximations of "mujoco" or "mujoco_euler"."""
     sleeping = Key[bool]()
     """Whether resting bodies stop being simulated."""
     substeps = Key[int | None]()

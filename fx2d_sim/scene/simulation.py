@@ -103,9 +103,7 @@ class Simulation:
 
     def configure(self, settings: SceneSettings) -> None:
         old, self.settings, self._dt = self.settings, settings, None
-        if any(
-            getattr(old, key) != getattr(settings, key) for key in ("size", "sleeping", "fluid", "joint_space_contacts")
-        ):
+        if any(getattr(old, key) != getattr(settings, key) for key in ("size", "sleeping", "fluid", "soft_law")):
             self.invalidate()
         if old.gravity != settings.gravity and self._built:
             row = self.world.rows("settings")
@@ -290,7 +288,7 @@ class Simulation:
             drags=self.settings.fluid.drags(entity._spec for entity in rows),
             gravity=self.settings.gravity,
             size=self.settings.size,
-            joint_space_contacts=self.settings.joint_space_contacts,
+            soft_law=self.settings.soft_law,
             no_collision=frozenset(
                 (rows[a], rows[b]) for a in self.no_collision for b in self.no_collision[a] if rows[a] < rows[b]
             ),

@@ -67,7 +67,7 @@ def lower(spec: SceneSpec, *, draggable: bool = False) -> Lowered:
         joints=tuple(part.carrying(sprung.get(index)) for index, part in enumerate(parts)),
         gravity=spec.scene.gravity,
         size=spec.scene.size,
-        joint_space_contacts=spec.scene.joint_space_contacts,
+        soft_law=spec.scene.soft_law,
         no_collision=frozenset((min(bodies[a], bodies[b]), max(bodies[a], bodies[b])) for a, b in spec.no_collision),
         drags=spec.scene.fluid.drags(spec.entities.values()),
     )

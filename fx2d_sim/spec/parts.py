@@ -237,4 +237,4 @@ class Blueprint:
     """Further pairs of bodies that never collide."""
     drags: tuple[DragPart, ...] = ()
     """One for each body, or none where there is no fluid."""
-    joint_space_contacts: bool = False
+    soft_law: str = "exact"

@@ -1,7 +1,7 @@
 """A whole scene, with every name checked."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
@@ -56,7 +56,7 @@ class SceneSettings(Spec):
     size: tuple[Positive, Positive] | None = None
     gravity: Point = (0.0, -9.81)
     fluid: Fluid = Fluid()
-    joint_space_contacts: bool = False
+    soft_law: Literal["exact", "mujoco", "mujoco_euler"] = "exact"
     background: Paint | None = None
     mouse_drag: bool = False
     sleeping: bool = True

@@ -15,7 +15,7 @@ from fx2d_gym.cli import app
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.references import reference_jobs, reference_modes
 
-TASKS = fx2d_gym.task_names("gymnasium") + fx2d_gym.task_names("dm_control")
+TASKS = [name for group in ("gymnasium", "dm_control", "real_ai_gym") for name in fx2d_gym.task_names(group)]
 # Of the tasks that share a scene, one stands for all where only the mechanism matters.
 ONE_FOR_EACH_SCENE = list({fx2d_gym.find_task(name).folder: name for name in TASKS}.values())
 

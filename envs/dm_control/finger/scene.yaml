@@ -1,6 +1,6 @@
 # The dimensions are those of dm_control's finger.xml. Only the fingertip and the spinner can meet.
 # For its Euler steps of h = 10 ms (docs/originals.md), the armatures are h damping / 2 and the contact is fitted.
-scene: {gravity: [0, 0], joint_space_contacts: true}
+scene: {gravity: [0, 0]}
 
 entities:
   proximal:

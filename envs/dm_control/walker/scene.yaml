@@ -1,5 +1,5 @@
 # The dimensions are those of dm_control's walker.xml, and the soft masses and creep those that its solver implies.
-scene: {gravity: [0, -9.81], joint_space_contacts: true}
+scene: {gravity: [0, -9.81], soft_law: mujoco}
 
 entities:
   ground:

@@ -1,6 +1,6 @@
 # Gymnasium's Hopper-v5, with the softness that its solver implies. It gives every shape a margin of 1 mm, by which
 # these are larger. Its limbs have friction with the ground and none with each other, so each has a shape for either.
-scene: {gravity: [0, -9.81], joint_space_contacts: true}
+scene: {gravity: [0, -9.81], soft_law: mujoco}
 
 entities:
   ground:

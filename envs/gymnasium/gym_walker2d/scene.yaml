@@ -1,5 +1,5 @@
 # Gymnasium's Walker2d-v5, with the softness that its solver implies.
-scene: {gravity: [0, -9.81], joint_space_contacts: true}
+scene: {gravity: [0, -9.81], soft_law: mujoco}
 
 entities:
   ground:

@@ -52,6 +52,8 @@ class Options(Record):
     """Whether a dynamic body has shapes and no joints."""
     culling: int
     """Whether its fixed list of pairs is long enough to be culled."""
+    euler: int
+    """Whether soft contacts and limits take explicit Euler steps."""
 
 
 class BodyInfo(Record):

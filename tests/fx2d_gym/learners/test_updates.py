@@ -16,6 +16,7 @@ from fx2d_gym.learners import mlp
 from fx2d_gym.learners.hyperparameters import PPO, SAC
 from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.learners.sac import SoftActorCritic, look_ahead
+from fx2d_gym.learners.soap import Part
 from fx2d_gym.rollouts.problem import Problem
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
@@ -81,6 +82,30 @@ def test_outputs_gradients_and_clipped_adam_steps_are_those_of_torch(sizes, coun
         assert_same(net.layers, pairs(layers), 2e-5)
 
 
+def descend(net, rate):
+    mlp.adam(net, rate, math.inf)
+
+
+def test_soap_is_adam_in_the_gradients_eigenbases():
+    rng, (n, m) = np.random.default_rng(0), (7, 5)
+    net = mlp.new_mlp((n, m), "relu", rng, 1.0, soap=True)
+    left, right = (np.linalg.qr(rng.normal(size=(size, size)))[0] for size in (n, m))
+    scales, step = np.outer(0.5 ** np.arange(n), 0.5 ** np.arange(m)), mlp.bind(descend, net, later=(0.0,))
+    for _ in range(1000):
+        net.gradient[0, :n, :m] = left @ (scales * rng.normal(size=(n, m))) @ right.T
+        step(0.0)
+    ours = [net.bases[0, side, Part.COLUMNS, :size, :size].astype(float) for side, size in enumerate((n, m))]
+    for found, true in zip(ours, (left, right), strict=True):
+        np.testing.assert_allclose(found.T @ found, np.eye(len(true)), atol=1e-3)
+        assert abs(np.diag(found.T @ true))[:3].min() > 0.95
+    # With no moments, Adam's step is the rate times the gradient's sign.
+    net.moments[:], net.updates[:], before = 0, 0, net.layers[0][0].T.copy()
+    signs = rng.choice([-1.0, 1.0], (n, m))
+    net.gradient[0, :n, :m] = ours[0] @ (signs * rng.uniform(1, 100, (n, m))) @ ours[1].T
+    step(0.01)
+    np.testing.assert_allclose(before - net.layers[0][0].T, 0.01 * ours[0] @ signs @ ours[1].T, atol=1e-5)
+
+
 def normalized(observations, scale):
     return np.clip((observations - scale[0]) / scale[1], -scale[2], scale[2])
 
@@ -96,7 +121,7 @@ def test_a_round_of_ppo_is_that_of_stable_baselines(activation, target_kl, monke
     shared = {"n_steps": 25, "batch_size": 150, "n_epochs": 3, "gamma": 0.97, "gae_lambda": 0.9, "ent_coef": 0.01}
     shared |= {"learning_rate": 3e-3, "max_grad_norm": 1e9, "target_kl": target_kl}
     hyper, rng = (
-        PPO(n_envs=16, bound_coef=0.0, layers=(32, 20), activation=activation, **shared),
+        PPO(n_envs=16, optimizer="adam", bound_coef=0.0, layers=(32, 20), activation=activation, **shared),
         np.random.default_rng(0),
     )
     problem = Problem("Hopper", {"max_episode_steps": 30, "control_mode": "effort"})
@@ -160,7 +185,7 @@ def test_rescaling_the_critic_changes_no_value():
 def test_updates_of_sac_are_those_of_stable_baselines(ent_coef, monkeypatch):
     shared = {"batch_size": 100, "gamma": 0.97, "tau": 0.05, "ent_coef": ent_coef, "learning_rate": 3e-3}
     hyper = SAC(
-        n_envs=16, n_steps=1, gradient_steps=1, layers=(32, 20), buffer_size=2000, learning_starts=10**6, **shared
+        n_envs=16, train_freq=1, gradient_steps=1, layers=(32, 20), buffer_size=2000, learning_starts=10**6, **shared
     )
     rng = np.random.default_rng(0)
     with closing(SoftActorCritic(Problem("Hopper", {"control_mode": "effort"}), hyper, rng, 1)) as ours:

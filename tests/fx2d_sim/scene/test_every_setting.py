@@ -352,6 +352,7 @@ SCENE = {
     "size": [1.2, 5],
     "gravity": [1, -3],
     "fluid": {"viscosity": 1},
+    "soft_law": "mujoco_euler",
     "substeps": 1,
     "background": [0, 90, 0],
     "mouse_drag": True,
@@ -369,7 +370,7 @@ def test_each_key_of_the_scene(key):
             scene.step(0.02)
         return [*moves.ravel(), scene.get_entity("box").sleeping, *picture(scene)[0, 0]]
 
-    data = on_the_floor({})
+    data = on_the_floor({"physics.softness": 0.05} if key == "soft_law" else {})
     from_file, edited = result(started(data | {"scene": {key: SCENE[key]}})), started(data)
     setattr(edited, key, SCENE[key])
     assert not same(from_file, result(started(data)))

@@ -22,12 +22,12 @@ from fx2d_sim.kernels.solver.joints.force_laws import activation_speed, rigid_bi
 
 @kernel
 def _soft_bias(
-    gap: Lanes, speed: Lanes, spring: Triple, lift: Lanes, creep: Lanes, deepest: Lanes, rate: float
+    w: World, gap: Lanes, speed: Lanes, spring: Triple, lift: Lanes, creep: Lanes, deepest: Lanes, rate: float
 ) -> Lanes:
     # Sliding lifts a creeping point, so it may not join before it touches.
-    early = (creep > 0.0) & (gap * rate + 0.5 * speed > 0.0)
-    bias = soft_bias(gap, speed, spring, rate) + where(gap * rate + 0.5 * speed > 0.0, 0.0, lift)
-    return max(rigid_bias(gap + deepest, rate), where(early, -FAR * rate, bias))
+    apart = (gap if w.options[0].euler else gap * rate + 0.5 * speed) > 0.0
+    bias = soft_bias(w, gap, speed, spring, rate) + where(apart, 0.0, lift)
+    return max(rigid_bias(gap + deepest, rate), where(apart & (creep > 0.0), -FAR * rate, bias))
 
 
 @stage
@@ -63,8 +63,8 @@ def _soften(w: World, row: Row, info: PairInfo, speeds: Triple, rate: float) -> 
         lift, sliding = time * opening, sliding + time * along
     contact.sliding_bias = where(creep > 0.0, sliding, 0.0)
     return (
-        _soft_bias(pair.first_gap, speeds[0], spring, lift, creep, deepest, rate),
-        _soft_bias(pair.second_gap, speeds[1], second, lift, creep, deepest, rate),
+        _soft_bias(w, pair.first_gap, speeds[0], spring, lift, creep, deepest, rate),
+        _soft_bias(w, pair.second_gap, speeds[1], second, lift, creep, deepest, rate),
     )
 
 

@@ -15,6 +15,7 @@ from fx2d_sim.kernels.constants import (
     LONGEST_LAG,
     MAX_IMPEDANCE,
     SERVO_SPEED,
+    SHORTEST_EULER_SOFTNESS,
     SOFT_COMPLIANCE,
     UNCAPPED,
     UNDAMPED_PHASE,
@@ -142,11 +143,19 @@ def soft_spring(w: World, softness: Lanes, damping: Lanes, curve: int, depth: La
 
         u' = ρ₁ ρ₂ u - (1 - ρ₁) (1 - ρ₂) g / h,       ρ₁ ρ₂ = exp(-2 h / τ)
 
+    An Euler step has 1 - 2 h / τ and (d / d_max) h / (τ ζ)² in their places.
     Return the factors on u and on g, and the one on the row's compliance that keeps its depth at rest."""
     time, ratio, give = min(softness * rate, LONGEST_LAG), 1.0 / (damping * damping), uniform(w, 1.0)
     if curve != NONE:
         impedance, most = _impedance(w.impedances[curve], max(depth, 0.0)), w.impedances[curve].most
         ratio, give = ratio * (impedance / most), (1.0 - impedance) * most / (impedance * (1.0 - most))
+    if w.options[0].euler:
+        time = max(time, SHORTEST_EULER_SOFTNESS)
+        return (
+            1.0 - 2.0 / time,
+            where(softness > 0.0, ratio * rate / (time * time), 0.0),
+            where(softness > 0.0, give, 0.0),
+        )
     kept, _, lost = relaxation(time)
     closing, softening = lost * lost, (lost * time) * (lost * time)
     if anywhere(abs(ratio - 1.0) > 0.0):
@@ -156,8 +165,11 @@ def soft_spring(w: World, softness: Lanes, damping: Lanes, curve: int, depth: La
 
 
 @kernel
-def soft_bias(gap: Lanes, speed: Lanes, spring: Triple, rate: float) -> Lanes:
-    """As `rigid_bias`, where overlap follows that spring."""
+def soft_bias(w: World, gap: Lanes, speed: Lanes, spring: Triple, rate: float) -> Lanes:
+    """As `rigid_bias`, where overlap follows that spring. An Euler step does nothing until there is some."""
+    if w.options[0].euler:
+        soft = where(gap > 0.0, -FAR * rate, spring[0] * speed - spring[1] * gap)
+        return where(spring[1] > 0.0, soft, rigid_bias(gap, rate))
     carried = where(gap > 0.0, min(speed, 0.0), speed)
     return rigid_bias(gap, rate) + where(spring[1] > 0.0, spring[0] * carried - spring[1] * min(gap, 0.0), 0.0)
 

@@ -85,8 +85,8 @@ def _set_limit_biases(w: World, axis: Axis, info: AxisInfo, joint_row: JointRow,
         depth = -min(below, above)
         spring = soft_spring(w, axis.limit_softness, axis.limit_softness_damping, info.impedance, depth, rate)
         limit.softening = spring[2]
-        min_speed = soft_bias(below, joint_row.speed, spring, rate)
-        max_speed = -soft_bias(above, -joint_row.speed, spring, rate)
+        min_speed = soft_bias(w, below, joint_row.speed, spring, rate)
+        max_speed = -soft_bias(w, above, -joint_row.speed, spring, rate)
         springy = axis.limit_compliance > 0.0
         min_speed, max_speed = where(springy, -below * rate, min_speed), where(springy, above * rate, max_speed)
     limit.min_speed, limit.max_speed = min_speed - joint_row.curvature, max_speed - joint_row.curvature
