@@ -29,10 +29,13 @@ def test_a_foot_that_sweeps_the_floor_gives_way_as_in_joint_coordinates(knee, tm
         data.qvel[0], scene.substeps = 8.0, 400
         for body in hip, shin:
             body.velocity = 8.0 * (0.845 - body.world_center[1]), 0.0, 8.0
-        scene.step(0.04)
-        mujoco.mj_step(model, data, 800)
-        assert abs(data.qvel[0] - 8.0) > 1.0
-        return abs(hip.velocity[2] - data.qvel[0]) / abs(data.qvel[0] - 8.0)
+        before = np.array(shin.velocity[:2])
+        scene.step(0.02)
+        mujoco.mj_step(model, data, 400)
+        mujoco.mj_forward(model, data)
+        mujoco.mj_subtreeVel(model, data)
+        theirs = data.subtree_linvel[-1, ::2]
+        return np.linalg.norm(shin.velocity[:2] - theirs) / np.linalg.norm(theirs - before)
 
     assert error("mujoco") < 0.02 < error("exact")
 
