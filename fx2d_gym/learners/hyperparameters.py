@@ -104,14 +104,18 @@ class PPO(SB3PPO):
     target_kl: PositiveFloat | None = 0.05
     bound_coef: NonNegativeFloat = 0.1
     """The weight of the loss on a mean action outside ±1."""
+    population: Annotated[Count, Field(le=32)] = 1
+    """How many agents start. The worse half is dropped again and again, early in the budget."""
     action_repeat: Annotated[Count, Field(le=64)] = 1
     """The steps for which an action is held while learning. `n_steps` counts actions."""
     episode_steps: Count | None = None
     """Three worlds in four cut their episodes here, and so meet more starts."""
     promising_restarts: Restarts = 0.0
     """The share of the worlds that, after each round, go on from the states that the critic values most."""
-    rare_restarts: Restarts = 0.0
-    """The same for the states that are least like the others."""
+    lucky_restarts: Restarts = 0.0
+    """The share that go back to states from which the round went far better than the critic expected."""
+    rare_restarts: Restarts = 0.06
+    """The share that go on from the states that are least like the others, while the reward hardly ever changes."""
 
 
 class SAC(SB3SAC):

@@ -140,13 +140,13 @@ class ProximalPolicyOptimization:
 
     def _restart(self) -> None:
         hyper, steps = self.hyper, self.steps
-        counts = [round(share * hyper.n_envs) for share in (hyper.promising_restarts, hyper.rare_restarts)]
-        if any(counts):
-            last = np.arange(hyper.n_steps - 1, len(steps.ended), hyper.n_steps)
-            last = last[steps.ended[last] == 0]
-            states = (steps.following[last] - steps.scale[0]) / steps.scale[1]
-            chosen = restarts.sources(steps.value[last], states, *counts)[: hyper.n_envs // 2]
-            self.collector.branch(last[chosen] // hyper.n_steps, self.rng)
+        reward, value, ended = (each.reshape(hyper.n_envs, -1) for each in (steps.reward, steps.value, steps.ended))
+        last = (steps.following[hyper.n_steps - 1 :: hyper.n_steps] - steps.scale[0]) / steps.scale[1]
+        starts = restarts.lucky(reward, value, ended, hyper.gamma**hyper.action_repeat, hyper.lucky_restarts)
+        promising = restarts.promising(value, ended, hyper.promising_restarts)
+        ends = np.append(promising, restarts.rare(reward, last, ended, hyper.rare_restarts))
+        if len(starts) + len(ends):
+            self.collector.branch(starts, ends, self.rng)
 
     def _rescale_values(self, targets: np.ndarray) -> None:
         """Follow the targets' scale, and change the last layer so that no value changes (van Hasselt et al., 2016)."""

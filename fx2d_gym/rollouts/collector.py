@@ -61,6 +61,7 @@ class Collector:
         self.records = {name: array.reshape(worlds * steps, *array.shape[2:]) for name, array in outputs.items()}
 
         batch.reset(seed)
+        self._start = batch.worlds.state.copy()
         self._observe(first := episode.new_tape())
         Launch(batch.worlds, first).run()
         self._centre[:] = batch.worlds.read(self._held).mean(axis=0, dtype=float)
@@ -112,23 +113,28 @@ class Collector:
             launch.inputs[name][...] = value
         sums = slice(self._sums.min(), self._sums.max() + 1)
         worlds.state[:, sums] = 0.0
+        self._start[:] = worlds.state
         launch.run(self._buffer)
         self.batch.watch.count(launch.ticks * self._repeat)
         offset, square = worlds.read(sums).sum(axis=0, dtype=float).reshape(2, -1) / len(self.records["reward"])
         self._centre[:] = mean = self._centre + offset
         return mean, np.maximum(square - offset**2, 0.0)
 
-    def branch(self, sources: np.ndarray, rng: np.random.Generator) -> None:
-        """Have other worlds go on from the states of these, with random numbers of their own. Half never do so."""
-        worlds, slots = self.batch.worlds, self.batch.episode.slots
-        targets = rng.permutation(np.arange(0, worlds.count, 2))[: len(sources)]
-        (block, lane), (to_block, to_lane) = (np.divmod(each, worlds.device.width) for each in (sources, targets))
-        ranges = (slots[f"ranges.{name}"] for name in self.batch.episode.conditions.ranges)
-        kept = np.hstack([slots["random.seed"], slots["random.episode"], self._longest, *ranges])
-        rows = worlds.state[block, :, lane]
-        rows[:, kept] = worlds.state[to_block, :, to_lane][:, kept]
-        rows[:, self._cut] = rows[:, slots["episode.steps"]] + rows[:, self._longest]
-        worlds.state[to_block, :, to_lane] = rows
+    def branch(self, starts: np.ndarray, ends: np.ndarray, rng: np.random.Generator) -> None:
+        """Have other worlds go on from where these began or ended the stretch. The odd ones never do.
+
+        Each keeps its own random numbers and its own clock, so a chain of branches can outlast an episode.
+        """
+        worlds, slots, width = self.batch.worlds, self.batch.episode.slots, self.batch.worlds.device.width
+        rows = np.vstack(
+            [self._start[starts // width, :, starts % width], worlds.state[ends // width, :, ends % width]]
+        )
+        targets = rng.permutation(np.arange(0, worlds.count, 2))[: len(rows)]
+        rows, where = rows[: len(targets)], (targets // width, slice(None), targets % width)
+        own = [slots[name] for name in slots if name.startswith(("random.", "ranges.", "episode.steps"))]
+        kept = np.hstack([*own, self._cut, self._longest])
+        rows[:, kept] = worlds.state[where][:, kept]
+        worlds.state[where] = rows
 
     def together(self, *calls: Callable[[], Any]) -> None:
         """Make independent calls on as many threads as there are."""

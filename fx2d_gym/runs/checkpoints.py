@@ -50,7 +50,7 @@ def stored_ranges(path: Path) -> dict[str, Any]:
 def take_over(learner: Resumable, earlier: Resumable) -> None:
     """Give a new learner all that an earlier one has learned. Its worlds stay its own."""
     for name, value in earlier.state().items():
-        if name != "worlds":
+        if not name.endswith("worlds"):
             learner.state()[name][...] = value
 
 

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, process_time
@@ -19,6 +20,7 @@ from fx2d_gym.learners.ars import RandomSearch
 from fx2d_gym.learners.divergence import FEWEST_SEEDS, Tally, check_losses
 from fx2d_gym.learners.hyperparameters import Recipe
 from fx2d_gym.learners.learner import Learner, Resumable
+from fx2d_gym.learners.population import Population
 from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.learners.sac import SoftActorCritic
 from fx2d_gym.learners.seeds import VALIDATION
@@ -44,7 +46,7 @@ VALIDATION_EPISODES = 32
 SECONDS_WORTH_SAVING = 1.0
 """A learner's state is written only if this much work would be lost without it."""
 NEEDS = {"sb3-ppo": "stable_baselines3", "sb3-sac": "stable_baselines3", TUNER: "cma"}
-MODULES = {TUNER: "cma_es", "sb3-ppo": "stable_baselines", "sb3-sac": "stable_baselines"}
+MODULES = {"ppo": "population", TUNER: "cma_es", "sb3-ppo": "stable_baselines", "sb3-sac": "stable_baselines"}
 """The learners that are not in a module of their own name."""
 
 Watch = Callable[[Run], Any]
@@ -241,7 +243,8 @@ class Job:
 
             return StableBaselines(problem, *arguments, self.start)
         kinds: dict[str, Any] = {"ppo": ProximalPolicyOptimization, "sac": SoftActorCritic}
-        return kinds[self.method](problem, *arguments, self.start)
+        new = partial(kinds[self.method], problem, *arguments, self.start)
+        return Population(new, size) if (size := getattr(self.hyper, "population", 1)) > 1 else new()
 
 
 def method_checksum(method: str) -> str:

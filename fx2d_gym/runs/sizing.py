@@ -24,8 +24,8 @@ class Size(NamedTuple):
 
 
 _MEDIUM = {"layers": (64, 64), "n_envs": 256, "batch_size": 1024, "n_epochs": 1, "learning_rate": 4e-3}
-_MEDIUM |= {"log_std_init": 0.0, "promising_restarts": 0.02, "rare_restarts": 0.01}
-_LARGE = _MEDIUM | {"layers": (64, 64, 64), "n_envs": 512, "batch_size": 2048, "learning_rate": 3e-3}
+_MEDIUM |= {"log_std_init": 0.0, "promising_restarts": 0.02, "lucky_restarts": 0.03}
+_LARGE = _MEDIUM | {"layers": (64, 64, 64), "population": 8}
 SIZES = Size(40e6, 60.0, _LARGE), Size(5e6, 5.0, _MEDIUM)
 
 
@@ -34,34 +34,34 @@ def settings_for(problem: Problem, steps: float | None, seconds: float | None, s
     size = next((each for each in SIZES if (steps or 0) > each.steps or (seconds or 0) > each.seconds), None)
     if size is None:
         return {}
-    repeat = stated.get("action_repeat") or time_scale(problem)
+    measured, terminates = probe(problem)
+    repeat = stated.get("action_repeat", measured)
+    # An ending decides all that follows it, so it must be seen from further away.
+    horizon = min(HORIZON * repeat * (2 if terminates else 1), max(problem.limit / 2, 2))
     found = size.settings | {
         "action_repeat": repeat,
         "episode_steps": min(EPISODE * repeat, problem.limit),
-        "gamma": round(1 - 1 / min(HORIZON * repeat, max(problem.limit / 2, 2)), 5),
+        "gamma": round(1 - 1 / horizon, 5),
         "gae_lambda": round((1 - 1 / CREDIT) ** (1 / repeat), 4),
     }
     return {name: value for name, value in found.items() if name not in stated}
 
 
-def time_scale(problem: Problem) -> int:
-    """The steps for which an action may be held. An episode must still have room for `EPISODE` of them.
+def probe(problem: Problem) -> tuple[int, bool]:
+    """The steps for which an action may be held, and whether random actions terminate any episode.
 
     Under random actions held for k steps, the loss of correlation is the mean over the observations of
-    E[(o[t + k] - o[t])²] / (2 var o).
+    E[(o[t + k] - o[t])²] / (2 var o). An episode must still have room for `EPISODE` actions.
     """
-    if (most := min(problem.limit // EPISODE, MOST_REPEATS)) < 2:
-        return 1
-    shape = PROBE_EPISODES, PROBE_STEPS, len(problem.action_names)
-    draws = np.random.default_rng(0).standard_normal(shape).clip(-1, 1)
+    most = min(max(problem.limit // EPISODE, 1), MOST_REPEATS)
+    draws = np.random.default_rng(0).standard_normal((PROBE_EPISODES, PROBE_STEPS, len(problem.action_names)))
     with Rollout(problem.task, draws, PROBE_EPISODES, record="observation", threads=1, **problem.options) as runner:
-        for repeat in range(2, most + 1):
+        for repeat in range(2, most + 2):
             result = runner.run(actions=draws[:, np.arange(PROBE_STEPS) // repeat])
             seen = result.trajectories["observation"][:, ::repeat, : len(runner.batch.episode.present.names)]
             live = np.arange(0, PROBE_STEPS, repeat) < result.lengths[:, None]
             changes, variance = np.diff(seen, axis=1)[live[:, 1:]].astype(float), seen[live].var(axis=0, dtype=float)
-            if not (len(changes) and variance.any()):
-                return repeat - 1
-            if np.mean(changes[:, variance > 0] ** 2 / variance[variance > 0]) / 2 > DECORRELATION:
-                return repeat - 1
-    return most
+            losses = changes[:, variance > 0] ** 2 / (2 * variance[variance > 0])
+            if not losses.size or losses.mean() > DECORRELATION:
+                break
+    return repeat - 1, bool(result.terminated.any())

@@ -35,8 +35,8 @@ class DoublePendulum(Task):
     control_mode = "effort"
     control_modes = ("effort",)
     camera = Camera(width=1.6)
-    troubles = 0.2
-    thrift = 0.3
+    troubles = 0.07
+    ranges = {"thrift": (0.01, 0.01)}
 
     def reset(self, world: World) -> None:
         if not self.troubles:
@@ -50,6 +50,9 @@ class DoublePendulum(Task):
             mass, first, second = body.mass * (1 + mass), first * (1 + moment), second * (1 + inertia)
             body.mass, body.inertia = mass, np.maximum(second - first**2 / mass, 0.001)
             body.center_of_mass = np.stack([0.0 * mass, first / mass])
+        aloft, spread, joints = world.uniform() < 0.3, world.uniform() ** 3, world.joints(*JOINTS)
+        joints.position = aloft * world.normal((np.pi, 0.0), 2 * spread, 2)
+        joints.speed = aloft * world.normal(0.0, 4 * spread, 2)
         own = world.vars
         own.damping, own.friction = 0.1 * drawn[6:8], 0.2 * drawn[8:10]
         own.speed_noise, own.torque_noise, own.response = (
@@ -98,13 +101,13 @@ class DoublePendulum(Task):
     def reward(self, world: World) -> dict[str, Value]:
         height, speeds = world.body("lower").point(TIP)[1], world.joints(*JOINTS).speed
         torque, speed = world.motors.effort[0], world.motors.speed[0]
-        still = 1 / (1 + np.sum(speeds**2) + 100 * (0.5 - height))
+        cos, sin = np.cos(world.joints(*JOINTS).position), np.sin(world.joints(*JOINTS).position)
+        errors, motion = np.arctan2(sin, cos * (-1, 1)), np.sum(speeds**2)
+        costs = 0.28 * abs(torque * speed) + 0.95 * torque**2 + 0.033 * motion
         return {
-            "up": self.dt * (height > GOAL_HEIGHT) * (1 + still) / 2,
-            "height": self.dt * (height + 0.5) / 2,
-            "costs": -self.dt
-            * self.thrift
-            * (0.28 * abs(torque * speed) + 0.95 * torque**2 + 0.033 * np.sum(speeds**2)),
+            "up": self.dt * (height > GOAL_HEIGHT) / (2 + motion),
+            "near": self.dt * (1 - np.sum(errors**2) / 20 - motion / 500),
+            "costs": -self.dt * world.drawn.thrift * costs,
         }
 
     def terminated(self, world: World) -> Value:

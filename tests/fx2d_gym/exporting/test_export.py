@@ -42,7 +42,12 @@ def test_a_stored_controller(tmp_path, task, side):
 @needs_gcc
 @pytest.mark.parametrize(
     "options",
-    [{"history": 3}, {"memory": 0.5, "history": 2}, {"action_type": "residual", "residual_scale": 0.3, "history": 2}, {"action_type": "gains"}],
+    [
+        {"history": 3},
+        {"memory": 0.5, "history": 2},
+        {"action_type": "residual", "residual_scale": 0.3, "history": 2},
+        {"action_type": "gains"},
+    ],
     ids=str,
 )
 def test_an_agent_with_a_history_or_a_controller_beneath_it(tmp_path, options):

@@ -7,10 +7,13 @@ import pytest
 
 import fx2d_gym
 from fx2d_gym.learners import restarts
+from fx2d_gym.learners.hyperparameters import PPO
+from fx2d_gym.learners.population import Population
+from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.rollouts.collector import Collector
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.job import Job
-from fx2d_gym.runs.sizing import DECORRELATION, time_scale
+from fx2d_gym.runs.sizing import DECORRELATION, probe
 
 SCENE = """
 scene: {gravity: [0, 0]}
@@ -49,8 +52,8 @@ def collector(problem, action=1.0, **settings):
 def test_the_time_scale_is_that_of_a_first_order_lag(cart, repeat):
     # Under held random actions, samples of the speed are an AR(1) series whose correlation is exp(-damping k dt).
     damping = -np.log(1 - DECORRELATION) / ((repeat + 0.5) * cart.dt)
-    assert time_scale(Problem(cart, {"damping": damping})) == repeat
-    assert time_scale(Problem(cart, {"damping": damping, "max_episode_steps": 399})) == 1
+    assert probe(Problem(cart, {"damping": damping})) == (repeat, False)
+    assert probe(Problem(cart, {"damping": damping, "max_episode_steps": 399})) == (1, False)
 
 
 def test_a_larger_budget_picks_larger_settings_and_leaves_those_that_are_stated(cart):
@@ -82,21 +85,40 @@ def test_every_fourth_world_keeps_its_whole_episode(cart):
     assert cut.records["ended"].reshape(8, 5).sum(axis=1).tolist() == [2, 2, 2, 0] * 2
 
 
-def test_a_branch_goes_on_from_its_source_and_then_has_episodes_of_its_own(cart):
+@pytest.mark.parametrize("back", [False, True])
+def test_a_branch_goes_on_from_its_source_and_then_has_episodes_of_its_own(cart, back):
     with collector(Problem(cart, {"max_episode_steps": 8})) as worlds:
         worlds.collect({})
-        worlds.branch(np.array([1, 1, 1, 1]), np.random.default_rng(0))
+        first, sources = worlds.records["reward"].reshape(8, 5).copy(), (np.array([1, 1, 1, 1]), restarts.NONE)
+        worlds.branch(*sources[:: 1 if back else -1], np.random.default_rng(0))
         worlds.collect({})
     rewards = worlds.records["reward"].reshape(8, 5)
-    np.testing.assert_array_equal(rewards[::2, :3], rewards[[1] * 4, :3])
-    assert len(set(rewards[:, 0])) == 4
+    np.testing.assert_array_equal(rewards[::2, :3], (first if back else rewards)[[1] * 4, :3])
     assert len(set(rewards[:, 3])) == 8
 
 
-def test_restarts_are_from_the_best_states_and_the_loneliest():
-    states = np.random.default_rng(0).normal(size=(100, 3))
-    states[[40, 41]] = 9.0
-    assert restarts.sources(-abs(np.arange(100.0) - 7.1), states, 2, 2).tolist() in ([7, 8, 40, 41], [7, 8, 41, 40])
+def test_restarts_are_from_the_best_the_luckiest_and_the_loneliest():
+    flat, last = np.zeros((100, 4)), np.random.default_rng(0).normal(size=(100, 3))
+    value, ended, last[[40, 41]] = flat.copy(), flat.copy(), 9.0
+    value[7], value[8, 2], value[9], ended[9, -1], value[10, 2], ended[10, 1] = 5.0, 1.0, 6.0, 1, 3.0, 1
+    assert restarts.promising(value, ended, 0.01).tolist() == [7]
+    assert restarts.lucky(flat, value, ended, 1.0, 0.01).tolist() == [8]
+    assert sorted(restarts.rare(flat, last, ended, 0.02)) == [40, 41]
+    assert not len(restarts.rare(value, last, ended, 0.02))
+
+
+def test_a_population_is_halved_until_the_best_is_left(cart):
+    hyper, rng = PPO(n_envs=4, n_steps=4), np.random.default_rng(0)
+    goals = iter([3.0, 2.0, 0.0, 1.0, 4.0])
+
+    def new():
+        return ProximalPolicyOptimization(Problem(cart, {"goal": next(goals)}), hyper, rng, 1)
+
+    with closing(Population(new, 5)) as population:
+        for progress in np.arange(100) / 100:
+            population.improve(progress)
+    assert population.alive.tolist() == [False, False, True, False, False]
+    assert np.argsort(population.rounds)[-3:].tolist() == [1, 3, 2]
 
 
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
@@ -133,7 +155,12 @@ def test_a_curriculum_resumes_as_if_it_had_not_stopped(cart, tmp_path):
     def curriculum(stop):
         return lambda run: run.set_ranges(push=(0, round(run.progress, 1))) or stop < run.progress < 1
 
-    options = {"steps": 60_000, "max_episode_steps": 50, "threads": 1}
+    options = {
+        "hyper": {"population": 3, "lucky_restarts": 0.1},
+        "steps": 100_000,
+        "max_episode_steps": 50,
+        "threads": 1,
+    }
     whole = fx2d_gym.train(cart, callback=curriculum(1), **options)
     assert not fx2d_gym.train(cart, callback=curriculum(0.4), out=tmp_path / "run", **options).finished
     resumed = fx2d_gym.train(cart, callback=curriculum(1), out=tmp_path / "run", **options)
