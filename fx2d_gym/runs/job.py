@@ -13,7 +13,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from fx2d_gym.control import Baseline
-from fx2d_gym.control.requirements import Given, assess, requirements_of
+from fx2d_gym.control.requirements import Given, assess, remembered, requirements_of
 from fx2d_gym.control.screening import Screen, pressure_after, training_problem
 from fx2d_gym.extras import require
 from fx2d_gym.learners.ars import RandomSearch
@@ -90,15 +90,15 @@ class Job:
         self.hyper = changed(section := getattr(recipe, method.replace("-", "_")), method, hyper := hyper or {})
         if "steps" in hyper and (steps or seconds):
             raise ValueError("Give a budget as `steps`, as `seconds` or in `hyper`, and only once")
-        self.steps = None if seconds else steps or self.hyper.steps
         added = {} if method == TUNER else training_options(recipe, problem)
         self.training = Problem(problem.task, problem.options | added) if added else problem
         if method == "ppo":
             stated = {name: getattr(self.hyper, name) for name in (*section.model_fields_set, *hyper)}
-            self.hyper = changed(self.hyper, method, settings_for(self.training, self.steps, seconds, stated))
+            self.hyper = changed(self.hyper, method, settings_for(self.training, steps, seconds, stated))
         if start:
             asked = {name: getattr(self.hyper, name) for name in hyper}
             self.hyper = changed(self.hyper, method, inherited(start, method, asked))
+        self.steps = None if seconds else steps or self.hyper.steps
         self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
         self.settings["method_checksum"] = method_checksum(method)
         self.settings["hyperparameters"] = plain(self.hyper.model_dump(exclude={"steps"}))
@@ -146,7 +146,8 @@ class Job:
             began, cpu_began, saved = perf_counter() - run.seconds, process_time() - run.cpu_seconds, run.seconds
             subject = f"The {self.method} run on {self.problem.name}"
             while True:
-                if run.progress * CHECKPOINTS >= len(run.curve) or run.finished:
+                scored = run.curve and run.curve[-1]["steps"] == run.steps  # just before it was interrupted
+                if (run.progress * CHECKPOINTS >= len(run.curve) and not scored) or run.finished:
                     if recent.seeds >= FEWEST_SEEDS:
                         recent.check(subject, "training")
                         recent = Tally()
@@ -210,6 +211,7 @@ class Job:
         if run.kept is run.curve[-1]:
             if isinstance(controller, Network):
                 controller.interface = self.problem.interface
+            controller.interface = remembered(controller.interface, self.problem, self.requirements)
             run.best, run.controller = figures["return"], controller
 
     def _assess(self, run: Run, threads: int | None) -> None:

@@ -19,6 +19,7 @@ FREE = "free_"
 RUN_FILE = "run.json"
 OUTPUTS = (RUN_FILE, POLICY_FILE, GAINS_FILE)
 STILL_RISING = 0.05
+"""A learning curve that gains this share of its lead in its last quarter has not levelled off."""
 
 
 @picklable("fx2d_gym.Run")

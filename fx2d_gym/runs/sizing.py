@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.rollouts.runner import Rollout
+from fx2d_gym.rollouts.runner import Rollout, rollout
 
 DECORRELATION = 0.35
 """An action is held until the observations have lost this share of their correlation."""
@@ -14,6 +14,7 @@ MOST_REPEATS = 8
 HORIZON, CREDIT, EPISODE = 80, 6.5, 200
 """In actions: 1 / (1 - gamma), 1 / (1 - lambda), and the length of most training episodes."""
 PROBE_EPISODES, PROBE_STEPS = 32, 240
+SPARSE_BUDGET = 6_000_000
 
 
 class Size(NamedTuple):
@@ -30,8 +31,14 @@ SIZES = Size(40e6, 60.0, _LARGE), Size(5e6, 5.0, _MEDIUM)
 
 
 def settings_for(problem: Problem, steps: float | None, seconds: float | None, stated: Mapping[str, Any]) -> Any:
-    """Those that are not `stated`. A small budget gets none, and so keeps the defaults."""
+    """Those that are not `stated`. A small budget gets none, and so keeps the defaults.
+
+    With no budget at all, a task that pays nothing for random actions gets the medium one, since it needs exploring.
+    """
+    steps = None if seconds else steps or stated.get("steps")
     size = next((each for each in SIZES if (steps or 0) > each.steps or (seconds or 0) > each.seconds), None)
+    if not (steps or seconds) and sparse(problem):
+        size = SIZES[-1]._replace(settings=_MEDIUM | {"steps": SPARSE_BUDGET})
     if size is None:
         return {}
     measured, terminates = probe(problem)
@@ -47,6 +54,17 @@ def settings_for(problem: Problem, steps: float | None, seconds: float | None, s
     return {name: value for name, value in found.items() if name not in stated}
 
 
+def sparse(problem: Problem) -> bool:
+    """Whether every step under random actions has the same reward."""
+    steps = min(problem.limit, PROBE_STEPS)
+    result = rollout(problem.task, _draws(problem)[:, :steps], PROBE_EPISODES, record="reward", **problem.options)
+    return bool(np.ptp(result.trajectories["reward"]) == 0 and not result.terminated.any())
+
+
+def _draws(problem: Problem) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((PROBE_EPISODES, PROBE_STEPS, len(problem.action_names)))
+
+
 def probe(problem: Problem) -> tuple[int, bool]:
     """The steps for which an action may be held, and whether random actions terminate any episode.
 
@@ -54,7 +72,7 @@ def probe(problem: Problem) -> tuple[int, bool]:
     E[(o[t + k] - o[t])²] / (2 var o). An episode must still have room for `EPISODE` actions.
     """
     most = min(max(problem.limit // EPISODE, 1), MOST_REPEATS)
-    draws = np.random.default_rng(0).standard_normal((PROBE_EPISODES, PROBE_STEPS, len(problem.action_names)))
+    draws = _draws(problem)
     with Rollout(problem.task, draws, PROBE_EPISODES, record="observation", threads=1, **problem.options) as runner:
         for repeat in range(2, most + 2):
             result = runner.run(actions=draws[:, np.arange(PROBE_STEPS) // repeat])

@@ -105,8 +105,8 @@ class DoublePendulum(Task):
         errors, motion = np.arctan2(sin, cos * (-1, 1)), np.sum(speeds**2)
         costs = 0.28 * abs(torque * speed) + 0.95 * torque**2 + 0.033 * motion
         return {
-            "up": self.dt * (height > GOAL_HEIGHT) / (2 + motion),
-            "near": self.dt * (1 - np.sum(errors**2) / 20 - motion / 500),
+            "up": self.dt * 2 * (height > GOAL_HEIGHT) / (1 + motion / 4),
+            "near": self.dt * (1 - errors**2 @ (1 / 15, 1 / 60) - motion / 500),
             "costs": -self.dt * world.drawn.thrift * costs,
         }
 

@@ -218,7 +218,6 @@ def test_export_refuses_a_miss_unless_forced(tmp_path):
     assert "overshoot" not in header.read_text()
 
 
-@pytest.mark.xfail(strict=True, reason="Job does not yet give its controller the `remembered` interface")
 @pytest.mark.parametrize("make", [fx2d_gym.tune, partial(fx2d_gym.train, algo="ars")], ids=["gains", "policy"])
 @pytest.mark.filterwarnings("ignore:The closest controller")
 def test_export_checks_what_a_run_added_or_tightened(make, tmp_path):
