@@ -219,7 +219,7 @@ class Plan:
 
     def _best(self, contenders: list[Contender]) -> Contender:
         """It starts from each side whose actions mean the same as its own: the median seed, and each episode's best."""
-        problem, episodes, guesses = self.classical, np.arange(self.episodes), []
+        problem, episodes, guesses = self.classical, np.arange(self.episodes), list[Any]()
         for side in contenders:
             if side.acting != contenders[0].acting:
                 continue

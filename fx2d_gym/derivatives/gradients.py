@@ -114,7 +114,7 @@ def gradient(
     batch.reset([seed] * batch.count)
     names = [*own] if of is None else [of] if isinstance(of, str) else [*of]
     wanted = {name: _numbers(name, own, policy is None, batch) for name in names}
-    ends = {}
+    ends: dict[str, Any] = {}
     for each in (each for each in wanted.values() if each.parts):
         reach = np.clip(
             each.value + np.outer([-1, 1], each.size * max(FURTHEST * spread, NUDGES[0])), each.low, each.high
@@ -209,7 +209,7 @@ class Nudged:
             total, squares = total + terms.sum(0), squares + np.sum(terms**2, 0)
         return total / samples, np.sqrt(np.maximum(squares - total**2 / samples, 0) / (samples * (samples - 1)))
 
-    def _size_of_zero(self, name: str, index: int) -> float:
+    def _size_of_zero(self, name: str, index: Any) -> float:
         """The largest power of ten, up to 1, whose nudges barely change the return."""
         sizes = 10.0 ** -np.arange(7)
         moves = np.outer(NUDGES[0] * sizes, np.arange(self._wanted[name].size.size) == index)

@@ -36,7 +36,8 @@ class Settings(NamedTuple):
 
 class Window:
     def __init__(self, course: Course, settings: Settings, rng: np.random.Generator) -> None:
-        self.course, self._rng, self._search = course, rng, None
+        self.course, self._rng = course, rng
+        self._search: Search | None = None
         self.settings = settings if len(course.units) <= MOST_COORDINATES else settings._replace(iterations=0)
 
     def move(self, starts: Any, steps: int, restart: Any = False) -> Search:

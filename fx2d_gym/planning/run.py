@@ -76,7 +76,7 @@ def plan(
         for result, _ in tried.values():
             actions = result.trajectories["action"]
             known.append(np.pad(actions, ((0, 0), (0, steps - actions.shape[1]), (0, 0))))
-        guide = None
+        guide: Any = None
         if policies := [name for name, (_, found) in tried.items() if isinstance(found.policy, Policy)]:
             found = tried[leader := max(policies, key=lambda name: returns[name].mean())][1]
             guide = stack.enter_context(closing(Course(found.batch, options.get("threads"), found.policy)))

@@ -79,7 +79,7 @@ class DesignJob(Job):
                     raise ValueError(f"{each.name} cannot be both free and in vary")
                 start = np.mean(ends) if np.isnan(each.value) else np.clip(each.value, *ends)
                 self.free[each.name] = Gain(float(start), *map(float, ends))
-        bounds = {name: (each.low, each.high) for name, each in self.free.items()}
+        self._bounds = bounds = {name: (each.low, each.high) for name, each in self.free.items()}
         self.training, self.settings = _varied(job.training, bounds), job.settings | {"free": bounds}
         self._space = GainSpace(self.free)
         with TemporaryDirectory() as folder:
@@ -142,8 +142,8 @@ class DesignJob(Job):
             return np.clip(self._centre, half, 1 - half) + np.array([[-half], [half]])
 
         if half and run.steps:
-            points = self._rng.uniform(*ends(), (DESIGNS, len(self._centre)))
-            problem = _varied(self.problem, self.settings["free"])
+            points = ends()[0] + 2 * half * self._rng.random((DESIGNS, len(self._centre)))
+            problem = _varied(self.problem, self._bounds)
             shape, seeds = (DESIGNS, EPISODES), training_seed(self._rng) + np.arange(EPISODES)
             with closing(DesignScreen(problem, self.requirements, controller, shape, threads=self._threads)) as screen:
                 result, merits = screen.rank(seeds, (), self._space.gains(points))
