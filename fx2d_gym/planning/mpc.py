@@ -17,6 +17,9 @@ from fx2d_gym.policies.measuring import interface_of
 from fx2d_gym.policies.policy import refuse_sampling
 from fx2d_gym.task.lookup import find_task
 
+AT_ONCE = 16
+"""Episodes, each of which needs hundreds of worlds."""
+
 
 class MPC:
     """Model-predictive control, with the simulator itself as the model and the task's reward as the objective.
@@ -97,6 +100,9 @@ class MPC:
 
 def plan_episodes(task: Any, episodes: int, seed: int, search: Mapping[str, Any], **options: Any) -> np.ndarray:
     """MPC's actions [episodes, steps, actions] in the episodes seeded `seed + i`. A rollout replays them exactly."""
+    if episodes > AT_ONCE:
+        groups = range(0, episodes, AT_ONCE)
+        return np.concatenate([plan_episodes(task, min(AT_ONCE, episodes - i), seed + i, search, **options) for i in groups])
     host = of_kinds(find_task(task), options, Kind.HOST)
     with closing(make_vec(task, episodes, **options)) as envs, closing(MPC(task, envs, **search, **host)) as planner:
         observations, _ = envs.reset(seed=seed)
