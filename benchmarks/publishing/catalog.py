@@ -13,6 +13,7 @@ PARTS = {
     "comparison": ["fx2d_gym/comparison", "fx2d_gym/control"],
     "statistics": ["fx2d_gym/comparison/statistics.py"],
     "fitting": ["fx2d_gym/fitting", "fx2d_gym/derivatives", "tests/support/machines.py"],
+    "planning": ["fx2d_gym/planning", "fx2d_gym/derivatives", "tests/support/optimal.py"],
     "exporting": ["fx2d_gym/exporting", "fx2d_gym/policies/bad_readings.py"],
     "originals": ["benchmarks/standard/*original*.py"],
 }
@@ -32,7 +33,7 @@ class Benchmark(NamedTuple):
 
 SCENE, STEPPING = ("engine", "scenes"), ("engine", "tasks")
 TRAINING, FITTING = (*STEPPING, "training"), ("engine", "fitting")
-COMPARING = (*TRAINING, "comparison")
+COMPARING, PLANNING = (*TRAINING, "comparison"), (*STEPPING, "planning")
 
 SPEED = {
     "batches": Benchmark("environments:batches", STEPPING),
@@ -72,6 +73,12 @@ BENCHMARKS = SPEED | {
     "requirements_agent": Benchmark("meeting_requirements:agent", COMPARING),
     "intervals": Benchmark("intervals:intervals", ("statistics",)),
     "verdicts": Benchmark("intervals:verdicts", ("statistics",)),
+    "best": Benchmark("planning:best", (*PLANNING, "stored controllers")),
+    "mpc": Benchmark("planning:mpc", (*PLANNING, "stored controllers")),
+    "known_optima": Benchmark("planning:known", PLANNING),
+    "planned_acrobot": Benchmark("planning:acrobot", PLANNING),
+    "design": Benchmark("planning:design", (*TRAINING, "planning")),
+    "ilqr": Benchmark("ilqr:iteration", PLANNING),
     "fit_rig": Benchmark("fitting:rig", FITTING),
     "fit_speed": Benchmark("fitting:speed", FITTING),
     "fit_recovery": Benchmark("fitting:recovery", FITTING),

@@ -19,7 +19,7 @@ from publishing.catalog import BENCHMARKS
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "benchmarks/results"
 SOURCE_SUFFIXES = ".py", ".yaml", ".xml", ".json", ".npz"
-PACKAGES = "numba", "gymnasium", "envpool", "mujoco", "dm_control", "pymunk", "stable-baselines3", "sbx-rl"
+PACKAGES = "numba", "gymnasium", "envpool", "mujoco", "dm_control", "pymunk", "stable-baselines3", "sbx-rl", "crocoddyl"
 
 
 @dataclass(frozen=True)

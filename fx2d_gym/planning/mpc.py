@@ -102,7 +102,9 @@ def plan_episodes(task: Any, episodes: int, seed: int, search: Mapping[str, Any]
     """MPC's actions [episodes, steps, actions] in the episodes seeded `seed + i`. A rollout replays them exactly."""
     if episodes > AT_ONCE:
         groups = range(0, episodes, AT_ONCE)
-        return np.concatenate([plan_episodes(task, min(AT_ONCE, episodes - i), seed + i, search, **options) for i in groups])
+        return np.concatenate(
+            [plan_episodes(task, min(AT_ONCE, episodes - i), seed + i, search, **options) for i in groups]
+        )
     host = of_kinds(find_task(task), options, Kind.HOST)
     with closing(make_vec(task, episodes, **options)) as envs, closing(MPC(task, envs, **search, **host)) as planner:
         observations, _ = envs.reset(seed=seed)
