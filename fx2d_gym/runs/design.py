@@ -149,8 +149,8 @@ class DesignJob(Job):
                 result, merits = screen.rank(seeds, (), self._space.gains(points))
             run.validation_steps += int(result.lengths.sum())
             self._centre = points[np.argsort(merits)[-ELITE:]].mean(0)
-        holder = (
-            learner.screen._runner if self.method == "ars" else getattr(learner, "collector", None) or learner.worlds
-        )
-        holder.batch.set_ranges({VARY: {name: tuple(each) for name, each in self._space.gains(ends()).items()}})
+        ranges = {name: tuple(each) for name, each in self._space.gains(ends()).items()}
+        for each in getattr(learner, "members", [learner]):
+            worlds = each.screen._runner if self.method == "ars" else getattr(each, "collector", None) or each.worlds
+            worlds.batch.set_ranges({VARY: ranges})
         return {name: float(value) for name, value in self._space.gains(self._centre).items()}

@@ -57,6 +57,12 @@ def test_bad_bounds_are_refused(free, options, message):
         fx2d_gym.tune(Matched, free=free, **options)
 
 
+@pytest.mark.parametrize(("algo", "hyper"), [("sac", {}), ("ppo", {"population": 2})])
+def test_every_learner_takes_the_range_of_designs(algo, hyper):
+    run = fx2d_gym.train(Matched, algo, free={"puck.mass": (3, 9)}, steps=1, hyper=hyper, threads=1)
+    assert 3 <= run.design["puck.mass"] <= 9
+
+
 def test_the_command_designs_and_spares_the_tasks_own_scene(tmp_path):
     task = write_task(tmp_path / "puck")
     command, before = ["train", str(task), "--free", "puck.mass=1,3", "--steps", "1"], (task / "scene.yaml").read_text()
