@@ -64,6 +64,7 @@ nav:
       - comparison.md
       - analysis.md
       - requirements.md
+      - planning.md
       - importing.md
       - real-machines.md
       - export.md
