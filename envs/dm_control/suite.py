@@ -23,12 +23,6 @@ def small_control(world: World) -> Value:
     return 1 - np.mean(world.motors.effort_share**2) / 5
 
 
-def hinted(world: World, reward: Value, progress: Value) -> Value:
-    """The original's reward while the range `hint` is 0. Above that, `progress`, up to 1, earns part of the rest."""
-    hint = world.drawn.hint * progress
-    return hint + reward * (1 - hint)
-
-
 class DMTask(Task):
     """Each step pays from 0 to 1, and no episode terminates."""
 

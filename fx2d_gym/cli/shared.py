@@ -1,5 +1,6 @@
 """Arguments and output that several commands have in common."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -170,6 +171,11 @@ def print_requirements(run: Any) -> None:
 
 def print_run(run: Any, out: Path) -> None:
     typer.echo(f"Validation return {run.best:,.1f} after {run.steps:,} steps in {run.seconds:.1f} s. Saved in {out}")
+    if run.still_improving or run.kept is run.curve[0]:
+        state = "was still improving" if run.still_improving else "did not improve"
+        typer.echo(
+            f"It {state}. For a larger budget, pass --seconds {30 * math.ceil(run.seconds / 6)} and a new --out."
+        )
     if run.design:
         rows = [(name, *(f"{x:.4g}" for x in (it, *run.settings["free"][name]))) for name, it in run.design.items()]
         print_table(("Free", "Found", "From", "To"), rows)

@@ -14,7 +14,7 @@ from fx2d_gym.comparison.realism import HISTORY, realistic_options
 from fx2d_gym.comparison.result import OUTPUTS, Comparison
 from fx2d_gym.comparison.scoring import play, score
 from fx2d_gym.comparison.statistics import MARGIN
-from fx2d_gym.control import Baseline, margins
+from fx2d_gym.control import margins
 from fx2d_gym.control.requirements import Given, assess
 from fx2d_gym.episode.options import plant_options
 from fx2d_gym.extras import require
@@ -210,7 +210,7 @@ class Plan:
             about = "MPC. A yardstick and not a rival: it knows the true model, the state and future chance."
             contenders.append(Contender(PLANNER, about, self.classical, [actions]))
         if self.classical.task_class.gains and all(each.name != UNTUNED for each in self.entries):
-            guess = Baseline(self.classical.task, **self.classical.options)
+            guess = self.classical.baseline()
             about = f"The same controller as {PID}, with the gains that the task's author wrote down."
             contenders.append(Contender(UNTUNED, about, self.classical, [guess], featured=False))
         if self.best:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.control import Baseline
 from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
@@ -22,7 +21,7 @@ def realistic_options(problem: Problem) -> dict[str, Any]:
 
     A condition that the task declares is its own machine's, and stays.
     """
-    controller = Baseline(problem.task, **problem.options)
+    controller = problem.baseline()
     result = rollout(problem.task, controller, EPISODES, seed=VALIDATION, record="observation", **problem.options)
     observations = result.trajectories["observation"]
     spreads = observations[np.arange(observations.shape[1]) < result.lengths[:, None]].std(axis=0, dtype=float)

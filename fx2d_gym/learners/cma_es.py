@@ -49,7 +49,7 @@ class GainSearch:
         requirements: Mapping[str, float],
     ) -> None:
         self.hyper, self.rng = hyper, rng
-        self.baseline = Baseline(problem.task, **problem.options)
+        self.baseline = problem.baseline()
         self.space = GainSpace(self.baseline.bounds)
         self.strategy = self._begin(self.space.start)
         self.history: list[tuple[float, bool]] = []

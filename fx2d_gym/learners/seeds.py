@@ -4,8 +4,8 @@ import numpy as np
 
 RANGE = 2**29
 VALIDATION = 2 * RANGE
-TEST = 5 * RANGE
-"""Choose no setting on these. The range from 3 * RANGE has been looked at while choosing some, and so is retired."""
+TEST = 6 * RANGE
+"""Choose no setting on these. The ranges from 3 to 5 times RANGE have borne on some, and so are retired."""
 
 
 def training_seed(rng: np.random.Generator) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 from fx2d_gym.api.make import make_vec
 from fx2d_gym.episode.episode import Episode
 from fx2d_gym.episode.options import given, plant_options
+from fx2d_gym.policies.baseline import Baseline
 from fx2d_gym.policies.measuring import FEW, interface_of
 from fx2d_gym.policies.policy import Policy
 from fx2d_gym.rollouts.checksums import checksum, policy_checksum, task_checksum
@@ -67,6 +68,10 @@ class Problem:
     def episode(self) -> Episode:
         with closing(make_vec(self.task, FEW, **self.options)) as envs:
             return envs.unwrapped.batch.episode  # type: ignore[attr-defined]
+
+    def baseline(self, gains: Any = None) -> Baseline:
+        """The condition called `gains` is about the joints' own PIDs, and the controller has no use for it."""
+        return Baseline(self.task, gains, **{name: value for name, value in self.options.items() if name != "gains"})
 
     @property
     def idle_options(self) -> dict[str, Any]:

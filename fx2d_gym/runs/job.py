@@ -12,7 +12,6 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from fx2d_gym.control import Baseline
 from fx2d_gym.control.requirements import Given, assess, remembered, requirements_of
 from fx2d_gym.control.screening import Screen, pressure_after, training_problem
 from fx2d_gym.extras import require
@@ -109,7 +108,7 @@ class Job:
         if start:
             self.settings["start_checksum"] = problem.checksum(start)
         if method == TUNER:
-            baseline = Baseline(problem.task, **problem.options)
+            baseline = problem.baseline()
             self.settings["bounds"] = {name: plain([gain.low, gain.high]) for name, gain in baseline.bounds.items()}
             self.settings["controller_checksum"] = problem.checksum(baseline)
 
@@ -196,7 +195,7 @@ class Job:
         if saved_record(folder).get("progress") != 1.0:
             return None
         if self.method == TUNER:
-            return Run.load(folder, Baseline(self.problem.task, folder, **self.problem.options))
+            return Run.load(folder, self.problem.baseline(folder))
         return Run.load(folder, load_policy(folder))
 
     def _validate(self, run: Run, learner: Learner, validation: Screen, subject: str) -> None:

@@ -69,6 +69,11 @@ class Run:
         return self.progress == 1.0
 
     @property
+    def still_improving(self) -> bool:
+        """Whether the last quarter of the budget added much to what was learned, so that a larger one would pay."""
+        return still_improving([self], self.curve[0]["return"])
+
+    @property
     def kept(self) -> dict[str, float]:
         """The point of `curve` whose controller was kept."""
         return max(self.curve, key=merit_of, default={})

@@ -11,7 +11,7 @@ from fx2d_gym.rollouts.runner import Rollout, rollout
 DECORRELATION = 0.35
 """An action is held until the observations have lost this share of their correlation."""
 MOST_REPEATS = 8
-HORIZON, CREDIT, EPISODE = 80, 6.5, 200
+HORIZON, CREDIT, EPISODE = 80, 10, 200
 """In actions: 1 / (1 - gamma), 1 / (1 - lambda), and the length of most training episodes."""
 PROBE_EPISODES, PROBE_STEPS = 32, 240
 SPARSE_BUDGET = 6_000_000
@@ -25,7 +25,7 @@ class Size(NamedTuple):
 
 
 _MEDIUM = {"layers": (64, 64), "n_envs": 256, "batch_size": 1024, "n_epochs": 1, "learning_rate": 4e-3}
-_MEDIUM |= {"log_std_init": 0.0, "promising_restarts": 0.02, "lucky_restarts": 0.03}
+_MEDIUM |= {"log_std_init": 0.0, "population": 4, "promising_restarts": 0.02, "lucky_restarts": 0.03}
 _LARGE = _MEDIUM | {"layers": (64, 64, 64), "population": 8}
 SIZES = Size(40e6, 60.0, _LARGE), Size(5e6, 5.0, _MEDIUM)
 

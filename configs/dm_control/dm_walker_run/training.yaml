@@ -1,1 +1,1 @@
-ppo: {steps: 10000000}
+ppo: {steps: 6e6}

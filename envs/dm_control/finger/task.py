@@ -1,12 +1,13 @@
 import numpy as np
 
 from fx2d_gym import Camera, Marker, Value, World
-from fx2d_gym.envs.dm_control.suite import TARGET_COLOR, DMTask, hinted
+from fx2d_gym.envs.dm_control.suite import TARGET_COLOR, DMTask
 
 JOINTS = ("proximal", "distal", "hinge")
 TIP = 0.13
 """From the spinner's axle to its marked end."""
 PADS, PAD_RADIUS = ((0.17, 0.01), (0.17, -0.01)), 0.025
+SPIN_SPEED = 15.0
 REDRAWS = 5
 """One draw in twenty overlaps the spinner, which leaves under one start in a million that does."""
 
@@ -21,7 +22,6 @@ class Finger(DMTask):
     dt = 0.02
     substeps = 4
     lead = 0.005
-    ranges = {"hint": (0.0, 0.0)}
     camera = Camera(width=1.1, center=(-0.05, 0.4))
 
     def reset(self, world: World) -> None:
@@ -55,15 +55,12 @@ class DMFingerSpin(Finger):
     Start: At rest, in any pose in which the finger does not touch the spinner.
     """
 
-    ranges = {**Finger.ranges, "spin_speed": (15.0, 15.0)}
-
     def reset(self, world: World) -> None:
         super().reset(world)
         world.joint("hinge").damping, world.joint("hinge").armature = 0.03, 0.00015
 
     def reward(self, world: World) -> dict[str, Value]:
-        share = -world.joint("hinge").speed / world.drawn.spin_speed
-        return {"spin": hinted(world, share >= 1, share)}
+        return {"spin": world.joint("hinge").speed <= -SPIN_SPEED}
 
 
 class DMFingerTurnHard(Finger):
@@ -96,8 +93,7 @@ class DMFingerTurnHard(Finger):
         return super().observe(world) | target
 
     def reward(self, world: World) -> dict[str, Value]:
-        distance = self.distance(world, 0.0)
-        return {"on_target": hinted(world, distance <= 0, 1 - distance / (2 * TIP))}
+        return {"on_target": self.distance(world, 0.0) <= 0}
 
     def markers(self, world: World) -> list[Marker]:
         return [Marker(world.body("spinner").position + world.vars.target, self.target_radius, color=TARGET_COLOR)]

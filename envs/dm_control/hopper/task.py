@@ -1,11 +1,11 @@
 import numpy as np
 
 from fx2d_gym import Camera, Value, World
-from fx2d_gym.envs.dm_control.suite import DMTask, hinted, small_control
+from fx2d_gym.envs.dm_control.suite import DMTask, small_control
 
 HEIGHT = 1.0
 TOE, HEEL, PAD_RADIUS = (0.17, 0.0), (-0.08, 0.0), 0.05
-HOP_SPEED = 2.0
+STAND_HEIGHT, HOP_SPEED = 0.6, 2.0
 
 
 class Monopod(DMTask):
@@ -23,7 +23,6 @@ class Monopod(DMTask):
     dt = 0.02
     substeps = 4
     lead = 0.0025
-    ranges = {"hint": (0.0, 0.0), "stand_height": (0.6, 0.6)}
     camera = Camera(width=3.0, center=(0.0, 0.8), follow="torso")
 
     def reset(self, world: World) -> None:
@@ -35,8 +34,7 @@ class Monopod(DMTask):
         return self.planar_state(world, HEIGHT) | {"touch": np.log(1 + forces)}
 
     def while_standing(self, world: World, reward: Value) -> Value:
-        share = (world.body("torso").world_center[1] - world.body("foot").world_center[1]) / world.drawn.stand_height
-        return hinted(world, (share >= 1) * reward, np.clip(share, 0, 1) ** 2)
+        return (world.body("torso").world_center[1] - world.body("foot").world_center[1] >= STAND_HEIGHT) * reward
 
 
 class DMHopperStand(Monopod):

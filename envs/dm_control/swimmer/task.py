@@ -1,14 +1,12 @@
 import numpy as np
 
 from fx2d_gym import Camera, Marker, Value, World
-from fx2d_gym.envs.dm_control.suite import TARGET_COLOR, DMTask, hinted, tolerance
+from fx2d_gym.envs.dm_control.suite import TARGET_COLOR, DMTask, tolerance
 
 LINKS = ("head", *(f"segment_{index}" for index in range(5)))
 NOSE, PIVOT = (0.0, -0.06), (0.0, -0.05)
 """In the head's frame. The start turns the head about the pivot."""
 TARGET_RADIUS = 0.1
-BRISK = 0.2
-"""m/s towards the target, which earns the whole hint."""
 
 
 class DMSwimmerSwimmer6(DMTask):
@@ -28,7 +26,6 @@ class DMSwimmerSwimmer6(DMTask):
 
     dt = 0.03
     substeps = 3  # faster than fewer, at which the solver takes many steps twice
-    ranges = {"hint": (0.0, 0.0)}
     camera = Camera(width=5.6)
 
     def reset(self, world: World) -> None:
@@ -54,10 +51,7 @@ class DMSwimmerSwimmer6(DMTask):
 
     def reward(self, world: World) -> dict[str, Value]:
         distance = np.linalg.norm(self.to_target(world))
-        near = tolerance(distance - TARGET_RADIUS, 5 * TARGET_RADIUS, long_tail=True)
-        heading = world.vars.target - world.center_of_mass
-        closing = self.velocity(world) @ heading / (np.linalg.norm(heading) + TARGET_RADIUS)
-        return {"near": hinted(world, near, closing / BRISK)}
+        return {"near": tolerance(distance - TARGET_RADIUS, 5 * TARGET_RADIUS, long_tail=True)}
 
     def markers(self, world: World) -> list[Marker]:
         return [Marker(world.vars.target, TARGET_RADIUS, color=TARGET_COLOR)]

@@ -9,6 +9,8 @@ TIP, GOAL_HEIGHT = (0.0, -0.3), 0.45
 LONGEST_DELAY = 20
 PUSH_INTERVAL = 1.25
 TOP_SPEED = 40.0
+COST_SCALES = np.array([20.0, 60.0, 20.0, 400.0])
+"""The leaderboard's, for the time, the energy, and the integrals of the squared torque and speeds."""
 
 
 class DoublePendulum(Task):
@@ -23,10 +25,10 @@ class DoublePendulum(Task):
         cos, sin: Of the shoulder and the elbow. Both angles are 0 when it hangs straight.
         speed: Of the same, in rad/s.
     Reward:
-        up: For each second with the tip above 0.45 m, 1 if it is upright and at rest, and 0.5 if it is far from that.
-        height: For each second, from 0 hanging to 0.5 upright.
-        costs: For energy, torque and speed, in the proportions in which the leaderboard charges a good run.
-    Start: Hanging at rest.
+        up: For each second with the tip above 0.45 m, about 1 + 3 exp(7 (s - 0.6)). s is the leaderboard's score for
+            the time, energy, torque and speed that have been spent below that height.
+        near: For each second, up to 1, less the squares of the angles from upright and of the speeds.
+    Start: Hanging at rest. With `troubles`, half of the episodes start near upright or anywhere, and moving.
     End: Fails when a joint turns at over 40 rad/s, as negative friction can make it.
     """
 
@@ -36,9 +38,9 @@ class DoublePendulum(Task):
     control_modes = ("effort",)
     camera = Camera(width=1.6)
     troubles = 0.07
-    ranges = {"thrift": (0.01, 0.01)}
 
     def reset(self, world: World) -> None:
+        world.vars.spent = np.zeros(len(COST_SCALES))
         if not self.troubles:
             return
         drawn = world.uniform(-1, 1, 15) * (world.uniform(size=15) < self.troubles)
@@ -50,10 +52,11 @@ class DoublePendulum(Task):
             mass, first, second = body.mass * (1 + mass), first * (1 + moment), second * (1 + inertia)
             body.mass, body.inertia = mass, np.maximum(second - first**2 / mass, 0.001)
             body.center_of_mass = np.stack([0.0 * mass, first / mass])
-        aloft, spread, joints = world.uniform() < 0.3, world.uniform() ** 3, world.joints(*JOINTS)
+        aloft, spread, joints = world.uniform() < 0.5, world.uniform() ** 2, world.joints(*JOINTS)
         joints.position = aloft * world.normal((np.pi, 0.0), 2 * spread, 2)
         joints.speed = aloft * world.normal(0.0, 4 * spread, 2)
         own = world.vars
+        own.spent += aloft * 0.13  # as after a good swing
         own.damping, own.friction = 0.1 * drawn[6:8], 0.2 * drawn[8:10]
         own.speed_noise, own.torque_noise, own.response = (
             0.5 * abs(drawn[10]),
@@ -90,24 +93,34 @@ class DoublePendulum(Task):
         noise = world.normal(std=world.vars.speed_noise, size=2) if self.troubles else 0.0
         return {"cos": np.cos(joints.position), "sin": np.sin(joints.position), "speed": joints.speed + noise}
 
+    def after_step(self, world: World) -> None:
+        world.vars.spent += self.dt * self.costs(world) * ~self.up(world)
+
+    def up(self, world: World) -> Value:
+        return world.body("lower").point(TIP)[1] > GOAL_HEIGHT
+
+    def costs(self, world: World) -> Value:
+        torque, speeds = world.motors.effort[0], world.joints(*JOINTS).speed
+        return np.hstack([1.0, abs(torque * world.motors.speed[0]), torque**2, np.sum(speeds**2)]) / COST_SCALES
+
     def privileged(self, world: World) -> dict[str, Value]:
-        if not self.troubles:
-            return {}
         own, bodies = world.vars, [world.body(name) for name in ("upper", "lower")]
-        masses = [(body.mass, body.inertia, body.center_of_mass[1]) for body in bodies]
-        pushes = own.push[0], own.pushed * (world.time % PUSH_INTERVAL)
-        return {"troubles": np.hstack([*masses, own.damping, own.friction, own.response, own.delay, *pushes])}
+        known = {"spent": np.tanh(np.pi * own.spent)}
+        if self.troubles:
+            masses = [(body.mass, body.inertia, body.center_of_mass[1]) for body in bodies]
+            pushes = own.push[0], own.pushed * (world.time % PUSH_INTERVAL)
+            known["troubles"] = np.hstack([*masses, own.damping, own.friction, own.response, own.delay, *pushes])
+        return known
 
     def reward(self, world: World) -> dict[str, Value]:
-        height, speeds = world.body("lower").point(TIP)[1], world.joints(*JOINTS).speed
-        torque, speed = world.motors.effort[0], world.motors.speed[0]
-        cos, sin = np.cos(world.joints(*JOINTS).position), np.sin(world.joints(*JOINTS).position)
-        errors, motion = np.arctan2(sin, cos * (-1, 1)), np.sum(speeds**2)
-        costs = 0.28 * abs(torque * speed) + 0.95 * torque**2 + 0.033 * motion
+        """The costs are a factor on what being up pays. As a term of their own, they would make hanging still best."""
+        joints, score = world.joints(*JOINTS), 1 - np.mean(np.tanh(np.pi * world.vars.spent))
+        errors = np.arctan2(np.sin(joints.position), np.cos(joints.position) * (-1, 1))
         return {
-            "up": self.dt * 2 * (height > GOAL_HEIGHT) / (1 + motion / 4),
-            "near": self.dt * (1 - errors**2 @ (1 / 15, 1 / 60) - motion / 500),
-            "costs": -self.dt * world.drawn.thrift * costs,
+            "up": self.dt
+            * self.up(world)
+            * (1 + 3 * np.exp(7 * np.minimum(score - 0.6, 0.15)) - np.sum(self.costs(world))),
+            "near": self.dt * (1 - errors**2 @ (1 / 15, 1 / 60) - np.sum(joints.speed**2) / 500),
         }
 
     def terminated(self, world: World) -> Value:

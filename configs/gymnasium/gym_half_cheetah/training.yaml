@@ -1,0 +1,1 @@
+ppo: {steps: 6e6}

@@ -1,0 +1,1 @@
+ppo: {steps: 1e7}

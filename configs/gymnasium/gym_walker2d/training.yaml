@@ -1,0 +1,1 @@
+ppo: {steps: 8e6}
