@@ -108,6 +108,7 @@ nav:
       - speed.md
       - fidelity.md
       - originals.md
+      - records.md
   - For maintainers:
       - architecture.md
       - benchmarks.md

@@ -125,6 +125,9 @@ class Leaderboard(fx2d_gym.find_task("RealAIAcrobot")):
     def reset(self, world: World) -> None:
         world.vars.torque = world.vars.change = 0.0
 
+    def privileged(self, world: World) -> Any:
+        return {}
+
     def after_step(self, world: World) -> None:
         torque = real_ai_judge.CAP * world.action[0]
         world.vars.change, world.vars.torque = np.where(world.steps > 1, torque - world.vars.torque, 0.0), torque

@@ -79,23 +79,22 @@ def _tally(name: str) -> str:
 
 
 def _kept(transfer: dict[str, Any]) -> float:
-    return float(median(run["theirs"] / run["ours"] for run in transfer["runs"]))
+    return float(transfer["theirs"] / transfer["ours"])
 
 
 def _standard_row(parity: dict[str, Any], transfer: dict[str, Any], speed: dict[str, Any]) -> dict[str, str]:
-    name, runs, (score, method, source) = parity["task"], transfer["runs"], transfer["published"]
+    name, (score, method, source) = parity["task"], transfer["published"]
     if not name == transfer["task"] == speed["task"]:
         raise ValueError("The three results of the standard tasks list different tasks. Measure them all again.")
-    middle = {key: median(run[key] for run in runs) for key in ("steps", "cpu_seconds", "ours", "theirs")}
-    steps, seconds = round(middle["steps"] / 1e6, 1), middle["cpu_seconds"]
+    steps, seconds = round(transfer["steps"] / 1e6, 1), transfer["cpu_seconds"]
     gaps = {key.title(): parity[key] for key in ("observations", "rewards")}
     return {
         "Task": f"[{name}](tasks/{slug(name)}.md)",
         **{title: f"{gap:.0e}".replace("e-0", "e-") if gap else "0" for title, gap in gaps.items()},
         "One step": f"{100 * parity['step']:.2g}%",
-        "Training": f"{runs[0]['method'].upper()}, {steps:g}M, {seconds:.{int(seconds < 10)}f} s",
-        "Return here": f"{middle['ours']:,.0f}",
-        "In the original": f"{middle['theirs']:,.0f}",
+        "Training": f"{transfer['method'].upper()}, {steps:g}M, {seconds:.{int(seconds < 10)}f} s",
+        "Return here": f"{transfer['ours']:,.0f}",
+        "In the original": f"{transfer['theirs']:,.0f}",
         "Kept": f"{_kept(transfer):.0%}",
         "Published": f"{score:,.0f} ([{method}][{source}])",
         "Steps": per_second(speed["ours"]),

@@ -8,10 +8,10 @@ from timing import Row
 
 import fx2d_gym
 from fx2d_gym.learners.seeds import TEST
-from fx2d_gym.runs.references import EPISODES
+from fx2d_gym.runs.references import reference_modes
 from standard.original import Original, Pair, originals
 
-STATES, SEEDS = 1000, 3
+STATES = 1000
 
 
 def largest_difference(pair: Pair) -> float:
@@ -28,17 +28,12 @@ def differences(original: Original) -> dict[str, float]:
     }
 
 
-def trained(original: Original) -> list[dict[str, Any]]:
-    """For each seed, what `fx2d train TASK --seed K` gives."""
-    runs = []
-    for seed in range(SEEDS):
-        run = fx2d_gym.train(original.name, seed=seed, threads=1)
-        ours = fx2d_gym.rollout(original.name, run.controller, EPISODES, seed=TEST, threads=1).returns
-        theirs = original.returns(run.controller, original.episodes, TEST)
-        returns = {"ours": round(float(ours.mean()), 2), "theirs": round(float(np.mean(theirs)), 2)}
-        runs.append({"method": run.settings["method"], "steps": run.steps, "cpu_seconds": round(run.cpu_seconds, 1)})
-        runs[-1] |= returns
-    return runs
+def stored(original: Original) -> dict[str, Any]:
+    """The stored agent is what `fx2d train TASK` gives."""
+    record = fx2d_gym.reference_scores(original.name, *reference_modes(original.name))["agent"]
+    theirs = original.returns(fx2d_gym.reference_policy(original.name), original.episodes, TEST)
+    made = {"method": record["settings"]["method"], "steps": record["steps"], "cpu_seconds": record["cpu_seconds"]}
+    return made | {"ours": record["return"], "theirs": round(float(np.mean(theirs)), 2)}
 
 
 def parity(tasks: list[str] | None = None) -> Iterator[Row]:
@@ -46,4 +41,4 @@ def parity(tasks: list[str] | None = None) -> Iterator[Row]:
 
 
 def transfer(tasks: list[str] | None = None) -> Iterator[Row]:
-    return ({"task": each.name, "published": each.published, "runs": trained(each)} for each in originals(tasks))
+    return ({"task": each.name, "published": each.published, **stored(each)} for each in originals(tasks))

@@ -23,7 +23,7 @@ def filter_rates(memory: Any, dt: float) -> list[float]:
     """The share by which each low-pass filter follows its input in a step, from the fastest to the slowest."""
     if memory is None:
         return []
-    if isinstance(memory, bool) or not (isinstance(memory, Real) and 0 <= memory <= LONGEST_MEMORY * dt):
+    if isinstance(memory, bool) or not (isinstance(memory, Real) and 0 <= float(memory) <= LONGEST_MEMORY * dt):
         raise ValueError(f"memory must be a number of seconds from 0 to {LONGEST_MEMORY * dt:g}, not {memory!r}")
     steps = float(memory) / dt
     count = 1 + int(math.log(max(steps, 1.0), SPACING) + 1e-9) if steps else 0

@@ -82,7 +82,8 @@ def new_mlp(
     block, samples = (count, rows + 1, columns), (count, CHUNK, max(rows, columns))
     arrays = map(zeros, (block, (count, columns, rows), block, (2, *block), 1, samples, samples))
     shapes = np.array([*pairwise(sizes), (0, free)], np.int64)
-    net = MLP(shapes, activation == "tanh", *arrays, new_bases(shapes[: -1 if soap else 0], max(rows, columns)))
+    bases = new_bases(shapes[: -1 if soap else 0], max(rows, columns))
+    net = MLP(shapes, activation == "tanh", *[*arrays, bases])
     net = net._replace(updates=np.zeros(1, np.int64))
     gains = [1.0 if net.tanh else math.sqrt(2)] * (count - 2) + [last_gain]
     pairs = zip(pairwise(sizes), gains, strict=True)
@@ -149,7 +150,10 @@ def _rows(net: MLP, layer: int) -> range:
 
 @stage
 def adam(net: MLP, rate: float, max_norm: float) -> None:
-    """Clip the gradient's norm, take a step of Adam (Kingma and Ba, 2015), and clear the gradient."""
+    """Clip the gradient's norm, take a step of Adam (Kingma and Ba, 2015), and clear the gradient.
+
+    A network that has `bases` takes the step in them, which makes it SOAP.
+    """
     height, squares = net.weights.shape[1], 0.0
     for layer in range(len(net.shapes) if max_norm < math.inf else 0):
         gradient, total = net.gradient[layer], uniform(read(net.gradient[layer], 0, 0), 0.0)

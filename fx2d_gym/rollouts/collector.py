@@ -90,7 +90,8 @@ class Collector:
         chosen = explore(observation[: self.observations], given, noise)
         for name, value in {"observation": observation, **chosen}.items():
             tape.output(name, value, per_tick=True)
-        ended, totals = tape.lift(False), {}
+        ended = tape.lift(False)
+        totals: dict[str, Value] = {}
         for _ in range(repeat):
             step = trace_step(episode, tape, chosen["action"], counts=~ended)
             results = {"taken": ~ended * 1.0, "reward": step.reward, "terminated": step.terminated, **step.facts}

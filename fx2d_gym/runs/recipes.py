@@ -53,7 +53,7 @@ def training_options(recipe: Recipe, problem: Problem) -> dict[str, Any]:
     if absent := [name for name in recipe.training_options if name not in allowed]:
         raise unknown("condition or range for training_options called", absent[0], allowed)
     asked = set(given(problem.options))
-    if asked & {*STEP, *DELAYS, "history", "controller_gains"}:  # whose meaning depends on the step's length
+    if asked & {*STEP, *DELAYS, "history", "memory", "controller_gains"}:  # whose meaning depends on the step's length
         asked |= set(STEP)
     return {name: value for name, value in recipe.training_options.items() if name not in asked}
 

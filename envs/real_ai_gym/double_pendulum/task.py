@@ -84,7 +84,7 @@ class DoublePendulum(Task):
         own.push = np.where(phase < self.dt, np.stack([size * own.pushed * (skipped < 1), width]), own.push)
         push = own.push[0] * np.exp(-0.5 * ((phase - PUSH_INTERVAL + 0.3) / own.push[1]) ** 2)
         friction = (own.damping * speed + own.friction * np.arctan(30 * speed)) * ~self.terminated(world)
-        torques = push * np.isin(JOINTS, self.motors) - friction
+        torques = push * np.isin(JOINTS, list(self.modes)) - friction
         world.body("upper").push(torque=torques[0] - torques[1])
         world.body("lower").push(torque=torques[1])
 
