@@ -14,7 +14,7 @@ from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.policies.network import Network
 
-INTERVAL = 0.13
+INTERVAL = 0.1
 """The share of the budget between two halvings."""
 
 

@@ -1,1 +1,1 @@
-ppo: {steps: 4.5e7}
+ppo: {steps: 1.8e7}
