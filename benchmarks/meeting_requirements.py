@@ -14,7 +14,7 @@ from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.run import Run
 
-SEEDS, FIRST_EPISODE = range(201, 211), TEST + 10_000
+SEEDS, FIRST_EPISODE = range(221, 231), TEST + 20_000
 """No setting was chosen on these."""
 EPISODES, FREE_SEEDS, KEPT = 128, 3, 0.9
 

@@ -57,22 +57,25 @@ class Pressure(NamedTuple):
     """The delay, in steps, that a search must survive in place of a phase margin, which is slow to find."""
     weights: Mapping[str, float] = {}
     """Of each requirement, in the penalty on a search's candidates."""
+    stress: bool = False
+    """Whether a margin has been missed. Until then, training at other gains and delays would only cost return."""
 
 
 def pressure_after(required: Mapping[str, float], curve: Sequence[Mapping[str, float]]) -> Pressure:
     """Each multiplier rises while its requirement is missed, as in dual ascent. It is a function of the curve alone."""
     smooths = required.keys() & {"roughness", *MARGINS}
     smoothness, lag, weights = FIRST_SMOOTHNESS, 0.0, dict.fromkeys(required, WEIGHT_RANGE[0])
-    # A resumed run may score its last checkpoint twice.
-    for point in {point["steps"]: point for point in curve[1:]}.values():
+    stress = False
+    for point in curve[1:]:
         found = [Finding(name, bound, point.get(MEASURED + name)) for name, bound in required.items()]
         # A loop that does not work yet has no margins, and needs to learn, not to be held back.
         missed = {each.name for each in found if each.value is not None and not each.met}
         smoothness = _adapted(smoothness, bool(missed & smooths), SMOOTHNESS_RANGE)
         weights = {name: _adapted(weight, name in missed, WEIGHT_RANGE) for name, weight in weights.items()}
+        stress |= bool(missed & MARGINS.keys())
         if PHASE in missed:
             lag = min(lag * LAG_RISE + FIRST_LAG, MARGINS[DELAY][1])
-    return Pressure(smoothness if smooths else 0.0, lag, weights)
+    return Pressure(smoothness if smooths else 0.0, lag, weights, stress)
 
 
 def _adapted(weight: float, missed: bool, ends: tuple[float, float]) -> float:

@@ -41,10 +41,10 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
         raise ValueError(f"{path} cannot be continued from ({error}). Delete it to start the run again") from None
 
 
-def stored_ranges(path: Path) -> dict[str, Any]:
-    """Those that the learner must be made with."""
+def stored_run(path: Path) -> dict[str, Any]:
+    """Its record, which says what the learner must be made with."""
     with _opened(path) as (_, header):
-        return dict(header["run"].get("ranges", {}))
+        return dict(header["run"])
 
 
 def take_over(learner: Resumable, earlier: Resumable) -> None:

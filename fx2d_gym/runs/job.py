@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter, process_time
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from fx2d_gym.policies import Network, load_policy
 from fx2d_gym.rollouts.checksums import checksum
 from fx2d_gym.rollouts.code_checksums import code_checksum
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint, stored_ranges, take_over
+from fx2d_gym.runs.checkpoints import CHECKPOINT_FILE, load_checkpoint, save_checkpoint, stored_run, take_over
 from fx2d_gym.runs.folders import claim
 from fx2d_gym.runs.recipes import changed, condition_names, load_recipe, training_options
 from fx2d_gym.runs.run import OUTPUTS, Run, merit_of, saved_record
@@ -50,6 +50,13 @@ MODULES = {"ppo": "population", TUNER: "cma_es", "sb3-ppo": "stable_baselines", 
 
 Watch = Callable[[Run], Any]
 """Called at each checkpoint. A true result stops the run."""
+
+
+class Setting(NamedTuple):
+    """What may change in the episodes that a run learns from."""
+
+    ranges: Mapping[str, Any]
+    stressed: bool
 
 
 def _rename_sac_steps(form: Form) -> None:
@@ -133,8 +140,8 @@ class Job:
     def run(self, threads: int | None = None, watch: Watch = lambda run: None, checkpoint: Path | None = None) -> Run:
         """Spend the budget, going on from the file `checkpoint` if it exists. Setting up is not on the clock."""
         with ExitStack() as stack:
-            ranges = stored_ranges(checkpoint) if checkpoint and checkpoint.exists() else {}
-            learner = self._learner(threads, ranges, np.random.default_rng(self.seed))
+            setting = self._setting(stored_run(checkpoint) if checkpoint and checkpoint.exists() else {})
+            learner = self._learner(threads, setting, np.random.default_rng(self.seed))
             stack.callback(lambda: learner.close())
             run, recent = Run(self.settings, learner.controller()), Tally()
             if checkpoint and isinstance(learner, Resumable) and checkpoint.exists():
@@ -154,8 +161,8 @@ class Job:
                     if run.finished:
                         self._assess(run, threads)
                     stopped = watch(run)
-                    if run.ranges != ranges and not run.finished:
-                        learner = self._under(ranges := run.ranges, learner, threads)
+                    if (wanted := self._setting(run.record())) != setting and not run.finished:
+                        learner = self._under(setting := wanted, learner, threads)
                     due = stopped or run.seconds >= saved + SECONDS_WORTH_SAVING
                     if checkpoint and isinstance(learner, Resumable) and due and not run.finished:
                         save_checkpoint(checkpoint, learner, run, recent)
@@ -218,18 +225,24 @@ class Job:
         with at_most(threads):
             run.note(assess(self.problem, run.controller, self.requirements, VALIDATION).findings)
 
-    def _under(self, ranges: Mapping[str, Any], earlier: Learner, threads: int | None) -> Learner:
+    def _setting(self, record: Mapping[str, Any]) -> Setting:
+        """SB3's learners cannot move to new worlds, so they are stressed from the start. Searches run the margins."""
+        missed = self.method in ("ppo", "sac") and pressure_after(self.requirements, record.get("curve", ())).stress
+        return Setting(record.get("ranges", {}), missed or self.method.startswith("sb3"))
+
+    def _under(self, setting: Setting, earlier: Learner, threads: int | None) -> Learner:
         """The same learner in new worlds, since a condition that was not there before needs a new trace."""
         if not isinstance(earlier, Resumable):
             raise ValueError(f"set_ranges works with ppo, sac and ars, and not with {self.method}")
-        if absent := [name for name in ranges if name not in condition_names(self.problem)]:
+        if absent := [name for name in setting.ranges if name not in condition_names(self.problem)]:
             raise unknown("condition or range called", absent[0], condition_names(self.problem))
-        learner: Any = self._learner(threads, ranges, earlier.rng)
+        learner: Any = self._learner(threads, setting, earlier.rng)
         take_over(learner, earlier)
         earlier.close()
         return learner
 
-    def _learner(self, threads: int | None, ranges: Mapping[str, Any], rng: np.random.Generator) -> Learner:
+    def _learner(self, threads: int | None, setting: Setting, rng: np.random.Generator) -> Learner:
+        ranges, stressed = setting
         training = Problem(self.training.task, self.training.options | dict(ranges)) if ranges else self.training
         arguments = self.hyper, rng, threads
         if self.method == TUNER:
@@ -238,7 +251,7 @@ class Job:
             return GainSearch(training, *arguments, self.requirements)
         if self.method == "ars":
             return RandomSearch(training, *arguments, self.start, self.requirements)
-        problem = training_problem(training, self.requirements)
+        problem = training_problem(training, self.requirements) if stressed else training
         if self.method in NEEDS:
             from fx2d_gym.learners.stable_baselines import StableBaselines
 
