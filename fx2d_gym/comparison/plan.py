@@ -102,7 +102,7 @@ class Plan:
             added = realistic_options(self.classical) | {name: each for name, each in plant.items() if each is not None}
             options, self.classical = options | added, Problem(task, self.classical.options | added)
         self.learned = entered = Problem(task, options | {"control_mode": agent_mode or shared})
-        if realistic and options.get("history") is None:
+        if realistic and options.get("history") is None and not options.get("memory"):
             self.learned = Problem(task, entered.options | {"history": HISTORY})
         self.algo, self.episodes, self.best = agent_method(self.learned, algo), episodes, best
         self.mpc: dict[Any, int] | None = load_recipe(self.classical).mpc if mpc else None
@@ -177,7 +177,8 @@ class Plan:
             raise ValueError(f"A residual agent corrects the task's `control`, and {self.classical.name} has none")
         if self.learned.options.get("action_type", "targets") != "targets":
             raise ValueError("With this action_type the agent already acts through the PID: leave out `residual`")
-        acting = {"action_type": "residual", "residual_scale": scale, "history": self.learned.options.get("history")}
+        acting = {"action_type": "residual", "residual_scale": scale}
+        acting |= {name: self.learned.options.get(name) for name in ("history", "memory")}
         given = {name: value for name, value in acting.items() if value is not None}
         return Problem(self.classical.task, self.classical.options | given)
 
@@ -199,6 +200,8 @@ class Plan:
             about = AGENT_DESCRIPTIONS[self.algo]
             if (history := self.learned.options.get("history") or 1) > 1:
                 about += f" It sees the last {history} observations, and the actions between them."
+            if memory := self.learned.options.get("memory"):
+                about += f" It sees the last {memory:g} s through a bank of filters."
             if name in self.correcting:
                 about += f" Its controller has the gains of {PID}'s median seed, whose tuning is not in its cost."
             contenders.append(self._side(folder, runs, name, about))

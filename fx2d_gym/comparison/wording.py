@@ -169,7 +169,7 @@ def cautions(comparison: Measurements) -> list[str]:
     if pid.acting != agent.acting:
         notes.append(f"The two sides do not act alike: {pid.name} {pid.acting}; {agent.name} {agent.acting}.")
     delayed = any(np.any(agent.problem.conditions.get(name, 0)) for name in DELAYS)
-    if delayed and agent.problem.options.get("history") is None:
+    if delayed and agent.problem.options.get("history") is None and not agent.problem.options.get("memory"):
         notes.append(f"{agent.name} acts under a delay with no memory: try --set history=N, one more than the delay.")
     for side in trained:
         notes += _learning_cautions(comparison, side)

@@ -4,8 +4,10 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import fx2d_gym
+from fx2d_gym.cli import app
 from fx2d_gym.learners import restarts
 from fx2d_gym.learners.hyperparameters import PPO
 from fx2d_gym.learners.population import Population
@@ -19,6 +21,10 @@ SCENE = """
 scene: {gravity: [0, 0]}
 entities: {cart: {physics: {mass: 1}}}
 joints: {rail: {type: prismatic, parent: world, child: cart, max_effort: 1, control_mode: effort}}
+"""
+BELL = """
+entities: {bell: {pose: [0, -0.5, 0], physics: {mass: 1, inertia: 0.02}}}
+joints: {pivot: {type: revolute, parent: world, child: bell, anchor: [0, 0], max_effort: 0.8, control_mode: effort}}
 """
 
 
@@ -181,3 +187,31 @@ def test_sacs_steps_have_the_names_of_stable_baselines(cart):
         Job(problem, "sac", hyper={"n_steps": 5, "train_freq": 4})
     with pytest.raises(ValueError, match="look_ahead"):
         Job(problem, "sac", hyper={"look_ahead": 5})
+
+
+def test_a_reward_that_noise_never_finds_is_learned_by_default(tmp_path):
+    (path := tmp_path / "bell.yaml").write_text(BELL)
+
+    class Bell(fx2d_gym.Task):
+        scene, substeps, max_episode_steps = path, 2, 1000
+
+        def terminated(self, world):
+            return abs(world.joint("pivot").position) > 3
+
+        def reward(self, world):
+            return {"rung": self.terminated(world)}
+
+    assert fx2d_gym.train(Bell, threads=1, callback=lambda run: run.best == 1).best == 1
+
+
+def test_a_run_that_is_still_improving_says_what_to_pass(tmp_path):
+    run = fx2d_gym.train("Pendulum", steps=1, threads=1)
+    for returns, rising in ([0, 1, 2, 3, 4], True), ([0, 3, 4, 4, 4], False), ([0, 0, 0, 0, 0], False):
+        run.curve = [{"return": each} for each in returns]
+        assert run.still_improving == rising
+    output = CliRunner().invoke(app, ["train", "Pendulum", "--steps=1", "--out", str(tmp_path)]).output
+    assert "pass --seconds 30" in output
+
+
+def test_tuning_takes_the_condition_that_shares_the_name_of_its_gains():
+    assert fx2d_gym.tune("JointControl", gains=(0.8, 1.2), control_mode="position", steps=1, requirements={}).finished

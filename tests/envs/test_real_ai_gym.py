@@ -1,0 +1,31 @@
+"""The double pendulums against the leaderboard's own equations of motion."""
+
+import numpy as np
+import pytest
+import real_ai_judge
+
+import fx2d_gym
+
+ROBOTS = "acrobot", "pendubot"
+
+
+@pytest.mark.parametrize("robot", ROBOTS)
+def test_without_troubles_it_moves_as_in_the_judge(robot, monkeypatch):
+    torques = 2 * np.sin(np.arange(400) / 50)
+    monkeypatch.setattr(real_ai_judge, "STEPS", len(torques))
+    given = iter(torques)
+    states = real_ai_judge.simulate(robot, lambda _: np.full(1, next(given)), [{}])[0][:-1, :, 0]
+    actions = torques[:, None] / real_ai_judge.CAP
+    seen = fx2d_gym.rollout(f"RealAI{robot.title()}", actions, troubles=0, record="observation").trajectories
+    expected = np.hstack([np.cos(states[:, :2]), np.sin(states[:, :2]), states[:, 2:]])
+    assert (abs(seen["observation"][0] - expected).max(axis=0) < 0.01 * np.ptp(expected, axis=0)).all()
+
+
+@pytest.mark.parametrize("robot", ROBOTS)
+def test_the_stored_agent_swings_up_and_stays_in_the_judge(robot):
+    policy = fx2d_gym.reference_policy(f"RealAI{robot.title()}")
+
+    def torque(x):
+        return real_ai_judge.CAP * policy.predict(np.hstack([np.cos(x[:, :2]), np.sin(x[:, :2]), x[:, 2:]]))[0][:, 0]
+
+    assert real_ai_judge.performance(robot, torque)["score"] > 0
