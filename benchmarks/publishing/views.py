@@ -49,8 +49,8 @@ def standard_kept() -> str:
     shares = {row["task"]: _kept(row) for row in load("standard_transfer").rows}
     worst, good = min(shares, key=shares.__getitem__), sum(share >= 0.9 for share in shares.values())
     return (
-        f"{good} of the {len(shares)} tasks from Gymnasium and DeepMind keep at least 90% of their return in the original. "
-        f"The lowest share is {worst}'s {shares[worst]:.0%}"
+        f"{good} of the {len(shares)} tasks from Gymnasium and DeepMind keep at least 90% of their return "
+        f"in the original. The lowest share is {worst}'s {shares[worst]:.0%}"
     )
 
 

@@ -15,6 +15,8 @@ from fx2d_sim.spec.values import WORLD_NAME
 
 _SOLVER = tuple(GROUPS.values())
 _PAIR_COUNT = "settings.pair_count"
+_RETIRED = re.compile(r"(drawn|ranges)\.(hint|stand_height|spin_speed)\b")
+"""Ranges that the DeepMind tasks had up to 0.3."""
 
 
 def _owner(name: str) -> str:
@@ -63,7 +65,8 @@ class Snapshots:
 
     def _rearranged(self, names: tuple[str, ...], values: np.ndarray, ignored: tuple[str, ...] = ()) -> np.ndarray:
         # States from before returns were compensated have no low part, which is then 0.
-        differences = sorted({*map(_owner, names), RETURN[1]} ^ set(map(_owner, self.names)))
+        retired = set(filter(_RETIRED.match, names if self._task.startswith("DM") else ())) - set(self.names)
+        differences = sorted({*map(_owner, set(names) - retired), RETURN[1]} ^ set(map(_owner, self.names)))
         if differences := [owner for owner in differences if not owner.startswith(ignored)]:
             raise ValueError(
                 f"This state comes from another scene or other options: only one of the two has {differences[0]}"

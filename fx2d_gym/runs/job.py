@@ -228,7 +228,7 @@ class Job:
     def _setting(self, record: Mapping[str, Any]) -> Setting:
         """SB3's learners cannot move to new worlds, so they are stressed from the start. Searches run the margins."""
         missed = self.method in ("ppo", "sac") and pressure_after(self.requirements, record.get("curve", ())).stress
-        return Setting(record.get("ranges", {}), missed or self.method.startswith("sb3"))
+        return Setting(record.get("ranges") or {}, missed or self.method.startswith("sb3"))
 
     def _under(self, setting: Setting, earlier: Learner, threads: int | None) -> Learner:
         """The same learner in new worlds, since a condition that was not there before needs a new trace."""

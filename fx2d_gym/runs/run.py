@@ -53,15 +53,15 @@ class Run:
     and `measured_<name>`."""
     versions: dict[str, str] = field(default_factory=versions)
     """The versions of Python and of the packages that made the run."""
-    ranges: dict[str, Any] = field(default_factory=dict)
-    """What a callback has given to `set_ranges`."""
+    ranges: dict[str, Any] | None = None
+    """What a callback has given to `set_ranges`, if anything."""
 
     def set_ranges(self, **ranges: Any) -> None:
         """From a callback, change conditions or the task's ranges for the rest of training, as in a curriculum.
 
         Validation keeps the run's own options. It works with `ppo`, `sac` and `ars`.
         """
-        self.ranges = self.ranges | plain(ranges)
+        self.ranges = (self.ranges or {}) | plain(ranges)
 
     @property
     def finished(self) -> bool:

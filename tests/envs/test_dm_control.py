@@ -31,7 +31,7 @@ def test_the_interface_is_the_originals(name):
 @pytest.mark.parametrize("name", TASKS)
 def test_the_same_states_give_the_same_observations_and_rewards_and_a_like_step(name):
     theirs = DMOriginal(name)
-    if name in ("DMWalkerStand", "DMWalkerWalk"):
+    if name == "DMWalkerWalk":
         theirs.task = refined(theirs.task)
     found = theirs.parity(fx2d_gym.reference_policy(name), 400)
     np.testing.assert_allclose(*found.observations, atol=2e-5)
@@ -41,9 +41,8 @@ def test_the_same_states_give_the_same_observations_and_rewards_and_a_like_step(
 
 
 @pytest.mark.xfail(strict=True, reason="its own substeps miss the bound: see docs/originals.md")
-@pytest.mark.parametrize("name", ["DMWalkerStand", "DMWalkerWalk"])
-def test_a_walkers_step_is_within_the_bound_at_its_own_substeps(name):
-    theirs = DMOriginal(name)
+def test_a_walkers_step_is_within_the_bound_at_its_own_substeps():
+    theirs = DMOriginal(name := "DMWalkerWalk")
     check_step(theirs.task, theirs.physics.model.ptr, theirs.parity(fx2d_gym.reference_policy(name), 400))
 
 
@@ -83,3 +82,12 @@ def test_touch_follows_the_originals(name, factor):
     both = (ours > 0) & (expected > 0)
     assert both.sum() > 30
     assert np.median(abs(ours - expected)[both]) < np.log(factor)
+
+
+def test_a_state_from_when_the_tasks_had_hints_still_loads():
+    env = fx2d_gym.make("DMHopperHop").unwrapped
+    env.reset(seed=0)
+    state, retired = env.get_state(), ("ranges.hint[0]", "ranges.hint[1]", "drawn.hint", "drawn.stand_height")
+    env.reset(seed=1)
+    env.set_state(fx2d_gym.State(state.task, (*retired, *state.names), np.append(np.ones(4), state.values)))
+    assert env.get_state() == state
