@@ -86,7 +86,7 @@ def recipe_of(content: Any, problem: Problem) -> Recipe:
             known = {key: value for key, value in stated.items() if key in type(theirs).model_fields}
             sections[f"sb3_{name}"] = theirs.model_copy(update=known)
         derived = derive(ours, problem.limit)
-        sections[name] = ours.model_construct(set(stated), **dict(ours) | derived | {k: dict(ours)[k] for k in stated})
+        sections[name] = ours.model_construct(set(stated), **dict(ours) | derived | stated)
     return recipe.model_copy(update=sections)
 
 
