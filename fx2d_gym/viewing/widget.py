@@ -21,6 +21,8 @@ SCRIPTS = "elements.js", "connection.js", "plot.js", "sliders.js", "widget.js"
 SLOW_MOTION = 0.25
 PATIENCE = 0.2
 """Seconds that a request waits for a running cell, before the page is told that the kernel is busy."""
+SILENCE = 1.0
+"""Seconds. A page that holds a body and sends nothing for this long has closed."""
 
 _turn = RLock()
 """JupyterLab delivers a widget's messages on another thread, and a running cell may be editing the same scene."""
@@ -50,6 +52,9 @@ class LiveWidget(AnyWidget):
         self.live, self._size, self._advanced = live, size, perf_counter()
         self._obeyed: dict[float, int] = {}
         """How many of each page's events."""
+        self._holder: float | None = None
+        """The page whose pointer is down, which last sent a request at the time `_heard`."""
+        self._heard = 0.0
         # A policy would overrule sliders on its actions.
         targets = [] if live.driven else live.targets
         self._sliders = [*targets, *live.gains]
@@ -62,6 +67,8 @@ class LiveWidget(AnyWidget):
         self.on_msg(self._receive)
 
     def _receive(self, widget: Any, request: dict[str, Any], buffers: Any) -> None:
+        if request["page"] == self._holder:
+            self._heard = perf_counter()
         if not _turn.acquire(timeout=PATIENCE):
             return self._reply(request, {"busy": True})
         try:
@@ -80,14 +87,12 @@ class LiveWidget(AnyWidget):
     def _update(self, request: dict[str, Any]) -> None:
         page, live, now = request["page"], self.live, perf_counter()
         seconds, self._advanced = 0.0 if live.paused else now - self._advanced, now
-        if page not in self._obeyed:
-            self._obeyed[page] = 0
-            if len(self._obeyed) > 1 and live.scene.mouse_drag:  # the last page may have closed in mid-drag
-                live.point((0.0, 0.0), False)
+        if self._holder not in (None, page) and now - self._heard > SILENCE:
+            self._let_go()
         for number, name, *arguments in request["events"]:
-            if number > self._obeyed[page]:
+            if number > self._obeyed.get(page, 0):
                 self._obeyed[page] = number
-                self._obey(name, *arguments)
+                self._obey(page, name, *arguments)
         live.advance(seconds)
 
     def _frame(self) -> tuple[dict[str, Any], list[bytes]]:
@@ -104,11 +109,22 @@ class LiveWidget(AnyWidget):
         samples = np.array(plot.samples if plot else [], "<f4")
         return frame, [to_png(live.picture(self._size)), samples.tobytes()]
 
-    def _obey(self, name: str, *arguments: Any) -> None:
+    def _let_go(self) -> None:
+        if self._holder is not None:
+            self._holder = None
+            self.live.point((0.0, 0.0), False)
+
+    def _obey(self, page: float, name: str, *arguments: Any) -> None:
         live = self.live
         match name, arguments:
-            case "press" | "move" | "release", (x, y, reach):
-                live.point((x, y), name != "release", reach)
+            case "press", (x, y, reach):
+                self._let_go()
+                self._holder, self._heard = page, perf_counter()
+                live.point((x, y), True, reach)
+            case "move", (x, y, reach) if page == self._holder:
+                live.point((x, y), True, reach)
+            case "release", _ if page == self._holder:
+                self._let_go()
             case "slider", (number, value):
                 self._sliders[number].set(value)
             case "plot", (signal,):

@@ -21,6 +21,7 @@ class Connection {
   #due = 0;
   #running = true;
   #stale = true;
+  #holder = null; // the view in which the pointer is down
 
   constructor(model) {
     this.#model = model;
@@ -38,6 +39,7 @@ class Connection {
 
   detach(view) {
     this.#views.delete(view);
+    if (this.#holder === view) this.point(view, "release", 0, 0, 0);
     if (!this.#views.size) clearInterval(this.#timer);
   }
 
@@ -46,10 +48,17 @@ class Connection {
     this.#events.push([++this.#eventCount, name, ...values]);
   }
 
+  // While the pointer is down the requests go on, even when paused, since silence means that this page has closed.
+  point(view, name, ...values) {
+    this.#holder = name === "release" ? null : view;
+    this.send(name, ...values);
+  }
+
   #poll() {
     const now = performance.now();
     const watched = !document.hidden && [...this.#views].some((view) => view.visible);
-    if (now < this.#due || !(this.#events.length || (watched && (this.#running || this.#stale)))) return;
+    const wanted = this.#events.length || this.#holder || (watched && (this.#running || this.#stale));
+    if (now < this.#due || !wanted) return;
     this.#due = now + Math.min(FIRST_RETRY_MS * 2 ** this.#unanswered, LONGEST_RETRY_MS);
     try {
       this.#model.send({ page: this.#page, number: ++this.#requestCount, events: this.#events });

@@ -1,14 +1,14 @@
 // One view of the widget. The kernel holds every setting, and each frame brings the controls into line with it.
 const [MOUSE_REACH, FINGER_REACH] = [4, 16]; // the pixels on screen by which a press may miss a body
 
-function addWorld(parent, [width, height], connection) {
+function addWorld(parent, [width, height], pointed) {
   const canvas = add(parent, "canvas", { className: "fx2d-world", width, height });
   let pointer = null;
 
   function point(name, event) {
     const box = canvas.getBoundingClientRect(), zoom = width / box.width;
     const reach = event.pointerType === "touch" ? FINGER_REACH : MOUSE_REACH;
-    connection.send(name, (event.clientX - box.left) * zoom, (event.clientY - box.top) * zoom, reach * zoom);
+    pointed(name, (event.clientX - box.left) * zoom, (event.clientY - box.top) * zoom, reach * zoom);
   }
 
   canvas.onpointerdown = (event) => {
@@ -50,10 +50,12 @@ function render({ model, el }, connection) {
   const { size, sliders, signals } = model.get("setup");
   const root = add(el, "fieldset", { className: "fx2d-live" });
   root.dataset.lmSuppressShortcuts = true; // or JupyterLab takes the arrow keys to move between cells
+  // JupyterLab cancels Enter, so it would neither apply a typed value nor press a button.
+  root.addEventListener("keydown", (event) => event.key === "Enter" && event.stopPropagation());
   const main = add(root, "div", { className: "fx2d-main" });
   main.style.width = `${size[0]}px`;
   const stage = add(main, "div", { className: "fx2d-stage" });
-  const showPicture = addWorld(stage, size, connection);
+  const showPicture = addWorld(stage, size, (...event) => connection.point(view, ...event));
   const notice = add(stage, "div", { className: "fx2d-notice", role: "status" });
   const showButtons = addButtons(main, connection);
   const plot = signals.length ? addPlot(main, signals, connection) : null;

@@ -74,6 +74,10 @@ class Notebook:
         self.start(code)
         self.finish()
 
+    def holds(self, condition):
+        self.start(f"assert {condition}")
+        return self.page.evaluate("running")["content"]["status"] == "ok"
+
     def button(self, name):
         return self.page.locator(".fx2d-live").get_by_role("button", name=name, exact=True)
 
@@ -211,6 +215,8 @@ def test_sliders_take_typed_values_and_arrow_keys_and_can_be_restored(notebook):
 
     p_box.click(click_count=3)
     keyboard.type("1000\n", delay=50)  # beyond the slider's end, while frames arrive
+    expect(notebook.button("Restore <b>rail P to 100")).to_be_enabled()
+    expect(p_box).to_be_focused()  # since leaving the box applies its value too
     expect_gains(1000, 0, 20)
     p_box.fill("-1")
     keyboard.press("Enter")
@@ -224,7 +230,7 @@ def test_sliders_take_typed_values_and_arrow_keys_and_can_be_restored(notebook):
         keyboard.press(key)
     notebook.slider("<b>rail D")[1].press("Shift+ArrowDown")
     expect_gains(144, 0, 12)
-    notebook.button("Restore gains").click()
+    notebook.button("Restore gains").press("Enter")
     expect_gains(100, 0, 20)
     expect(p).to_have_value("100")
     expect(position_box).to_have_value("1.5")
@@ -246,6 +252,24 @@ def test_two_views_agree_and_so_does_a_reloaded_page(notebook):
     assert all(box.is_checked() for box in slow.all() + forces.all())
     notebook.button("Run").last.click()
     notebook.wait_until_running()
+
+
+def test_a_page_that_closes_in_mid_drag_lets_go_of_the_body(notebook, lab):
+    notebook.show(WIDGET)
+    notebook.rewind()
+    notebook.command("docmanager:save")
+    other = Notebook(notebook.page.context.browser.new_page(viewport=DESKTOP))
+    other.page.goto(lab.replace("/lab/", "/lab/workspaces/other/"))
+    assert near(eventually(other.look), (60, 180))
+    other.canvas.click(trial=True)
+    other.page.mouse.move(**other.on_screen(60, 180))
+    other.page.mouse.down()
+    eventually(lambda: notebook.holds("scene.mouse_joint().attached"))
+    notebook.run("heard = widget._heard")
+    eventually(lambda: notebook.holds("widget._heard > heard"))  # though it is paused, and the pointer is still
+    other.page.close()
+    notebook.button("Run").click()
+    eventually(lambda: notebook.holds("not scene.mouse_joint().attached"))
 
 
 def test_it_says_that_a_cell_is_running_and_waits_for_it(notebook, tmp_path):

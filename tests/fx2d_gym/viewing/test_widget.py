@@ -42,12 +42,19 @@ def test_an_event_that_is_sent_again_is_obeyed_once(widget):
     assert ask(widget, "b", [1, "step"])["status"] == "0.03 s"
 
 
-def test_a_reloaded_page_lets_go_of_the_body(widget):
-    ask(widget, "a")
-    ask(widget, "a", [1, "press", 20, 20, 4])
-    assert widget.live.scene.mouse_joint().attached
-    ask(widget, "b")
-    assert not widget.live.scene.mouse_joint().attached
+def test_a_page_holds_a_body_until_it_falls_silent(widget, monkeypatch):
+    def held_after(seconds, page, *events):
+        monkeypatch.setattr(module, "perf_counter", lambda: start + seconds)
+        ask(widget, page, *events)
+        return widget.live.scene.mouse_joint().attached
+
+    start = module.perf_counter()
+    assert not held_after(0.0, "a")
+    assert held_after(0.0, "a", [1, "press", 20, 20, 4])
+    assert held_after(0.5, "b", [1, "release", 0, 0, 4])
+    assert held_after(5.0, "a")
+    assert held_after(5.5, "b")
+    assert not held_after(6.5, "b")
 
 
 def test_the_sliders_start_at_the_tuned_gains():
