@@ -61,6 +61,7 @@ nav:
       - own-tasks.md
       - rollouts.md
       - training.md
+      - research.md
       - comparison.md
       - analysis.md
       - requirements.md

@@ -33,16 +33,16 @@ class Batch:
     ) -> None:
         if observation_type not in (None, *OBSERVATION_TYPES):
             raise ValueError(f"observation_type must be one of {OBSERVATION_TYPES}, not {observation_type!r}")
-        kind = find_task(task)
-        self._trace(Episode(kind, **options), count, threads, device)
+        kind, sparse = find_task(task), observation_type == "goal"
+        self._trace(Episode(kind, None, sparse, **options), count, threads, device)
         if (needs := self.episode.task_model.needs) and any(needs):
             self.device.close()
-            self._trace(Episode(kind, needs, **options), count, threads, device)
+            self._trace(Episode(kind, needs, sparse, **options), count, threads, device)
         episode = self.episode
         episode.task_model.needs = None
         self.task = read_only(episode.task)
         self.observation_names, self.action_names = episode.observations.names, episode.actuation.layout.names
-        self.dict_spans = dict_spans(episode.observations) if observation_type == "dict" else None
+        self.dict_spans = dict_spans(episode, observation_type)
         self.started = False
         """Whether every world has a seed and an episode."""
 
@@ -96,7 +96,10 @@ class Batch:
         def box(limit: float, names: tuple[str, ...]) -> spaces.Box:
             return spaces.Box(-limit, limit, (len(names),), np.float32)
 
-        names, actions = self.observation_names, box(1, self.action_names)
+        names, count = self.observation_names, len(self.action_names)
+        actions: Any = box(1, self.action_names)
+        if levels := self.episode.actuation.levels:
+            actions = spaces.Discrete(levels) if count == 1 else spaces.MultiDiscrete([levels] * count)
         if self.dict_spans is None:
             return box(OBSERVATION_LIMIT, names), actions
         boxes: dict[str, Any] = {key: box(OBSERVATION_LIMIT, names[span]) for key, span in self.dict_spans.items()}
@@ -107,6 +110,16 @@ class Batch:
         if self.dict_spans is None:
             return observations
         return {key: observations[..., span] for key, span in self.dict_spans.items()}
+
+    def checked_actions(self, actions: Any, *worlds: int) -> Any:
+        """Actions from the action space, with a row for each of `worlds` if given, as a program takes them."""
+        actuation, shape = self.episode.actuation, (*worlds, len(self.action_names))
+        actions = self.device.upload(actions) if worlds else np.asarray(actions)
+        discrete = actuation.levels and shape[-1] == 1
+        if actions.shape != shape and not (discrete and actions.shape == worlds):
+            expected = worlds if discrete else shape
+            raise ValueError(f"Expected actions of shape {expected}, not {tuple(actions.shape)}. No step was taken.")
+        return actuation.from_levels(actions.reshape(shape)) if actuation.levels else actions
 
     def seed(self, seeds: Any, mask: Any = True) -> None:
         """An int gives world i `seed + i`. A world whose seed is None, or that is masked out, keeps its stream."""

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from numpy.typing import NDArray
 
-from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions, of_world
+from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, of_world
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.outputs import trace_step
 from fx2d_gym.episode.settings import reset_rows
@@ -55,12 +55,17 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         taken = trace_step(episode, tape)
         episode.add_to_return(tape, taken.reward)
         tape.output("observation", taken.observation)
-        tape.output("numbers", [*taken.info.values(), taken.terminated, taken.reward])
+        numbers = {name: value for name, value in taken.info.items() if not value.shape}
+        tape.output("_numbers", [*numbers.values(), taken.terminated, taken.reward])
+        for name in (arrays := [name for name in taken.info if name not in numbers]):
+            tape.output(name, taken.info[name])
         launch = Launch(batch.worlds, tape, checked="action")
-        self._action, self._shape = launch.inputs["action"][0], self.action_space.shape
+        self._action = launch.inputs["action"][0]
+        self._shape = None if episode.actuation.levels else self._action.shape  # of an action that needs no converting
         self._step, outputs = launch.bind()
-        self._observation, self._numbers = outputs["observation"][0], outputs["numbers"][0]
-        self._info, self._truths = tuple(taken.info), [name for name, fact in taken.facts.items() if fact.kind is bool]
+        self._observation, self._numbers = outputs["observation"][0], outputs["_numbers"][0]
+        self._info, self._truths = tuple(numbers), [name for name, value in numbers.items() if value.kind is bool]
+        self._arrays = [(name, outputs[name][0]) for name in arrays]
         self._launch = launch
 
         batch.reset_launch.inputs["mask"][:] = 1
@@ -102,14 +107,14 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         """Advance by the task's `dt`, and return the observation, reward, terminated, truncated and info.
 
         The action is clipped to [-1, 1], then scaled to the task's ranges. The info holds each term of the reward as
-        `reward_<name>`, and `diverged`.
+        `reward_<name>`, `diverged`, and what the task's `success`, `costs` and `info` give.
 
         Raises:
             ValueError: The action has the wrong shape, a NaN or an infinity. No step is taken.
         """
         if type(action) is not np.ndarray or action.shape != self._shape or not self.batch.started:
             self._require_episode()
-            action = checked_actions(action, self._action.shape)
+            action = self.batch.checked_actions(action)
         self._action[...] = action
         if not self._step():
             raise ValueError(f"The action {action} has a NaN or an infinity. No step was taken.")
@@ -118,11 +123,13 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         info = dict(zip(self._info, numbers, strict=False))
         for name in self._truths:
             info[name] = info[name] > 0
+        for name, array in self._arrays:
+            info[name] = array.copy()
         if self._has_window:
             self._rendering.human.stepped()
-        observation: Any = self._pixels.now()[0] if self._pixels else self._observation.copy()
-        if self.batch.dict_spans:
-            observation = self.batch.typed(observation)
+        observation: Any = self._observation.copy()
+        if self._pixels or self.batch.dict_spans:
+            observation = self._with_pictures(observation, self._pixels and self._pixels.now()[0])
         return observation, numbers[-1], numbers[-2] > 0, False, info
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:

@@ -1,14 +1,16 @@
 """What the single, the vector and the SB3 environment all offer beyond their own interface."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box
+from gymnasium.spaces import Dict
 
 from fx2d_gym.api import pickles
 from fx2d_gym.api.batch import Batch
+from fx2d_gym.api.dict_observations import PIXELS
+from fx2d_gym.api.goals import GoalRewards
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS, RenderModes
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.options import option_names
@@ -40,10 +42,9 @@ class EnvBase:
         if arguments["render_mode"] not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode must be None or one of {RENDER_MODES}, not {arguments['render_mode']!r}")
         self._arguments = {"task": TaskReference(task), **arguments, **options}
-        if options.get("pixels") and (options.get("history") not in (None, 1) or options.get("memory")):
+        only_pixels = options.get("pixels") and options.get("observation_type") in (None, "vector")
+        if only_pixels and (options.get("history") not in (None, 1) or options.get("memory")):
             raise ValueError("`history` keeps no pictures, nor does `memory`. Use Gymnasium's FrameStackObservation")
-        if options.get("pixels") and options.get("observation_type") == "dict":
-            raise ValueError("`pixels` replaces the observations, so it takes no observation_type='dict'")
         rendering = {name: options[name] for name in RENDER_OPTIONS if name in options}
         self.batch = Batch(self._arguments["task"], count, **{k: v for k, v in options.items() if k not in rendering})
         self._rendering = RenderModes(self.batch, arguments["render_mode"], **rendering)
@@ -101,6 +102,14 @@ class EnvBase:
         """
         self.batch.set_ranges(ranges)
 
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
+        """The task's `goal_reward` for one pair of goals or a batch, as in Gymnasium-Robotics. `info` is not used."""
+        return self._goal_rewards(achieved_goal, desired_goal)
+
+    @cached_property
+    def _goal_rewards(self) -> GoalRewards:
+        return GoalRewards(self.batch.episode)
+
     def evaluate(self, expression: Callable[[World], Any]) -> Any:
         """Trace `expression(world)` like a hook, and return its value, or its dict of values, with a row per world.
 
@@ -134,25 +143,32 @@ class EnvBase:
         return self._shown(launch.run()["observation"])
 
     def _shown(self, observations: Any) -> Any:
-        return self._pixels.now() if self._pixels else self.batch.typed(observations)
+        return self._with_pictures(observations, self._pixels and self._pixels.now())
+
+    def _with_pictures(self, observations: Any, pictures: Any) -> Any:
+        if pictures is None:
+            return self.batch.typed(observations)
+        return self.batch.typed(observations) | {PIXELS: pictures} if self.batch.dict_spans else pictures
 
     def _repr_png_(self) -> bytes:
         return self._rendering.png()
 
-    def _spaces(self) -> tuple[Any, Box]:
+    def _spaces(self) -> tuple[Any, Any]:
         observations, actions = self.batch.spaces()
+        if self._pixels and self.batch.dict_spans:
+            return Dict({**observations.spaces, PIXELS: self._pixels.space}, sort_keys=False), actions
         return self._pixels.space if self._pixels else observations, actions
 
     def _after_step(self, outputs: dict[str, Any]) -> dict[str, Any]:
         self.batch.watch.count()
         if self._has_window:
             self._rendering.human.stepped()
-        if pixels := self._pixels:
-            outputs["observation"] = pixels.draw(outputs["observation"])
-            if "final" in outputs:
-                outputs["final"] = pixels.draw_where(outputs["final"], outputs["ended"])
-        elif self.batch.dict_spans:
-            outputs |= {name: self.batch.typed(outputs[name]) for name in ("observation", "final") if name in outputs}
+        if (pixels := self._pixels) or self.batch.dict_spans:
+            pictures = pixels and pixels.draw(outputs.pop("_row"))
+            outputs["observation"] = self._with_pictures(outputs["observation"], pictures)
+            if "_final" in outputs:
+                pictures = pixels and pixels.draw_where(outputs.pop("_final_row"), outputs["_ended"])
+                outputs["_final"] = self._with_pictures(outputs["_final"], pictures)
         return outputs
 
     def _after_reset(self, observations: Any) -> Any:
@@ -207,10 +223,3 @@ def _control_modes(task: TaskLike, **options: Any) -> set[str]:
 def of_world(values: Any, index: Any) -> Any:
     """The indexed worlds' rows of an array, or of each array in a dict."""
     return {name: value[index] for name, value in values.items()} if isinstance(values, dict) else values[index]
-
-
-def checked_actions(actions: Any, shape: tuple[int, ...], convert: Callable[[Any], Any] = np.asarray) -> Any:
-    actions = convert(actions)
-    if actions.shape != shape:
-        raise ValueError(f"Expected actions of shape {shape}, not {tuple(actions.shape)}. No step was taken.")
-    return actions

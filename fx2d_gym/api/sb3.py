@@ -9,7 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv as BaseVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from fx2d_gym.api.env_base import EnvBase, checked_actions, of_world
+from fx2d_gym.api.env_base import EnvBase, of_world
 from fx2d_gym.api.vector_env import step_launch
 from fx2d_gym.episode.settings import reset_rows
 from fx2d_gym.task.lookup import TaskLike
@@ -35,7 +35,8 @@ class VecEnv(EnvBase, BaseVecEnv):
         self.reward_terms: dict[str, Any] = {}
         """Each term of the last step's rewards, for every world."""
         self._step_launch, taken = step_launch(batch, AutoresetMode.SAME_STEP, self._pixels)
-        self._terms, self._facts = dict(zip(taken.terms, taken.info, strict=False)), tuple(taken.facts)
+        self._terms = dict(zip(taken.terms, taken.info, strict=False))
+        self._facts = [name for name in taken.facts if name != "diverged"]
         self._began = time()
         self._fix_options()
 
@@ -51,28 +52,32 @@ class VecEnv(EnvBase, BaseVecEnv):
     def step_async(self, actions: Any) -> None:
         """Take the [worlds, actions] for the next step. Nothing runs until `step_wait`."""
         self._require_episode()
-        self._step_launch.inputs["action"][...] = checked_actions(actions, self._step_launch.inputs["action"].shape)
+        self._step_launch.inputs["action"][...] = self.batch.checked_actions(actions, self.num_envs)
 
     def step_wait(self) -> VecEnvStepReturn:
         """Step every world, and return observations, rewards, dones and infos.
 
-        An info is empty until its episode ends. Then it has `terminal_observation`, `TimeLimit.truncated`, `diverged`
-        and `episode`.
+        An info holds the task's own values, `is_success` and the costs, if it has those hooks. When its episode ends,
+        it also has `terminal_observation`, `TimeLimit.truncated`, `diverged` and `episode`.
         """
         outputs = self._after_step(self._step_launch.run())
         self.reward_terms = {name: outputs[key] for name, key in self._terms.items()}
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        ended, elapsed = np.flatnonzero(outputs["ended"]), round(time() - self._began, 6)
-        columns = (outputs[name][ended].tolist() for name in ("terminated", "totals", *self._facts))
-        finals = of_world(outputs["final"], ended)  # a copy, so that an info keeps no whole batch alive
-        for k, (i, terminated, (total, length), *facts) in enumerate(zip(ended.tolist(), *columns, strict=True)):
-            infos[i] = {
+        for name in self._facts:
+            column = outputs[name]
+            for info, value in zip(infos, column.copy() if column.ndim > 1 else column.tolist(), strict=True):
+                info[name] = value
+        ended, elapsed = np.flatnonzero(outputs["_ended"]), round(time() - self._began, 6)
+        columns = (outputs[name][ended].tolist() for name in ("terminated", "_totals", "diverged"))
+        finals = of_world(outputs["_final"], ended)  # a copy, so that an info keeps no whole batch alive
+        for k, (i, terminated, (total, length), diverged) in enumerate(zip(ended.tolist(), *columns, strict=True)):
+            infos[i] |= {
                 "terminal_observation": of_world(finals, k),
                 "TimeLimit.truncated": not terminated,
-                **dict(zip(self._facts, facts, strict=True)),
+                "diverged": diverged,
                 "episode": {"r": total, "l": int(length), "t": elapsed},
             }
-        return outputs["observation"], outputs["reward"], outputs["ended"], infos
+        return outputs["observation"], outputs["reward"], outputs["_ended"], infos
 
     def get_images(self) -> Any:
         """A uint8 [height, width, 3] picture of each world."""
@@ -99,10 +104,14 @@ class VecEnv(EnvBase, BaseVecEnv):
         refuse_change(f"`{attr_name}`")
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
-        """Call a method once for the whole batch, and repeat its result. `indices` must cover every world."""
-        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+        """Call a method once for the whole batch, and repeat its result.
+
+        `indices` must cover every world, except for `compute_reward`.
+        """
+        asked = list(self._get_indices(indices))
+        if method_name != "compute_reward" and set(asked) != set(range(self.num_envs)):
             raise ValueError("A method acts on the whole batch, so it cannot be called for some of the worlds.")
-        return [getattr(self, method_name)(*args, **keywords)] * self.num_envs
+        return [getattr(self, method_name)(*args, **keywords)] * len(asked)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """True only for `Monitor`, whose episode statistics this class reports itself."""

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from fx2d_gym.api.batch import Batch
-from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase, checked_actions
+from fx2d_gym.api.env_base import RENDER_MODES, GymnasiumBase
 from fx2d_gym.episode.outputs import Transition, trace_step
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_sim.pickling import picklable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def step_launch(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = None) -> tuple[Launch, Transition]:
-    """Trace one step of every world, with its autoresets. With `pixels`, observations are the rows to draw from."""
+    """Trace one step of every world, with its autoresets. An output that no info could hold begins with "_"."""
     episode, tape = batch.episode, batch.episode.new_tape()
     waiting = None
     if mode is AutoresetMode.NEXT_STEP:
@@ -28,16 +28,20 @@ def step_launch(batch: Batch, mode: AutoresetMode, pixels: "Pixels | None" = Non
     observation, total = taken.observation, episode.add_to_return(tape, taken.reward)
     results = {"reward": taken.reward, **taken.info, "terminated": taken.terminated, "truncated": taken.truncated}
     for name, value in results.items():
-        (tape.flag if value.kind is bool else tape.output)(name, value)
+        (tape.flag if value.kind is bool and not value.shape else tape.output)(name, value)
     if mode is AutoresetMode.SAME_STEP:
-        tape.flag("ended", waiting := taken.ended)
-        tape.output("final", pixels.renderer.row(tape) if pixels else observation)
-        tape.output("totals", [total, tape.load(episode.slots["episode.steps"])])
+        tape.flag("_ended", waiting := taken.ended)
+        tape.output("_final", observation)
+        if pixels:
+            tape.output("_final_row", pixels.renderer.row(tape))
+        tape.output("_totals", [total, tape.load(episode.slots["episode.steps"])])
         with tape.when(waiting):
             episode.begin(tape)
         observation = episode.sense(tape)[0]
-    tape.flag("continues", waiting is None or ~waiting)
-    tape.output("observation", pixels.renderer.row(tape) if pixels else observation)
+    tape.flag("_continues", waiting is None or ~waiting)
+    tape.output("observation", observation)
+    if pixels:
+        tape.output("_row", pixels.renderer.row(tape))
     return Launch(batch.worlds, tape, checked="action"), taken
 
 
@@ -126,19 +130,19 @@ class VectorEnv(GymnasiumBase, gymnasium.vector.VectorEnv[Any, Any, Any], metacl
         """Advance every world by `dt`, and return observations, rewards, terminations, truncations and infos.
 
         Actions are [worlds, actions], and are clipped to [-1, 1]. The arrays returned are new at every call. The infos
-        hold `reward_<name>` and `diverged`, and `final_obs` and `final_info` when resetting in the same step.
+        hold what those of `Env` do, and `final_obs` and `final_info` when resetting in the same step.
 
         Raises:
             ValueError: The actions have the wrong shape, a NaN or an infinity. No world is stepped.
         """
         self._require_episode()
-        self._actions[...] = checked_actions(actions, self._actions.shape, self.batch.device.upload)
+        self._actions[...] = self.batch.checked_actions(actions, self.num_envs)
         info = self._after_step(self._step_launch.run())
         take = info.pop
         results = take("observation"), take("reward"), take("terminated"), take("truncated")
-        continues = take("continues")
-        if (ended := take("ended", None)) is not None:
-            final, _ = take("final"), take("totals")
+        continues = take("_continues")
+        if (ended := take("_ended", None)) is not None:
+            final, _ = take("_final"), take("_totals")
             last = info | dict.fromkeys(self._masks, ended)
             info |= {"final_obs": final, "_final_obs": ended, "final_info": last, "_final_info": ended}
         for key in self._masks:

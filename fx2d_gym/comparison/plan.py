@@ -16,6 +16,7 @@ from fx2d_gym.comparison.scoring import play, score
 from fx2d_gym.comparison.statistics import MARGIN
 from fx2d_gym.control import margins
 from fx2d_gym.control.requirements import Given, assess
+from fx2d_gym.episode.actuation import THROUGH
 from fx2d_gym.episode.options import plant_options
 from fx2d_gym.extras import require
 from fx2d_gym.learners.seeds import TEST, VALIDATION
@@ -119,7 +120,7 @@ class Plan:
             PID: Job(self.classical, TUNER, seed, steps, seconds, requirements=requirements),
         }
         corrects_pid = bool(
-            options.get("action_type", "targets") != "targets"
+            options.get("action_type") in THROUGH
             and options.get("controller_gains") is None
             and self.classical.task_class.gains
             and self.classical.options["control_mode"] == self.learned.options["control_mode"]
@@ -176,7 +177,7 @@ class Plan:
         if not self.classical.task_class.gains:
             raise ValueError(f"A residual agent corrects the task's `control`, and {self.classical.name} has none")
         if self.learned.options.get("action_type", "targets") != "targets":
-            raise ValueError("With this action_type the agent already acts through the PID: leave out `residual`")
+            raise ValueError("A residual agent has an action_type of its own: leave out that option, or `residual`")
         acting = {"action_type": "residual", "residual_scale": scale}
         acting |= {name: self.learned.options.get(name) for name in ("history", "memory")}
         given = {name: value for name, value in acting.items() if value is not None}

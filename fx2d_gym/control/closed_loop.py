@@ -87,6 +87,7 @@ class Run(NamedTuple):
 def close_loop(task: TaskLike, policy: Any, seed: int, options: Mapping[str, Any]) -> ClosedLoop:
     """Raises `NoRestPoint` for a gait, and for any other loop that stands still nowhere."""
     policy, options, batch = find_controller(task, policy, options)
+    batch.episode.actuation.require_slopes()
     law, episode = Law(policy, batch), batch.episode
     if episode.actuation.kind != "targets" or episode.history:
         batch.device.close()

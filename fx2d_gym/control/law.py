@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.api.batch import Batch
-from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.derivatives.jacobians import Array, Copies
 from fx2d_gym.policies.policy import Policy, TracedPolicy, checked_parameter
 from fx2d_gym.task.storage import Memory, Slots
@@ -97,10 +96,10 @@ class Law:
     def _in_python(self, seen: Any) -> Any:
         policy, observations = self._policy, self._batch.typed(seen)
         if not hasattr(policy, "predict"):
-            return checked_actions(policy(observations), (len(seen), len(self._batch.action_names)))
+            return self._batch.checked_actions(policy(observations), len(seen))
         actions, state = policy.predict(
             observations, state=None, episode_start=np.ones(len(seen), bool), deterministic=True
         )
         if state is not None and any(np.size(each) for each in state):
             raise ValueError("This controller keeps a memory of its own. Write it as a Policy, so that it can be seen")
-        return checked_actions(actions, (len(seen), len(self._batch.action_names)))
+        return self._batch.checked_actions(actions, len(seen))

@@ -15,11 +15,11 @@ from fx2d_gym.control.analysis import analyze
 from fx2d_gym.control.loop_margins import EPISODES, Margins
 from fx2d_gym.extras import require
 from fx2d_gym.policies.interface import Interface
-from fx2d_gym.rollouts.measuring import RECORD, episode_metrics, idle_errors, tracked_names
+from fx2d_gym.rollouts.measuring import COST, RECORD, episode_metrics, idle_errors, tracked_names
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.named import unknown
-from fx2d_gym.task.task import Task
+from fx2d_gym.task.task import Task, has_hook
 from fx2d_sim.pickling import picklable
 
 Given = Mapping[str, float | None] | None
@@ -27,10 +27,10 @@ Given = Mapping[str, float | None] | None
 GAIN, DELAY, PHASE = "gain_margin", "delay_margin", "phase_margin"
 MARGINS = {GAIN: (" dB", loop_margins.DECIBELS[-1]), DELAY: (" steps", loop_margins.DELAYS[-1]), PHASE: ("°", 180)}
 """The unit of each, and the most that can be measured."""
-OF_EPISODES = ("return", "steps", "failed", "diverged", "effort", "roughness")
+OF_EPISODES = ("return", "steps", "failed", "diverged", "success", "effort", "roughness")
 OF_SIGNALS = ("iae", "rmse", "overshoot", "rise_time", "settling_time", "settled")
 """`overshoot` is that of the worst tracked signal, and `overshoot:angle` that of one."""
-AT_LEAST = (*MARGINS, "return", "settled")
+AT_LEAST = (*MARGINS, "return", "success", "settled")
 MEASURED = "measured_"
 """Begins a requirement's name in a learning curve."""
 
@@ -106,8 +106,12 @@ def requirements_of(problem: Problem, given: Given = None, stored: Given = None)
             raise ValueError(f"requirements must map names to bounds, such as {{'gain_margin': 6}}, not {stated!r}")
     alone = isinstance(given, Only) or (given is not None and not given)
     stated = changes if alone else {**own, **_beyond(own, stored or {}), **changes}
-    names = [*MARGINS, *OF_EPISODES, *OF_SIGNALS]
-    if stated.keys() - {*MARGINS, *OF_EPISODES}:
+    names = [*MARGINS, *OF_EPISODES, *OF_SIGNALS, *cost_metrics(problem)]
+    for name, hook in {COST: "costs", "success": "success"}.items():
+        asked = [each for each, bound in stated.items() if str(each).partition(".")[0] == name and bound is not None]
+        if asked and not has_hook(problem.task_class, hook):
+            raise ValueError(f"The requirement {asked[0]} needs the hook `{hook}`, which {problem.name} lacks")
+    if of_signals(problem, stated):
         tracked = tracked_names(rollout(problem.task, steps=1, record="tracking", **problem.options))
         names += [f"{metric}:{signal}" for metric in OF_SIGNALS for signal in tracked]
         if not tracked and (idle := [name for name in OF_SIGNALS if stated.get(name) is not None]):
@@ -120,6 +124,16 @@ def requirements_of(problem: Problem, given: Given = None, stored: Given = None)
     if PHASE in required:
         require("analyze", f"The requirement {PHASE}")
     return required
+
+
+def cost_metrics(problem: Problem) -> list[str]:
+    """That of each of the task's costs, in their order, and last that of their sum."""
+    return [f"{COST}.{name}" for name in problem.cost_names] + [COST] * bool(problem.cost_names)
+
+
+def of_signals(problem: Problem, names: Iterable[str]) -> bool:
+    """Whether any of these needs the tracked signals."""
+    return bool(set(names) - {*MARGINS, *OF_EPISODES, *cost_metrics(problem)})
 
 
 def remembered(interface: Interface, problem: Problem, required: Mapping[str, float]) -> Interface:
@@ -210,7 +224,7 @@ def _at_least(name: str) -> bool:
 def _checked(name: str, bound: Any) -> float:
     if isinstance(bound, bool) or not isinstance(bound, Real) or not math.isfinite(bound):
         raise ValueError(f"The requirement {name} must be a finite number, not {bound!r}")
-    shares = ("failed", "diverged", "effort", "settled")
+    shares = ("failed", "diverged", "success", "effort", "settled")
     most = MARGINS[name][1] if name in MARGINS else 1 if name.partition(":")[0] in shares else math.inf
     if name != "return" and not 0 <= float(bound) <= most:
         span = "0 or more" if most == math.inf else f"from 0 to {most}"

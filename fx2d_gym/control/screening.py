@@ -10,6 +10,10 @@ and never makes doing nothing the best choice. With s the share by which each bo
 
 A search needs the gentler one: behind a cliff, it flees to sluggish controllers and spends its budget on the way back.
 A weight rises only while the checkpoints miss its bound. One that is out of reach is no reason to give up another.
+
+A learner from steps pays for its costs instead, as in Lagrangian relaxation (Altman, 1999; Tessler et al., 2019):
+
+    reward - Σ price cost,    price = weight (span of the returns so far) / (largest cost so far)
 """
 
 import math
@@ -25,15 +29,15 @@ from fx2d_gym.control.requirements import (
     GAIN,
     MARGINS,
     MEASURED,
-    OF_EPISODES,
     PHASE,
     Finding,
     excess,
     levels_of,
     mean_of,
+    of_signals,
     phase_margin,
 )
-from fx2d_gym.rollouts.measuring import ACTING, RECORD, episode_metrics, idle_errors
+from fx2d_gym.rollouts.measuring import ACTING, COST, RECORD, episode_metrics, idle_errors
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import Rollout, rollout
@@ -46,6 +50,8 @@ FIRST_SMOOTHNESS, SMOOTHNESS_RANGE, RISE, FALL = 0.1, (0.01, 10.0), 1.6, 1.25
 WEIGHT_RANGE = 1.0, 8.0
 """A search's weights start at the least. They change by the same factors."""
 FIRST_LAG, LAG_RISE = 0.25, 1.4
+FIRST_PRICE, PRICE_STEPS, PRICE_AIM = 0.3, (0.8, 2.0), 0.7
+"""A price's weight at the first miss. A checkpoint multiplies it by its cost over a share of the bound, within ends."""
 
 
 class Pressure(NamedTuple):
@@ -59,6 +65,11 @@ class Pressure(NamedTuple):
     """Of each requirement, in the penalty on a search's candidates."""
     stress: bool = False
     """Whether a margin has been missed. Until then, training at other gains and delays would only cost return."""
+    prices: Mapping[str, float] = {}
+    """The reward that a unit of each bounded cost takes away."""
+
+    def price_list(self, costs: Sequence[str]) -> np.ndarray:
+        return np.array([self.prices.get(f"{COST}.{name}", 0.0) + self.prices.get(COST, 0.0) for name in costs])
 
 
 def pressure_after(required: Mapping[str, float], curve: Sequence[Mapping[str, float]]) -> Pressure:
@@ -75,7 +86,16 @@ def pressure_after(required: Mapping[str, float], curve: Sequence[Mapping[str, f
         stress |= bool(missed & MARGINS.keys())
         if PHASE in missed:
             lag = min(lag * LAG_RISE + FIRST_LAG, MARGINS[DELAY][1])
-    return Pressure(smoothness if smooths else 0.0, lag, weights, stress)
+    prices = {name: _price(name, bound, curve) for name, bound in required.items() if name.partition(".")[0] == COST}
+    return Pressure(smoothness if smooths else 0.0, lag, weights, stress, prices)
+
+
+def _price(name: str, bound: float, curve: Sequence[Mapping[str, float]]) -> float:
+    weight, costs = 0.0, [point.get(MEASURED + name, 0.0) for point in curve]
+    for cost in costs[1:]:
+        past = cost / (PRICE_AIM * bound) if bound else math.inf if cost > 0 else 0.0
+        weight = weight * float(np.clip(past, *PRICE_STEPS)) if weight else FIRST_PRICE * (past > 1)
+    return weight and weight * (float(np.ptp([point["return"] for point in curve])) or 1.0) / max(costs)
 
 
 def _adapted(weight: float, missed: bool, ends: tuple[float, float]) -> float:
@@ -116,7 +136,7 @@ class Screen:
             levels = np.repeat([(0, 0), *self._changes.values()], self._episodes, axis=0)
             task, options = stressed(problem, *np.tile(levels, (self._count, 1)).T)
         if required:
-            recorded = RECORD if required.keys() - {*MARGINS, *OF_EPISODES} else ACTING
+            recorded = RECORD if of_signals(problem, required) else ACTING
             settings["record"] = (*settings.get("record", ()), *recorded)
         self._runner = Rollout(task, self._policy, math.prod(self._shape), **options, **settings)
 
@@ -152,6 +172,7 @@ class Screen:
         result, usual = self._run(seeds, parameters=controller.parameters), slice(self._episodes)
         figures = {"return": float(result.returns[usual].mean())}
         figures |= {f"reward_{name}": float(term[usual].mean()) for name, term in result.terms.items()}
+        figures |= {} if result.success is None else {"success": float(result.success[usual].mean())}
         if self._required:
             idle = self._idle(seed=seed).returns.mean(dtype=float)
             values, excesses = self._excesses(result, idle)

@@ -75,6 +75,7 @@ class Course:
         self, batch: Batch, threads: int | None = None, policy: Policy | None = None, varying: Collection[str] = ()
     ) -> None:
         """The policy's `varying` parameters lie in each state."""
+        batch.episode.actuation.require_slopes()
         self.batch, self.episode, self.policy = batch, batch.episode, policy
         episode, self._model = batch.episode, batch.episode.task_model.model
         self._coordinates = coordinates = Coordinates(episode.task_model.lowered, self._model, episode.slots)
@@ -155,10 +156,7 @@ class Course:
             if slot < model.slots and field in _NEEDS:
                 row = model.drivetrain_rows[episode.task_model.axis_row(owner)]
                 return bool(drives[_NEEDS[field]][row]) or f"{owner}.{_NEEDS[field]}" in varied
-            if (
-                name.startswith(("history", "lines.observation", "accelerometers"))
-                and episode.actuation.kind == "targets"
-            ):
+            if name.startswith(("history", "lines.observation", "accelerometers")) and not episode.actuation.through:
                 return False
             nodes, slots = dependencies(tape, tape.load([slot]))
             return min(slots, default=slot) < model.slots or any(node.op is Op.READ for node in nodes)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fx2d_gym.episode.actuation import Actuation, command_of
+from fx2d_gym.episode.actuation import THROUGH, Actuation, command_of
 from fx2d_gym.episode.conditions import Conditions
 from fx2d_gym.episode.delays import SlicedStep
 from fx2d_gym.episode.history import LONGEST_HISTORY, History, filter_rates
@@ -19,7 +19,7 @@ from fx2d_gym.task.named import Layout, Value, by_name
 from fx2d_gym.task.randomness import MAX_EXACT_INT
 from fx2d_gym.task.sensors import keep_fields, motions
 from fx2d_gym.task.storage import Memory, Slots, carry
-from fx2d_gym.task.task import Task
+from fx2d_gym.task.task import Task, has_hook
 from fx2d_gym.task.task_model import Needs, TaskModel
 from fx2d_gym.task.world import World
 from fx2d_sim.kernels.constants import SWEEPS
@@ -30,7 +30,13 @@ from fx2d_sim.trace.tape import Tape
 OBSERVATION_LIMIT = 1e6
 """A world has diverged once the sizes of its observations, its speeds or its reward add up to this."""
 MOST_SUBSTEPS = 10_000
+GOALS = ("achieved_goal", "desired_goal")
 _MOTION = ("x", "y", "angle", "x_low", "y_low", "angle_low", "turns", "cos", "sin", "vx", "vy", "spin")
+_RESERVED = {
+    *("observation", "next_observation", "action", "reward", "terminated", "truncated", "diverged", "is_success"),
+    *("cost", "episode", "final_obs", "final_info", "terminal_observation", "TimeLimit.truncated"),
+}
+"""The names in an info, or in a rollout's trajectories, that are not the task's to give."""
 RETURN = ("episode.return", "episode.return_low")
 """The return so far, and what float32 has lost of it."""
 
@@ -41,6 +47,9 @@ class Outcome(NamedTuple):
     terminated: Value
     truncated: Value
     diverged: Value
+    costs: dict[str, Value]
+    success: Value
+    """None for a task that has no such hook."""
 
 
 def whole_number(name: str, value: Any, most: int) -> int:
@@ -60,9 +69,11 @@ class Episode:
         self,
         kind: type[Task],
         needs: Needs | None = None,
+        sparse: bool = False,
         /,
         *,
         action_type: str = "targets",
+        levels: int | None = None,
         residual_scale: float | None = None,
         controller_gains: GainsLike | None = None,
         max_episode_steps: int | None = None,
@@ -71,8 +82,11 @@ class Episode:
         draggable: bool = False,
         **settings: Any,
     ) -> None:
+        """With `sparse`, the reward is the task's `goal_reward` alone."""
         self.task, self.ranges = configure(kind, settings)
-        if action_type != "targets" and settings.get("control_mode") is None:
+        self.has_goals = has_hook(kind, "goal_reward")
+        self._sparse = self.has_goals and (sparse or not has_hook(kind, "reward"))
+        if action_type in THROUGH and settings.get("control_mode") is None:
             self.task.control_mode = self.task.controller_mode
         limit = {None: self.task.max_episode_steps, -1: MAX_EXACT_INT}.get(max_episode_steps, max_episode_steps)
         self.limit = whole_number("max_episode_steps", limit, MAX_EXACT_INT)
@@ -86,7 +100,7 @@ class Episode:
         if stiff and settings.get("substeps") is None:
             self.task.substeps = self.task.fine_substeps or self.task.substeps
         self.substeps = whole_number("substeps", self.task.substeps, MOST_SUBSTEPS)
-        self.actuation = Actuation(self.task, action_type, residual_scale, controller_gains)
+        self.actuation = Actuation(self.task, action_type, levels, residual_scale, controller_gains)
         self.slots = Slots(self.task_model.model.slots)
         self.history_length = whole_number("history", 1 if history is None else history, LONGEST_HISTORY)
         rates = filter_rates(memory, self.task.dt)
@@ -160,10 +174,10 @@ class Episode:
     def advance(self, tape: Tape, action: Value) -> Step:
         """Turn an action into the task's commands, call the hooks around the physics, and step the engine by `dt`."""
         world = self.world(tape, "step", Access.WRITE)
-        action = np.clip(action, -1, 1)
-        seen = self.sense(tape)[0] if self.history or self.actuation.kind != "targets" else None
+        action = self.actuation.allowed(action)
+        seen = self.sense(tape)[0] if self.history or self.actuation.through else None
         self.history.push(seen, action)
-        if self.actuation.kind != "targets":
+        if self.actuation.through:
             memory = Memory(tape, self.slots, "controller.", world.steps == 0)
             action = self.actuation.resolve(action, self.observations.split(seen), memory)
         step = self._simulate(world, action)
@@ -174,19 +188,40 @@ class Episode:
     def score(self, tape: Tape, step: Step, valid: Value, counts: Value = True) -> Outcome:
         """Score the step just taken. Where it does not count, there is no reward and no flag."""
         task, counts = self.task, tape.lift(counts)
-        terms = by_name(self._call(tape, "reward", Access.READ, step), task.reward, "task")
-        terms = {name: self._scalar(tape, term, task.reward, repr(name)) for name, term in terms.items()}
+        if self._sparse:
+            terms = {"goal": self.goal_reward(*self._goals(tape).values())}
+        else:
+            terms = self._scalars(tape, "reward", step)
+        costs = self._scalars(tape, "costs", step) if has_hook(task, "costs") else {}
         ends = self._call(tape, "terminated", Access.READ, step)
         ends = self._scalar(tape, ends, task.terminated, "The result")
         reward = sum(terms.values())
-        healthy = valid & (tape.total_speed() + abs(reward) + abs(np.sum(step.action)) < OBSERVATION_LIMIT)
+        sizes = sum(map(abs, costs.values()), tape.total_speed() + abs(reward) + abs(np.sum(step.action)))
+        healthy = valid & (sizes < OBSERVATION_LIMIT)
         paid, diverged = counts & healthy, counts & ~healthy
         terminated = diverged | np.logical_and(counts, ends)
         truncated = counts & self.out_of_time(tape)
         reward = np.where(paid, reward, 0.0)
         tape.store(self.slots["episode.terminated"], terminated)
-        terms = {name: np.where(paid, term, 0.0) for name, term in terms.items()}
-        return Outcome(reward, terms, terminated, truncated, diverged)
+        terms, costs = ({name: np.where(paid, it, 0.0) for name, it in each.items()} for each in (terms, costs))
+        success = None
+        if has_hook(task, "success"):
+            achieved = self._scalar(tape, self._call(tape, "success", Access.READ, step), task.success, "The result")
+            success = np.logical_and(paid, achieved)
+        return Outcome(reward, terms, terminated, truncated, diverged, costs, success)
+
+    def goal_reward(self, achieved: Value, desired: Value) -> Value:
+        reward = self.task.goal_reward(achieved, desired)
+        return self._scalar(achieved.tape, reward, self.task.goal_reward, "The result") * 1.0
+
+    def info(self, tape: Tape, step: Step) -> dict[str, Value]:
+        """The task's own part of a step's info."""
+        result = self._call(tape, "info", Access.READ, step) if has_hook(self.task, "info") else {}
+        if not (isinstance(result, Mapping) and all(isinstance(name, str) for name in result)):
+            raise TraceError("This must return its values by name, such as {'distance': ...}.", self.task.info)
+        if taken := [name for name in result if name in _RESERVED or name.startswith(("reward_", "cost_", "_"))]:
+            raise TraceError(f"Give {taken[0]!r} another name, since the environment uses that one.", self.task.info)
+        return {name: tape.lift(value) for name, value in result.items()}
 
     def add_to_return(self, tape: Tape, reward: Value) -> Value:
         """Count a step's reward in the episode's return, and give that return."""
@@ -234,7 +269,9 @@ class Episode:
             self.begin(tape)
         self.sense(tape)
         step = self.advance(tape, tape.input("action", (len(self.actuation.layout.names),)))
-        self.term_names = tuple(self.score(tape, step, self.sense(tape)[1]).terms)
+        outcome = self.score(tape, step, self.sense(tape)[1])
+        self.term_names, self.cost_names = tuple(outcome.terms), tuple(outcome.costs)
+        self.info(tape, step)
         self.privileged_count = len(self.privileged(tape))
         tape.scope.open = False
         return tape
@@ -243,6 +280,10 @@ class Episode:
         """The present observation, with no delay, error or history."""
         named = by_name(self._call(tape, "observe"), self.task.observe, "observation")
         values = {name: tape.lift(value) for name, value in named.items()}
+        if self.has_goals:
+            if taken := values.keys() & set(GOALS):
+                raise TraceError(f"Leave out {min(taken)!r}, which comes from `goal`.", self.task.observe)
+            values |= self._goals(tape)
         self.present = Layout("observation", {name: value.shape for name, value in values.items()})
         self.observations = Layout("observation", self.history.shapes(self.present.shapes))
         return np.concatenate([value.ravel() for value in values.values()])
@@ -254,6 +295,18 @@ class Episode:
         named = by_name(result, self.task.privileged, "state")
         values = np.concatenate([tape.lift(value).ravel() for value in named.values()])
         return np.where(abs(values) < OBSERVATION_LIMIT, values, 0.0)
+
+    def _goals(self, tape: Tape) -> dict[str, Value]:
+        pair = self._call(tape, "goal")
+        goals = [tape.lift(each).ravel() for each in pair] if isinstance(pair, tuple | list) else []
+        if len(goals) != 2 or goals[0].shape != goals[1].shape:
+            raise TraceError("This must return a pair, (achieved, desired), of the same shape.", self.task.goal)
+        return dict(zip(GOALS, goals, strict=True))
+
+    def _scalars(self, tape: Tape, name: str, step: Step) -> dict[str, Value]:
+        hook, result = getattr(self.task, name), self._call(tape, name, Access.READ, step)
+        named = {} if name == "costs" and isinstance(result, Mapping) and not result else by_name(result, hook, "task")
+        return {name: self._scalar(tape, value, hook, repr(name)) for name, value in named.items()}
 
     def _call(self, tape: Tape, hook: str, access: Access = Access.READ, step: Step | None = None, *args: Any) -> Any:
         return self.world(tape, hook, access, step).call(getattr(self.task, hook), *args)

@@ -20,11 +20,11 @@ class Kind(Flag):
     SIMULATION = auto()
     """The rest of what `Task` declares, such as the scene and the time limit."""
     HOST = auto()
-    """Where the worlds run and how results are handed over, which changes none of them."""
+    """Where the worlds run and how results are handed over, which changes none of their motions."""
 
 
 _NAMED = {
-    Kind.ACTION: ("control_mode", "action_type", "residual_scale", "controller_gains", "history", "memory"),
+    Kind.ACTION: ("control_mode", "action_type", "levels", "residual_scale", "controller_gains", "history", "memory"),
     Kind.SETTING: ("dt", "substeps", "fine_substeps", "motors"),
     Kind.CONDITION: (*NAMES, "ranges", "conditions"),
     Kind.SIMULATION: ("draggable",),
@@ -45,7 +45,7 @@ def kind_of(task: Task | type[Task], name: str) -> Kind:
         return kind
     if name in task.ranges or name in task.conditions or not hasattr(task, name):
         return Kind.CONDITION
-    return Kind.SIMULATION if hasattr(Task, name) else Kind.SETTING
+    return Kind.SIMULATION if hasattr(Task, name) and not callable(getattr(Task, name)) else Kind.SETTING
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:

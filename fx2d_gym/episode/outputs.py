@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fx2d_gym.episode.episode import Episode
 from fx2d_gym.task.access import Step
 from fx2d_gym.task.named import Value
@@ -16,8 +18,12 @@ class Transition(NamedTuple):
     terminated: Value
     truncated: Value
     terms: dict[str, Value]
+    diverged: Value
+    costs: dict[str, Value]
+    success: Value
+    """None for a task that has no such hook."""
     facts: dict[str, Value]
-    """The step's other numbers and truths. Each goes into every environment's info, and is summed by a rollout."""
+    """The step's info, but for the reward's terms. An entry that is added here reaches every interface."""
 
     @property
     def ended(self) -> Value:
@@ -44,5 +50,8 @@ def trace_step(
         counts = ~restarts
     observation, valid = episode.sense(tape)
     outcome = episode.score(tape, step, valid, counts)
-    facts = {"diverged": outcome.diverged}
-    return Transition(step, observation, outcome.reward, outcome.terminated, outcome.truncated, outcome.terms, facts)
+    facts = {"diverged": outcome.diverged} | ({} if outcome.success is None else {"is_success": outcome.success})
+    if costs := outcome.costs:
+        facts |= {"cost": sum(costs.values())} | {f"cost_{name}": cost for name, cost in costs.items()}
+    facts |= {name: np.where(counts, value, value.kind(0)) for name, value in episode.info(tape, step).items()}
+    return Transition(step, observation, facts=facts, **outcome._asdict())

@@ -81,6 +81,7 @@ class ProximalPolicyOptimization:
         self.steps = steps = Steps(**{name: (records | own)[name] for name in Steps._fields})
         self.order = np.tile(np.arange(size), (hyper.n_epochs, 1))
         self.log: dict[str, float] = {}
+        self.prices = np.zeros(len(problem.cost_names))
 
         # Each half of the worlds is valued on its own thread, with its own room for activations.
         critics = self.critic, self.critic._replace(activations=self.critic.activations.copy())
@@ -98,6 +99,8 @@ class ProximalPolicyOptimization:
     def improve(self, progress: float) -> Tally:
         hyper, steps, collector = self.hyper, self.steps, self.collector
         seen, repeat = collector.collect(self._parameters()), hyper.action_repeat
+        if self.prices.any():
+            steps.reward[:] -= collector.records["costs"] @ self.prices
         if progress == 0.0:
             # The first round only finds the scales. A steady reward r is worth r / (1 - gamma (1 - p(termination))).
             lasting = hyper.gamma**repeat * (1 - steps.terminated.mean())
@@ -119,6 +122,7 @@ class ProximalPolicyOptimization:
 
     def press(self, pressure: Pressure) -> None:
         self.smoothness = pressure.smoothness
+        self.prices = pressure.price_list(self.collector.batch.episode.cost_names)
 
     def controller(self) -> Network:
         scaling = self.moments.parameters()

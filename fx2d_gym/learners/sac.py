@@ -82,6 +82,9 @@ class SoftActorCritic:
         tables = (np.zeros((hyper.buffer_size, *rows[name].shape[1:]), np.float32) for name in STORED)
         self.replay = Replay(*tables, self.moments.scale, np.array([0.0, 1.0, 0.0]))  # type: ignore[call-arg]
         self.collected = np.zeros(1, np.int64)
+        self.prices = np.zeros(len(problem.cost_names))
+        self.costs = np.zeros((hyper.buffer_size, len(self.prices)), np.float32)
+        """Of each row, so that its reward can follow the prices."""
         self.picks = np.zeros((hyper.round * hyper.gradient_steps, hyper.batch_size), np.int64)
         self.noise = np.zeros((2, *self.picks.shape, self.actions), np.float32)
         self.log: dict[str, float] = {}
@@ -108,6 +111,9 @@ class SoftActorCritic:
 
     def press(self, pressure: Pressure) -> None:
         self.smoothness = pressure.smoothness
+        if (change := pressure.price_list(self.collector.batch.episode.cost_names) - self.prices).any():
+            self.replay.reward[:] -= self.costs @ change
+            self.prices += change
 
     def controller(self) -> Network:
         *hidden, (weight, bias) = self.actor.layers
@@ -122,6 +128,7 @@ class SoftActorCritic:
         for i in range(2):
             arrays |= self.critics[i].state(f"critic_{i}") | {f"target_{i}": self.targets[i].weights}
         arrays |= {name: getattr(self.replay, name)[: self.collected[0]] for name in STORED}
+        arrays |= {"costs": self.costs[: self.collected[0]], "prices": self.prices} if len(self.prices) else {}
         return arrays | self.moments.state("moments") | self.reward_moments.state("reward_moments")
 
     def close(self) -> None:
@@ -143,8 +150,9 @@ class SoftActorCritic:
         count, gamma = len(records["reward"]), self.hyper.gamma
         rows = (self.collected[0] + np.arange(count)) % self.hyper.buffer_size
         self.collected += count
+        records["reward"][:] -= records["costs"] @ self.prices
         for name, values in look_ahead(records, self.hyper.round, self.hyper.n_steps, gamma).items():
-            getattr(self.replay, name)[rows] = values
+            (self.costs if name == "costs" else getattr(self.replay, name))[rows] = values
         outcomes = np.array([records["reward"], records["terminated"]], float)
         self.reward_moments.add(count, outcomes.mean(axis=1), outcomes.var(axis=1))
         _, (mean, _), (variance, end_variance) = self.reward_moments.totals
@@ -170,13 +178,14 @@ class SoftActorCritic:
 def look_ahead(records: Mapping[str, np.ndarray], length: int, most: int, gamma: float) -> dict[str, np.ndarray]:
     """Multi-step returns (Hessel et al., 2018), cut short where an episode or a world's `length` steps end."""
     last = np.arange(len(records["reward"]))
-    reward, span = records["reward"].copy(), np.ones(len(last))
+    reward, costs, span = records["reward"].copy(), records["costs"].copy(), np.ones(len(last))
     for k in range(1, min(most, length)):
         goes_on = ((last + 1) % length > 0) & (records["ended"][last] == 0)
         last += goes_on
         reward += goes_on * gamma**k * records["reward"][last]
+        costs += goes_on[:, None] * gamma**k * records["costs"][last]
         span += goes_on * gamma**k
-    ends = {name: records[name][last] for name in ("following", "terminated")}
+    ends = {name: records[name][last] for name in ("following", "terminated")} | {"costs": costs}
     return {"observation": records["observation"], "action": records["action"], "reward": reward, "span": span, **ends}
 
 

@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO and SAC, unchanged, set up to spend the least time on a CPU."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch.distributions import Distribution
 
 from fx2d_gym.api.sb3 import VecEnv
+from fx2d_gym.control.screening import Pressure
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.hyperparameters import SB3PPO, SB3SAC
 from fx2d_gym.learners.seeds import training_seed
@@ -35,12 +36,15 @@ LOGGED = {
 
 
 class CountingVecEnv(VecEnv):
-    """It counts the episodes that end, and those that diverge."""
+    """It counts the episodes that end, and those that diverge. It takes the costs' prices from the reward."""
 
     episodes = diverged = 0
+    prices: Mapping[str, float] = {}
 
     def step_wait(self) -> Any:
-        *_, ended, infos = results = super().step_wait()
+        _, rewards, ended, infos = results = super().step_wait()
+        for name, price in self.prices.items():
+            rewards -= price * np.array([info[name.replace(".", "_", 1)] for info in infos])
         flags = [infos[i]["diverged"] for i in np.flatnonzero(ended)]
         self.episodes, self.diverged = self.episodes + len(flags), self.diverged + sum(flags)
         return results
@@ -108,6 +112,9 @@ class StableBaselines:
             self.model.learn(self.round, log_interval=None, reset_num_timesteps=False)
         ended = self.worlds.episodes
         return Tally(self.model.num_timesteps - before, ended, self.worlds.diverged, seeds=ended)
+
+    def press(self, pressure: Pressure) -> None:
+        self.worlds.prices = pressure.prices
 
     def controller(self) -> Network:
         return from_sb3(self.model)

@@ -33,7 +33,7 @@ class Interface:
     task: str | None = None
     """The task's name, for messages. The controller runs on any task that matches the other fields."""
     action_type: str | None = None
-    """"targets", "residual" or "gains"."""
+    """"targets", "discrete", "residual" or "gains"."""
     history: int | None = None
     """How many observations it sees at once."""
     control_mode: str | Mapping[str, str] | None = None
@@ -60,6 +60,8 @@ class Interface:
     """What its run required beyond the task's own requirements. Only `export` checks it."""
     memory: float | None = None
     """The time constant of the slowest filter that it sees, in s, if it has any."""
+    levels: int | None = None
+    """How many values each of its actions takes, if they are discrete."""
 
     @property
     def options(self) -> dict[str, Any]:
@@ -89,7 +91,7 @@ class Interface:
         def refuse(made: str, now: str, advice: str = _ADVICE) -> None:
             raise ValueError(f"{subject} was made for {made}, and here {here.task} {now}. {advice}")
 
-        for name in "action_type", "history", "memory", "control_mode":
+        for name in "action_type", "levels", "history", "memory", "control_mode":
             if recorded(name) and _modes(made := getattr(self, name)) != _modes(now := getattr(here, name)):
                 refuse(f"{name}={made!r}", f"has {name}={now!r}", f"Leave out {name}, or make it again")
         for name in "observation_names", "action_names":

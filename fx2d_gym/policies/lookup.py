@@ -36,10 +36,11 @@ def find_controller(
     if isinstance(controller, str) and controller == "controller":
         options.setdefault("control_mode", kind.controller_mode)
         batch = Batch(kind, worlds, **options)
-        if (actuation := batch.episode.actuation).kind != "targets":
+        if (actuation := batch.episode.actuation).through:
             raise ValueError(f"The controller is already inside action_type={actuation.kind!r}. Pass no policy.")
         return Found(TaskController(batch.episode.task, actuation.gains), options, batch)
     policy = _stored(kind, controller, options) if isinstance(controller, str | PathLike) else controller
+    policy = with_normalization(policy)
     made = interface if isinstance(interface := getattr(policy, "interface", None), Interface) else Interface()
     options = made.options_for(kind, options, subject)
     batch = Batch(kind, worlds, **options)
@@ -50,7 +51,7 @@ def find_controller(
     except ValueError:
         batch.device.close()
         raise
-    return Found(with_normalization(policy), options, batch)
+    return Found(policy, options, batch)
 
 
 def _check_sizes(policy: Network, batch: Batch, subject: str) -> None:
@@ -66,7 +67,7 @@ def _check_sizes(policy: Network, batch: Batch, subject: str) -> None:
 def _stored(kind: type[Task], name: str | PathLike[str], options: Mapping[str, Any]) -> Any:
     """Gains are in SI units, so a classical controller is made anew for the options, such as `dt`."""
     mode, own = options.get("control_mode"), of_kinds(kind, options, ~Kind.CONDITION)
-    for agents_only in "action_type", "residual_scale":
+    for agents_only in "action_type", "levels", "residual_scale":
         own.pop(agents_only, None)
     if name == "agent":
         return reference_policy(kind, mode)

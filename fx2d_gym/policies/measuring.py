@@ -32,10 +32,11 @@ def interface_of(episode: Episode, options: Mapping[str, Any], gains: Mapping[st
     task, actuation, ranges = episode.task, episode.actuation, dict(episode.task.action_ranges)
     if actuation.kind == "gains":
         ranges |= {f"gains.{name}": (gain.low, gain.high) for name, gain in task.gains.items()}
-    through, gains = actuation.kind != "targets", actuation.gains if gains is None else gains
+    through, gains = actuation.through, actuation.gains if gains is None else gains
     return Interface(
         task=type(task).__name__,
         action_type=actuation.kind,
+        levels=actuation.levels,
         history=episode.history_length,
         memory=episode.memory,
         control_mode=mode_of(task),

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.api.dict_observations import as_vector
+from fx2d_gym.episode.actuation import as_taken
 from fx2d_gym.policies.interface import Interface
 from fx2d_gym.policies.policy import Policy, refuse_sampling
 from fx2d_gym.versioned_json import file_in, from_json, to_json
@@ -163,7 +164,7 @@ class Network(Policy):
             log_std = np.clip(unsquashed(seen, columns | last, self.activation), *LOG_STD_RANGE)
             output = output + np.exp(log_std) * self.rng.standard_normal(output.shape, np.float32)
         actions = np.ascontiguousarray(SQUASHES[self.squash](output).T)
-        return (actions if observation.ndim == 2 else actions[0]), None
+        return as_taken(actions if observation.ndim == 2 else actions[0], self.interface.levels), None
 
     def save(self, path: str | Path) -> None:
         """Write an .npz file, or policy.npz in an existing folder. An old file is replaced whole or not at all."""

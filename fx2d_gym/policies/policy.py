@@ -121,7 +121,7 @@ class TracedPolicy:
         action = tape.lift(self.policy.function(seen, Named("parameter", parameters), memory)).ravel()
         if len(action) != count:
             raise TraceError(f"This must return {count} actions, not {len(action)}.", self.policy.function)
-        return np.clip(action, -1, 1)
+        return self._episode.actuation.allowed(action)
 
     def load(self, launch: Launch, shared: Mapping[str, Any], per_world: Mapping[str, Any]) -> None:
         """Parameters that are not named take the policy's own values."""

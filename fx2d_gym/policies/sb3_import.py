@@ -2,12 +2,15 @@
 
 import pickle
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from fx2d_gym.api.dict_observations import GOAL_KEYS, goal_spans
 from fx2d_gym.extras import require
+from fx2d_gym.policies.interface import Interface
 from fx2d_gym.policies.network import Network
 from fx2d_gym.policies.sb3_normalization import normalizer_of, saved_normalizer
 from fx2d_sim.pickling import picklable
@@ -24,10 +27,23 @@ class NormalizedModel:
     def __init__(self, model: Any, normalizer: Any) -> None:
         self.model, self.normalizer = model, normalizer
 
+    @property
+    def interface(self) -> Interface:
+        """All that a model tells of its environment is whether the actions are discrete."""
+        space = self.model.action_space
+        levels = np.unique(getattr(space, "nvec", getattr(space, "n", ())))
+        return Interface(action_type="discrete", levels=int(levels[0])) if len(levels) == 1 else Interface()
+
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> Any:
-        seen = self.normalizer.normalize_obs(np.asarray(observation)) if self.normalizer else observation
+        parts = getattr(self.model.observation_space, "spaces", {})
+        if not isinstance(observation, Mapping):
+            observation = np.asarray(observation)
+            if set(parts) == set(GOAL_KEYS):
+                spans = goal_spans(observation.shape[-1], *parts[GOAL_KEYS[-1]].shape)
+                observation = {key: observation[..., span] for key, span in spans.items()}
+        seen = self.normalizer.normalize_obs(observation) if self.normalizer else observation
         return self.model.predict(seen, state=state, episode_start=episode_start, deterministic=deterministic)
 
 
@@ -96,7 +112,7 @@ def load_sb3(path: str | Path, normalizer: str | Path | Literal[False] | None = 
     SB3's files are pickles, so loading them runs code: open only files that you trust.
 
     Args:
-        path: A PPO, A2C, SAC, TD3 or DDPG model, or sb3-contrib's RecurrentPPO or TQC.
+        path: A PPO, A2C, SAC, TD3, DDPG or DQN model, or sb3-contrib's RecurrentPPO or TQC.
         normalizer: The saved VecNormalize that it was trained under, by default vecnormalize.pkl beside it. False says
             that there was none.
     """
@@ -107,16 +123,17 @@ def load_sb3(path: str | Path, normalizer: str | Path | Literal[False] | None = 
     saved = load_from_zip_file(path, device="cpu")[0] or {}
     if "policy_class" not in saved:
         raise ValueError(f"{path} is not a Stable-Baselines3 model")
-    algorithms: list[Any] = [sb3.PPO if "clip_range" in saved else sb3.A2C, sb3.SAC, sb3.TD3]
+    algorithms: list[Any] = [sb3.PPO if "clip_range" in saved else sb3.A2C, sb3.SAC, sb3.TD3, sb3.DQN]
     if contrib := sys.modules.get("sb3_contrib"):  # reading one of its models has imported it
         algorithms = [contrib.RecurrentPPO, contrib.TQC, *algorithms]
     fitting = [each for each in algorithms if issubclass(saved["policy_class"], tuple(each.policy_aliases.values()))]
     if not fitting:
         raise ValueError(
-            f"{path} is not a PPO, A2C, SAC, TD3, DDPG, RecurrentPPO or TQC model. Load it yourself and pass the object"
+            f"{path} is not a PPO, A2C, SAC, TD3, DDPG, DQN, RecurrentPPO or TQC model. Load it, and pass the object"
         )
-    # The replay buffer would be allocated in full, and never used.
-    model = fitting[0].load(path, device="cpu", custom_objects={"buffer_size": 1})
+    # The replay buffer would be allocated in full, and never used. HER's would need an environment.
+    unused = {"buffer_size": 1, "replay_buffer_class": None, "replay_buffer_kwargs": {}}
+    model = fitting[0].load(path, device="cpu", custom_objects=unused)
     if normalizer is None:
         return import_or_wrap(model, saved_normalizer(model, Path(path).with_name("vecnormalize.pkl")))
     return import_or_wrap(model, normalizer and pickle.loads(Path(normalizer).read_bytes()))
@@ -126,6 +143,8 @@ def actor_modules(network: Any) -> tuple[list[Any], Any]:
     """The modules from observation to mean action, and how that is brought into range."""
     from stable_baselines3.common.torch_layers import FlattenExtractor
 
+    if hasattr(network, "q_net"):
+        raise UnsupportedModelError(f"{type(network).__name__} has no continuous actor to import")
     actor = getattr(network, "actor", network)
     extractor = getattr(actor, "pi_features_extractor", actor.features_extractor)
     if type(extractor) is not FlattenExtractor or hasattr(actor, "lstm_actor"):

@@ -44,9 +44,16 @@ def saved_normalizer(model: Any, file: Path) -> Any:
     normalizer = pickle.loads(file.read_bytes())
     if _is_off_policy(model) and normalizer_of(model, normalizer):
         expected = normalizer.normalize_obs(model._last_original_obs)
-        if not np.allclose(expected, model._last_obs, rtol=DRIFT, atol=DRIFT):
+        if not np.allclose(_columns(expected), _columns(model._last_obs), rtol=DRIFT, atol=DRIFT):
             raise ValueError(f"{file} was not saved with this model, whose normalisation differs. {ADVICE}")
     return normalizer
+
+
+def _columns(observations: Any) -> Any:
+    """A dict of them as one table, with a row for each world."""
+    if not isinstance(observations, dict):
+        return observations
+    return np.hstack([np.reshape(part, (len(part), -1)) for _, part in sorted(observations.items())])
 
 
 def _is_off_policy(model: Any) -> bool:
@@ -60,6 +67,7 @@ def _was_normalized(model: Any) -> bool | None:
         return False
     if not _is_off_policy(model):
         return True
+    raw, seen = _columns(raw), _columns(seen)
     if not isinstance(seen, np.ndarray) or seen.shape != raw.shape:
         return None
     if np.array_equal(raw, seen):

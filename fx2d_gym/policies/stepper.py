@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fx2d_gym.api.dict_observations import as_vector
+from fx2d_gym.episode.actuation import as_taken
 from fx2d_gym.episode.episode import Episode
 from fx2d_gym.policies.bad_readings import ONES, guard
 from fx2d_gym.policies.network import Network
@@ -28,7 +29,7 @@ class Stepper:
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[NDArray[np.float32], Any]:
+    ) -> tuple[NDArray[Any], Any]:
         """Return the actions for one observation or a batch, and the policy's memory as a state.
 
         Without a `state`, memory carries over from the last call. `episode_start` clears it, for each world where it is
@@ -47,7 +48,7 @@ class Stepper:
         launch.inputs["start"][...] = False if episode_start is None else episode_start
         self._traced.load(launch, {}, {})
         actions = launch.run()["action"]
-        return actions.reshape(*observation.shape[:-1], -1), (self._memory(),)
+        return as_taken(actions.reshape(*observation.shape[:-1], -1), self._episode.actuation.levels), (self._memory(),)
 
     def _memory(self) -> Any:
         return self._launch.worlds.read(slice(self._launch.worlds.model.slots, None))

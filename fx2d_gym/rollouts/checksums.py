@@ -41,6 +41,7 @@ def task_checksum(episode: Episode) -> str:
     taken = trace_step(episode, step)
     flags = {"terminated": taken.terminated, "truncated": taken.truncated, "observation": taken.observation}
     flags |= {"privileged": episode.privileged(step)} if episode.privileged_count else {}
+    flags |= {name: fact for name, fact in taken.facts.items() if name == "is_success" or name.startswith("cost_")}
     for name, value in (flags | taken.terms).items():
         step.output(name, value)
     names = episode.observations.names, episode.actuation.layout.names

@@ -21,7 +21,7 @@ class Collector:
     """`records` holds the last stretch, with a row for each step: those of the first world, then of the next.
 
     They are `observation`, what `explore` gives, `reward`, `following` (the next observation, before any reset),
-    `terminated`, `ended`, `diverged` and `taken`, the task's steps. The task's privileged values follow each
+    `terminated`, `ended`, `diverged`, `costs` and `taken`, the task's steps. Privileged values follow each
     observation. With `stagger`, each world's first episode is cut at its own length. In step with each other, the
     worlds would fill a stretch with one phase of the task.
 
@@ -94,7 +94,8 @@ class Collector:
         totals: dict[str, Value] = {}
         for _ in range(repeat):
             step = trace_step(episode, tape, chosen["action"], counts=~ended)
-            results = {"taken": ~ended * 1.0, "reward": step.reward, "terminated": step.terminated, **step.facts}
+            results = {name: getattr(step, name) for name in ("reward", "terminated", "diverged")}
+            results |= {"taken": ~ended * 1.0, "costs": tape.lift([*step.costs.values()])}
             totals = {name: totals.get(name, 0.0) + value for name, value in results.items()}
             ended = ended | step.ended
         ended = ended | (tape.load(episode.slots["episode.steps"]) >= tape.load(self._cut))

@@ -14,6 +14,8 @@ from fx2d_gym.rollouts.runner import rollout
 ACTING = ("effort_share", {"applied": lambda world: world.action})
 RECORD = (*ACTING, "tracking")
 IDLE_EPISODES = 64
+COST = "cost"
+"""The metric of all of a task's costs together. `cost.NAME` is that of one."""
 
 
 def tracked_names(result: RolloutResult) -> list[str]:
@@ -50,6 +52,9 @@ def episode_metrics(
         "effort": metrics.root_mean_square(signal(result, "effort_share"), lived),
         "roughness": metrics.roughness(signal(result, "applied"), lived),
     }
+    found |= {} if result.success is None else {"success": result.success}
+    found |= {COST: sum(result.costs.values())} if result.costs else {}
+    found |= {f"{COST}.{name}": cost for name, cost in result.costs.items()}
     fell = failed & result.terminated
     for name in tracked_names(result):
         (target, actual), penalty = tracked_pair(result, name), penalties()[name] if fell.any() else 0.0

@@ -26,7 +26,7 @@ class Problem:
     """It pickles, and making one checks the options."""
 
     def __init__(self, task: TaskLike, options: Mapping[str, Any]) -> None:
-        if options.get("observation_type") == "dict":
+        if options.get("observation_type") in ("dict", "goal"):
             raise ValueError(
                 "Training, tuning and comparing use the vector of observations, so leave out observation_type. "
                 "The `predict` of the controller that they give takes dicts too"
@@ -41,6 +41,7 @@ class Problem:
         self.observation_names, self.action_names = list(env.observation_names), list(env.action_names)
         self.mode = interface.control_mode if isinstance(interface.control_mode, str) else "mixed"
         self.privileged_count: int = env.batch.episode.privileged_count
+        self.cost_names: tuple[str, ...] = env.batch.episode.cost_names
         self.limit: int = env.batch.episode.limit
         self.conditions: dict[str, Any] = env.batch.episode.ranges
         """The conditions and ranges in force: the task's defaults, and those in the options."""

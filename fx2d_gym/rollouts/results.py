@@ -41,6 +41,10 @@ class RolloutResult:
     """The length of one step, in s."""
     replay: Replayable | None = field(default=None, repr=False, compare=False)
     """What `animation` needs to run an episode again. A copied or unpickled result has None."""
+    costs: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    """Each of the task's `costs`, summed over the episode."""
+    success: NDArray[np.bool_] | None = None
+    """The task's `success` at the episode's last step, or None if it has no such hook."""
 
     def animation(self, episode: int = 0, **view: Any) -> "Animation":
         """Run one episode again and draw it. `view` takes `animate`'s `seconds`, `size`, `camera` and `overlay`.

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from fx2d_gym.api.env_base import checked_actions
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.episode import whole_number
 from fx2d_gym.episode.outputs import trace_step
@@ -47,8 +46,9 @@ class Rollout:
             model acts under its VecNormalize.
         episodes: The number of worlds, each of which runs one episode.
         steps: The most steps to run. By default, the length of the actions given, or the task's time limit.
-        record: The trajectories to keep: "observation", "action", "reward", "effort", "effort_share", "tracking",
-            "pose", or a dict of functions of `world`. "observation_moments" adds sums to `totals`.
+        record: The trajectories to keep: "observation", "next_observation", "action", "reward", "info" or any of its
+            names, "effort", "effort_share", "tracking", "pose", or a dict of functions of `world`.
+            "observation_moments" adds sums to `totals`.
         varying: The parameters that `run` may give a value per world.
         **options: Those of the environment, with `threads` and `device`.
     """
@@ -164,8 +164,12 @@ class Rollout:
         tape.store(slots["rollout.observation"], taken.observation)
         tape.store(slots["rollout.live"], live & ~taken.ended)
 
-        sums = {"steps": live, "return": taken.reward, "terminated": taken.terminated, **taken.facts}
+        sums = {"steps": live, "return": taken.reward, "terminated": taken.terminated, "diverged": taken.diverged}
         sums |= {f"terms.{name}": term for name, term in taken.terms.items()}
+        sums |= {f"costs.{name}": cost for name, cost in taken.costs.items()}
+        if taken.success is not None:
+            last = slots.reserve("totals.success")
+            tape.store(last, np.where(live, taken.success, tape.load(last)))
         if MOMENTS in asked:
             sums["observation"] = np.where(live, observation, 0.0)
             sums["observation_squared"] = sums["observation"] ** 2
@@ -177,9 +181,10 @@ class Rollout:
             for name in (name for name in sums if name not in _COUNTS):
                 carry(tape, slots.reserve(f"carried.{name}", sums[name].shape), slots[f"totals.{name}"])
         world = episode.world(tape, "record", Access.READ, taken.step)
-        at_hand = {"observation": observation, "action": np.clip(action, -1, 1), "reward": taken.reward}
-        for name, value in signals(self.task, asked, world, at_hand).items():
-            shown = live if name == "observation" else live & ~taken.facts["diverged"]
+        at_hand = {"observation": observation, "next_observation": taken.observation, "reward": taken.reward}
+        at_hand |= {"action": episode.actuation.recorded(action), "info": taken.info}
+        for name, value in signals(self.task, asked, world, taken.info | at_hand).items():
+            shown = live if name in ("observation", "diverged") else live & ~taken.diverged
             tape.output(name, np.where(shown, value, 0.0), per_tick=True)
         # A block runs until its last episode ends. A robot left to thrash on the ground would cost the most sweeps.
         with tape.when(taken.terminated):
@@ -221,7 +226,7 @@ class Rollout:
         actions, target = self.batch.device.upload(actions), self._step_launch.inputs["action"]
         if actions.ndim < 2 or tuple(actions[..., : self.steps, :].shape) not in (target.shape, target.shape[1:]):
             raise ValueError(f"Action sequences must have the shape {target.shape[1:]} or {target.shape}")
-        target[...] = actions[..., : self.steps, :]
+        target[...] = self.batch.episode.actuation.from_levels(actions[..., : self.steps, :])
 
     def _run_compiled(self, buffer: Any) -> None:
         tick, span = 0, max(1, FIRST_CALL_STEPS // self.batch.count)
@@ -243,13 +248,13 @@ class Rollout:
                 chosen, state = function.predict(observations, state=state, episode_start=starts, deterministic=True)
             else:
                 chosen = function(observations)
-            actions[...] = checked_actions(chosen, actions.shape, self.batch.device.upload)
+            actions[...] = self.batch.checked_actions(chosen, worlds.count)
             kept[:, tick] = self.batch.device.download(actions[: len(kept)])
             self._step_launch.select_ticks(tick, tick + 1)
             self._step_launch.run(buffer)
             if not worlds.read([slots["rollout.live"]]).any():
                 break
-        return kept
+        return self.batch.episode.actuation.recorded(kept)
 
     def _result(self, trajectories: dict[str, Any], replay: Replay) -> RolloutResult:
         slots, episode = self.batch.episode.slots, self.batch.episode
@@ -265,6 +270,8 @@ class Rollout:
             terminated=totals.pop("terminated") > 0,
             diverged=totals.pop("diverged") > 0,
             terms={name: totals.pop(f"terms.{name}") for name in episode.term_names},
+            costs={name: totals.pop(f"costs.{name}") for name in episode.cost_names},
+            success=totals.pop("success") > 0 if "success" in totals else None,
             totals=totals,
             trajectories=trajectories,
             dt=self.task.dt,

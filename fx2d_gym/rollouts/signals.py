@@ -49,7 +49,7 @@ def signals(
             result = expression(world)
             values |= result if isinstance(result, Mapping) else {name: result}
         elif name in at_hand:
-            values[name] = at_hand[name]
+            values |= at_hand[name] if isinstance(at_hand[name], Mapping) else {name: at_hand[name]}
         elif name != MOMENTS:
             raise unknown("trajectory", name, [*at_hand, *_built_in(task), MOMENTS])
     return values

@@ -138,6 +138,6 @@ def _run(
 
 
 def _tag(name: str) -> str:
-    validated = name.startswith(("return", "reward_", "merit", "measured_"))
+    validated = name.startswith(("return", "reward_", "success", "merit", "measured_"))
     group = "validation" if validated else "time" if "seconds" in name else "train"
     return f"{group}/{name}"

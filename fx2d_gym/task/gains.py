@@ -69,10 +69,10 @@ def read_gains(source: Any, task_class: type[Task]) -> tuple[dict[str, Any], dic
     return gains, about
 
 
-def chosen_gains(task: Task, action_type: str, given: GainsLike | None) -> Mapping[str, Any]:
+def chosen_gains(task: Task, through: bool, given: GainsLike | None) -> Mapping[str, Any]:
     """What `controller_gains` stands for. Where an agent acts through the controller, the default is the tuned one."""
     if given is None:
-        given = {} if action_type == "targets" else _reference_gains(task)
+        given = _reference_gains(task) if through else {}
     if isinstance(given, Mapping):
         return given
     gains, about = read_gains(given, type(task))

@@ -175,7 +175,7 @@ class Task:
         return {}
 
     def reward(self, world: World) -> dict[str, Value]:
-        """Return the terms of the step's reward by name. Every task must override this.
+        """Return the terms of the step's reward by name. A task needs this or `goal_reward`.
 
         The terms are summed, and each is reported as `reward_<name>` in the info.
         """
@@ -184,6 +184,36 @@ class Task:
     def terminated(self, world: World) -> Value:
         """Return whether the episode has ended. By default it never does, and runs to `max_episode_steps`."""
         return False
+
+    def success(self, world: World) -> Value:
+        """Return whether the task is achieved now, for `info["is_success"]`. An episode's last step decides for it."""
+        return None
+
+    def costs(self, world: World) -> dict[str, Value]:
+        """Return what the step costs by name, apart from the reward, for `info["cost_NAME"]` and their sum, `cost`.
+
+        The requirement `cost.NAME` bounds the mean of an episode's sum.
+        """
+        return {}
+
+    def info(self, world: World) -> dict[str, Value]:
+        """Return numbers, truths or arrays by name, which go into the step's info. A rollout records them as "info"."""
+        return {}
+
+    def goal(self, world: World) -> tuple[Value, Value]:
+        """Return the achieved and the desired goal, in one shape. It is a hook only beside `goal_reward`.
+
+        They follow the observations, as `achieved_goal` and `desired_goal`. So that hindsight can swap the desired
+        goal for another, `observe` must not reveal it.
+        """
+        raise TraceError(f"{type(self).__name__} has a `goal_reward`, so it needs a method `goal(self, world)` too.")
+
+    def goal_reward(self, achieved: Value, desired: Value) -> Value:
+        """Return the reward for one pair of goals, which may depend on nothing else.
+
+        It is the whole reward with `observation_type="goal"`, and in a task that has no `reward`.
+        """
+        raise NotImplementedError
 
     def tracking(self, world: World) -> dict[str, tuple[Value, Value]]:
         """Return pairs of (set-point, actual value) by name, for plots and for metrics such as overshoot."""
@@ -209,6 +239,12 @@ class Task:
         """The scene file's path: beside the task's own file, or else beside that of a task it derives from."""
         paths = [vars(kind)["folder"] / self.scene for kind in type(self).__mro__ if "folder" in vars(kind)]
         return next((path for path in paths if path.exists()), paths[0])
+
+
+def has_hook(task: Task | type[Task], name: str) -> bool:
+    """Whether the task overrides it. An attribute of that name that is no method is one of its settings."""
+    member = getattr(task if isinstance(task, type) else type(task), name)
+    return callable(member) and member is not getattr(Task, name)
 
 
 def scene_task(scene: str | PathLike[str], reward: Callable[[World], Any], **attributes: Any) -> type[Task]:

@@ -94,12 +94,12 @@ class DoublePendulum(Task):
         return {"cos": np.cos(joints.position), "sin": np.sin(joints.position), "speed": joints.speed + noise}
 
     def after_step(self, world: World) -> None:
-        world.vars.spent += self.dt * self.costs(world) * ~self.up(world)
+        world.vars.spent += self.dt * self.penalties(world) * ~self.up(world)
 
     def up(self, world: World) -> Value:
         return world.body("lower").point(TIP)[1] > GOAL_HEIGHT
 
-    def costs(self, world: World) -> Value:
+    def penalties(self, world: World) -> Value:
         torque, speeds = world.motors.effort[0], world.joints(*JOINTS).speed
         return np.hstack([1.0, abs(torque * world.motors.speed[0]), torque**2, np.sum(speeds**2)]) / COST_SCALES
 
@@ -119,7 +119,7 @@ class DoublePendulum(Task):
         return {
             "up": self.dt
             * self.up(world)
-            * (1 + 3 * np.exp(7 * np.minimum(score - 0.6, 0.15)) - np.sum(self.costs(world))),
+            * (1 + 3 * np.exp(7 * np.minimum(score - 0.6, 0.15)) - np.sum(self.penalties(world))),
             "near": self.dt * (1 - errors**2 @ (1 / 15, 1 / 60) - np.sum(joints.speed**2) / 500),
         }
 

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from fx2d_gym.api.batch import Batch
+from fx2d_gym.api.dict_observations import PIXELS
 from fx2d_gym.api.rendering.task_renderer import TaskRenderer
 from fx2d_sim.render.camera import USUAL_PIXELS, Size, as_size
 from fx2d_sim.render.marks import Picture
@@ -60,12 +61,14 @@ class Frames:
 
 
 class Pixels(Frames):
-    """Pictures in place of a task's observations."""
+    """Pictures in place of a task's observations, or beside them in a dict."""
 
     def __init__(self, batch: Batch, size: Any) -> None:
         width, height = as_size(size, "pixels")
         given = [name for name, value in batch.episode.ranges.items() if value is not batch.task.conditions.get(name)]
-        if unused := [name for name in given if name.startswith("observation_")]:
+        if PIXELS in (batch.dict_spans or ()):
+            raise ValueError(f"The picture's key is {PIXELS!r}, so give the task's observation another name")
+        if not batch.dict_spans and (unused := [name for name in given if name.startswith("observation_")]):
             raise ValueError(f"{unused[0]} acts on a task's vector of observations, so it cannot be used with pixels")
         if type(batch.device) is not Processor:
             raise ValueError("Pixel observations are drawn on the CPU, so they need device='cpu'")

@@ -124,6 +124,7 @@ ELSEWHERE = {
     "num_envs": "every test of a batch",
     "import_options": "only a task whose scene is a model takes it",
     "requirements": "only tuning, training, comparisons and export read it: test_requirements.py",
+    "levels": "test_research_hooks.py",
     "draggable": "test_view.py",
     "ends_in_success": "only reports read it: test_compare.py",
     "units": "only reports read it: test_compare.py",
@@ -155,7 +156,7 @@ def documented():
 def test_every_keyword_has_a_case(bench):
     signatures = [inspect.signature(kind).parameters.values() for kind in (Episode, Batch, fx2d_gym.VectorEnv)]
     declared = {each.name for signature in signatures for each in signature if each.default is not each.empty}
-    keywords = {*option_names(bench()), *RENDER_OPTIONS, *declared} - {"needs"}
+    keywords = {*option_names(bench()), *RENDER_OPTIONS, *declared} - {"needs", "sparse"}
     assert keywords == {*CASES, *ELSEWHERE, *DRIVE_CONDITIONS}  # those are in test_drives.py
     assert len(documented()) > 25
     assert documented() <= keywords
@@ -182,7 +183,7 @@ def test_a_keyword_changes_the_outcome(bench, name):
         {"history": 0},
         {"memory": 1.0, "pixels": (16, 16)},
         {"observation_type": "tuple"},
-        {"observation_type": "dict", "pixels": (16, 16)},
+        {"levels": 3},
         {"history": 2, "pixels": (16, 16)},
         *({"residual_scale": value, **RESIDUAL} for value in (np.nan, np.inf, "0.5")),
     ],

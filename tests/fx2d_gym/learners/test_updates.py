@@ -237,9 +237,11 @@ def test_updates_of_sac_are_those_of_stable_baselines(ent_coef, monkeypatch):
 def test_a_target_of_sac_sums_rewards_until_the_episode_or_the_round_ends():
     steps = np.arange(10, dtype=np.float32)  # two worlds, of five steps each
     records = {"observation": steps, "action": -steps, "following": steps + 1, "reward": 10**steps}
+    records["costs"] = np.outer(records["reward"], [1, 2])
     rows = look_ahead(records | {"terminated": steps == 1, "ended": (steps == 1) | (steps == 8)}, 5, 3, 0.5)
     counts = np.array([2, 1, 3, 2, 1, 3, 3, 2, 1, 1])
     np.testing.assert_array_equal(rows["following"], steps + counts)
     np.testing.assert_array_equal(rows["terminated"], steps < 2)
     np.testing.assert_allclose(rows["reward"], 10**steps * np.array([1, 6, 31])[counts - 1], rtol=1e-6)
+    np.testing.assert_allclose(rows["costs"], np.outer(rows["reward"], [1, 2]), rtol=1e-6)
     np.testing.assert_allclose(1 - 0.5 * rows["span"], 0.5**counts)
