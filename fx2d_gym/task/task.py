@@ -1,7 +1,7 @@
 """The class that a task's author fills in."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -16,6 +16,7 @@ from fx2d_sim.loading.files import split_options
 from fx2d_sim.pickling import picklable
 from fx2d_sim.render.camera import Camera as Camera
 from fx2d_sim.spec.files import MODEL_SUFFIXES
+from fx2d_sim.spec.geometry import Geometry
 from fx2d_sim.spec.parts import Blueprint
 from fx2d_sim.trace.errors import TraceError
 
@@ -38,18 +39,34 @@ class Gain(NamedTuple):
 @picklable("fx2d_gym.Marker")
 @dataclass(frozen=True, slots=True)
 class Marker:
-    """A goal to draw, from a task's `markers`: a disc, or a box if it has a size. It takes no part in the physics."""
+    """A goal to draw, from a task's `markers`: a disc, a box or a polygon. It takes no part in the physics."""
 
     position: Value
-    """The centre's (x, y) in the world, in m."""
+    """The (x, y) in the world of its centre, or of a polygon's frame, in m."""
     radius: float = 0.05
     """The disc's radius, in m."""
     angle: Value = 0.0
-    """The box's angle, in rad."""
+    """The angle of a box or a polygon, in rad."""
     size: tuple[float, float] | None = None
-    """The box's width and height, in m. None draws a disc."""
+    """The box's width and height, in m."""
     color: tuple[int, int, int, int] = (46, 160, 67, 200)
     """Red, green, blue and alpha, from 0 to 255."""
+    polygon: Sequence[Sequence[float]] | None = None
+    """The polygon's corners in its frame, in m. It may be concave. With no `size` or `polygon`, a disc is drawn."""
+
+    def __post_init__(self) -> None:
+        if self.polygon is None:
+            return
+        if self.size is not None:
+            raise ValueError("Give a Marker a `size` or a `polygon`, not both.")
+        try:
+            corners = Geometry(polygon=[(float(x), float(y)) for x, y in self.polygon]).polygon
+        except (TypeError, ValueError, TraceError) as error:
+            raise ValueError(
+                "A Marker's `polygon` must be three or more (x, y) in plain numbers, whose sides do not cross. "
+                "Only its `position` and `angle` may be simulated values."
+            ) from error
+        object.__setattr__(self, "polygon", corners)
 
 
 def refuse_change(what: str) -> NoReturn:

@@ -42,9 +42,10 @@ class TaskRenderer:
                 marks.add(LINE, anchor=column, end_anchor=column + 2, fill=RAY, least_radius=0.7)
                 marks.add(HULL, anchor=column + 2, gate=column + 4, fill=RAY_HIT, least_radius=2.5)
             else:
-                points, radius = Geometry(rectangle=item.size).outline() if item.size else ([(0.0, 0.0)], item.radius)
+                corners: Any = Geometry(rectangle=item.size).outline()[0] if item.size else item.polygon
+                points, radius = (corners, 0.0) if corners else ([(0.0, 0.0)], item.radius)
                 style = {"fill": shaded(item.color, 1, round(0.6 * item.color[3])), "border_width": 2}
-                style["least_radius"] = AGENT_MARKER if for_agent and not item.size else 0
+                style["least_radius"] = AGENT_MARKER if for_agent and not corners else 0
                 marks.add(HULL, points, frame=column, radius=radius, border=shaded(item.color, 0.75, 255), **style)
             column += len(numbers)
 

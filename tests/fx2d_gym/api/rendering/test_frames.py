@@ -38,6 +38,29 @@ def test_a_goal_is_drawn_where_it_is():
     assert ((columns.mean() - 199.5) / 100, (149.5 - rows.mean()) / 100) == pytest.approx(goal, abs=0.02)
 
 
+@pytest.mark.parametrize("for_agent", [False, True])
+def test_a_concave_marker_is_drawn_about_its_frame_at_a_simulated_angle(for_agent):
+    class Marked(fx2d_gym.find_task("Pendulum")):
+        def markers(self, world):
+            corners = np.array([(0, 0), (0.9, 0), (0.9, 0.3), (0.3, 0.3), (0.3, 0.6), (0, 0.6)])
+            return [fx2d_gym.Marker((-1.2, 0.4), angle=world.time + np.pi / 2, polygon=corners)]
+
+    shown = {"pixels": (400, 300)} if for_agent else {"render_mode": "rgb_array", "render_size": (400, 300)}
+    env = fx2d_gym.make(Marked, camera=fx2d_gym.Camera(4.0), **shown)
+    observation, _ = env.reset(seed=0)
+    red, green, blue = (observation if for_agent else env.render()).astype(int).transpose(2, 0, 1)
+    rows, columns = np.nonzero((green > red + 30) & (green > blue + 20))
+    assert len(rows) / 100**2 == pytest.approx(0.36, rel=0.05)
+    centroid = -1.2 - 0.225, 0.4 + 0.375
+    assert ((columns.mean() - 199.5) / 100, (149.5 - rows.mean()) / 100) == pytest.approx(centroid, abs=0.01)
+
+
+@pytest.mark.parametrize("polygon", [[], [(0, 0), (1, 0)], [(0, 0), (1, 1), (1, 0), (0, 1)], [1, 2, 3], "abc"])
+def test_a_marker_refuses_what_is_no_polygon(polygon):
+    with pytest.raises(ValueError, match="three or more"):
+        fx2d_gym.Marker((0, 0), polygon=polygon)
+
+
 def test_lidar_is_drawn_for_people_and_not_for_agents():
     def reddish(picture):
         red, green, blue = picture.astype(int).transpose(2, 0, 1)
