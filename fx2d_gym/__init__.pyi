@@ -8,6 +8,7 @@ from .comparison.plan import compare
 from .control.analysis import analyze
 from .control.linear import linearize
 from .control.regulator import lqg, lqr
+from .datasets.recording import record
 from .derivatives.gradients import Gradient, gradient
 from .exporting.export import export
 from .fitting.result import Fit, load_fit
@@ -87,6 +88,7 @@ __all__ = [
     "new_task",
     "plan",
     "play",
+    "record",
     "reference_baseline",
     "reference_policy",
     "reference_scores",

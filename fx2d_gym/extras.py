@@ -8,6 +8,7 @@ MODULES = {
     "analyze": ("control", "jinja2", "matplotlib", "scipy", "slycot"),
     "fit": ("jinja2", "matplotlib", "pandas", "scipy"),
     "train": (*_COMPARE, "stable_baselines3"),
+    "data": ("minari", "h5py"),
     "export": ("onnx",),
     "ray": ("ray",),
     "tensorboard": ("tensorboard",),

@@ -33,6 +33,7 @@ HOMES = {
     "fx2d_gym.Finding": "fx2d_gym.control.requirements",
     "fx2d_gym.Margins": "fx2d_gym.control",
     "fx2d_gym.Linearization": "fx2d_gym.control",
+    "fx2d_gym.Demonstrations": "fx2d_gym.learners.cloning",
     "fx2d_gym.Job": "fx2d_gym.runs.job",
     "fx2d_gym.Run": "fx2d_gym.runs.run",
     "fx2d_gym.fitting.Estimate": "fx2d_gym.fitting.result",

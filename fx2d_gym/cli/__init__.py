@@ -18,6 +18,7 @@ from fx2d_gym.cli import (
     new,
     plan,
     play,
+    record,
     reference,
     train,
     tune,
@@ -34,6 +35,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "plan": plan.command,
     "fit": fit.command,
     "play": play.command,
+    "record": record.command,
     "export": export.command,
     "reference": reference.command,
 }

@@ -17,7 +17,7 @@ from rich.text import Text
 import fx2d_gym
 
 ModeName = Literal["position", "velocity", "effort"]
-AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac"]
+AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac", "bc"]
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
 FREE_HELP = (
     "A number to find, such as link1.mass, or in fit also delay or shoulder.effort.scale. "
@@ -36,6 +36,9 @@ FLAGS |= {
     "guesses",
     "fresh",
     "free",
+    "data",
+    "sample",
+    "noise",
 }
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]

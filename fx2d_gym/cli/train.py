@@ -20,6 +20,7 @@ def command(
     require: shared.Require = None,
     free: shared.Free = None,
     start: Annotated[Path | None, typer.Option(metavar="DIR", help="Begin from this run's policy.")] = None,
+    data: Annotated[Path | None, typer.Option(metavar="DIR", help="The Minari dataset that bc clones.")] = None,
     threads: shared.Threads = None,
     tensorboard: shared.TensorBoard = False,
 ) -> None:
@@ -30,6 +31,7 @@ def command(
         "seed": seed,
         "hyper": shared.hyperparameters(hyper),
         "start": start,
+        "data": data,
         "requirements": shared.requirements(require),
         "free": shared.bounds(free),
         "threads": threads,

@@ -150,6 +150,15 @@ class SAC(SB3SAC):
         return float(self.ent_coef.partition("_")[2] or 1) if isinstance(self.ent_coef, str) else self.ent_coef
 
 
+class BC(Section):
+    steps: Count = 1_500_000
+    """The samples that are drawn from the dataset."""
+    layers: Layers = (64, 64)
+    activation: Literal["relu", "tanh"] = "relu"
+    batch_size: Count = 256
+    learning_rate: PositiveFloat = 3e-3
+
+
 class ARS(Section):
     steps: Count = 20_000_000
     directions: Count = 64
@@ -182,6 +191,7 @@ class Recipe(Section):
     sb3_ppo: SB3PPO = Field(SB3PPO(), alias="sb3-ppo")
     sb3_sac: SB3SAC = Field(SB3SAC(), alias="sb3-sac")
     ars: ARS = ARS()
+    bc: BC = BC()
     cma: CMA = CMA()
     mpc: dict[Literal["samples", "rounds", "horizon", "knots"], Count] = {}
     """Arguments of `MPC`, for a comparison that includes it."""

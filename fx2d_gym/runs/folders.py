@@ -18,6 +18,7 @@ EDITED = {
     "task_checksum": "the task's code, scene or options",
     "controller_checksum": "the controller's code",
     "method_checksum": "the method's own code, which another release has mended or altered",
+    "data_checksum": "the dataset",
     "start_checksum": "the starting policy",
 }
 PACKAGES = ("fx2d-gym", "numpy", "numba", "gymnasium", "stable-baselines3", "torch", "cma")

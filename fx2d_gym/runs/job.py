@@ -16,6 +16,7 @@ from fx2d_gym.control.requirements import Given, assess, remembered, requirement
 from fx2d_gym.control.screening import Screen, pressure_after, training_problem
 from fx2d_gym.extras import require
 from fx2d_gym.learners.ars import RandomSearch
+from fx2d_gym.learners.cloning import BehaviourCloning, Demonstrations
 from fx2d_gym.learners.divergence import FEWEST_SEEDS, Tally, check_losses
 from fx2d_gym.learners.hyperparameters import Recipe
 from fx2d_gym.learners.learner import Learner, Resumable
@@ -38,14 +39,16 @@ from fx2d_gym.versioned_json import plain
 from fx2d_sim.pickling import Form, picklable
 from fx2d_sim.runtime.limits import at_most
 
-AGENTS = ("ppo", "sac", "ars", "sb3-ppo", "sb3-sac")
+AGENTS = ("ppo", "sac", "ars", "sb3-ppo", "sb3-sac", "bc")
+CLONER = "bc"
 TUNER = "cma"
 CHECKPOINTS = 20
 VALIDATION_EPISODES = 32
 SECONDS_WORTH_SAVING = 1.0
 """A learner's state is written only if this much work would be lost without it."""
 NEEDS = {"sb3-ppo": "stable_baselines3", "sb3-sac": "stable_baselines3", TUNER: "cma"}
-MODULES = {"ppo": "population", TUNER: "cma_es", "sb3-ppo": "stable_baselines", "sb3-sac": "stable_baselines"}
+MODULES = {"ppo": "population", TUNER: "cma_es", CLONER: "cloning"}
+MODULES |= dict.fromkeys(("sb3-ppo", "sb3-sac"), "stable_baselines")
 """The learners that are not in a module of their own name."""
 
 Watch = Callable[[Run], Any]
@@ -70,6 +73,8 @@ def _rename_sac_steps(form: Form) -> None:
 class Job:
     """Everything that decides a run's result. It pickles, so another process or machine can run it."""
 
+    data: Demonstrations | None = None
+
     def __init__(
         self,
         problem: Problem,
@@ -80,7 +85,14 @@ class Job:
         hyper: Mapping[str, Any] | None = None,
         start: Network | None = None,
         requirements: Given = None,
+        data: Demonstrations | None = None,
     ) -> None:
+        if (method == CLONER) != (data is not None):
+            raise ValueError(
+                f"Only {CLONER} learns from a dataset. Clone it first, and start {method} from that run"
+                if data
+                else f"{CLONER} needs a dataset to clone, as the `data` of `train`"
+            )
         if steps is not None and seconds is not None:
             raise ValueError("Give a budget in steps or in seconds, not both")
         for name, budget in {"steps": steps, "seconds": seconds}.items():
@@ -96,7 +108,7 @@ class Job:
         self.hyper = changed(section := getattr(recipe, method.replace("-", "_")), method, hyper := hyper or {})
         if "steps" in hyper and (steps or seconds):
             raise ValueError("Give a budget as `steps`, as `seconds` or in `hyper`, and only once")
-        added = {} if method == TUNER else training_options(recipe, problem)
+        added = {} if method in (TUNER, CLONER) else training_options(recipe, problem)
         self.training = Problem(problem.task, problem.options | added) if added else problem
         if method == "ppo":
             stated = {name: getattr(self.hyper, name) for name in (*section.model_fields_set, *hyper)}
@@ -114,6 +126,8 @@ class Job:
             self.settings["training_options"] = plain(added)
         if start:
             self.settings["start_checksum"] = problem.checksum(start)
+        if data:
+            self.data, self.settings["data_checksum"] = data, checksum(data)
         if method == TUNER:
             baseline = problem.baseline()
             self.settings["bounds"] = {name: plain([gain.low, gain.high]) for name, gain in baseline.bounds.items()}
@@ -232,7 +246,7 @@ class Job:
 
     def _under(self, setting: Setting, earlier: Learner, threads: int | None) -> Learner:
         """The same learner in new worlds, since a condition that was not there before needs a new trace."""
-        if not isinstance(earlier, Resumable):
+        if self.data or not isinstance(earlier, Resumable):
             raise ValueError(f"set_ranges works with ppo, sac and ars, and not with {self.method}")
         if absent := [name for name in setting.ranges if name not in condition_names(self.problem)]:
             raise unknown("condition or range called", absent[0], condition_names(self.problem))
@@ -242,6 +256,8 @@ class Job:
         return learner
 
     def _learner(self, threads: int | None, setting: Setting, rng: np.random.Generator) -> Learner:
+        if self.data:
+            return BehaviourCloning(self.data, self.hyper, rng, self.start)
         ranges, stressed = setting
         training = Problem(self.training.task, self.training.options | dict(ranges)) if ranges else self.training
         arguments = self.hyper, rng, threads

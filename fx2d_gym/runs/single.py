@@ -11,7 +11,8 @@ from fx2d_gym.extras import require
 from fx2d_gym.learners import divergence
 from fx2d_gym.policies.baseline import controller_modes
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.runs.job import TUNER, Job, Watch, agent_method
+from fx2d_gym.runs.demonstrations import demonstrations
+from fx2d_gym.runs.job import CLONER, TUNER, Job, Watch, agent_method
 from fx2d_gym.runs.progress import progress_bars
 from fx2d_gym.runs.run import Run
 from fx2d_gym.runs.warm_start import starting_policy
@@ -31,6 +32,7 @@ def train(
     free: Mapping[str, tuple[float, float]] | None = None,
     callback: Callable[[Run], Any] | None = None,
     start: Any = None,
+    data: Any = None,
     threads: int | None = None,
     tensorboard: bool = False,
     progress: bool = False,
@@ -40,7 +42,8 @@ def train(
 
     Args:
         task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
-        algo: "ppo", "sac" or "ars", or with the `train` extra "sb3-ppo" or "sb3-sac". The default is the task's own.
+        algo: "ppo", "sac" or "ars", or with the `train` extra "sb3-ppo" or "sb3-sac". The default is the task's own,
+            and with `data` it is "bc", behaviour cloning.
         out: A folder that always holds the best policy so far. A run that has finished there is loaded and not redone,
             an unfinished one is continued, and a folder that holds a different run is refused.
         steps: The budget in environment steps. The default is the task's own.
@@ -54,6 +57,7 @@ def train(
         callback: Called with the run at each checkpoint. A true result stops the run.
         start: A policy to begin from: "agent", a run's folder, a policy's file, a `Run` or a `Network`. It sets the
             network's shape, and the options that it was made with become the defaults.
+        data: A Minari dataset to clone, or its folder. The options that it was recorded with become the defaults.
         threads: The most threads to use.
         tensorboard: Whether to log the run's curve under `out`. It needs the `tensorboard` extra.
         progress: Whether to show a progress bar.
@@ -63,8 +67,11 @@ def train(
         ValueError: More than a tenth of the episodes diverge. Fewer give a warning.
     """
     policy, options = (None, options) if start is None else starting_policy(task, start, options)
-    problem = Problem(task, options)
-    job = Job(problem, agent_method(problem, algo), seed, steps, seconds, hyper, policy, requirements)
+    if data is not None and free:
+        raise ValueError("A dataset is of one machine, so cloning it takes no `free`")
+    pairs, problem = (None, Problem(task, options)) if data is None else demonstrations(task, data, options)
+    method = agent_method(problem, algo or (pairs and CLONER))
+    job = Job(problem, method, seed, steps, seconds, hyper, policy, requirements, pairs)
     return _run(_designing(job, free), out, threads, tensorboard, progress, callback)
 
 
@@ -84,7 +91,7 @@ def tune(
     progress: bool = False,
     **options: Any,
 ) -> Run:
-    """Find the gains of the task's classical controller with CMA-ES. It has `train`'s arguments, but for `start`."""
+    """Tune the task's classical controller with CMA-ES. It has `train`'s arguments, but for `start` and `data`."""
     problem = Problem(task, {"control_mode": controller_modes(find_task(task))[0], **options})
     job = Job(problem, TUNER, seed, steps, seconds, hyper, requirements=requirements)
     return _run(_designing(job, free), out, threads, tensorboard, progress, callback)

@@ -1,0 +1,222 @@
+"""`record`: episodes of any controller, as an environment gives them, in a Minari dataset."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from copy import copy
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from gymnasium.spaces.utils import flatdim
+
+from fx2d_gym.api.env_base import of_world
+from fx2d_gym.api.make import spec_of
+from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS
+from fx2d_gym.api.vector_env import VectorEnv
+from fx2d_gym.episode.actuation import as_taken
+from fx2d_gym.episode.episode import whole_number
+from fx2d_gym.episode.options import given
+from fx2d_gym.extras import require
+from fx2d_gym.policies.baseline import Baseline
+from fx2d_gym.policies.lookup import find_controller
+from fx2d_gym.policies.measuring import FEW, interface_of
+from fx2d_gym.policies.network import Network
+from fx2d_gym.policies.policy import Policy, refuse_sampling
+from fx2d_gym.policies.stepper import Stepper
+from fx2d_gym.rollouts.checksums import policy_checksum, task_checksum
+from fx2d_gym.rollouts.probe import engine_checksum
+from fx2d_gym.runs.demonstrations import DATA
+from fx2d_gym.runs.folders import claim
+from fx2d_gym.runs.progress import progress_bars
+from fx2d_gym.task.lookup import TaskLike
+from fx2d_gym.versioned_json import plain, to_json
+
+BATCH_STEPS, BATCH_VALUES, MOST_WORLDS = 250_000, 50_000_000, 1024
+"""A batch of episodes has at most so many steps, and numbers in its observations. Ctrl-C loses at most one batch."""
+MOST_EPISODES = 10_000_000
+
+Act = Callable[[Any, int], Any]
+"""From a batch of observations and the step's number to the actions."""
+
+
+class Recording:
+    """A dataset that is open for more episodes, as a context manager. Its episode i starts from the seed `seed + i`.
+
+    `source` says who acts. A folder that holds another source's episodes, or another task's, is refused.
+    """
+
+    def __init__(
+        self, task: TaskLike, out: str | PathLike[str], source: Mapping[str, Any], seed: int = 0, **options: Any
+    ) -> None:
+        require("data", "Recording a dataset")
+        from fx2d_gym.datasets.storage import Storage
+
+        if not (isinstance(seed, int | np.integer) and seed >= 0):
+            raise ValueError(f"seed must be a whole number from 0 up, not {seed!r}")
+        self.folder, self._task, self._options, self._seed = Path(out), task, given(options), int(seed)
+        with closing(VectorEnv(task, FEW, **options)) as envs:
+            self._episode = episode = envs.batch.episode
+        stated = plain({name: value for name, value in self._options.items() if name not in ("threads", "draggable")})
+        settings = {"task": type(episode.task).__name__, "options": stated, "seed": self._seed, **source}
+        settings |= {"task_checksum": task_checksum(episode)}
+        settings |= {"engine_checksum": engine_checksum(episode.task_model.model, "cpu")}
+        spec = spec_of(task, stated)
+        keywords = {name: value for name, value in stated.items() if name != "max_episode_steps"}
+        spec = replace(spec, kwargs=spec.kwargs | keywords, max_episode_steps=episode.limit)
+        about = to_json("dataset", {"interface": interface_of(episode, self._options).record()})
+        spaces = envs.single_observation_space, envs.single_action_space
+        most = min(BATCH_STEPS, BATCH_VALUES // flatdim(spaces[0])) // episode.limit
+        self.batch_size = min(max(most, FEW), MOST_WORLDS)
+        self._envs: VectorEnv | None = None
+        self._written: Future[None] | None = None
+        with ExitStack() as stack:
+            stack.enter_context(claim(self.folder, settings, [DATA]))
+            self._storage = Storage(self.folder, spaces, spec, source["policy"], about)
+            stack.callback(self._finish)
+            # Ctrl-C interrupts only the main thread, so what has begun to be written is written whole.
+            self._writer = stack.enter_context(ThreadPoolExecutor(1))
+            self._stack = stack.pop_all()
+        self.episodes = self._storage.episodes
+        """How many it holds."""
+
+    @property
+    def next_seed(self) -> int:
+        return self._seed + self.episodes
+
+    def add(self, actions: Any) -> None:
+        """Add the episode that these actions, a row to a step, give from `next_seed`. It ends where they do."""
+        self.run(lambda seen, step: np.array([actions[step]] * FEW), 1, len(actions))
+
+    def run(self, act: Act, count: int, steps: int | None = None) -> None:
+        """Add `count` episodes, which run side by side."""
+        from fx2d_gym.datasets.storage import Episode
+
+        if not self._envs or self._envs.num_envs < count:
+            self._envs = self._stack.enter_context(closing(VectorEnv(self._task, max(count, FEW), **self._options)))
+        envs, seed = self._envs, self.next_seed
+        seen, rows, lengths = [envs.reset(seed=seed)[0]], [], np.zeros(envs.num_envs, np.int64)
+        live = np.arange(envs.num_envs) < count
+        while live.any() and len(rows) < (steps or math.inf):
+            actions = np.array(act(seen[-1], len(rows)))
+            observations, rewards, terminations, truncations, infos = envs.step(actions)
+            actions = actions if self._episode.actuation.levels else np.clip(actions, -1, 1)
+            row = {"actions": actions.astype(envs.action_space.dtype).reshape(envs.action_space.shape or ())}
+            row |= {"rewards": rewards, "terminations": terminations, "truncations": truncations}
+            rows.append(row | {"infos": {name: value for name, value in infos.items() if name[0] != "_"}})
+            seen.append(observations)
+            lengths += live
+            live &= ~(terminations | truncations)
+        rows[-1]["truncations"] |= live
+        # Minari gives the reset an info too.
+        infos = [row.pop("infos") for row in rows]
+        infos.insert(0, {name: np.zeros_like(value) for name, value in infos[0].items()})
+
+        def episodes() -> Iterator[Episode]:
+            of_steps, of_states = _stacked(rows), {"observations": _stacked(seen), "infos": _stacked(infos)}
+            for i, length in enumerate(lengths[:count].tolist()):
+                arrays = of_world(of_steps, np.s_[i, :length])
+                arrays |= {name: of_world(each, np.s_[i, : length + 1]) for name, each in of_states.items()}
+                yield Episode(seed + i, arrays)
+
+        self._finish()
+        self._written = self._writer.submit(self._storage.add, episodes())
+        self.episodes += count
+
+    def _finish(self) -> None:
+        if self._written:
+            self._written.result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+
+def _stacked(rows: list[Any]) -> Any:
+    """[world, step, ...], or a dict of such."""
+    if isinstance(rows[0], dict):
+        return {name: _stacked([row[name] for row in rows]) for name in rows[0]}
+    return np.stack(rows, axis=1)
+
+
+def record(
+    task: TaskLike,
+    policy: Any = "agent",
+    episodes: int = 100,
+    *,
+    out: str | PathLike[str],
+    seed: int = 0,
+    sample: bool = False,
+    noise: float = 0.0,
+    progress: bool = False,
+    **options: Any,
+) -> Any:
+    """Record whole episodes in a Minari dataset, and return it as a `minari.MinariDataset`. It needs the `data` extra.
+
+    Args:
+        task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
+        policy: Any controller that `rollout` takes, or None for zero actions.
+        episodes: How many the dataset is to hold. The same call adds those that `out` still lacks.
+        out: The dataset's folder. After Ctrl-C it holds every episode that was finished.
+        seed: Episode i is the first of an environment seeded `seed + i`.
+        sample: Whether an agent draws its actions, with the spread that it had learned.
+        noise: The standard deviation of Gaussian noise that is added to the actions, which run from -1 to 1.
+        progress: Whether to show a progress bar.
+        **options: Those of the environment. With `pixels`, the observation is a dict that also holds the state.
+    """
+    whole_number("episodes", episodes, MOST_EPISODES)
+    if not 0 <= noise < math.inf:
+        raise ValueError(f"noise must be 0 or more, not {noise!r}")
+    if options.get("device", "cpu") != "cpu":
+        raise ValueError("A dataset is recorded on the CPU, so it takes no other device")
+    drawn = {name: options.pop(name) for name in RENDER_OPTIONS if name in options}
+    if drawn.get("pixels"):
+        options.setdefault("observation_type", "dict")
+    name = str(policy) if policy is None or isinstance(policy, str | PathLike) else type(policy).__name__
+    policy, options, batch = find_controller(task, policy, options)
+    batch.device.close()
+    if not (policy is None or isinstance(policy, Policy) or hasattr(policy, "predict") or callable(policy)):
+        raise ValueError(f"record takes a controller, or None for zero actions, and not {policy!r:.60}")
+    drawing = policy.spread is not None if isinstance(policy, Network) else hasattr(policy, "predict")
+    refuse_sampling(not sample or (drawing and not isinstance(policy, Baseline)), "This controller")
+    source = {"policy": Path(name).name, "sample": bool(sample), "noise": float(noise)}
+    if isinstance(policy, Policy):
+        source["controller_checksum"] = policy_checksum(policy, batch.episode)
+    with Recording(task, out, source, seed, **options, **drawn) as recording, progress_bars(progress) as bars:
+        bar = bars.add_task(f"{type(batch.task).__name__} recording", total=episodes, best="")
+        while recording.episodes < episodes:
+            act = _acting(policy, batch, sample, noise, np.random.default_rng(recording.next_seed))
+            recording.run(act, min(episodes - recording.episodes, recording.batch_size))
+            bars.update(bar, completed=recording.episodes)
+    from minari import MinariDataset
+
+    return MinariDataset(Path(out) / DATA)
+
+
+def _acting(policy: Any, batch: Any, sample: bool, noise: float, rng: np.random.Generator) -> Act:
+    actuation, state = batch.episode.actuation, None
+    if isinstance(policy, Network) and sample:
+        policy = copy(policy)
+        policy.rng, policy.interface = rng, replace(policy.interface, levels=actuation.levels)
+    elif isinstance(policy, Policy):
+        policy = Stepper(policy, batch.episode)
+
+    def act(seen: Any, step: int) -> Any:
+        nonlocal state
+        count = len(next(iter(seen.values())) if isinstance(seen, dict) else seen)
+        if hasattr(policy, "predict"):
+            starts = np.full(count, step == 0)
+            actions, state = policy.predict(seen, state=state, episode_start=starts, deterministic=not sample)
+        else:
+            actions = policy(seen) if policy else as_taken(np.zeros((count, len(batch.action_names))), actuation.levels)
+        if not noise:
+            return actions
+        actions = batch.checked_actions(actions, count)
+        return as_taken(actions + noise * rng.standard_normal(actions.shape, np.float32), actuation.levels)
+
+    return act
