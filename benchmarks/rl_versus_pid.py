@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+from publishing.results import load
 from timing import Row
 
 import fx2d_gym
@@ -15,6 +16,7 @@ from fx2d_gym.comparison.contenders import PID, RESIDUAL, UNTUNED, ZERO
 from fx2d_gym.comparison.wording import duration, interval, margin_cells, number, outcome
 
 DEMO, DEMO_RUNS = "Arm", 3
+LONG, LONG_SECONDS = "three minutes", 180
 
 
 def scores(comparison: Comparison) -> dict[str, str]:
@@ -45,6 +47,23 @@ def compared(folder: Path, tasks: list[str] | None, **settings: bool) -> list[Co
 
 def suite(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
     return (scores(each) | margins_and_costs(each) for each in compared(folder, tasks, residual=True))
+
+
+def longer(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    """For each task that the PID wins in the stored `suite`, one agent of three minutes enters the same comparison."""
+    for name in tasks or [row["Task"] for row in load("suite").rows if row["Verdict"] == f"{PID} wins"]:
+        mode = Plan(name).learned.options["control_mode"]
+        run = fx2d_gym.train(name, seconds=LONG_SECONDS, out=folder / name / "agent", progress=True, control_mode=mode)
+        found = fx2d_gym.compare(name, entries={LONG: run}, robustness=False, out=folder / name / "comparison")
+        contest = next(each for each in found.contests if (each.first, each.second) == (PID, LONG))
+        cells = {title: cell for title, cell in scores(found).items() if title in ("Task", "PID", "Agent")}
+        yield cells | {
+            "Three-minute agent": number(found.estimates[LONG].value),
+            "Its steps": f"{run.steps / 1e6:.0f}M",
+            "Meets the requirements": "yes" if all(run.met.values()) else "no",
+            "Against PID": outcome(contest).replace(LONG, "agent"),
+            "The budget": found.budget.finding if found.budget else "–",
+        }
 
 
 def realistic(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:

@@ -69,6 +69,7 @@ BENCHMARKS = SPEED | {
     "standard_speed": Benchmark("standard.speed:rates", STEPPING),
     "demo": Benchmark("rl_versus_pid:demo", COMPARING),
     "suite": Benchmark("rl_versus_pid:suite", COMPARING),
+    "longer": Benchmark("rl_versus_pid:longer", COMPARING),
     "realistic": Benchmark("rl_versus_pid:realistic", COMPARING),
     "requirements_pid": Benchmark("meeting_requirements:pid", COMPARING),
     "requirements_agent": Benchmark("meeting_requirements:agent", COMPARING),

@@ -38,6 +38,8 @@ HOMES = {
     "fx2d_gym.Run": "fx2d_gym.runs.run",
     "fx2d_gym.fitting.Estimate": "fx2d_gym.fitting.result",
     "fx2d_gym.fitting.Error": "fx2d_gym.fitting.result",
+    "fx2d_gym.comparison.Budget": "fx2d_gym.comparison.measurements",
+    "fx2d_gym.comparison.Rematch": "fx2d_gym.comparison.measurements",
     "fx2d_gym.Comparison": "fx2d_gym.comparison.result",
     "fx2d_gym.Contender": "fx2d_gym.comparison.contenders",
     "fx2d_gym.comparison.Sweep": "fx2d_gym.comparison.robustness",

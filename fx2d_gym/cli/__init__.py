@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from fx2d_gym import __version__
+from fx2d_gym.advice import as_flags
 from fx2d_gym.cli import (
     analyze,
     compare,
@@ -50,7 +51,7 @@ class PlainErrors(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), as_flags():
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except (ValueError, OSError, ImportError, MemoryError) as error:

@@ -1,11 +1,9 @@
 import runpy
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
-import fx2d_gym
 from fx2d_gym.cli import shared
 
 ADD_HELP = "Enter your own: a folder from train or tune, an SB3 model.zip[,vecnormalize.pkl], or file.py:name."
@@ -53,7 +51,7 @@ def command(
     plans = {}
     with at_most(threads), shared.on_interrupt("Finished runs are kept: the same command carries on from them."):
         for task in tasks:
-            entries = {name: _load(source, task) for name, source in shared.pairs(add, "--add").items()}
+            entries = {name: _load(source) for name, source in shared.pairs(add, "--add").items()}
             plan = Plan(task, algo, entries=entries, requirements=shared.requirements(require), **arguments)
             folder = out if len(tasks) == 1 else out / plan.settings["task"]
             if folder in plans:
@@ -67,9 +65,7 @@ def command(
         typer.echo(f"Report: {folder / REPORT}")
 
 
-def _load(source: str, task: str) -> Any:
-    from fx2d_gym.task.gains import GAINS_FILE
-
+def _load(source: str) -> Any:
     file, _, name = source.rpartition(":")
     if file.endswith(".py"):
         if name not in (defined := runpy.run_path(file)):
@@ -77,11 +73,7 @@ def _load(source: str, task: str) -> Any:
         return defined[name]() if isinstance(defined[name], type) else defined[name]
     if source.endswith(".py"):
         raise ValueError(f"Say which controller in the file to enter, as in {source}:controller")
-    if model := shared.sb3_model(source):
-        return model
-    if source.endswith(".json") or (Path(source) / GAINS_FILE).exists():
-        return fx2d_gym.Baseline(task, source)
-    return fx2d_gym.load_policy(source)
+    return shared.sb3_model(source) or source
 
 
 def _print(comparison: Any) -> None:
@@ -95,8 +87,8 @@ def _print(comparison: Any) -> None:
     ]
     shared.print_table([comparison.task, *comparison.contenders], rows)
     typer.secho(wording.headline(comparison.contests[0]), bold=True)
-    lines = [wording.evidence(comparison.contests[0]), wording.headroom(comparison)]
-    lines += wording.scope(comparison), wording.conditions(comparison)
+    lines = [wording.evidence(comparison.contests[0]), wording.budget(comparison), wording.headroom(comparison)]
+    lines += wording.confidence(comparison), wording.scope(comparison), wording.conditions(comparison)
     typer.echo("\n".join(filter(None, lines)))
     for note in wording.cautions(comparison):
         typer.secho(note, fg="yellow")

@@ -44,18 +44,18 @@ def command(
             threads=threads,
             progress=True,
         )
-    from fx2d_gym.fitting import report
+    from fx2d_gym.fitting import wording
     from fx2d_gym.fitting.result import REPORT, SCENE
 
-    typer.secho(f"{report.headline(fit)}.", fg=COLORS.get(fit.verdict), bold=True)
+    typer.secho(f"{wording.headline(fit)}.", fg=COLORS.get(fit.verdict), bold=True)
     for note in fit.cautions:
         typer.secho(note, fg="yellow")
-    shared.print_table(*report.error_table(fit))
+    shared.print_table(*wording.error_table(fit))
     rows = [
-        (name, report.number(each.guess), report.number(each.value), report.interval(each), each.unit)
+        (name, wording.number(each.guess), wording.number(each.value), wording.interval(each), each.unit)
         for name, each in fit.parameters.items()
     ]
     shared.print_table(("Parameter", "Guess", "Fitted", "95% interval", "Unit"), rows)
     for changes in fit.undetermined:
-        typer.echo(f"{report.combination(changes)}.")
+        typer.echo(f"{wording.combination(changes)}.")
     typer.echo(f"Scene: {out / SCENE}\nReport: {out / REPORT}")

@@ -1,6 +1,5 @@
 """Arguments and output that several commands have in common."""
 
-import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -173,12 +172,12 @@ def print_requirements(run: Any) -> None:
 
 
 def print_run(run: Any, out: Path) -> None:
+    from fx2d_gym.runs.run import larger_budget
+
     typer.echo(f"Validation return {run.best:,.1f} after {run.steps:,} steps in {run.seconds:.1f} s. Saved in {out}")
     if run.still_improving or run.kept is run.curve[0]:
         state = "was still improving" if run.still_improving else "did not improve"
-        typer.echo(
-            f"It {state}. For a larger budget, pass --seconds {30 * math.ceil(run.seconds / 6)} and a new --out."
-        )
+        typer.echo(f"It {state}. For a larger budget, pass --seconds {larger_budget(run.seconds)} and a new --out.")
     if run.design:
         rows = [(name, *(f"{x:.4g}" for x in (it, *run.settings["free"][name]))) for name, it in run.design.items()]
         print_table(("Free", "Found", "From", "To"), rows)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.sb3_import import import_or_wrap, is_sb3_model
 from fx2d_gym.rollouts.problem import Problem
-from fx2d_gym.runs.run import Run
+from fx2d_gym.runs.references import reference_scores
+from fx2d_gym.runs.run import Run, saved_record
 from fx2d_sim.pickling import picklable
 
 PID, UNTUNED, RESIDUAL, ZERO, PLANNER, BEST = "pid", "untuned", "residual", "zero", "mpc", "best"
@@ -44,6 +46,8 @@ class Contender:
     """Whether it is filmed, and drawn in the responses and robustness curves."""
     checked: Sequence[Finding] = ()
     """How an entry stands to the requirements."""
+    made: dict[str, float] | None = None
+    """The `steps` and `cpu_seconds` of the run that made an entry, if there is a record of it."""
 
     @property
     def findings(self) -> list[Sequence[Finding]]:
@@ -77,7 +81,9 @@ class Contender:
 
 def entry(name: str, controller: Any, problem: Problem) -> Contender:
     """A user's own controller. It acts as the agent does, unless its interface says otherwise."""
-    subject, stored = f"The entry {name!r}", isinstance(controller, str | PathLike)
+    subject, stored, given_as = f"The entry {name!r}", isinstance(controller, str | PathLike), controller
+    if isinstance(controller, Run):
+        controller = controller.controller
     if is_sb3_model(controller):
         controller = import_or_wrap(controller)
     if not (stored or isinstance(controller, Policy) or callable(controller) or hasattr(controller, "predict")):
@@ -94,4 +100,17 @@ def entry(name: str, controller: Any, problem: Problem) -> Contender:
                 f"one task, so give {setting} to the comparison"
             )
     problem = Problem(problem.task, options) if own else problem
-    return Contender(name, "Entered as it is; what it cost to make is not known.", problem, [controller])
+    record = _record_of(given_as, problem)
+    cost = {key: record[key] for key in ("steps", "cpu_seconds") if record}
+    about = f". Its run took {cost['steps']:,} steps." if cost else "; what it cost to make is not known."
+    return Contender(name, f"Entered as it is{about}", problem, [controller], made=cost or None)
+
+
+def _record_of(controller: Any, problem: Problem) -> dict[str, Any]:
+    if isinstance(controller, Run):
+        return controller.record()
+    if not isinstance(controller, str | PathLike):
+        return {}
+    if controller in ("agent", PID):
+        return dict(reference_scores(problem.task, problem.mode).get(str(controller), {}))
+    return saved_record(Path(controller))

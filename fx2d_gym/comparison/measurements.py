@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,40 @@ from fx2d_gym.comparison.contenders import BEST, PID, ZERO, Contender
 from fx2d_gym.comparison.robustness import Sweep
 from fx2d_gym.comparison.statistics import Contest, Estimate, worst_tenth
 from fx2d_gym.control import Margins
+from fx2d_sim.pickling import picklable
+
+
+@picklable("fx2d_gym.comparison.Rematch")
+@dataclass(frozen=True)
+class Rematch:
+    """One other agent, against the same PID on the same test episodes."""
+
+    name: str
+    """That of the entry, or "the stored agent"."""
+    steps: float | None
+    """How long it was trained, if that is known."""
+    score: float
+    """Its mean return."""
+    contest: Contest
+    """With the PID first."""
+
+
+@picklable("fx2d_gym.comparison.Budget")
+@dataclass(frozen=True)
+class Budget:
+    """What the agent's budget had to do with a win of the PID."""
+
+    finding: Literal["decided", "may have decided", "held", "untried"]
+    """Whether an agent that was trained for longer undoes the win, may do so, loses too, or was not to be had."""
+    seconds: int
+    """The budget to try next."""
+    rematch: Rematch | None = None
+    """The other agent that the finding rests on, if any."""
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the budget decided the verdict, or may have."""
+        return self.finding.endswith("decided")
 
 
 @dataclass(repr=False)
@@ -39,6 +73,8 @@ class Measurements:
     """The most steps in an episode."""
     units: dict[str, str]
     """The task's `units`."""
+    budget: Budget | None = None
+    """If the PID wins, whether the agent's budget decided that."""
 
     @property
     def returns(self) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fx2d_gym.comparison import robustness as curves
+from fx2d_gym.comparison.budget import judge_budget
 from fx2d_gym.comparison.contenders import BEST, PID, PLANNER, RESIDUAL, UNTUNED, ZERO, Contender, entry
 from fx2d_gym.comparison.realism import HISTORY, realistic_options
 from fx2d_gym.comparison.result import OUTPUTS, Comparison
@@ -55,7 +56,8 @@ class Plan:
     `hyper` changes the agent's hyper-parameters, as in `train`.
     `requirements` changes the task's requirements, as in `train`, for every side. Entries are only checked.
     `pid_mode` and `agent_mode` let the sides act in different control modes. `entries` names further controllers:
-    loaded policies, SB3 models, objects with `predict`, or functions from a batch of observations to actions.
+    runs or their folders, policies, SB3 models, objects with `predict`, or functions from a batch of
+    observations to actions.
     `residual` adds an agent that corrects the tuned PID, and `mpc` adds MPC on the true model.
     `best` adds the best plan that is found for each test episode, and the share of the way to it that each side gets.
     `realistic` gives every side delay, noise and uncertain masses, and the agent a `history`.
@@ -171,7 +173,9 @@ class Plan:
                 bars.advance(bar)
         named = {each.name: each for each in contenders}
         task = self.learned.name
-        return Comparison(task, self.algo, self.settings, named, scores, sweeps, limits, self.margin, **self.facts)
+        result = Comparison(task, self.algo, self.settings, named, scores, sweeps, limits, self.margin, **self.facts)
+        result.budget = judge_budget(result)
+        return result
 
     def _residual_problem(self, scale: float | None) -> Problem:
         if not self.classical.task_class.gains:

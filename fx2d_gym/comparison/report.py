@@ -50,17 +50,18 @@ SECTIONS = [
 ]
 
 
-def render(comparison: Measurements) -> str:
+def render(comparison: Measurements, plain: bool = False) -> str:
     tuned = comparison.contenders[PID].typical.parameters
     return render_page(
         "fx2d_gym.comparison",
+        plain,
         comparison=comparison,
         wording=wording,
         metrics=metrics,
         tracks=any(":" in metric for metric in comparison.means),
         loop_margins=loop_margins,
         colors=figures.colors(comparison),
-        sections=[(section, panels) for section in SECTIONS if (panels := section.panels(comparison))],
+        sections=[] if plain else [(section, section.panels(comparison)) for section in SECTIONS],
         gains={name: ", ".join(map(wording.number, np.ravel(value))) for name, value in tuned.items()},
         versions=versions(),
     )

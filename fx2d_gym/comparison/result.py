@@ -1,10 +1,6 @@
 """A finished comparison, as a Python object."""
 
-import csv
-import io
-import math
 from dataclasses import asdict, dataclass
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +11,7 @@ from fx2d_gym.comparison.contenders import PID
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import MARGIN
 from fx2d_gym.learners.seeds import TEST, VALIDATION
+from fx2d_gym.reports.sheet import to_csv
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
 from fx2d_sim.pickling import picklable
@@ -30,7 +27,7 @@ def _no_equivalence(summary: dict[str, Any]) -> None:
         contest |= {"equivalent": False, "margin": None, "confidence": 0.95}
 
 
-MIGRATIONS = (_no_equivalence,)
+MIGRATIONS = (_no_equivalence, lambda summary: summary.update(budget=None))
 
 
 def load_summary(path: str | Path) -> dict[str, Any]:
@@ -56,7 +53,8 @@ class Comparison(Measurements):
     @property
     def verdict(self) -> str:
         """Any missed requirements, then whether the agent or the PID is better or neither is, and by how much."""
-        return " ".join([*wording.missed(self), wording.headline(self.contests[0]), wording.evidence(self.contests[0])])
+        first, doubts = self.contests[0], [wording.budget(self)] if self.budget and self.budget.doubtful else []
+        return " ".join([*wording.missed(self), wording.headline(first), wording.evidence(first), *doubts])
 
     def episodes(self) -> list[dict[str, Any]]:
         """One row an episode, ready for `pandas.DataFrame`. `seed` is the episode's and `run` the training seed."""
@@ -89,6 +87,7 @@ class Comparison(Measurements):
             "verdict": self.verdict,
             "winner": self.contests[0].winner,
             "equivalent": self.contests[0].equivalent,
+            "budget": self.budget and asdict(self.budget),
             "margin_share": self.margin_share,
             "dt": self.dt,
             "units": self.units,
@@ -110,9 +109,7 @@ class Comparison(Measurements):
 
     def write(self, folder: Path) -> None:
         """Write report.html, episodes.csv and summary.json into an existing folder."""
-        rows, text = self.episodes(), io.StringIO()
-        csv.writer(text).writerows([rows[0].keys(), *(map(_cell, row.values()) for row in rows)])
-        write_atomically(folder / EPISODES, text.getvalue())
+        write_atomically(folder / EPISODES, to_csv(self.episodes()))
         write_atomically(folder / REPORT, self.html())
         write_atomically(folder / SUMMARY, to_json("comparison", self.summary(), MIGRATIONS))
 
@@ -120,14 +117,7 @@ class Comparison(Measurements):
         return f"<Comparison on {self.task}: {self.verdict}>"
 
     def _repr_html_(self) -> str:
-        # The frame keeps the page's styles to itself.
-        return f'<iframe sandbox srcdoc="{escape(self.html())}" style="width:100%;height:720px;border:0"></iframe>'
+        from fx2d_gym.comparison import report
+        from fx2d_gym.reports.page import for_notebook
 
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        # A spreadsheet would run a name that starts like a formula.
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.9g}"
-    return value
+        return for_notebook(self.html(), report.render(self, plain=True))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fx2d_gym.advice import argument, either, option
 from fx2d_gym.comparison.contenders import BEST, PID, ZERO, Contender
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate, fewest_runs
@@ -11,7 +12,7 @@ from fx2d_gym.control import Margins, loop_margins
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.learners import divergence
 from fx2d_gym.planning.result import CAVEAT
-from fx2d_gym.runs.run import still_improving
+from fx2d_gym.runs.run import larger_budget, still_improving
 
 ABSENT = "–"
 # A run that keeps less than this share of the median run's lead over doing nothing has failed.
@@ -38,7 +39,7 @@ METRICS = {
     "overshoot": Metric("overshoot", -1, percent=True),
     "rise_time": Metric("rise time (s)", -1),
     "settling_time": Metric("settling time (s)", -1),
-    "settled": Metric("steps that settle", 1, percent=True),
+    "settled": Metric("jumps that settle", 1, percent=True),
 }
 
 
@@ -93,6 +94,36 @@ def evidence(contest: Contest) -> str:
     return f"{ahead}'s return minus {behind}'s is {size}. That interval includes zero, and is not {within}."
 
 
+def confidence(comparison: Measurements) -> str:
+    level = comparison.contests[0].confidence
+    return (
+        f"The verdict's interval is stricter, at {percent(level)}, so that the verdicts on all pairs hold together "
+        "with 95% confidence."
+    )
+
+
+def budget(comparison: Measurements) -> str:
+    """What the budget had to do with a win of the PID. It is empty for any other verdict."""
+    if not (found := comparison.budget):
+        return ""
+    agent, rematch = comparison.agent, found.rematch
+    own = f"{number(np.mean([run.steps for run in comparison.contenders[agent].runs]))} steps"
+    again = f"pass {argument('seconds', found.seconds)}{either(' and a new --out', '')}"
+    if rematch:
+        spent = f"trained for {number(rematch.steps)} steps" if rematch.steps else "whose budget is not known"
+        scores = f"{number(rematch.score)} to {PID}'s {number(comparison.estimates[PID].value)}"
+        words = {rematch.name: "a win", PID: "a loss", None: outcome(rematch.contest)}[rematch.contest.winner]
+        reason = f"{agent} had {own}. On the same episodes, {rematch.name}, {spent}, scores {scores}, which is {words}."
+    elif found.doubtful:
+        reason = f"{agent} was still improving when its {own} ran out."
+    else:
+        return f"This verdict is for {agent} after {own}, and no longer run was tried. To try one, {again}."
+    if not found.doubtful:
+        return f"A larger budget has not changed this verdict. {reason}"
+    decided = "decided" if found.finding == "decided" else "may have decided"
+    return f"The budget {decided} this verdict. {reason} To compare with a larger budget, {again}."
+
+
 def headroom(comparison: Measurements) -> str:
     """How far each trained side gets from doing nothing to the best plans, if there are any."""
     if not (closed := comparison.gap_closed):
@@ -107,7 +138,7 @@ def scope(comparison: Measurements) -> str:
     return (
         f'A return is the sum of an episode\'s rewards, and higher is better. "{ZERO}" is doing nothing. '
         f"Each side has {seeds} seed{'s' * (seeds > 1)}, scored on the same {episodes} unseen episodes of up to "
-        f"{comparison.episode_steps:,} steps. A step is {duration(comparison.dt)}."
+        f"{comparison.episode_steps:,} steps. A time step is {duration(comparison.dt)}."
     )
 
 
@@ -162,15 +193,17 @@ def cautions(comparison: Measurements) -> list[str]:
     if seeds < first:
         notes.append(
             f"With {'one seed' if seeds == 1 else f'{seeds} seeds'}, luck in training cannot be ruled out. "
-            f"A verdict needs --seeds {first} or more."
+            f"A verdict needs {argument('seeds', first)} or more."
         )
     elif seeds < max(others):
-        notes.append(f"The other contests share their risk, so a verdict in them needs --seeds {max(others)} or more.")
+        needed = argument("seeds", max(others))
+        notes.append(f"The other contests share their risk, so a verdict in them needs {needed} or more.")
     if pid.acting != agent.acting:
         notes.append(f"The two sides do not act alike: {pid.name} {pid.acting}; {agent.name} {agent.acting}.")
     delayed = any(np.any(agent.problem.conditions.get(name, 0)) for name in DELAYS)
     if delayed and agent.problem.options.get("history") is None and not agent.problem.options.get("memory"):
-        notes.append(f"{agent.name} acts under a delay with no memory: try --set history=N, one more than the delay.")
+        history = option("history", "N")
+        notes.append(f"{agent.name} acts under a delay with no memory: try {history}, one more than the delay.")
     for side in trained:
         notes += _learning_cautions(comparison, side)
     for name, metrics in comparison.scores.items():
@@ -186,8 +219,9 @@ def _learning_cautions(comparison: Measurements, side: Contender) -> list[str]:
     testable = len(leads) >= fewest_runs(1.0 - against_zero.confidence)
     if np.median(leads) <= 0.0 or (testable and against_zero.winner != side.name):
         notes.append(f"{side.name} is not clearly better than doing nothing.")
-    elif still_improving(side.runs, idle):
-        notes.append(f"{side.name} was still improving when its budget ran out: try more --steps or --seconds.")
+    elif still_improving(side.runs, idle) and not (comparison.budget and side.name == comparison.agent):
+        more = argument("seconds", larger_budget(side.spent()["seconds"]))
+        notes.append(f"{side.name} was still improving when its budget ran out: try {more}.")
     if np.median(leads) > 0.0 and (failed := int(np.sum(leads < FAILED_RUN * np.median(leads)))):
         notes.append(
             f"{failed} of {side.name}'s {len(leads)} seeds failed, with under half of its usual lead over doing "

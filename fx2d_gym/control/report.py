@@ -115,6 +115,6 @@ def _step_plots(loop: Any, closed: ClosedLoop, colors: dict[str, str]) -> list[P
                 for name, response in drawn.items():
                     axes.plot(times, response, color=colors[name])
 
-    draw("A step in each target", "share of the step", model.tracked, closed.targets, closed.tracked, 1.0)
+    draw("A jump in each target", "share of the jump", model.tracked, closed.targets, closed.tracked, 1.0)
     draw("A load on each motor", "share that is cancelled", loop.motors, closed.motors, -closed.commands, 1.0)
     return panels

@@ -71,7 +71,7 @@ class Finding(NamedTuple):
         if self.value is not None:
             return f"{self.name} is {self._amount(self.value)}, and must be {self.limit}"
         why = dict.fromkeys((GAIN, DELAY), "the loop does not work as it is") | {PHASE: "the loop has no rest point"}
-        return f"{self.name} must be {self.limit}, but {why.get(self.name, 'no episode has a step that shows it')}"
+        return f"{self.name} must be {self.limit}, but {why.get(self.name, 'no episode has a jump that shows it')}"
 
     def _amount(self, value: float) -> str:
         timed = self.name.partition(":")[0].endswith("_time")

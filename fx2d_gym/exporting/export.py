@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fx2d_gym.advice import argument
 from fx2d_gym.control.requirements import Given, assess, has_requirements, misses, requirements_of
 from fx2d_gym.episode.options import Kind, given, of_kinds, option_names
 from fx2d_gym.exporting.c_header import c_header
@@ -84,8 +85,8 @@ def _assessed(problem: Problem, policy: Policy, requirements: Given, force: bool
     findings, margins = assess(problem, policy, required, VALIDATION, with_margins=True)
     if (missed := misses(findings)) and not force:
         raise ValueError(
-            f"This controller {missed}. Nothing was written. Tune or train it to the requirements, or pass --force "
-            "(force=True) to export it as it is"
+            f"This controller {missed}. Nothing was written. Tune or train it to the requirements, or pass "
+            f"{argument('force', True)} to export it as it is"
         )
     found = "none, since the loop does not work as it is"
     if margins:

@@ -31,6 +31,7 @@ from fx2d_sim.spec.atomic import write_atomically
 from fx2d_sim.spec.files import format_spec
 from fx2d_sim.spec.lowering import lower
 
+PRESENTING = "fitting.report", "fitting.wording"
 LONGEST_WINDOW = 20.0
 WORSE = 1.2
 """Ratio of misfits: a fit that is worse than its guess by more than chance."""
@@ -79,7 +80,7 @@ class Job:
         self.cautions += _of_failed_reads(read)
         self.problem = problem = Problem(spec, read[: len(logs)], read[len(logs) :], parameters, float(window))
         checks.compare_speeds(problem.study, names)
-        method = code_checksum("fitting.job", within=("fitting.", "derivatives."), without=("fitting.report",))
+        method = code_checksum("fitting.job", within=("fitting.", "derivatives."), without=PRESENTING)
         inputs = [engine_checksum(problem.mechanism.model(spec)), method, format_spec(spec), parameters, columns]
         series = [part for each in problem.study.recording.signals.values() for part in each]
         self.settings = {
@@ -111,6 +112,7 @@ class Job:
                 _write(
                     Path(out), {SCENE: format_spec(solution.spec, Path(out)), REPORT: page, SUMMARY: summary(result)}
                 )
+            vars(result)["_page"] = page
         return result
 
     def _result(self, solution: Solution, before: dict[str, Trace], found: verdict.Score, mended: list[str]) -> Fit:

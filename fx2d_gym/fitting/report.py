@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fx2d_gym.fitting.result import Estimate, Fit
+from fx2d_gym.fitting import wording
+from fx2d_gym.fitting.result import Fit
 from fx2d_gym.fitting.validation import Trace
 from fx2d_gym.fitting.windows import Windows
 from fx2d_gym.reports.page import render_page
@@ -17,47 +18,6 @@ COLORS = {"logged": INK, "guess": "#e69f00", "fitted": "#0072b2", "noise": "#cfd
 SHOWN, POINTS = 8, 60
 """A plot has this many windows, each drawn through at most so many samples."""
 MOST_LOGS = 6
-HEADLINES = {
-    "good": "A good fit: the scene predicts the held-out motion",
-    "rough": "A rough fit: the scene misses part of the motion",
-    "bad": "A bad fit: the scene does not predict the motion",
-}
-
-
-def headline(fit: Fit) -> str:
-    return HEADLINES[fit.verdict or "rough"]
-
-
-def error_table(fit: Fit) -> tuple[list[str], list[list[str]]]:
-    """The header and the rows."""
-    errors = fit.errors.values()
-    columns = {"Held-out error": [each.after for each in errors]}
-    if any(each.after != each.without_offset for each in errors):
-        columns["Without offsets"] = [each.without_offset for each in errors]
-    columns |= {"Guess's error": [each.before for each in errors], "Noise": [*fit.noise.values()]}
-    columns["Motion"] = [*fit.motion.values()]
-    rows = zip(fit.errors.items(), *columns.values(), strict=True)
-    return ["Signal", *columns], [[name, *(f"{n:.3g} {each.unit}" for n in sizes)] for (name, each), *sizes in rows]
-
-
-def number(value: float) -> str:
-    return f"{value:.4g}" if math.isfinite(value) else "∞" if value > 0 else "−∞"
-
-
-def interval(estimate: Estimate) -> str:
-    return span(estimate.low, estimate.high) if estimate.determined else "not determined"
-
-
-def span(low: float, high: float) -> str:
-    """With the digits that tell its ends apart."""
-    digits = min(3 + max(int(math.log10(max(abs(low), abs(high), 1e-30) / max(high - low, 1e-30)) + 0.3), 0), 7)
-    return f"{low:.{digits}g} to {high:.{digits}g}"
-
-
-def combination(changes: Mapping[str, float]) -> str:
-    if len(changes) == 1:
-        return f"{next(iter(changes))} has no effect that these logs show"
-    return "The motion stays the same with " + ", ".join(f"{name} {change:+.3g}" for name, change in changes.items())
 
 
 def render(fit: Fit, windows: Windows, before: Mapping[str, Trace], after: Mapping[str, Trace]) -> str:
@@ -91,9 +51,7 @@ def render(fit: Fit, windows: Windows, before: Mapping[str, Trace], after: Mappi
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter("{x:.2g}" if np.ptp(np.log10(axes.get_ylim())) < 1 else "")
-    words: dict[str, Any] = {"number": number, "interval": interval, "span": span, "combination": combination}
-    words |= {"headline": headline, "error_table": error_table}
-    return render_page("fx2d_gym.fitting", fit=fit, colors=COLORS, motions=motions, growth=growth, **words)
+    return render_page("fx2d_gym.fitting", fit=fit, wording=wording, colors=COLORS, motions=motions, growth=growth)
 
 
 def _samples(trace: Trace, offsets: Mapping[int, float]) -> Iterator[tuple[Any, Any]]:

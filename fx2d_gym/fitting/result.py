@@ -3,10 +3,13 @@
 import math
 import re
 from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from fx2d_gym.fitting import wording
 from fx2d_gym.fitting.parameters import DELAY, OF_A_SIGNAL
 from fx2d_gym.task.named import Range
 from fx2d_gym.task.world import World
@@ -57,7 +60,7 @@ class Error(NamedTuple):
 @picklable("fx2d_gym.Fit")
 @dataclass(frozen=True, repr=False)
 class Fit:
-    """The result of `fit`. `fit.json` holds the same, and `load_fit` reads it."""
+    """The result of `fit`. `fit.json` holds the same, and `load_fit` reads it. A notebook shows its report."""
 
     parameters: dict[str, Estimate]
     """By name. A vector's parts end in `.x` and `.y`, and a sensor's offset in the number of its log."""
@@ -91,6 +94,19 @@ class Fit:
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value:.4g}" for name, value in self.values.items())
         return f"Fit({values}, verdict={self.verdict!r})"
+
+    def _repr_html_(self) -> str | None:
+        if not find_spec("jinja2"):  # `load_fit` needs no extra
+            return None
+        from fx2d_gym.reports.page import for_notebook, render_page
+
+        tables = partial(render_page, "fx2d_gym.fitting", fit=self, wording=wording, motions=(), growth=())
+        return for_notebook(self._page or tables(), tables(plain=True))
+
+    @cached_property
+    def _page(self) -> str | None:
+        """The report with its plots, which `load_fit` sets if there is one. It is not pickled."""
+        return None
 
     def ranges(self, dt: float | None = None, widen: float = 1.0) -> dict[str, Range]:
         """The intervals, as a task's `ranges`. Its `reset` then calls `apply`.
@@ -149,6 +165,9 @@ def load_fit(path: str | PathLike[str]) -> Fit:
         parameters = {name: Estimate(**each) for name, each in content["parameters"].items()}
         errors = {name: Error(**each) for name, each in content["errors"].items()}
         content.update(parameters=parameters, errors=errors)
-        return Fit(**content)
+        fit = Fit(**content)
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"{file} is damaged: {error!r}") from None
+    if (page := file.with_name(REPORT)).is_file():
+        vars(fit)["_page"] = page.read_text("utf-8", "replace")
+    return fit

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fx2d_gym.advice import argument
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.episode.actuation import controller_action
 from fx2d_gym.episode.episode import Episode
@@ -149,5 +150,5 @@ def _check_mode(task_class: Any, asked: Any) -> None:
     if asked not in modes and not (isinstance(asked, Mapping) and all(mode in modes for mode in asked.values())):
         raise ValueError(
             f"{task_class.__name__}'s classical controller commands {' or '.join(map(str, modes))}, and cannot act in "
-            f"{asked} mode. To change only the agent's mode in a comparison, use --agent-mode"
+            f"{asked} mode. To change only the agent's mode in a comparison, use {argument('agent_mode')}"
         )

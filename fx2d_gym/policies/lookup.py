@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fx2d_gym.advice import either, run_of
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.episode.options import Kind, given, of_kinds
 from fx2d_gym.policies.baseline import Baseline, controller_modes
@@ -78,7 +79,7 @@ def _stored(kind: type[Task], name: str | PathLike[str], options: Mapping[str, A
         return Baseline(kind, **own)
     if not (path := Path(name)).exists():
         raise FileNotFoundError(
-            f"{path} does not exist. A controller is pid, untuned, agent, or what fx2d train or fx2d tune wrote"
+            f"{path} does not exist. A controller is pid, untuned, agent, or what train or tune wrote"
         )
     tuned = (path / GAINS_FILE).exists() and not (path / POLICY_FILE).exists()
     return Baseline(kind, path, **own) if tuned or path.suffix == ".json" else load_policy(path)
@@ -109,7 +110,7 @@ def refuse_standard(task: Any) -> None:
     if is_standard(kind := find_task(task)):
         raise ValueError(
             f"{kind.__name__} has no classical controller, only a stored agent. "
-            f"`fx2d tune {kind.__name__} --out DIR` tunes linear feedback on its observations"
+            f"{run_of('tune', kind.__name__)} tunes linear feedback on its observations"
         )
 
 
@@ -117,6 +118,7 @@ def _reference(kind: type[Task], mode: Any, name: str) -> Path:
     mode = mode if isinstance(mode, str) else "mixed"
     if not (path := config_folder(kind) / mode / name).exists():
         command = f"fx2d reference {kind.__name__} --mode {mode}" if is_standard(kind) else "fx2d reference"
+        maker = either(f"`{command}`", f"In a terminal, `{command}`")
         instead = ', and "untuned" names the gains in the task\'s code' if name == GAINS_FILE else ""
-        raise FileNotFoundError(f"{kind.__name__} has no stored {name} for {mode} mode. `{command}` makes it{instead}")
+        raise FileNotFoundError(f"{kind.__name__} has no stored {name} for {mode} mode. {maker} makes it{instead}")
     return path

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fx2d_gym.advice import run_of
 from fx2d_gym.api.dict_observations import as_vector
 from fx2d_gym.episode.actuation import as_taken
 from fx2d_gym.policies.interface import Interface
@@ -196,7 +197,7 @@ def load_policy(path: str | Path) -> Network:
     """Load what `fx2d train` or `Network.save` wrote, given the file or its folder. Loading runs no code."""
     file = file_in(path, POLICY_FILE)
     if not file.is_file():
-        raise FileNotFoundError(f"There is no policy at {file}. `fx2d train TASK --out DIR` writes one")
+        raise FileNotFoundError(f"There is no policy at {file}. {run_of('train')} writes one")
     try:
         with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
             header = from_json("policy", archive["header"].item(), file, MIGRATIONS)

@@ -161,18 +161,21 @@ def side_by_side(animations: Mapping[str, Animation], columns: int | None = None
         raise ValueError("side_by_side needs one or more animations whose pictures are all of one size")
     dt, seconds = min(each.dt for each in animations.values()), max(each.seconds for each in animations.values())
 
+    across = columns or min(len(animations), 3)
+
     def panel(name: str, animation: Animation, time: float) -> Picture:
         picture = animation.at(time)
-        return labelled(picture // 2 + 125 if time > animation.seconds else picture, name)
+        return labelled(picture // 2 + 125 if time > animation.seconds else picture, name, across)
 
     def picture(step: int) -> Picture:
-        return tiled([panel(*item, step * dt) for item in animations.items()], columns or min(len(animations), 3))
+        return tiled([panel(*item, step * dt) for item in animations.items()], across)
 
     return Animation(picture, round(seconds / dt), dt)
 
 
-def labelled(picture: Picture, text: str) -> Picture:
-    image, size = Image.fromarray(picture), max(round(picture.shape[1] / 26), 11)
+def labelled(picture: Picture, text: str, across: int = 1) -> Picture:
+    """The letters stay legible when a row of this many pictures is shrunk to a phone's width."""
+    image, size = Image.fromarray(picture), max(round(min(across, 3) * picture.shape[1] / 30), 11)
     image.paste(INK[:3], (size // 2, size // 3), _lettering(text, size))
     return np.asarray(image)
 

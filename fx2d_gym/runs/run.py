@@ -1,5 +1,6 @@
 """The result of one training or tuning run, and its folder."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -122,9 +123,20 @@ def merit_of(point: Mapping[str, float]) -> float:
 
 def still_improving(runs: Iterable[Run], idle: float) -> bool:
     """Whether the last quarter of the budget added much to the lead over `idle`, the return of doing nothing."""
+    earlier, last = last_quarter(runs)
+    return last - earlier > STILL_RISING * (last - idle) > 0
+
+
+def last_quarter(runs: Iterable[Run]) -> tuple[float, float]:
+    """The mean of the runs' best validation returns, before the last quarter of the budget and after it."""
     curves = [np.maximum.accumulate([point["return"] for point in run.curve]) for run in runs]
     earlier, last = np.mean([(curve[(len(curve) - 1) * 3 // 4], curve[-1]) for curve in curves], axis=0)
-    return bool(last - earlier > STILL_RISING * (last - idle) > 0)
+    return float(earlier), float(last)
+
+
+def larger_budget(seconds: float) -> int:
+    """The seconds to suggest after a run that took this long: about five times as many."""
+    return 30 * math.ceil(seconds / 6)
 
 
 def saved_record(folder: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+from fx2d_gym.advice import run_of
 from fx2d_gym.task.catalog import PACKAGE, slug
 from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
@@ -57,7 +58,7 @@ def read_gains(source: Any, task_class: type[Task]) -> tuple[dict[str, Any], dic
         gains, about = source.parameters, source.interface.record()
     elif isinstance(source, str | PathLike):
         if not (file := file_in(Path(source), GAINS_FILE)).is_file():
-            raise FileNotFoundError(f"There are no gains at {file}. `fx2d tune TASK --out DIR` writes them")
+            raise FileNotFoundError(f"There are no gains at {file}. {run_of('tune')} writes them")
         gains, about = _read(file)
     else:
         raise TypeError(f"Gains are a mapping, a Baseline, or a gains file or its folder, not {source!r:.80}")

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from fx2d_gym.advice import either
 from fx2d_gym.api.rendering.window import Window, closes, pointer, pygame
 from fx2d_gym.viewing import panel
 from fx2d_gym.viewing.live import LONGEST_CATCH_UP, Live
@@ -28,7 +29,7 @@ class Player:
         """Until the window is closed. `size` is that of the picture."""
         live, (wide, tall) = self.live, self.live.camera.box
         width, height = size or (USUAL_WIDTH, min(max(round(USUAL_WIDTH * tall / wide), 240), TALLEST))
-        advice = "Use --video FILE.mp4 or --video FILE.gif, which need none."
+        advice = f"Use {either('--video FILE.mp4 or --video FILE.gif', 'animate and save')}, which need none."
         with closing(Window(f"{live.title} - Fx2D", (width, height + panel.HEIGHT), advice)) as window:
             strip, clock = panel.Panel(), pygame.Clock()
             while not any(map(closes, events := window.events())):

@@ -2,22 +2,24 @@ import base64
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from html.parser import HTMLParser
 from pathlib import Path
-from shutil import copytree, which
+from shutil import copytree
 
 import numpy as np
 import pytest
+from pages import check_layout, needs_chromium
 from toy_task import write_task
 from typer.testing import CliRunner
 
 import fx2d_gym
 from fx2d_gym.cli import app
-from fx2d_gym.comparison import Plan, figures, load_summary, scoring
+from fx2d_gym.comparison import Plan, figures, load_summary, scoring, wording
 from fx2d_gym.comparison.contenders import Contender
 
 HOSTILE = '=SUM(1,2)<script>alert("$x^$")</script>[/bold]'
@@ -115,7 +117,14 @@ def test_the_report_stands_alone_and_names_stay_text(comparison, out):
 
 def test_the_report_says_what_its_numbers_mean(comparison, out):
     page = (out / "report.html").read_text("utf-8")
-    for words in ("higher is better", "is doing nothing", "A step is 50 ms", "RMS error (m)", "Delay margin"):
+    for words in (
+        "higher is better",
+        "is doing nothing",
+        "A time step is 50 ms",
+        "is stricter, at 97.5%",
+        "RMS error (m)",
+        "Delay margin",
+    ):
         assert words in page
 
 
@@ -128,19 +137,21 @@ def test_a_legend_lists_only_what_is_drawn(comparison):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not which("chromium"), reason="needs Chromium")
-def test_nothing_is_cut_off_in_a_browser(comparison, out):
-    from playwright.sync_api import sync_playwright
+@needs_chromium
+def test_nothing_is_cut_off_in_a_browser(comparison, out, tmp_path):
+    page = (out / "report.html").read_text("utf-8")
+    spent = wording.number(comparison.contenders["pid"].spent()["steps"])
+    (tmp_path / "long.html").write_text(page.replace(spent, "112,600,000"), "utf-8")
+    check_layout(tmp_path / "long.html")
 
-    overflowing = """[...document.querySelectorAll("main *")].filter(each =>
-        each.getBoundingClientRect().right > innerWidth || each.scrollWidth > each.clientWidth + 1).length"""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=which("chromium")).new_page()
-        page.goto((out / "report.html").as_uri())
-        page.click("summary")
-        for width in (390, 800, 1200):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate(overflowing) == 0
+
+def test_advice_names_keywords_in_python(puck):
+    result = fx2d_gym.compare(puck, steps=1, action_delay=1, robustness=False, **SMALL)
+    shown = result._repr_html_()
+    assert "needs seeds=7 or more" in shown and "try history=N" in shown
+    assert not re.search(r" --[a-z]", shown)
+    with pytest.raises(ValueError, match="use `agent_mode`"):
+        Plan("Crane", control_mode="position")
 
 
 def test_another_margin_judges_the_same_runs_again(comparison, puck, out, tmp_path):
@@ -296,7 +307,7 @@ def test_the_command_enters_files_and_labels_an_uneven_pairing(comparison, puck,
 
     assert "[/x]" in result.output
     assert "do not act alike: pid commands positions" in result.output
-    assert "With one seed" in result.output
+    assert "With one seed" in result.output and "needs --seeds 7 or more" in result.output
     returns = {}
     for row in read_episodes(tmp_path / "out"):
         returns.setdefault(row["controller"], []).append(np.float32(row["return"]))

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from loops import DT, MASS, POLE, RAIL, SLIDER, Slider, slider_loop, task_of
+from pages import check_layout, needs_chromium
 from typer.testing import CliRunner
 
 import fx2d_gym
@@ -227,3 +228,9 @@ def test_the_command(tmp_path, task, words):
     result = CliRunner().invoke(app, ["analyze", task, "--policy", "pid", "--out", str(tmp_path)])
     assert result.exit_code == 0 and words in result.output and words in (tmp_path / "report.html").read_text("utf-8")
     assert fx2d_gym.find_task(task).__name__ in result.output
+
+
+@pytest.mark.slow
+@needs_chromium
+def test_the_page_fits_a_phone(tmp_path):
+    check_layout(analyze("Arm", "pid").save(tmp_path))

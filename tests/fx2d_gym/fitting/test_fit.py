@@ -1,15 +1,16 @@
 import json
 import math
+import pickle
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from shutil import which
 
 import machines
 import numpy as np
 import pandas as pd
 import pytest
 from machines import ARM, SERVO, SLIDER
+from pages import check_layout, needs_chromium
 from typer.testing import CliRunner
 
 import fx2d_gym
@@ -237,15 +238,16 @@ def test_the_report_stands_alone_and_names_stay_text(command):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not which("chromium"), reason="needs Chromium")
+@needs_chromium
 def test_the_report_fits_a_phone(command):
-    from playwright.sync_api import sync_playwright
+    check_layout(command[1] / "report.html")
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=which("chromium")).new_page()
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.goto((command[1] / "report.html").as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+def test_a_notebook_shows_the_report_and_a_pickle_leaves_out_its_plots(command):
+    found = fx2d_gym.load_fit(command[1])
+    shown = [each._repr_html_() for each in (found, pickle.loads(pickle.dumps(found)))]
+    assert [each.count("data:image/svg") for each in shown] == [3, 0]
+    assert all("A good fit" in each.partition("</iframe>")[2] and "<b>.csv" not in each for each in shown)
 
 
 def test_a_version_1_fit_opens_whole():

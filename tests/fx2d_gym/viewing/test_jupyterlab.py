@@ -9,6 +9,7 @@ import secrets
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -148,6 +149,18 @@ def test_pictures_and_animations(notebook):
     expect(images).to_have_count(3)
     sources = images.evaluate_all("all => Promise.all(all.map(image => image.decode().then(() => image.src)))")
     assert [source[:14] for source in sources] == ["data:image/png"] * 2 + ["data:image/gif"]
+
+
+def test_a_report_shows_once_and_also_in_a_notebook_that_someone_else_saved(notebook):
+    stored = str(Path(__file__).parents[2] / "stored/pickles_v2/comparison.pkl")
+    notebook.show(f"import pickle; pickle.load(open({stored!r}, 'rb'))")
+    output = notebook.page.locator(".jp-OutputArea")
+    verdict = output.frame_locator("iframe").locator("h1").text_content()
+    expect(output.locator("h1")).to_be_hidden()
+    notebook.page.evaluate(f"for (const cell of {PANEL}.model.cells) cell.trusted = false")
+    expect(output.locator("iframe")).to_have_count(0)
+    expect(output.get_by_role("heading", name=verdict)).to_be_visible()
+    expect(output.get_by_role("row", name="Return, median seed")).to_be_visible()
 
 
 def test_the_mouse_drags_and_the_buttons_work(notebook):
