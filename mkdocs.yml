@@ -79,6 +79,7 @@ nav:
       - details/tasks.md
       - details/rollouts.md
       - details/training.md
+      - details/research.md
       - details/controllers.md
       - details/comparison.md
       - details/fitting.md

@@ -15,6 +15,7 @@ PARTS = {
     "fitting": ["fx2d_gym/fitting", "fx2d_gym/derivatives", "tests/support/machines.py"],
     "planning": ["fx2d_gym/planning", "fx2d_gym/derivatives", "tests/support/optimal.py"],
     "exporting": ["fx2d_gym/exporting", "fx2d_gym/policies/bad_readings.py"],
+    "datasets": ["fx2d_gym/datasets"],
     "originals": ["benchmarks/standard/*original*.py"],
 }
 """Folders and globs, from the top of the repository."""
@@ -52,6 +53,8 @@ SPEED = {
 BENCHMARKS = SPEED | {
     "learning": Benchmark("learning:learning", TRAINING),
     "policy_search": Benchmark("learning:policy_search", TRAINING),
+    "research": Benchmark("research:speed", (*TRAINING, "datasets")),
+    "constrained": Benchmark("research:constrained", COMPARING),
     "pixels": Benchmark("pixels:pixels", (*STEPPING, "rendering")),
     "widths": Benchmark("processors:widths", STEPPING),
     "gpu": Benchmark("processors:gpu", STEPPING),

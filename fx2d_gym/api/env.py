@@ -62,6 +62,7 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         launch = Launch(batch.worlds, tape, checked="action")
         self._action = launch.inputs["action"][0]
         self._shape = None if episode.actuation.levels else self._action.shape  # of an action that needs no converting
+        self._levels = dict(enumerate(episode.actuation.from_levels(np.arange(episode.actuation.levels or 0)).tolist()))
         self._step, outputs = launch.bind()
         self._observation, self._numbers = outputs["observation"][0], outputs["_numbers"][0]
         self._info, self._truths = tuple(numbers), [name for name, value in numbers.items() if value.kind is bool]
@@ -114,7 +115,7 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         """
         if type(action) is not np.ndarray or action.shape != self._shape or not self.batch.started:
             self._require_episode()
-            action = self.batch.checked_actions(action)
+            action = self._of_levels(action) or self.batch.checked_actions(action)
         self._action[...] = action
         if not self._step():
             raise ValueError(f"The action {action} has a NaN or an infinity. No step was taken.")
@@ -131,6 +132,13 @@ class Env(GymnasiumBase, gymnasium.Env[Array, Array]):
         if self._pixels or self.batch.dict_spans:
             observation = self._with_pictures(observation, self._pixels and self._pixels.now()[0])
         return observation, numbers[-1], numbers[-2] > 0, False, info
+
+    def _of_levels(self, action: Any) -> list[float] | None:
+        """A valid discrete action from -1 to 1. On so few numbers, NumPy's checks would take longer than a step."""
+        if not (self._levels and (action := np.asarray(action)).shape == self.action_space.shape):
+            return None
+        found = [self._levels.get(level) for level in action.ravel().tolist()]
+        return None if None in found else found  # type: ignore[return-value]
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """As in Gymnasium, but an option raises `AttributeError`, where a wrapper would keep it to no effect."""

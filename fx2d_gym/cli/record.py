@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +19,7 @@ def command(
     threads: shared.Threads = None,
 ) -> None:
     """Record a controller's episodes as a Minari dataset."""
-    settings = shared.environment_options(options, mode) | {"seed": seed, "threads": threads}
+    settings: dict[str, Any] = shared.environment_options(options, mode) | {"seed": seed, "threads": threads}
     actor = policy and (shared.sb3_model(policy) or policy)
     with shared.on_interrupt(f"Every finished episode is in {out}. Run the same command to finish"):
         dataset = fx2d_gym.record(task, actor, episodes, out=out, sample=sample, noise=noise, progress=True, **settings)

@@ -19,6 +19,7 @@ A learner from steps pays for its costs instead, as in Lagrangian relaxation (Al
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ from fx2d_gym.control.requirements import (
     of_signals,
     phase_margin,
 )
-from fx2d_gym.rollouts.measuring import ACTING, COST, RECORD, episode_metrics, idle_errors
+from fx2d_gym.rollouts.measuring import ACTING, COST, RECORD, episode_metrics, idle_errors, worth
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.runner import Rollout, rollout
@@ -92,9 +93,11 @@ def pressure_after(required: Mapping[str, float], curve: Sequence[Mapping[str, f
 
 def _price(name: str, bound: float, curve: Sequence[Mapping[str, float]]) -> float:
     weight, costs = 0.0, [point.get(MEASURED + name, 0.0) for point in curve]
-    for cost in costs[1:]:
+    for before, cost in pairwise(costs):
         past = cost / (PRICE_AIM * bound) if bound else math.inf if cost > 0 else 0.0
-        weight = weight * float(np.clip(past, *PRICE_STEPS)) if weight else FIRST_PRICE * (past > 1)
+        # While a cost falls fast, the price is enough. More would overshoot, and the agent would give the task up.
+        most = 1.0 if cost < before / 2 else PRICE_STEPS[1]
+        weight = weight * min(max(past, PRICE_STEPS[0]), most) if weight else FIRST_PRICE * (past > 1)
     return weight and weight * (float(np.ptp([point["return"] for point in curve])) or 1.0) / max(costs)
 
 
@@ -173,15 +176,18 @@ class Screen:
         figures = {"return": float(result.returns[usual].mean())}
         figures |= {f"reward_{name}": float(term[usual].mean()) for name, term in result.terms.items()}
         figures |= {} if result.success is None else {"success": float(result.success[usual].mean())}
+        if (scores := worth(self._problem, result)) is not result.returns:
+            figures["merit"] = float(scores[usual].mean())
         if self._required:
-            idle = self._idle(seed=seed).returns.mean(dtype=float)
-            values, excesses = self._excesses(result, idle)
+            idle = self._idle(seed=seed)
+            values, excesses = self._excesses(result, idle.returns.mean(dtype=float))
             if PHASE in self._required:
                 values[PHASE] = np.array([phase_margin(self._problem, controller, seed)])
                 excesses[PHASE] = excess(PHASE, self._required[PHASE], values[PHASE])
             shortfalls = _shortfall(np.array([*excesses.values()]))
             penalty = 2.0 ** np.count_nonzero(shortfalls) * (1 + STEEPNESS * shortfalls.sum())
-            figures["merit"] = float(_merit(np.array(figures["return"]), idle, penalty))
+            least = worth(self._problem, idle).mean(dtype=float)
+            figures["merit"] = float(_merit(np.array(float(scores[usual].mean())), least, penalty))
             figures |= {MEASURED + name: float(value[0]) for name, value in values.items() if np.isfinite(value[0])}
         return result, figures
 

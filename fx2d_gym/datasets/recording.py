@@ -57,7 +57,7 @@ class Recording:
 
         if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise ValueError(f"seed must be a whole number from 0 up, not {seed!r}")
-        self.folder, self._task, self._options, self._seed = Path(out), task, given(options), int(seed)
+        self.folder, self._task, self._options, self._seed = Path(out).resolve(), task, given(options), int(seed)
         with closing(VectorEnv(task, FEW, **options)) as envs:
             self._episode = episode = envs.batch.episode
         stated = plain({name: value for name, value in self._options.items() if name not in ("threads", "draggable")})
@@ -98,21 +98,22 @@ class Recording:
         if not self._envs or self._envs.num_envs < count:
             self._envs = self._stack.enter_context(closing(VectorEnv(self._task, max(count, FEW), **self._options)))
         envs, seed = self._envs, self.next_seed
-        seen, rows, lengths = [envs.reset(seed=seed)[0]], [], np.zeros(envs.num_envs, np.int64)
+        seen, lengths = [envs.reset(seed=seed)[0]], np.zeros(envs.num_envs, np.int64)
+        rows: list[dict[str, Any]] = []
+        infos: list[dict[str, Any]] = []
         live = np.arange(envs.num_envs) < count
         while live.any() and len(rows) < (steps or math.inf):
             actions = np.array(act(seen[-1], len(rows)))
-            observations, rewards, terminations, truncations, infos = envs.step(actions)
+            observations, rewards, terminations, truncations, info = envs.step(actions)
             actions = actions if self._episode.actuation.levels else np.clip(actions, -1, 1)
             row = {"actions": actions.astype(envs.action_space.dtype).reshape(envs.action_space.shape or ())}
-            row |= {"rewards": rewards, "terminations": terminations, "truncations": truncations}
-            rows.append(row | {"infos": {name: value for name, value in infos.items() if name[0] != "_"}})
+            rows.append(row | {"rewards": rewards, "terminations": terminations, "truncations": truncations})
+            infos.append({name: value for name, value in info.items() if name[0] != "_"})
             seen.append(observations)
             lengths += live
             live &= ~(terminations | truncations)
         rows[-1]["truncations"] |= live
         # Minari gives the reset an info too.
-        infos = [row.pop("infos") for row in rows]
         infos.insert(0, {name: np.zeros_like(value) for name, value in infos[0].items()})
 
         def episodes() -> Iterator[Episode]:
@@ -195,7 +196,7 @@ def record(
             bars.update(bar, completed=recording.episodes)
     from minari import MinariDataset
 
-    return MinariDataset(Path(out) / DATA)
+    return MinariDataset(recording.folder / DATA)
 
 
 def _acting(policy: Any, batch: Any, sample: bool, noise: float, rng: np.random.Generator) -> Act:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,9 @@ from gymnasium.envs.registration import EnvSpec
 from minari.dataset.minari_storage import MinariStorage
 
 from fx2d_gym.runs.demonstrations import ABOUT, DATA, HDF5_FILE
+
+COMPACT_BYTES = 32_000
+"""An array up to this size goes into its own header, which is quicker to write."""
 
 
 class Episode(NamedTuple):
@@ -62,12 +65,16 @@ def _write(parent: Any, name: str, value: Any) -> Any:
         for key, each in value.items():
             _write(group, key, each)
         return group
-    kind, space = _type(value.dtype), h5py.h5s.create_simple(value.shape)
-    array = h5py.h5d.create(parent, name.encode(), kind, space)
+    kind, space, storing = _layout(value.dtype, value.shape)
+    array = h5py.h5d.create(parent, name.encode(), kind, space, dcpl=storing)
     array.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(value), kind)
     return array
 
 
-@cache
-def _type(dtype: np.dtype[Any]) -> Any:
-    return h5py.h5t.py_create(dtype, logical=True)
+@lru_cache(maxsize=4096)
+def _layout(dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[Any, Any, Any]:
+    storing = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    storing.set_obj_track_times(False)
+    if dtype.itemsize * np.prod(shape) <= COMPACT_BYTES:
+        storing.set_layout(h5py.h5d.COMPACT)
+    return h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape), storing

@@ -195,7 +195,7 @@ class Episode:
         costs = self._scalars(tape, "costs", step) if has_hook(task, "costs") else {}
         ends = self._call(tape, "terminated", Access.READ, step)
         ends = self._scalar(tape, ends, task.terminated, "The result")
-        reward = sum(terms.values())
+        reward: Value = sum(terms.values())
         sizes = sum(map(abs, costs.values()), tape.total_speed() + abs(reward) + abs(np.sum(step.action)))
         healthy = valid & (sizes < OBSERVATION_LIMIT)
         paid, diverged = counts & healthy, counts & ~healthy

@@ -37,7 +37,7 @@ class BehaviourCloning:
         self.moments.add(self._count, data.observations.mean(0, dtype=float), data.observations.var(0, dtype=float))
         self.picks, self.error = np.zeros((UPDATES, hyper.batch_size), np.int64), np.ones(1)
         # A worker may be given read-only arrays, for which the kernel would be compiled again.
-        tables = (np.require(table, np.float32, "CW") for table in data)
+        tables = (np.require(table, np.float32, ["C", "W"]) for table in data)
         self._train = bind(train_clone, self.actor, *tables, self.moments.scale, self.picks, later=(0.0,))
 
     @property

@@ -74,6 +74,7 @@ class ProximalPolicyOptimization:
             threads=threads,
             repeat=hyper.action_repeat,
             episode_steps=hyper.episode_steps,
+            rewinds=hyper.lucky_restarts > 0,
         )
         size, records = hyper.n_envs * hyper.n_steps, self.collector.records
         own = {"scale": self.moments.scale, "value_scale": np.array([0.0, 1.0])}

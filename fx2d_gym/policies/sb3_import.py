@@ -132,7 +132,7 @@ def load_sb3(path: str | Path, normalizer: str | Path | Literal[False] | None = 
             f"{path} is not a PPO, A2C, SAC, TD3, DDPG, DQN, RecurrentPPO or TQC model. Load it, and pass the object"
         )
     # The replay buffer would be allocated in full, and never used. HER's would need an environment.
-    unused = {"buffer_size": 1, "replay_buffer_class": None, "replay_buffer_kwargs": {}}
+    unused: dict[str, Any] = {"buffer_size": 1, "replay_buffer_class": None, "replay_buffer_kwargs": {}}
     model = fitting[0].load(path, device="cpu", custom_objects=unused)
     if normalizer is None:
         return import_or_wrap(model, saved_normalizer(model, Path(path).with_name("vecnormalize.pkl")))

@@ -42,6 +42,7 @@ class Collector:
         threads: int | None,
         repeat: int = 1,
         episode_steps: int | None = None,
+        rewinds: bool = False,
     ) -> None:
         if problem.options.get("device", "cpu") != "cpu":
             raise ValueError("ppo and sac train on the CPU, so they take no other device")
@@ -61,7 +62,7 @@ class Collector:
         self.records = {name: array.reshape(worlds * steps, *array.shape[2:]) for name, array in outputs.items()}
 
         batch.reset(seed)
-        self._start = batch.worlds.state.copy()
+        self._start: Any = batch.worlds.state.copy() if rewinds else None
         self._observe(first := episode.new_tape())
         Launch(batch.worlds, first).run()
         self._centre[:] = batch.worlds.read(self._held).mean(axis=0, dtype=float)
@@ -115,7 +116,8 @@ class Collector:
             launch.inputs[name][...] = value
         sums = slice(self._sums.min(), self._sums.max() + 1)
         worlds.state[:, sums] = 0.0
-        self._start[:] = worlds.state
+        if self._start is not None:
+            self._start[:] = worlds.state
         launch.run(self._buffer)
         self.batch.watch.count(launch.ticks * self._repeat)
         offset, square = worlds.read(sums).sum(axis=0, dtype=float).reshape(2, -1) / len(self.records["reward"])
@@ -126,11 +128,11 @@ class Collector:
         """Have other worlds go on from where these began or ended the stretch. The odd ones never do.
 
         Each keeps its own random numbers and its own clock, so a chain of branches can outlast an episode.
+        Only a collector that `rewinds` knows where they began.
         """
         worlds, slots, width = self.batch.worlds, self.batch.episode.slots, self.batch.worlds.device.width
-        rows = np.vstack(
-            [self._start[starts // width, :, starts % width], worlds.state[ends // width, :, ends % width]]
-        )
+        sources = (self._start, starts), (worlds.state, ends)
+        rows = np.vstack([state[picks // width, :, picks % width] for state, picks in sources if len(picks)])
         targets = rng.permutation(np.arange(0, worlds.count, 2))[: len(rows)]
         rows, where = rows[: len(targets)], (targets // width, slice(None), targets % width)
         own = [slots[name] for name in slots if name.startswith(("random.", "ranges.", "episode.steps"))]

@@ -38,12 +38,27 @@ def recorded_steps(result: RolloutResult) -> np.ndarray:
     return result.lengths - result.diverged
 
 
+def ends_in_success(problem: Problem) -> bool:
+    return bool(problem.options.get("ends_in_success", problem.task_class.ends_in_success))
+
+
+def worth(problem: Problem, result: RolloutResult) -> np.ndarray:
+    """What ranks controllers, for each episode. It is the return, unless a `success` ends the episode.
+
+    Then a reward at every step would pay for never quite succeeding. So success ranks them, and next its speed. The
+    return only orders those that never succeed.
+    """
+    if result.success is None or not ends_in_success(problem):
+        return result.returns
+    slight = np.where(result.success, 0.1 * (1 - result.lengths / problem.limit), 0.0)
+    return np.asarray(result.success + slight + 1e-4 * np.tanh(result.returns / problem.limit))
+
+
 def episode_metrics(
     problem: Problem, result: RolloutResult, penalties: Callable[[], dict[str, float]]
 ) -> dict[str, Any]:
     """By name, with a value for each episode. `penalties` gives `idle_errors`, and is called only if one fell."""
-    succeeds = problem.options.get("ends_in_success", problem.task_class.ends_in_success)
-    failed, lived = result.diverged | (result.terminated != succeeds), recorded_steps(result)
+    failed, lived = result.diverged | (result.terminated != ends_in_success(problem)), recorded_steps(result)
     found = {
         "return": result.returns,
         "steps": result.lengths,

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -110,6 +111,7 @@ class Job:
             raise ValueError("Give a budget as `steps`, as `seconds` or in `hyper`, and only once")
         added = {} if method in (TUNER, CLONER) else training_options(recipe, problem)
         self.training = Problem(problem.task, problem.options | added) if added else problem
+        replace(problem.interface, dt=None).check(self.training.interface, "The agent of this training.yaml")
         if method == "ppo":
             stated = {name: getattr(self.hyper, name) for name in (*section.model_fields_set, *hyper)}
             self.hyper = changed(self.hyper, method, settings_for(self.training, steps, seconds, stated))

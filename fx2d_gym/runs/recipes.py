@@ -12,6 +12,7 @@ from fx2d_gym.learners.hyperparameters import SAC_ROUND, Recipe
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.gains import config_folder
 from fx2d_gym.task.named import unknown
+from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import plain
 
 RECIPE_FILE = "training.yaml"
@@ -49,9 +50,11 @@ def load_recipe(problem: Problem) -> Recipe:
 
 def training_options(recipe: Recipe, problem: Problem) -> dict[str, Any]:
     """What the recipe adds to the problem's options while an agent learns. An option that was given stays."""
-    allowed = "max_episode_steps", *STEP, *condition_names(problem)
+    task = problem.task_class
+    own = sorted(name for name in option_names(task) if kind_of(task, name) is Kind.SETTING and not hasattr(Task, name))
+    allowed = "max_episode_steps", *STEP, *condition_names(problem), *own
     if absent := [name for name in recipe.training_options if name not in allowed]:
-        raise unknown("condition or range for training_options called", absent[0], allowed)
+        raise unknown("condition, range or setting for training_options called", absent[0], allowed)
     asked = set(given(problem.options))
     if asked & {*STEP, *DELAYS, "history", "memory", "controller_gains"}:  # whose meaning depends on the step's length
         asked |= set(STEP)

@@ -12,6 +12,7 @@ from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.policies.lookup import refuse_standard as refuse_standard
 from fx2d_gym.policies.network import POLICY_FILE
 from fx2d_gym.rollouts.code_checksums import code_checksum
+from fx2d_gym.rollouts.measuring import ends_in_success
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.runs.job import TUNER, Job, agent_method
@@ -31,7 +32,7 @@ SHORTFALL, STANDARD_ERRORS = 0.02, 3.0
 def reference_scores(task: Any, control_mode: str) -> dict[str, Any]:
     """What is stored for "pid", "agent" and "zero": the mean `return` on unseen episodes, and how each was made.
 
-    It is empty where nothing is stored.
+    A task with a `success` hook has that share too. It is empty where nothing is stored.
     """
     path = config_folder(find_task(task)) / control_mode / SCORES_FILE
     return read_json(path, "scores") if path.exists() else {}
@@ -130,17 +131,21 @@ def _rescore(job: Job) -> bool:
         return False
     now, zero = _measured(problem, controller), _measured(problem, None)
     # Always against the first score, so that small losses cannot add up unnoticed.
-    first = record.get("first", {name: record[name] for name in now})
-    slack = max(SHORTFALL * (first["return"] - zero["return"]), STANDARD_ERRORS * first["std"] / EPISODES**0.5)
-    if now["return"] >= first["return"] - slack and _same_job(record, job):
+    first = record.get("first", {name: record[name] for name in now if name in record})
+    name, std = "return", first["std"]
+    if ends_in_success(problem) and "success" in first.keys() & now.keys():
+        name, std = "success", (first["success"] * (1 - first["success"])) ** 0.5
+    slack = max(SHORTFALL * (first[name] - zero[name]), STANDARD_ERRORS * std / EPISODES**0.5)
+    if now[name] >= first[name] - slack and _same_job(record, job):
         record |= {"settings": job.settings, "recorder": _recorder()}
     _update_scores(job, {side_of(job): record | now | {"first": first}, "zero": zero})
     return record["settings"] == job.settings
 
 
 def _measured(problem: Problem, controller: Any) -> dict[str, float]:
-    returns = rollout(problem.task, controller, episodes=EPISODES, seed=TEST, **problem.options).returns
-    return {"return": round(float(returns.mean()), 2), "std": round(float(returns.std()), 2)}
+    result = rollout(problem.task, controller, episodes=EPISODES, seed=TEST, **problem.options)
+    scores = {"return": round(float(result.returns.mean()), 2), "std": round(float(result.returns.std()), 2)}
+    return scores | ({} if result.success is None else {"success": round(float(result.success.mean()), 3)})
 
 
 def _update_scores(job: Job, scores: dict[str, Any]) -> None:

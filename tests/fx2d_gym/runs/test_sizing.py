@@ -51,7 +51,9 @@ def cart(tmp_path):
 
 def collector(problem, action=1.0, **settings):
     settings = {"worlds": 8, "steps": 5, "seed": 0, "stagger": False, "threads": 1} | settings
-    return closing(Collector(problem, lambda seen, _, noise: {"action": action + 0 * noise}, {}, **settings))
+    return closing(
+        Collector(problem, lambda seen, _, noise: {"action": action + 0 * noise}, {}, rewinds=True, **settings)
+    )
 
 
 @pytest.mark.parametrize("repeat", [2, 4, 6])
@@ -79,7 +81,7 @@ def test_a_held_action_earns_the_rewards_of_its_steps_up_to_the_episodes_end(car
     with collector(problem, repeat=3) as held:
         held.collect({})
     rewards = fx2d_gym.rollout(cart, np.ones((10, 1)), 8, record="reward").trajectories["reward"]
-    records = {name: rows.reshape(8, 5)[:, :4] for name, rows in held.records.items()}
+    records = {name: rows.reshape(8, 5)[:, :4] for name, rows in held.records.items() if name != "costs"}
     np.testing.assert_allclose(records["reward"], np.add.reduceat(rewards, [0, 3, 6, 9], axis=1), rtol=1e-5)
     np.testing.assert_array_equal(records["taken"], [[3, 3, 3, 1]] * 8)
     np.testing.assert_array_equal(records["ended"], [[0, 0, 0, 1]] * 8)
