@@ -63,6 +63,7 @@ nav:
       - training.md
       - research.md
       - comparison.md
+      - sweeps.md
       - analysis.md
       - requirements.md
       - planning.md
@@ -82,6 +83,7 @@ nav:
       - details/research.md
       - details/controllers.md
       - details/comparison.md
+      - details/sweeps.md
       - details/fitting.md
       - details/export.md
       - details/viewing.md

@@ -28,6 +28,8 @@ from .rollouts.results import RolloutResult
 from .rollouts.runner import Rollout, rollout
 from .runs.references import reference_scores
 from .runs.single import train, tune
+from .sweeps.result import SweepResult, load_sweep
+from .sweeps.run import sweep
 from .task.catalog import task_names
 from .task.helpers import closeness, wrap
 from .task.lookup import find_task
@@ -61,6 +63,7 @@ __all__ = [
     "Rollout",
     "RolloutResult",
     "State",
+    "SweepResult",
     "Task",
     "Value",
     "VectorEnv",
@@ -81,6 +84,7 @@ __all__ = [
     "load_fit",
     "load_policy",
     "load_sb3",
+    "load_sweep",
     "lqg",
     "lqr",
     "make",
@@ -96,6 +100,7 @@ __all__ = [
     "rollout",
     "scene_task",
     "side_by_side",
+    "sweep",
     "task_names",
     "train",
     "tune",

@@ -21,6 +21,7 @@ from fx2d_gym.cli import (
     play,
     record,
     reference,
+    sweep,
     train,
     tune,
 )
@@ -32,6 +33,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.command,
     "tune": tune.command,
     "compare": compare.command,
+    "sweep": sweep.command,
     "analyze": analyze.command,
     "plan": plan.command,
     "fit": fit.command,

@@ -17,7 +17,7 @@ def command(
     tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help=f"{shared.TASK_HELP} Several get DIR/<task>.")],
     out: shared.Out,
     algo: shared.Algo = None,
-    seeds: Annotated[int, typer.Option(help="Runs for each side. A verdict needs 7 or more.")] = 10,
+    seeds: shared.Seeds = 10,
     seed: shared.Seed = 0,
     episodes: shared.Episodes = 256,
     steps: shared.Steps = None,

@@ -1,5 +1,7 @@
 """Arguments and output that several commands have in common."""
 
+import csv
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +19,7 @@ import fx2d_gym
 
 ModeName = Literal["position", "velocity", "effort"]
 AlgoName = Literal["ppo", "sac", "ars", "sb3-ppo", "sb3-sac", "bc"]
+ALGO_HELP = "Default: the task's own, usually ppo."
 TASK_HELP = "A short name such as Hopper, a full id, or the folder of your own task."
 FREE_HELP = (
     "A number to find, such as link1.mass, or in fit also delay or shoulder.effort.scale. "
@@ -35,6 +38,9 @@ FLAGS |= {
     "guesses",
     "fresh",
     "free",
+    "tasks",
+    "workers",
+    "ray",
     "data",
     "sample",
     "noise",
@@ -42,10 +48,11 @@ FLAGS |= {
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Output folder. One that holds a different run is refused.")]
-Algo = Annotated[AlgoName | None, typer.Option(help="Default: the task's own, usually ppo.")]
+Algo = Annotated[AlgoName | None, typer.Option(help=ALGO_HELP)]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Budget in simulated steps. Default: the task's own.")]
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Budget in seconds, not counting compiling.")]
 Seed = Annotated[int | None, typer.Option(metavar="K", help="The seed, or the first of several. Default: 0.")]
+Seeds = Annotated[int, typer.Option(help="Runs for each side or setting. A comparison's verdict needs 7 or more.")]
 Episodes = Annotated[int, typer.Option(help="How many: unseen ones on which every run is scored, or those to plan.")]
 Mode = Annotated[ModeName | None, typer.Option(help="Control mode. Default: the task's own.")]
 Policy = Annotated[
@@ -85,17 +92,17 @@ def pairs(items: Iterable[str] | None, flag: str) -> dict[str, str]:
     return found
 
 
-def environment_options(items: Iterable[str] | None, mode: str | None = None) -> dict[str, Any]:
-    options = {name: _value(text) for name, text in pairs(items, "--set").items()}
+def environment_options(items: Iterable[str] | None, mode: str | None = None, several: bool = False) -> dict[str, Any]:
+    options = {name: (_values if several else _value)(text, "--set") for name, text in pairs(items, "--set").items()}
     if flags := options.keys() & FLAGS:
         raise ValueError(f"--set {flags.pop()} is not an environment option: see --help for the command's own flags")
-    if mode and options.get("control_mode", mode) != mode:
+    if mode and options.get("control_mode", mode) not in (mode, [mode]):
         raise ValueError(f"--mode {mode} and --set control_mode={options['control_mode']} disagree: give only one")
     return options | ({"control_mode": mode} if mode else {})
 
 
-def hyperparameters(items: Iterable[str] | None) -> dict[str, Any]:
-    return {name: _value(text, "--hyper") for name, text in pairs(items, "--hyper").items()}
+def hyperparameters(items: Iterable[str] | None, several: bool = False) -> dict[str, Any]:
+    return {name: (_values if several else _value)(text, "--hyper") for name, text in pairs(items, "--hyper").items()}
 
 
 def bounds(items: Iterable[str] | None) -> dict[str, Any]:
@@ -113,7 +120,15 @@ def requirements(items: Sequence[str] | None) -> dict[str, Any] | None:
     return Only(bounds) if len(given) < len(items) else bounds
 
 
-def _value(text: str, flag: str = "--set") -> Any:
+def _values(text: str, flag: str) -> list[Any]:
+    """Those between slashes. A path that exists is one value, and so is anything in double quotes."""
+    parts = [text] if os.path.exists(text) else next(csv.reader([text], delimiter="/"))  # noqa: PTH110 (never raises)
+    if not all(map(str.strip, parts)):
+        raise ValueError(f"{flag} has an empty value in {text!r}")
+    return [_value(part, flag) for part in parts]
+
+
+def _value(text: str, flag: str) -> Any:
     """A number, a range of them, or else YAML."""
     for number in (int, float):
         try:

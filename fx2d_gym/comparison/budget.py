@@ -13,6 +13,7 @@ from fx2d_gym.comparison.scoring import score
 from fx2d_gym.control.requirements import assess
 from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.policies.network import Network
+from fx2d_gym.policies.sb3_import import NormalizedModel
 from fx2d_gym.runs.references import reference_scores
 from fx2d_gym.runs.run import larger_budget, last_quarter, still_improving
 
@@ -59,7 +60,7 @@ def _longer_agents(comparison: Measurements, agent: Contender) -> Iterator[Conte
             other.checked = assess(other.problem, other.typical, settings.get("requirements", {}), VALIDATION).findings
             others.append(other)
     for each in others:
-        learned = isinstance(each.typical, Network) or hasattr(each.typical, "num_timesteps")
+        learned = isinstance(each.typical, Network | NormalizedModel)
         if learned and (not each.made or each.made["steps"] >= least) and all(it.met for it in each.checked):
             yield each
 

@@ -65,7 +65,8 @@ class Contender:
         kind = self.problem.options.get("action_type", "targets")
         through = {"residual": "corrects the classical controller, and ", "gains": "sets the classical gains, and "}
         commands = ACTING[self.problem.mode] if self.problem.has_motors else "gives the task's own commands once a step"
-        return through.get(kind, "") + commands
+        levels = f", each at one of {self.problem.interface.levels} levels" if kind == "discrete" else ""
+        return through.get(kind, "") + commands + levels
 
     @property
     def typical(self) -> Any:
@@ -99,7 +100,8 @@ def entry(name: str, controller: Any, problem: Problem) -> Contender:
                 f"{subject} was made with {setting}={made!r}, and {problem.name} has {here!r}. All contenders share "
                 f"one task, so give {setting} to the comparison"
             )
-    problem = Problem(problem.task, options) if own else problem
+    if own or options.keys() - given(shared).keys():  # such as the levels of a discrete model
+        problem = Problem(problem.task, options)
     record = _record_of(given_as, problem)
     cost = {key: record[key] for key in ("steps", "cpu_seconds") if record}
     about = f". Its run took {cost['steps']:,} steps." if cost else "; what it cost to make is not known."

@@ -112,12 +112,13 @@ class Measurements:
     def means(self) -> dict[str, dict[str, float | None]]:
         """Metric -> contender -> its mean over the episodes where it applies. Also the return's worst tenth."""
         means = {
-            metric: {name: _mean(self.scores[name][metric]) for name in self.scores} for metric in self.scores[PID]
+            metric: {name: mean_where_known(self.scores[name][metric]) for name in self.scores}
+            for metric in self.scores[PID]
         }
         worst = {name: worst_tenth(returns) for name, returns in self.returns.items()}
         table: dict[str, Any] = {"return": means["return"], "worst_tenth": worst} | means
         return {metric: row for metric, row in table.items() if any(value is not None for value in row.values())}
 
 
-def _mean(values: np.ndarray) -> float | None:
+def mean_where_known(values: np.ndarray) -> float | None:
     return None if np.isnan(values).all() else float(np.nanmean(values))

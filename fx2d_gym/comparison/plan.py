@@ -89,10 +89,7 @@ class Plan:
         **options: Any,
     ) -> None:
         require("compare", "Comparing controllers")
-        if not 1 <= seeds <= MOST_SEEDS:
-            raise ValueError(f"seeds must be from 1 to {MOST_SEEDS}, not {seeds}")
-        if not 2 <= episodes <= MOST_EPISODES:
-            raise ValueError(f"episodes must be from 2 to {MOST_EPISODES:,}, not {episodes}")
+        check_counts(seeds, episodes)
         if not 0 <= margin < 1:
             raise ValueError(f"margin is a share of the lead over doing nothing, from 0 to below 1, not {margin}")
         scale = options.pop("residual_scale", None) if residual else None
@@ -180,7 +177,7 @@ class Plan:
     def _residual_problem(self, scale: float | None) -> Problem:
         if not self.classical.task_class.gains:
             raise ValueError(f"A residual agent corrects the task's `control`, and {self.classical.name} has none")
-        if self.learned.options.get("action_type", "targets") != "targets":
+        if self.learned.options.get("action_type") in THROUGH:
             raise ValueError("A residual agent has an action_type of its own: leave out that option, or `residual`")
         acting = {"action_type": "residual", "residual_scale": scale}
         acting |= {name: self.learned.options.get(name) for name in ("history", "memory")}
@@ -243,6 +240,13 @@ class Plan:
         return Contender(
             BEST, f"A yardstick and not a rival: a plan for each episode. {CAVEAT}", problem, [found.actions]
         )
+
+
+def check_counts(seeds: int, episodes: int) -> None:
+    if not 1 <= seeds <= MOST_SEEDS:
+        raise ValueError(f"seeds must be from 1 to {MOST_SEEDS}, not {seeds}")
+    if not 2 <= episodes <= MOST_EPISODES:
+        raise ValueError(f"episodes must be from 2 to {MOST_EPISODES:,}, not {episodes}")
 
 
 def _facts(problem: Problem) -> dict[str, Any]:

@@ -161,11 +161,15 @@ def _shortfall(episodes: np.ndarray, risk: float) -> float:
 
 
 def _probability(a: np.ndarray, b: np.ndarray, runs: int | None, risk: float) -> Estimate:
-    """Clopper and Pearson's interval, as if each run won all its episodes or none: the most that runs can vary."""
+    """As if each run won all its episodes or none: the most that runs can vary."""
+    value = float(np.mean([np.sign(row - b).mean() for row in a]) + 1.0) / 2.0
+    return chance(value, 1.0 / (1.0 / a.shape[1] + (1.0 / runs if runs else 0.0)), risk)
+
+
+def chance(value: float, trials: float, risk: float = RISK) -> Estimate:
+    """A share of some trials, with Clopper and Pearson's interval."""
     from scipy.special import betaincinv
 
-    value = float(np.mean([np.sign(row - b).mean() for row in a]) + 1.0) / 2.0
-    trials = 1.0 / (1.0 / a.shape[1] + (1.0 / runs if runs else 0.0))
     wins, losses = value * trials, (1.0 - value) * trials
     low = betaincinv(wins, losses + 1.0, risk / 2) if wins else 0.0
     high = betaincinv(wins + 1.0, losses, 1.0 - risk / 2) if losses else 1.0

@@ -1,5 +1,6 @@
 """The sentences and the table that the terminal and the report share."""
 
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from fx2d_gym.control import Margins, loop_margins
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.learners import divergence
 from fx2d_gym.planning.result import CAVEAT
+from fx2d_gym.rollouts.measuring import COST
 from fx2d_gym.runs.run import larger_budget, still_improving
 
 ABSENT = "–"
@@ -30,6 +32,8 @@ METRICS = {
     "return": Metric("Return, mean", 1),
     "worst_tenth": Metric("Return, worst tenth", 1),
     "steps": Metric("Episode length (steps)", 0),
+    "success": Metric("Success rate", 1, percent=True),
+    "cost": Metric("Cost per episode", -1),
     "failed": Metric("Failure rate", -1, percent=True),
     "diverged": Metric("Diverged", -1, percent=True),
     "effort": Metric("Effort (RMS share of cap)", -1, percent=True),
@@ -107,7 +111,7 @@ def budget(comparison: Measurements) -> str:
     if not (found := comparison.budget):
         return ""
     agent, rematch = comparison.agent, found.rematch
-    own = f"{number(np.mean([run.steps for run in comparison.contenders[agent].runs]))} steps"
+    own = f"{number(fmean(run.steps for run in comparison.contenders[agent].runs))} steps"
     again = f"pass {argument('seconds', found.seconds)}{either(' and a new --out', '')}"
     if rematch:
         spent = f"trained for {number(rematch.steps)} steps" if rematch.steps else "whose budget is not known"
@@ -243,6 +247,19 @@ def margin_cells(margins: Margins | None) -> tuple[str, str, str]:
     return down, up, "≥" * (steps == loop_margins.DELAYS[-1]) + delay
 
 
+def card(comparison: Measurements, name: str) -> list[str]:
+    """What stands under a contender's return."""
+    means, met = {key: row[name] for key, row in comparison.means.items()}, _met(comparison.contenders[name])
+    shown = {"success": percent, COST: number}
+    lines = [f"{key} {show(mean)}" for key, show in shown.items() if (mean := means.get(key)) is not None]
+    return [interval(comparison.estimates[name]), *lines, *[f"requirements met: {met}"] * bool(met)]
+
+
+def _met(side: Contender) -> str:
+    seeds = [all(each.met for each in seed) for seed in side.findings if seed]
+    return f"{sum(seeds)} of {len(seeds)}" if seeds else ""
+
+
 def table(comparison: Measurements) -> list[Row]:
     """Metrics down, contenders across."""
     names, estimates = list(comparison.contenders), comparison.estimates.values()
@@ -255,7 +272,7 @@ def table(comparison: Measurements) -> list[Row]:
     if comparison.gap_closed:
         rows.append(Row("Gap closed, zero to best", [*map(percent, comparison.gap_closed.values())]))
     for key, values in comparison.means.items():
-        kind, _, tracked = key.partition(":")
+        kind, _, tracked = key.partition("." if key.startswith(COST) else ":")
         if kind == "diverged" and not any(values.values()):
             continue
         metric = METRICS[kind]
@@ -268,7 +285,9 @@ def table(comparison: Measurements) -> list[Row]:
             if value is not None and name != ZERO and not (name == BEST and comparison.gap_closed)
         )
         clear = metric.better and len(ranked) > 1 and cells[ranked[-1][1]] != cells[ranked[-2][1]]
-        label, unit = f"{tracked}: {metric.label}" if tracked else metric.label, comparison.units.get(tracked)
+        label, unit = metric.label, comparison.units.get(tracked)
+        if tracked:
+            label = f"{label}: {tracked}" if kind == COST else f"{tracked}: {label}"
         if unit and kind in ("iae", "rmse"):
             label += f" ({unit}{' × s' * (kind == 'iae')})"
         rows.append(Row(label, cells, ranked[-1][1] if clear else None))
@@ -277,11 +296,7 @@ def table(comparison: Measurements) -> list[Row]:
         columns = [margin_cells(comparison.margins.get(name)) for name in names]
         rows += [Row(label, list(cells)) for label, *cells in zip(labels, *columns, strict=True)]
     if comparison.contenders[PID].findings[0]:
-        met = [
-            [all(each.met for each in seed) for seed in side.findings if seed]
-            for side in comparison.contenders.values()
-        ]
-        rows.append(Row("Meets the requirements", [f"{sum(each)} of {len(each)}" if each else ABSENT for each in met]))
+        rows.append(Row("Meets the requirements", [_met(side) or ABSENT for side in comparison.contenders.values()]))
     spent = [contender.spent() for contender in comparison.contenders.values()]
     for label, cost in {"Spent per seed (steps)": "steps", "Spent per seed (CPU s)": "cpu_seconds"}.items():
         rows.append(Row(label, [number(each[cost]) if each else ABSENT for each in spent]))

@@ -11,11 +11,10 @@ from fx2d_gym.control import wording
 from fx2d_gym.control.closed_loop import ClosedLoop
 from fx2d_gym.control.linear import listing
 from fx2d_gym.reports.page import render_page
-from fx2d_gym.reports.panels import INK, Panel, panel
+from fx2d_gym.reports.panels import INK, PALETTE, Panel, panel
 from fx2d_sim.spec.atomic import write_atomically
 
 PAGE = "report.html"
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6d31", "#7f7f7f")
 MARK = "Fx2D Gym · loop analysis of"
 """Only a page that has it is written over."""
 _GUIDE: Any = {"color": INK, "linewidth": 0.7, "linestyle": "--"}

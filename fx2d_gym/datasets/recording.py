@@ -38,6 +38,8 @@ from fx2d_gym.versioned_json import plain, to_json
 BATCH_STEPS, BATCH_VALUES, MOST_WORLDS = 250_000, 50_000_000, 1024
 """A batch of episodes has at most so many steps, and numbers in its observations. Ctrl-C loses at most one batch."""
 MOST_EPISODES = 10_000_000
+BY_HAND = "mouse", "keys"
+"""Two names for a person at the window or the widget, who may use both."""
 
 Act = Callable[[Any, int], Any]
 """From a batch of observations and the step's number to the actions."""
@@ -171,6 +173,8 @@ def record(
         **options: Those of the environment. With `pixels`, the observation is a dict that also holds the state.
     """
     whole_number("episodes", episodes, MOST_EPISODES)
+    if isinstance(policy, str) and policy in BY_HAND:
+        raise ValueError(f"To record by hand, call play(task, {policy!r}, out=folder), or live_widget in a notebook")
     if not 0 <= noise < math.inf:
         raise ValueError(f"noise must be 0 or more, not {noise!r}")
     if options.get("device", "cpu") != "cpu":

@@ -61,7 +61,7 @@ def _refuse_another_run(folder: Path, settings: dict[str, Any], outputs: list[st
         raise FileExistsError(f"{folder} is a file, not a folder. Nothing was changed.")
     if (folder / SETTINGS).exists():
         stored = read_json(folder / SETTINGS, "settings")
-        if _engine(stored) != _engine(settings):
+        if stored.get("kind") == settings.get("kind") and _engine(stored) != _engine(settings):
             raise FileExistsError(
                 f"{folder} holds a run that another version of Fx2D's engine made, so it cannot be resumed or taken "
                 f"for this one. Its policies and gains still load. {advice}"

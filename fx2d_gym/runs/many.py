@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from fx2d_gym.learners.divergence import DivergenceError
 from fx2d_gym.runs.folders import claim
 from fx2d_gym.runs.job import Job
 from fx2d_gym.runs.pools import run_locally, run_on_ray
@@ -21,10 +22,15 @@ def run_many(
     ray: str | None = None,
     progress: bool = False,
     finished: Callable[[Job, Run], None] = lambda job, run: None,
+    diverged: dict[Path, str] | None = None,
 ) -> dict[Path, Run]:
-    """Run each job in its folder: on `workers` local processes (by default one a core), or on a Ray cluster."""
+    """Run each job in its folder: on `workers` local processes (by default one a core), or on a Ray cluster.
+
+    A run that diverges stops them all, unless there is a dict `diverged` to put its message in.
+    """
     runs = {}
-    for folder, job in jobs.items():
+    # Folders that exist come first, so that none is made before another is refused.
+    for folder, job in sorted(jobs.items(), key=lambda item: not item[0].exists()):
         with claim(folder, job.settings, OUTPUTS):
             if done := job.finished_in(folder):
                 runs[folder] = done
@@ -32,15 +38,23 @@ def run_many(
     if calls:
         with _watching(jobs, progress):
             for folder, run in run_locally(calls, workers) if ray is None else run_on_ray(calls, ray, workers):
+                if isinstance(run, DivergenceError):
+                    if diverged is None:
+                        raise run
+                    diverged[folder] = str(run)
+                    continue
                 runs[folder] = run
                 if ray is not None:
                     run.save(folder)
                 finished(jobs[folder], run)
-    return {folder: runs[folder] for folder in jobs}
+    return {folder: runs[folder] for folder in jobs if folder in runs}
 
 
-def _work(job: Job, folder: Path, local: bool) -> tuple[Path, Run]:
-    return folder, job.run_in(folder, threads=1) if local else job.run(threads=1)
+def _work(job: Job, folder: Path, local: bool) -> tuple[Path, Run | DivergenceError]:
+    try:
+        return folder, job.run_in(folder, threads=1) if local else job.run(threads=1)
+    except DivergenceError as error:
+        return folder, error
 
 
 @contextmanager
@@ -56,7 +70,7 @@ def _watching(jobs: Mapping[Path, Job], show: bool) -> Iterator[None]:
         unfinished = {task.id for task in bars.tasks if not task.finished}
         for bar, folders in (row for row in rows if row[0] in unfinished):
             shares = [saved_record(folder).get("progress", 0.0) for folder in folders]
-            bars.update(bar, completed=sum(shares), best=f"{shares.count(1.0)} of {len(shares)} seeds")
+            bars.update(bar, completed=sum(shares), best=f"{shares.count(1.0)} of {len(shares)} runs")
 
     def poll() -> None:
         while show and not stop.wait(POLL_SECONDS):

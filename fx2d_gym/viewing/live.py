@@ -15,6 +15,7 @@ from fx2d_gym.api.env import Env
 from fx2d_gym.api.rendering.frames import Frames
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS
 from fx2d_gym.api.rendering.viewpoint import MOUSE_REACH, Viewpoint
+from fx2d_gym.episode.actuation import as_taken
 from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.stepper import Stepper
@@ -44,6 +45,8 @@ class Live(ABC):
         self.targets: list[Slider] = []
         self.driven = False
         """Whether a policy sets the targets."""
+        self.finished = False
+        """Whether nothing is left to do, so that a window closes."""
         self.gains = [slider for item in self.motors.items() for slider in gain_sliders(*item)]
         self.plot: Plot | None = None
         if signals := self.signals():
@@ -137,8 +140,9 @@ class LiveTask(Live):
 
     def __init__(self, task: TaskLike, policy: Any = None, seed: int = 0, **options: Any) -> None:
         rendering = {name: options.pop(name) for name in RENDER_OPTIONS if name in options}
-        policy, options, _ = find_controller(task, policy, options | {"draggable": True})
+        policy, options, _ = find_controller(task, policy, {"draggable": True} | options)
         self.env = env = Env(task, **options, **rendering)
+        self._options = options
         self._frames = [Frames(env.batch, overlay=overlay) for overlay in (False, True)]
         self._actor: Any = Stepper(copy(policy), env.batch.episode) if isinstance(policy, Policy) else policy
         self._action = np.zeros(len(env.action_names), np.float32)
@@ -163,18 +167,28 @@ class LiveTask(Live):
         return tracked | {name: latest for name, latest in super().signals().items() if name not in tracked}
 
     def _step(self) -> None:
+        self._choose()
+        _, diverged, ended = self._act()
+        if diverged or (ended and not self.scene.mouse_joint().attached):
+            self.reset()
+
+    def _choose(self) -> None:
         seen = self.env.batch.typed(as_vector(self._observation)[None])
         if hasattr(self._actor, "predict"):
             starts = np.array([self._steps == 0])
-            self._action[:], self._memory = self._actor.predict(seen, self._memory, starts, deterministic=True)
+            chosen, self._memory = self._actor.predict(seen, self._memory, starts, deterministic=True)
         else:
-            self._action[:] = self._actor(seen) if self._actor else 0.0
+            chosen = self._actor and self._actor(seen)
+        self._action[:] = 0.0 if chosen is None else self.env.batch.episode.actuation.from_levels(np.asarray(chosen))
+
+    def _act(self) -> tuple[Any, bool, bool]:
+        """The action as the environment took it, and whether the episode diverged, and has ended."""
         self._action[list(self._by_hand)] = list(self._by_hand.values())
-        self._observation, reward, terminated, _, info = self.env.step(self._action)
+        episode = self.env.batch.episode
+        taken = as_taken(self._action.copy(), episode.actuation.levels)
+        self._observation, reward, terminated, _, info = self.env.step(taken)
         self._steps, self._return = self._steps + 1, self._return + reward
-        ended = terminated or self._steps >= self.env.batch.episode.limit
-        if info["diverged"] or (ended and not self.scene.mouse_joint().attached):
-            self.reset()
+        return taken, info["diverged"], terminated or self._steps >= episode.limit
 
     def _reset(self, seed: int | None = None) -> None:
         self._observation, _ = self.env.reset(seed=seed)
@@ -195,7 +209,7 @@ class LiveTask(Live):
 
     def _action_slider(self, i: int, name: str) -> Slider:
         task = self.env.task
-        low, high = task.action_ranges[name] if self.env.batch.episode.actuation.kind == "targets" else (-1.0, 1.0)
+        low, high = (-1.0, 1.0) if self.env.batch.episode.actuation.through else task.action_ranges[name]
         mode, middle, half = task.modes.get(name, "position"), (low + high) / 2, (high - low) / 2
 
         def release() -> None:

@@ -5,6 +5,7 @@ from contextlib import closing
 from fx2d_gym.advice import either
 from fx2d_gym.api.rendering.window import Window, closes, pointer, pygame
 from fx2d_gym.viewing import panel
+from fx2d_gym.viewing.by_hand import LiveByHand
 from fx2d_gym.viewing.live import LONGEST_CATCH_UP, Live
 from fx2d_gym.viewing.sliders import Slider
 from fx2d_sim.render.camera import Size
@@ -30,9 +31,10 @@ class Player:
         live, (wide, tall) = self.live, self.live.camera.box
         width, height = size or (USUAL_WIDTH, min(max(round(USUAL_WIDTH * tall / wide), 240), TALLEST))
         advice = f"Use {either('--video FILE.mp4 or --video FILE.gif', 'animate and save')}, which need none."
+        advice = "In a notebook, live_widget needs none." if isinstance(live, LiveByHand) else advice
         with closing(Window(f"{live.title} - Fx2D", (width, height + panel.HEIGHT), advice)) as window:
             strip, clock = panel.Panel(), pygame.Clock()
-            while not any(map(closes, events := window.events())):
+            while not (any(map(closes, events := window.events())) or live.finished):
                 for event in events:
                     self.handle(event)
                 self.advance(clock.tick(FRAME_RATE) / 1000)

@@ -37,11 +37,18 @@ class Viewpoint:
         picture: Picture = drawing.draw(rows, camera, size, dt)[0]
         return picture
 
+    @property
+    def scale(self) -> float:
+        """The pixels of the last picture in a metre."""
+        return self._zoom * self._camera.scale(self._size)
+
+    def in_world(self, pixel: Vector) -> Vector:
+        (width, height), (x, y) = self._size, self._centre.tolist()
+        return x + (pixel[0] - width / 2) / self.scale, y + (height / 2 - pixel[1]) / self.scale
+
     def point(self, scene: Scene, pixel: Vector, pressed: bool, reach: float = MOUSE_REACH) -> None:
         """Pass on the pointer and its reach, given in the pixels of the last picture."""
-        scale, (width, height), (x, y) = self._zoom * self._camera.scale(self._size), self._size, self._centre.tolist()
         if not scene.mouse_drag:
             scene.enable_mouse_drag()
-        position = x + (pixel[0] - width / 2) / scale, y + (height / 2 - pixel[1]) / scale
-        scene.set_pointer(position, pressed, reach / scale)
+        scene.set_pointer(self.in_world(pixel), pressed, reach / self.scale)
         self._held = scene.mouse_joint().attached

@@ -14,6 +14,7 @@ from pathlib import Path
 import nbformat
 import numpy as np
 import pytest
+from minari import MinariDataset
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from watching import RED, eventually, find, near
@@ -181,6 +182,18 @@ def test_the_mouse_drags_and_the_buttons_work(notebook):
     notebook.run("assert not scene.mouse_joint().attached")
     notebook.button("Run").click()
     notebook.wait_until_running()
+
+
+def test_a_drag_is_recorded_as_actions(notebook, tmp_path):
+    notebook.show(f"fx2d_gym.live_widget('Drag', 'mouse', out={str(tmp_path)!r}, episodes=1, max_episode_steps=25)")
+    expect(notebook.status).to_contain_text("0 of 1 recorded")
+    notebook.canvas.click(trial=True)
+    notebook.page.mouse.move(**notebook.on_screen(*notebook.look(ORANGE) - (0, 150)))
+    notebook.page.mouse.down()
+    expect(notebook.status).to_contain_text("1 of 1 recorded")
+    notebook.page.mouse.up()
+    (episode,) = MinariDataset(tmp_path / "data")
+    assert len(episode) == 25 and episode.observations[-1, 1] > episode.observations[0, 1] + 0.5  # The crate rose.
 
 
 def test_a_finger_drags_the_cranes_load_on_a_phone(notebook):

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import pytest
+from minari import MinariDataset
 from PIL import ImageGrab
 from watching import RED, eventually, find, near
 
@@ -78,6 +80,18 @@ def test_play_drags_resets_and_quits(desktop, tmp_path):
         eventually(lambda: near(find(desktop.look()), start), 60)
         desktop.do("key", "Escape")
         assert player.wait(60) == 0
+
+
+@pytest.mark.slow
+def test_the_mouse_records_and_ctrl_c_keeps_the_finished_episodes(desktop, tmp_path):
+    command = f"-m fx2d_gym.cli record Drag --policy mouse --set max_episode_steps=25 --out {tmp_path}"
+    with desktop.running(*command.split()) as recorder:
+        desktop.do("mousemove", *desktop.wait_for(ORANGE) - (0, 250), "sleep", "0.3", "mousedown", "1")
+        eventually(lambda: '"total_episodes": 1' in (tmp_path / "data/metadata.json").read_text(), 60)
+        recorder.send_signal(signal.SIGINT)
+        assert recorder.wait(60) == 130
+    (episode,) = MinariDataset(tmp_path / "data")
+    assert len(episode) == 25 and episode.observations[-1, 1] > episode.observations[0, 1] + 0.5  # The crate rose.
 
 
 @pytest.mark.slow

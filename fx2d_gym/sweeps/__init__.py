@@ -1,0 +1,1 @@
+"""Many tasks, settings and seeds, with one report."""
