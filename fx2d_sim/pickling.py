@@ -36,9 +36,16 @@ def picklable(kind: str, migrations: Sequence[Migration] = ()) -> Callable[[Clas
             return unpickle, arguments, self.__getstate__() if form is None else None
 
         cls.__reduce_ex__, _KINDS[kind] = reduce, (cls, migrations)
+        if is_dataclass(cls) and "__slots__" in vars(cls):
+            cls.__setstate__ = _from_released_fields  # type: ignore[attr-defined]
         return cls
 
     return decorate
+
+
+def _from_released_fields(self: Any, values: list[Any]) -> None:
+    """0.1 and 0.2 pickled such a class's fields by position. Those that were added since take their defaults."""
+    self.__init__(*values)
 
 
 def unpickle(kind: str, version: int, form: Form | None, subclass: Any = None) -> Any:

@@ -81,3 +81,8 @@ def test_a_stored_spec_makes_its_environment():
 def test_a_pickle_from_a_later_release_is_refused():
     with pytest.raises(ValueError, match="format 99, which needs a newer"):
         fx2d_gym.Env.__new__(fx2d_gym.Env).__setstate__({"version": 99})
+
+
+def test_a_version_1_dataset_is_cloned_under_its_own_options():
+    run = fx2d_gym.train("Pendulum", data=STORED / "dataset_v1", steps=1)
+    assert run.controller.interface.options == {"control_mode": "effort", "history": 2}

@@ -149,8 +149,15 @@ class DesignJob(Job):
                 result, merits = screen.rank(seeds, (), self._space.gains(points))
             run.validation_steps += int(result.lengths.sum())
             self._centre = points[np.argsort(merits)[-ELITE:]].mean(0)
-        ranges = {name: tuple(each) for name, each in self._space.gains(ends()).items()}
+        self._ranges = {name: tuple(each) for name, each in self._space.gains(ends()).items()}
+        self._narrowed(learner)
+        return {name: float(value) for name, value in self._space.gains(self._centre).items()}
+
+    def _under(self, *arguments: Any) -> Any:
+        return self._narrowed(super()._under(*arguments))
+
+    def _narrowed(self, learner: Any) -> Any:
         for each in getattr(learner, "members", [learner]):
             worlds = each.screen._runner if self.method == "ars" else getattr(each, "collector", None) or each.worlds
-            worlds.batch.set_ranges({VARY: ranges})
-        return {name: float(value) for name, value in self._space.gains(self._centre).items()}
+            worlds.batch.set_ranges({VARY: self._ranges})
+        return learner

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fx2d_gym.episode.actuation import nearest_level
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout, rollout
 
@@ -62,7 +63,8 @@ def sparse(problem: Problem) -> bool:
 
 
 def _draws(problem: Problem) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal((PROBE_EPISODES, PROBE_STEPS, len(problem.action_names)))
+    draws = np.random.default_rng(0).standard_normal((PROBE_EPISODES, PROBE_STEPS, len(problem.action_names)))
+    return nearest_level(np.clip(draws, -1, 1), levels) if (levels := problem.interface.levels) else draws
 
 
 def probe(problem: Problem) -> tuple[int, bool]:

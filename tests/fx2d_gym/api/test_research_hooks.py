@@ -178,7 +178,7 @@ def test_dqn_takes_the_environment_as_it_is_and_rollouts_take_its_model(tmp_path
 
 
 def test_our_own_agent_learns_discrete_actions_and_predicts_them(tmp_path):
-    fx2d_gym.train(Errand, steps=100_000, action_type="discrete", out=tmp_path)
+    fx2d_gym.train(Errand, action_type="discrete", out=tmp_path, callback=lambda run: run.steps > 150_000)
     policy, env = fx2d_gym.load_policy(tmp_path), fx2d_gym.make(Errand, action_type="discrete")
     result = fx2d_gym.rollout(Errand, policy, 32, record=("observation", "action"))
     assert result.returns.mean() > fx2d_gym.rollout(Errand, None, 32).returns.mean() / 2
