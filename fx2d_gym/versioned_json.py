@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, is_dataclass
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -52,4 +54,8 @@ def plain(value: Any) -> Any:
         return {name: plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return plain(asdict(value))
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -1,6 +1,7 @@
 """`record`: episodes of any controller, as an environment gives them, in a Minari dataset."""
 
 import math
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -30,7 +31,7 @@ from fx2d_gym.policies.stepper import Stepper
 from fx2d_gym.rollouts.checksums import policy_checksum, task_checksum
 from fx2d_gym.rollouts.probe import engine_checksum
 from fx2d_gym.runs.demonstrations import DATA
-from fx2d_gym.runs.folders import claim
+from fx2d_gym.runs.folders import SETTINGS, claim
 from fx2d_gym.runs.progress import progress_bars
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.versioned_json import plain, to_json
@@ -62,14 +63,18 @@ class Recording:
         self.folder, self._task, self._options, self._seed = Path(out).resolve(), task, given(options), int(seed)
         with closing(VectorEnv(task, FEW, **options)) as envs:
             self._episode = episode = envs.batch.episode
-        stated = plain({name: value for name, value in self._options.items() if name not in ("threads", "draggable")})
-        settings = {"task": type(episode.task).__name__, "options": stated, "seed": self._seed, **source}
+        interface = interface_of(episode, self._options)
+        stated = {name: value for name, value in self._options.items() if name not in ("threads", "draggable")}
+        stated |= given({"controller_gains": interface.controller_gains})
+        settings = {"task": type(episode.task).__name__, "options": plain(stated), "seed": self._seed, **source}
         settings |= {"task_checksum": task_checksum(episode)}
         settings |= {"engine_checksum": engine_checksum(episode.task_model.model, "cpu")}
         spec = spec_of(task, stated)
-        keywords = {name: value for name, value in stated.items() if name != "max_episode_steps"}
+        # A camera must stay a Camera, and Minari then warns that it cannot store how to make the environment.
+        keywords = {name: it if name == "camera" else plain(it) for name, it in stated.items()}
+        keywords.pop("max_episode_steps", None)
         spec = replace(spec, kwargs=spec.kwargs | keywords, max_episode_steps=episode.limit)
-        about = to_json("dataset", {"interface": interface_of(episode, self._options).record()})
+        about = to_json("dataset", {"interface": interface.record()})
         spaces = envs.single_observation_space, envs.single_action_space
         most = min(BATCH_STEPS, BATCH_VALUES // flatdim(spaces[0])) // episode.limit
         self.batch_size = min(max(most, FEW), MOST_WORLDS)
@@ -78,6 +83,7 @@ class Recording:
         with ExitStack() as stack:
             stack.enter_context(claim(self.folder, settings, [DATA]))
             self._storage = Storage(self.folder, spaces, spec, source["policy"], about)
+            stack.callback(self._forget_if_empty)
             stack.callback(self._finish)
             # Ctrl-C interrupts only the main thread, so what has begun to be written is written whole.
             self._writer = stack.enter_context(ThreadPoolExecutor(1))
@@ -132,6 +138,12 @@ class Recording:
     def _finish(self) -> None:
         if self._written:
             self._written.result()
+
+    def _forget_if_empty(self) -> None:
+        """So that the folder takes the corrected command."""
+        if not self._storage.episodes:
+            shutil.rmtree(self.folder / DATA)
+            (self.folder / SETTINGS).unlink()
 
     def __enter__(self) -> Self:
         return self

@@ -73,6 +73,8 @@ class StableBaselines:
         threads: int | None,
         start: Network | None = None,
     ) -> None:
+        if problem.interface.levels:
+            raise ValueError("sb3-ppo and sb3-sac take no discrete actions here. Use ppo or sac, or SB3 by itself")
         on_policy = isinstance(hyper, SB3PPO)
         kind = StaggeredVecEnv if hyper.stagger else CountingVecEnv
         self.worlds = kind(problem.task, hyper.n_envs, threads=1, **problem.options)

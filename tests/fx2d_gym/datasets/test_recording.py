@@ -129,3 +129,13 @@ def test_anothers_dataset_is_cloned_in_the_range_of_its_own_actions(data_format,
     run = fx2d_gym.train(Errand, data=dataset, steps=100_000)
     assert run.curve[-1]["policy_loss"] < 0.02**2 and run.settings["method"] == "bc"
     np.testing.assert_allclose(demonstrations(Errand, dataset, {})[0].actions, seen[:-1, :2] / 2, atol=1e-6)
+
+
+def test_options_may_be_objects_and_a_failure_leaves_the_folder_free(tmp_path):
+    with pytest.raises(ValueError, match="shape"):
+        fx2d_gym.record(Errand, lambda seen: seen, 2, out=tmp_path)
+    gains = fx2d_gym.Baseline(Errand, {"p": 3.0})
+    options = {"scene": Errand.scene, "action_type": "residual", "controller_gains": gains}
+    assert_replays(fx2d_gym.record(Errand, None, 2, out=tmp_path, **options))
+    run = fx2d_gym.train(Errand, steps=1, out=tmp_path / "run", scene=Errand.scene, camera=Errand.camera)
+    assert run.settings["options"]["scene"] == str(Errand.scene)
