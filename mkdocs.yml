@@ -57,6 +57,7 @@ nav:
   - Guides:
       - tasks.md
       - standard-tasks.md
+      - pusht.md
       - environments.md
       - own-tasks.md
       - rollouts.md

@@ -18,11 +18,14 @@ from fx2d_sim.render.overlay import CONTACT
 
 FOLDER = Path(__file__).with_name("images")
 STILL_SIZE, TILE_SIZE = (560, 420), (200, 150)
-SECONDS, SUITE_COLUMNS = 5.0, 4
+SECONDS, SUITE_COLUMNS = 5.0, 5
 USUAL_MOMENT = 3.0
 MOMENTS = {
     "Drag": 0.45,
     "Truck": 2.4,
+    "PegInsertion": 0.6,
+    "PickAndPlace": 0.7,
+    "PushT": 1.5,
     "Arm": 0.1,
     "Reacher": 0.15,
     "Segway": 0.6,

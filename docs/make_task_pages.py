@@ -3,12 +3,11 @@
 Run `python docs/make_task_pages.py` after changing a task or its scores.
 """
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 import fx2d_gym
 from fx2d_gym.runs.references import EPISODES, reference_modes, reference_scores
@@ -21,12 +20,14 @@ GROUPS = {
     "Servo": ("JointControl", "Arm", "Reacher", "FlexJoint", "GearedServo"),
     "Under-actuated": ("Pendulum", "CartPole", "Acrobot", "Crane", "BallBeam", "Segway"),
     "Contact": ("Drag", "Truck"),
+    "Manipulation": ("PegInsertion", "PickAndPlace"),
     "Legged": ("Hopper", "Walker2d", "HalfCheetah", "Spider"),
 }
 STANDARD_GROUPS = {
     "From Gymnasium": "gymnasium",
     "From the DeepMind Control Suite": "dm_control",
     "From RealAIGym": "real_ai_gym",
+    "From gym-pusht": "gym_pusht",
 }
 NOTICE = "<!-- Built by docs/make_task_pages.py. Edit the task's docstring, not this file. -->"
 METHOD = f"Scores are mean returns over {EPISODES} unseen test episodes, for one training seed."
@@ -37,7 +38,7 @@ THRESHOLDS = """## Thresholds
 | Acrobot, HalfCheetah, Hopper, Reacher, and those from Gymnasium | The `reward_threshold` that Gymnasium registers |
 | Walker2d | Hopper's threshold. Gymnasium registers none, and the two have the same reward |
 | Pendulum | A mean cost of 1 a step. Gymnasium registers none |
-| GymWalker2d, and those from RealAIGym | None, as in the original |
+| GymWalker2d, PushT, and those from RealAIGym | None, as in the original |
 | Those from the DeepMind Control Suite | None, as in the original. A return is from 0 to 1,000 |
 | All others | A mean reward of 0.7 a step. A step pays 1 on target with no effort, or for Truck at 8 m/s |"""
 
@@ -64,7 +65,8 @@ def score(stored: dict[str, Any], side: str, spread: bool = False) -> str:
         return "–"
     mean, std = stored[side]["return"], stored[side]["std"]
     digits = 2 if abs(mean) < 20 else 0
-    return f"{mean:,.{digits}f}" + (f" ± {std:,.{digits}f}" if spread else "")
+    success = f" ({stored[side]['success']:.0%} succeed)" if "success" in stored[side] else ""
+    return f"{mean:,.{digits}f}" + (f" ± {std:,.{digits}f}" if spread else "") + success
 
 
 def link(folder: Path) -> str:
@@ -119,8 +121,8 @@ class Page:
 
     def observations(self) -> str:
         places, start = {}, 0
-        for name, value in self.env.evaluate(self.env.task.observe).items():
-            end = start + np.size(value)
+        for name, shape in self.env.batch.episode.present.shapes.items():
+            end = start + math.prod(shape)
             places[name], start = f"{start}–{end - 1}" if end > start + 1 else f"{start}", end
         entries = self.entries("Observations", places)
         rows = [(", ".join(places[name] for name in names), code(names), text) for names, text in entries]
@@ -198,7 +200,7 @@ def index(pages: dict[str, Page]) -> str:
         'Make a task with `gymnasium.make("fx2d_gym:Fx2D/<Task>-v0")`. The tables give each task\'s default control '
         "mode, and its own page gives the other modes. Solved is the [threshold](#thresholds), as a mean return. "
         f"The baseline is a tuned classical controller, and the agent is a trained policy. {METHOD}",
-        "The first four groups are the suite. The last three are the [standard tasks](standard-tasks.md), which follow "
+        "The first five groups are the suite. The last four are the [standard tasks](standard-tasks.md), which follow "
         "published benchmarks and have no classical controller.",
     ]
     standard = {title: names for title, group in STANDARD_GROUPS.items() if (names := fx2d_gym.task_names(group))}

@@ -18,6 +18,7 @@ PARTS = {
     "exporting": ["fx2d_gym/exporting", "fx2d_gym/policies/bad_readings.py"],
     "datasets": ["fx2d_gym/datasets"],
     "originals": ["benchmarks/standard/*original*.py"],
+    "gym-pusht": ["benchmarks/standard/pusht_server.py"],
 }
 """Folders and globs, from the top of the repository."""
 
@@ -70,6 +71,9 @@ BENCHMARKS = SPEED | {
     "standard_transfer": Benchmark("standard.accuracy:transfer", (*STEPPING, "stored controllers", "originals")),
     "records": Benchmark("standard.records:records", (*TRAINING, "originals")),
     "leaderboards": Benchmark("standard.records:leaderboards", (*STEPPING, "stored controllers", "exporting")),
+    "pusht_agents": Benchmark("standard.pusht:agents", (*TRAINING, "stored controllers", "gym-pusht")),
+    "pusht_parity": Benchmark("standard.pusht:parity", (*STEPPING, "stored controllers", "gym-pusht")),
+    "pusht_speed": Benchmark("standard.pusht:speed", (*STEPPING, "gym-pusht")),
     "standard_speed": Benchmark("standard.speed:rates", STEPPING),
     "demo": Benchmark("rl_versus_pid:demo", COMPARING),
     "suite": Benchmark("rl_versus_pid:suite", COMPARING),

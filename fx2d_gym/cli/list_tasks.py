@@ -2,13 +2,14 @@ import typer
 
 import fx2d_gym
 from fx2d_gym.cli.shared import print_table
-from fx2d_gym.task.catalog import DM_CONTROL, GYMNASIUM, REAL_AI_GYM, SUITE
+from fx2d_gym.task.catalog import DM_CONTROL, GYM_PUSHT, GYMNASIUM, REAL_AI_GYM, SUITE
 
 TITLES = {
     SUITE: "The suite, with classical controllers",
     GYMNASIUM: "Standard tasks from Gymnasium",
     DM_CONTROL: "Standard tasks from the DeepMind Control Suite",
     REAL_AI_GYM: "Standard tasks from RealAIGym",
+    GYM_PUSHT: "A standard task from gym-pusht",
 }
 
 

@@ -8,8 +8,8 @@ from importlib import resources
 from typing import NamedTuple
 
 PACKAGE = "fx2d_gym.envs"
-SUITE, GYMNASIUM, DM_CONTROL, REAL_AI_GYM = "suite", "gymnasium", "dm_control", "real_ai_gym"
-GROUPS = {SUITE: PACKAGE} | {group: f"{PACKAGE}.{group}" for group in (GYMNASIUM, DM_CONTROL, REAL_AI_GYM)}
+SUITE, GYMNASIUM, DM_CONTROL, REAL_AI_GYM, GYM_PUSHT = "suite", "gymnasium", "dm_control", "real_ai_gym", "gym_pusht"
+GROUPS = {SUITE: PACKAGE} | {group: f"{PACKAGE}.{group}" for group in (GYMNASIUM, DM_CONTROL, REAL_AI_GYM, GYM_PUSHT)}
 """Each group's package. The suite's tasks have classical controllers, and the others follow a published benchmark."""
 DM_CONTROL_FACTS = {"max_episode_steps": "1000", "solved": "None"}
 
@@ -45,8 +45,8 @@ def task_names(group: str | None = None) -> list[str]:
     """The names of the built-in tasks, in alphabetical order. Each is registered as `Fx2D/<name>-v0`.
 
     Args:
-        group: "suite" for the tasks that have a classical controller, or "gymnasium", "dm_control" or "real_ai_gym"
-            for those that follow that project's benchmarks. None gives them all.
+        group: "suite" for the tasks that have a classical controller, or "gymnasium", "dm_control", "real_ai_gym" or
+            "gym_pusht" for those that follow that project's benchmarks. None gives them all.
     """
     if group is not None and group not in GROUPS:
         raise ValueError(f"There is no group of tasks called {group!r}. The groups are {', '.join(GROUPS)}")

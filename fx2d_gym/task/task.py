@@ -60,7 +60,7 @@ class Marker:
         if self.size is not None:
             raise ValueError("Give a Marker a `size` or a `polygon`, not both.")
         try:
-            corners = Geometry(polygon=[(float(x), float(y)) for x, y in self.polygon]).polygon
+            corners = Geometry(polygon=tuple((float(x), float(y)) for x, y in self.polygon)).polygon
         except (TypeError, ValueError, TraceError) as error:
             raise ValueError(
                 "A Marker's `polygon` must be three or more (x, y) in plain numbers, whose sides do not cross. "

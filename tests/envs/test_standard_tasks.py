@@ -15,7 +15,8 @@ from fx2d_gym.cli import app
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.references import reference_jobs, reference_modes
 
-TASKS = [name for group in ("gymnasium", "dm_control", "real_ai_gym") for name in fx2d_gym.task_names(group)]
+GROUPS = "gymnasium", "dm_control", "real_ai_gym", "gym_pusht"
+TASKS = [name for group in GROUPS for name in fx2d_gym.task_names(group)]
 # Of the tasks that share a scene, one stands for all where only the mechanism matters.
 ONE_FOR_EACH_SCENE = list({fx2d_gym.find_task(name).folder: name for name in TASKS}.values())
 
@@ -40,9 +41,12 @@ def test_the_stored_agent_earns_its_stored_score(name):
     (mode,) = reference_modes(name)
     stored, episodes = fx2d_gym.reference_scores(name, mode), 16
     agent, lead = stored["agent"], stored["agent"]["return"] - stored["zero"]["return"]
-    returns = fx2d_gym.rollout(name, fx2d_gym.reference_policy(name), episodes, threads=1).returns
+    result = fx2d_gym.rollout(name, fx2d_gym.reference_policy(name), episodes, threads=1)
+    if "success" in agent:  # PushT's return is higher for never finishing
+        assert agent["success"] > 0.8 and result.success.mean() > 0.8
+        return
     assert lead > 0
-    assert returns.mean() > agent["return"] - 0.05 * lead - 4 * agent["std"] / episodes**0.5
+    assert result.returns.mean() > agent["return"] - 0.05 * lead - 4 * agent["std"] / episodes**0.5
 
 
 @pytest.mark.parametrize("name", ONE_FOR_EACH_SCENE)
