@@ -80,7 +80,8 @@ def main(names: list[str]) -> None:
     forces = film("HalfCheetah", STILL_SIZE, overlay=True)
     pictures = (forces.picture(step) for step in range(forces.steps // 2, forces.steps))
     save(max(pictures, key=lambda picture: (picture == CONTACT[:3]).all(axis=2).sum()), "overlay")
-    suite = side_by_side({name: film(name, TILE_SIZE) for name in fx2d_gym.task_names("suite")}, SUITE_COLUMNS)
+    tiles = {name: film(name, TILE_SIZE) for name in (*fx2d_gym.task_names("suite"), "PushT")}
+    suite = side_by_side(tiles, SUITE_COLUMNS)
     (FOLDER / "suite.gif").write_bytes(suite.gif(rate=12.5, colors=63))
 
 
