@@ -23,8 +23,8 @@ USUAL_MOMENT = 3.0
 MOMENTS = {
     "Drag": 0.45,
     "Truck": 2.4,
-    "PegInsertion": 0.6,
-    "PickAndPlace": 0.7,
+    "PegInsertion": 0.3,
+    "PickAndPlace": 1.95,
     "PushT": 1.5,
     "Arm": 0.1,
     "Reacher": 0.15,
@@ -42,6 +42,8 @@ MOMENTS = {
     "LunarLanderContinuous": 1.3,
 }
 """Seconds into the episode at which the still is taken."""
+BRIEF = {"PegInsertion": 1.65, "PickAndPlace": 1.25}
+"""The seconds that are shown of each episode, where the rest of it only holds still."""
 
 
 def best_shipped(name: str) -> tuple[str, str | None]:
@@ -60,9 +62,8 @@ def film(name: str, size: tuple[int, int], overlay: bool = False) -> Animation:
     (policy, mode), seeds, dt = best_shipped(name), count(), find_task(name).dt
     steps: list[tuple[Animation, int]] = []
     while len(steps) * dt < SECONDS:
-        episode = animate(
-            name, policy, seconds=SECONDS, size=size, overlay=overlay, seed=next(seeds), control_mode=mode
-        )
+        shown = BRIEF.get(name, SECONDS)
+        episode = animate(name, policy, seconds=shown, size=size, overlay=overlay, seed=next(seeds), control_mode=mode)
         steps += [(episode, step) for step in range(episode.steps)]
     return Animation(lambda i: steps[i][0].picture(steps[i][1]), len(steps), dt).first(SECONDS)
 

@@ -29,6 +29,7 @@ STANDARD_GROUPS = {
     "From RealAIGym": "real_ai_gym",
     "From gym-pusht": "gym_pusht",
 }
+COMPARED = {"PushT": "[Its own page](../pusht.md)"}
 NOTICE = "<!-- Built by docs/make_task_pages.py. Edit the task's docstring, not this file. -->"
 METHOD = f"Scores are mean returns over {EPISODES} unseen test episodes, for one training seed."
 THRESHOLDS = """## Thresholds
@@ -57,6 +58,8 @@ def code(names: Iterable[str]) -> str:
 
 def span(bounds: Sequence[float]) -> str:
     low, high = bounds
+    if low == high:
+        return f"{low:.3g}"
     return f"±{high:.3g}" if low == -high else f"{low:.3g} to {high:.3g}"
 
 
@@ -65,7 +68,7 @@ def score(stored: dict[str, Any], side: str, spread: bool = False) -> str:
         return "–"
     mean, std = stored[side]["return"], stored[side]["std"]
     digits = 2 if abs(mean) < 20 else 0
-    success = f" ({stored[side]['success']:.0%} succeed)" if "success" in stored[side] else ""
+    success = f" ({stored[side]['success']:.1%} succeed)" if "success" in stored[side] else ""
     return f"{mean:,.{digits}f}" + (f" ± {std:,.{digits}f}" if spread else "") + success
 
 
@@ -149,7 +152,7 @@ class Page:
         return [
             "The task has no threshold." if solved is None else f"The task is solved at a mean return of {solved:,g}.",
             self.scores(),
-            "[Standard tasks](../standard-tasks.md) compares it with the original."
+            f"{COMPARED.get(self.name, '[Standard tasks](../standard-tasks.md)')} compares it with the original."
             if self.standard
             else f"Baseline: {one_line(self.kind.control.__doc__ or '')}",
             f"{METHOD} ± is the standard deviation over episodes. `fx2d reference {self.name}` computes these "

@@ -120,7 +120,8 @@ class PickAndPlace(Task):
         return abs(self.of_object(world, "x")) > REACH
 
     def tracking(self, world: World) -> dict[str, tuple[Value, Value]]:
-        return {"object": self.goal(world)[::-1]}
+        seen = self.observe(world)
+        return {"object": (world.vars.goal, seen["hand"] + seen["offset"])}
 
     def markers(self, world: World) -> list[Marker]:
         return [Marker(world.vars.goal, radius=TOLERANCE, color=(46, 160, 67, 140))]

@@ -107,6 +107,8 @@ def test_every_moving_body_of_every_task_can_be_grabbed_where_it_is_drawn(task):
     live, mouse = player.live, player.live.scene.mouse_joint()
     live.picture(size)
     for entity in [entity for entity in live.scene.entities.values() if entity.is_dynamic][::-1]:
+        if not live.env.evaluate(lambda world, name=entity.name: world.body(name).enabled):
+            continue
         geometry, pose, _ = entity._spec.drawn_shapes()[0]
         middle = np.array(to_world(entity.pose, np.mean(geometry.outline(pose)[0], axis=0)))
         pixel = (middle - live.viewpoint._centre) * (1, -1) * live.camera.scale(size) + np.divide(size, 2)
