@@ -37,7 +37,7 @@ def judge_budget(comparison: Measurements) -> Budget | None:
             undone = spent and (rematch.contest.winner or rematch.contest.equivalent)
             found.append(Budget("decided" if undone else "may have decided", seconds, rematch))
         elif spent:
-            found.append(Budget("held", seconds, rematch))
+            found.append(Budget("held", larger_budget(spent["cpu_seconds"]), rematch))
     if found:
         return max(
             found, key=lambda each: (each.finding == "decided", each.doubtful, each.rematch and each.rematch.score)

@@ -122,8 +122,11 @@ def budget(comparison: Measurements) -> str:
         reason = f"{agent} was still improving when its {own} ran out."
     else:
         return f"This verdict is for {agent} after {own}, and no longer run was tried. To try one, {again}."
-    if not found.doubtful:
-        return f"A larger budget has not changed this verdict. {reason}"
+    if rematch and not found.doubtful:
+        start, goal = (comparison.estimates[name].value for name in (agent, PID))
+        closed = (rematch.score - start) / (goal - start) if goal > start else 0.0
+        gain = f" It closes {percent(closed)} of the gap. To try a still larger budget, {again}." if closed > 0 else ""
+        return f"A larger budget has not changed this verdict. {reason}{gain}"
     decided = "decided" if found.finding == "decided" else "may have decided"
     return f"The budget {decided} this verdict. {reason} To compare with a larger budget, {again}."
 

@@ -21,7 +21,7 @@ Table = tuple[list[str], list[list[str]]]
 
 
 def estimate(found: Estimate) -> str:
-    return f"{found.value:.3f}" + ("" if math.isnan(found.low) else f" ({found.low:.3f} to {found.high:.3f})")
+    return f"{found.value:z.3f}" + ("" if math.isnan(found.low) else f" ({found.low:z.3f} to {found.high:z.3f})")
 
 
 def headline(sweep: Scores) -> str:
@@ -74,7 +74,7 @@ def cautions(sweep: Scores) -> list[str]:
 
 
 def ranking(sweep: Scores, kinds: tuple[str, ...] = ("iqm",), chances: bool = False) -> Table:
-    columns = {"Validation IQM": {name: f"{value:.3f}" for name, value in sweep.validation.items()}}
+    columns = {"Validation IQM": {name: f"{value:z.3f}" for name, value in sweep.validation.items()}}
     for kind in kinds:
         columns[f"Test {TITLES[kind] if kind == 'iqm' else TITLES[kind].lower()}"] = {
             name: estimate(each[kind]) for name, each in sweep.aggregates.items()

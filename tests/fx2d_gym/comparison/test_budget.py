@@ -39,6 +39,8 @@ def test_a_longer_agent_that_beats_the_pid_shows_that_the_budget_decided(puck, t
     weak = fx2d_gym.train(puck, steps=30_000, hyper={"step_size": 1e-6})
     held = fx2d_gym.compare(puck, entries={"long": weak}, **SHORT)
     assert held.budget.finding == "held" and "budget" not in held.verdict
+    halfway = replace(held.budget.rematch, score=(held.estimates["ars"].value + held.estimates["pid"].value) / 2)
+    assert "It closes 50% of the gap." in wording.budget(replace(held, budget=replace(held.budget, rematch=halfway)))
 
 
 def test_a_rising_curve_casts_doubt_and_a_level_one_names_the_budget(puck):
