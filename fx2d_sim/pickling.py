@@ -36,8 +36,8 @@ def picklable(kind: str, migrations: Sequence[Migration] = ()) -> Callable[[Clas
             return unpickle, arguments, self.__getstate__() if form is None else None
 
         cls.__reduce_ex__, _KINDS[kind] = reduce, (cls, migrations)
-        if is_dataclass(cls) and "__slots__" in vars(cls):
-            cls.__setstate__ = _from_released_fields  # type: ignore[attr-defined]
+        if {"__dataclass_fields__", "__slots__"} <= vars(cls).keys():
+            cls.__setstate__ = _from_released_fields
         return cls
 
     return decorate

@@ -102,9 +102,15 @@ class EnvBase:
         """
         self.batch.set_ranges(ranges)
 
-    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
-        """The task's `goal_reward` for one pair of goals or a batch, as in Gymnasium-Robotics. `info` is not used."""
-        return self._goal_rewards(achieved_goal, desired_goal)
+    @property
+    def compute_reward(self) -> GoalRewards:
+        """Call it as `compute_reward(achieved_goal, desired_goal, info)`, for the `goal_reward` of a pair or a batch.
+
+        It exists only with `observation_type="goal"`, since SB3 takes whatever has it for a goal environment.
+        """
+        if self._arguments.get("observation_type") != "goal":
+            raise AttributeError("compute_reward needs an environment that was made with observation_type='goal'")
+        return self._goal_rewards
 
     @cached_property
     def _goal_rewards(self) -> GoalRewards:

@@ -20,18 +20,16 @@ class GoalRewards:
     """It runs in the VM, so that a pair which a step met gives that step's reward to the bit."""
 
     def __init__(self, episode: Episode) -> None:
-        if not episode.has_goals:
-            raise ValueError(f"{type(episode.task).__name__} has no `goal_reward` to compute")
         empty, self._shape = Model(Blueprint()), episode.present.shapes[GOALS[0]]
         tape = Tape(empty.slots)
         tape.output("reward", episode.goal_reward(*(tape.input(name, self._shape) for name in GOALS)))
         self._launch = Launch(Worlds(empty, ROWS, np.zeros(empty.slots, np.float32), Processor(ROWS, 1)), tape)
 
-    def __call__(self, achieved: Any, desired: Any) -> Any:
-        if any(np.shape(each)[-1:] != self._shape for each in (achieved, desired)):
-            shapes = f"{np.shape(achieved)} and {np.shape(desired)}"
+    def __call__(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
+        if any(np.shape(each)[-1:] != self._shape for each in (achieved_goal, desired_goal)):
+            shapes = f"{np.shape(achieved_goal)} and {np.shape(desired_goal)}"
             raise ValueError(f"A goal has {self._shape[0]} numbers, along the last axis. These are shaped {shapes}")
-        pair = np.broadcast_arrays(achieved, desired)
+        pair = np.broadcast_arrays(achieved_goal, desired_goal)
         tables, rewards = [each.reshape(-1, *self._shape) for each in pair], np.empty(pair[0].shape[:-1], np.float32)
         for first in range(0, rewards.size, ROWS):
             count = min(ROWS, rewards.size - first)

@@ -10,7 +10,7 @@ def command(
     task: shared.Task,
     out: shared.Out,
     policy: shared.Policy = "agent",
-    episodes: Annotated[int, typer.Option(metavar="N", help="How many the dataset is to hold.")] = 100,
+    episodes: shared.Episodes = 100,
     sample: Annotated[bool, typer.Option("--sample", help="Draw an agent's actions, as in its training.")] = False,
     noise: Annotated[float, typer.Option(metavar="STD", help="Gaussian noise on actions from -1 to 1.")] = 0.0,
     seed: shared.Seed = 0,

@@ -53,7 +53,7 @@ Steps = Annotated[int | None, typer.Option(metavar="N", help="Budget in simulate
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Budget in seconds, not counting compiling.")]
 Seed = Annotated[int | None, typer.Option(metavar="K", help="The seed, or the first of several. Default: 0.")]
 Seeds = Annotated[int, typer.Option(help="Runs for each side or setting. A comparison's verdict needs 7 or more.")]
-Episodes = Annotated[int, typer.Option(help="How many: unseen ones on which every run is scored, or those to plan.")]
+Episodes = Annotated[int, typer.Option(help="How many: unseen ones to score every run on, or those to plan or record.")]
 Mode = Annotated[ModeName | None, typer.Option(help="Control mode. Default: the task's own.")]
 Policy = Annotated[
     str | None,

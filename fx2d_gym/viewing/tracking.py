@@ -12,8 +12,10 @@ class Tracking:
         for name, pair in episode.world(tape, "record").call(episode.task.tracking).items():
             target, actuals[name] = (tape.lift(part).ravel() for part in pair)
             tape.output(name, [target + 0 * actuals[name], actuals[name]])
-        units = infer_units(tape, episode.task_model)
-        self._units = {name: [units.get(node, "") for node in actual.nodes] for name, actual in actuals.items()}
+        stated, units = episode.task.units, infer_units(tape, episode.task_model)
+        self._units = {
+            name: [stated.get(name, units.get(node, "")) for node in actual.nodes] for name, actual in actuals.items()
+        }
         self._launch = Launch(batch.worlds, tape)
 
     def read(self) -> dict[str, Reading]:

@@ -101,6 +101,7 @@ def test_a_setting_may_have_a_hooks_name():
 def test_goals_follow_gymnasium_robotics():
     env, plain = fx2d_gym.make(Errand, observation_type="goal"), fx2d_gym.make(Errand)
     check_env(env.unwrapped, skip_render_check=True)
+    assert not hasattr(plain.unwrapped, "compute_reward")
     pid, (seen, _), _ = fx2d_gym.Baseline(Errand), env.reset(seed=1), plain.reset(seed=1)
     rewards = set()
     for _ in range(40):

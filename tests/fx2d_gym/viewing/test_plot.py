@@ -62,6 +62,7 @@ def test_a_reset_keeps_the_scale_and_a_new_mode_changes_the_unit():
 def test_units_follow_from_what_a_tracked_value_is_computed_from():
     class Tracked(CartPole):
         scene = CartPole.folder / "scene.yaml"
+        units = {"stated": "°"}  # noqa: RUF012
 
         def tracking(self, world):
             pole, hinge, rail = world.body("pole"), world.joint("hinge"), world.joint("rail")
@@ -72,13 +73,14 @@ def test_units_follow_from_what_a_tracked_value_is_computed_from():
                 "slip": pole.vx - rail.speed,
                 "force": rail.effort,
                 "degrees": 57.3 * hinge.position,
+                "stated": 57.3 * hinge.position,
                 "mixed": rail.position + rail.speed,
                 "sine": np.sin(hinge.position),
             }
             return {name: (0.0, actual) for name, actual in actuals.items()}
 
     units = [reading.unit for reading in open_live(Tracked).signals().values()]
-    assert units == ["m", "m", "rad", "rad/s", "m/s", "N", "", "", "", "N"]
+    assert units == ["m", "m", "rad", "rad/s", "m/s", "N", "", "°", "", "", "N"]
 
 
 @pytest.mark.parametrize("task", fx2d_gym.task_names("suite"))
