@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.spaces.utils import flatdim
 
+from fx2d_gym.advice import argument
 from fx2d_gym.api.env_base import of_world
 from fx2d_gym.api.make import spec_of
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS
@@ -26,9 +27,9 @@ from fx2d_gym.policies.baseline import Baseline
 from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.policies.measuring import FEW, interface_of
 from fx2d_gym.policies.network import Network
-from fx2d_gym.policies.policy import Policy, refuse_sampling
+from fx2d_gym.policies.policy import Policy
 from fx2d_gym.policies.stepper import Stepper
-from fx2d_gym.rollouts.checksums import policy_checksum, task_checksum
+from fx2d_gym.rollouts.checksums import checksum, policy_checksum, task_checksum
 from fx2d_gym.rollouts.probe import engine_checksum
 from fx2d_gym.runs.demonstrations import DATA
 from fx2d_gym.runs.folders import SETTINGS, claim
@@ -175,7 +176,7 @@ def record(
 
     Args:
         task: A built-in task's name, a folder with a task.py, or a subclass of `Task`.
-        policy: Any controller that `rollout` takes, or None for zero actions.
+        policy: Any controller or action sequences that `rollout` takes, or None for zero actions.
         episodes: How many the dataset is to hold. The same call adds those that `out` still lacks.
         out: The dataset's folder. After Ctrl-C it holds every episode that was finished.
         seed: Episode i is the first of an environment seeded `seed + i`.
@@ -195,24 +196,38 @@ def record(
     if drawn.get("pixels"):
         options.setdefault("observation_type", "dict")
     name = str(policy) if policy is None or isinstance(policy, str | PathLike) else type(policy).__name__
-    policy, options, batch = find_controller(task, policy, options)
+    # With another number of worlds than the recording's own check, so that no value per world passes both.
+    policy, options, batch = find_controller(task, policy, options, FEW + 1)
     batch.device.close()
-    if not (policy is None or isinstance(policy, Policy) or hasattr(policy, "predict") or callable(policy)):
-        raise ValueError(f"record takes a controller, or None for zero actions, and not {policy!r:.60}")
     drawing = policy.spread is not None if isinstance(policy, Network) else hasattr(policy, "predict")
-    refuse_sampling(not sample or (drawing and not isinstance(policy, Baseline)), "This controller")
+    if sample and (not drawing or isinstance(policy, Baseline)):
+        raise ValueError(f"This controller has no spread to sample from. To vary its actions, give {argument('noise')}")
     source = {"policy": Path(name).name, "sample": bool(sample), "noise": float(noise)}
     if isinstance(policy, Policy):
         source["controller_checksum"] = policy_checksum(policy, batch.episode)
+    elif not (policy is None or hasattr(policy, "predict") or callable(policy)):
+        policy = _sequences(policy, episodes, len(batch.action_names))
+        source["controller_checksum"] = checksum([policy])
+    steps = policy.shape[1] if isinstance(policy, np.ndarray) else None
     with Recording(task, out, source, seed, **options, **drawn) as recording, progress_bars(progress) as bars:
         bar = bars.add_task(f"{type(batch.task).__name__} recording", total=episodes, best="")
         while recording.episodes < episodes:
-            act = _acting(policy, batch, sample, noise, np.random.default_rng(recording.next_seed))
-            recording.run(act, min(episodes - recording.episodes, recording.batch_size))
+            left = policy[recording.episodes % len(policy) :] if steps else policy
+            act = _acting(left, batch, sample, noise, np.random.default_rng(recording.next_seed))
+            recording.run(act, min(episodes - recording.episodes, recording.batch_size), steps)
             bars.update(bar, completed=recording.episodes)
     from minari import MinariDataset
 
     return MinariDataset(recording.folder / DATA)
+
+
+def _sequences(given: Any, episodes: int, actions: int) -> np.ndarray:
+    """[episode, step, action], where one row serves every episode."""
+    table = np.asarray(given, np.float32)
+    if table.shape[:-2] not in ((), (episodes,)) or table.ndim < 2 or table.shape[-1] != actions or not table.size:
+        shapes = f"[steps, {actions}] or [{episodes}, steps, {actions}]"
+        raise ValueError(f"For {episodes} episodes, action sequences must have the shape {shapes}, not {table.shape}")
+    return table.reshape(-1, *table.shape[-2:])
 
 
 def _acting(policy: Any, batch: Any, sample: bool, noise: float, rng: np.random.Generator) -> Act:
@@ -229,6 +244,8 @@ def _acting(policy: Any, batch: Any, sample: bool, noise: float, rng: np.random.
         if hasattr(policy, "predict"):
             starts = np.full(count, step == 0)
             actions, state = policy.predict(seen, state=state, episode_start=starts, deterministic=not sample)
+        elif isinstance(policy, np.ndarray):
+            actions = policy[np.arange(count) % len(policy), step]
         else:
             actions = policy(seen) if policy else as_taken(np.zeros((count, len(batch.action_names))), actuation.levels)
         if not noise:

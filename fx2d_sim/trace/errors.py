@@ -39,6 +39,8 @@ def _describe(culprit: Callable[..., Any] | None) -> str:
         return _quote(code.co_filename, code.co_firstlineno)
     for frame, line in traceback.walk_stack(inspect.currentframe()):
         module = frame.f_globals.get("__name__", "")
+        if module.startswith("fx2d_gym.cli"):  # Beyond a command there is only the parser of its flags.
+            break
         if module.partition(".")[0] not in _LIBRARIES or module.startswith("fx2d_gym.envs."):
             return _quote(frame.f_code.co_filename, line)
     return ""

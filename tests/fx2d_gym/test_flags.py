@@ -75,3 +75,8 @@ def test_compare_takes_a_mode_and_keeps_to_its_threads(tmp_path, monkeypatch):
 def test_two_modes_are_refused(tmp_path):
     command = ["train", "Pendulum", "--out", str(tmp_path), "--mode", "effort", "--set", "control_mode=position"]
     assert "disagree" in CliRunner().invoke(app, command).output
+
+
+def test_a_wrong_name_in_a_flag_blames_no_line_of_code(tmp_path):
+    result = CliRunner().invoke(app, ["train", "Pendulum", "--require", "roughnes=1", "--out", str(tmp_path)])
+    assert result.output.strip() == "Error: There is no requirement 'roughnes'; did you mean 'roughness'?"

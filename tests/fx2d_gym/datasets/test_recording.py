@@ -47,6 +47,22 @@ def test_an_episode_is_what_the_environment_gives(task, policy, options, tmp_pat
     assert_replays(dataset)
 
 
+@pytest.mark.parametrize("shape", [(7, 1), (5, 7, 1)])
+def test_action_sequences_give_the_episodes_of_their_rollout(shape, tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "MOST_WORLDS", 2)
+    actions = np.random.default_rng(0).uniform(-1, 1, shape)
+    dataset = fx2d_gym.record("Pendulum", actions, 5, out=tmp_path / "planned", seed=3)
+    expected = fx2d_gym.rollout("Pendulum", actions, 5, seed=3, record="reward").trajectories["reward"]
+    np.testing.assert_array_equal([each.rewards for each in dataset], expected)
+    with pytest.raises(ValueError, match=r"\[4, steps, 1\], not \(5, 7, 1\)"):
+        fx2d_gym.record("Pendulum", np.zeros((5, 7, 1)), 4, out=tmp_path / "refused")
+
+
+def test_a_value_per_world_is_refused_since_one_environment_could_not_replay_it(tmp_path):
+    with pytest.raises(ValueError, match="mass must be a number or a pair"):
+        fx2d_gym.record("Pendulum", None, 2, out=tmp_path, mass=np.array([1.0, 2.0]))
+
+
 def test_actions_are_the_controllers_own_unless_they_are_sampled(tmp_path):
     options = {"max_episode_steps": 50, "control_mode": "effort"}
     for name in "pid", "agent":

@@ -62,7 +62,7 @@ def test_a_reset_keeps_the_scale_and_a_new_mode_changes_the_unit():
 def test_units_follow_from_what_a_tracked_value_is_computed_from():
     class Tracked(CartPole):
         scene = CartPole.folder / "scene.yaml"
-        units = {"stated": "°"}  # noqa: RUF012
+        units = {"stated": "°"}
 
         def tracking(self, world):
             pole, hinge, rail = world.body("pole"), world.joint("hinge"), world.joint("rail")
