@@ -20,7 +20,7 @@ from fx2d_gym.runs.run import Run
 from fx2d_gym.task.catalog import is_standard
 from fx2d_gym.task.gains import GAINS_FILE, config_folder
 from fx2d_gym.task.lookup import find_task
-from fx2d_gym.versioned_json import read_json, write_json
+from fx2d_gym.versioned_json import plain, read_json, write_json
 
 SCORES_FILE = "scores.json"
 FILES = {"pid": GAINS_FILE, "agent": POLICY_FILE}
@@ -116,7 +116,9 @@ def _recorder() -> str:
 
 def _same_job(record: dict[str, Any], job: Job) -> bool:
     """Whether only Fx2D has changed. If it records tasks in another way, their checksums say nothing."""
-    made, wanted = record["settings"], job.settings
+    made, wanted = dict(record["settings"]), job.settings
+    # A hyper-parameter that was added since had its default.
+    made["hyperparameters"] = plain(type(job.hyper)().model_dump(exclude={"steps"})) | made["hyperparameters"]
     upgraded = made.get("engine_checksum") != wanted["engine_checksum"] or record.get("recorder") != _recorder()
     ignored = "_checksum" if upgraded else "method_checksum"
     return all(made.get(name) == wanted.get(name) for name in made | wanted if not name.endswith(ignored))

@@ -53,6 +53,11 @@ def test_references_are_stored_with_the_task_and_redone_only_when_stale(puck):
     reference(puck)
     assert_scores_are_true(puck)
     assert reference(puck)[1] == set()
+    # As if a release had added a hyper-parameter since.
+    scores = json.loads((path := puck / "effort/scores.json").read_text())
+    scores["agent"]["settings"]["hyperparameters"].popitem()
+    path.write_text(json.dumps(scores))
+    assert reference(puck)[1] == {"scores.json"}
     edit(puck / "training.yaml", "60000", "70000")
     assert reference(puck)[1] == {"gains.json", "scores.json"}
     # The stored controllers would score better than before, but are not the best for the new reward.
