@@ -16,6 +16,8 @@ from fx2d_gym.planning.result import CAVEAT
 from fx2d_gym.rollouts.measuring import COST
 from fx2d_gym.runs.run import larger_budget, still_improving
 
+FEWER_SUCCESSES = 0.05
+"""A winner whose success rate is this far below the loser's is pointed out."""
 ABSENT = "–"
 # A run that keeps less than this share of the median run's lead over doing nothing has failed.
 FAILED_RUN = 0.5
@@ -211,6 +213,13 @@ def cautions(comparison: Measurements) -> list[str]:
     if delayed and agent.problem.options.get("history") is None and not agent.problem.options.get("memory"):
         history = option("history", "N")
         notes.append(f"{agent.name} acts under a delay with no memory: try {history}, one more than the delay.")
+    if (winner := comparison.contests[0].winner) and "success" in comparison.scores[winner]:
+        rates = {name: float(comparison.scores[name]["success"].mean()) for name in (PID, agent.name)}
+        if rates[winner] < max(rates.values()) - FEWER_SUCCESSES:
+            notes.append(
+                f"{winner} wins by its return, but succeeds in {percent(rates[winner])} of episodes against "
+                f"{percent(max(rates.values()))}. Check that the reward pays for success."
+            )
     for side in trained:
         notes += _learning_cautions(comparison, side)
     for name, metrics in comparison.scores.items():

@@ -6,6 +6,7 @@ tell them apart. They are ranked by the mean of their critics' targets.
 """
 
 import math
+from bisect import bisect
 from collections.abc import Callable
 
 import numpy as np
@@ -36,7 +37,7 @@ class Population:
         return self.members[self._ranked()[0]].log
 
     def improve(self, progress: float) -> Tally:
-        self.alive[self._ranked()[self.counts[np.sum(self.times[1:-1] <= progress)] :]] = False
+        self.alive[self._ranked()[self.counts[bisect(self.times[1:-1], progress)] :]] = False
         turn = min(np.flatnonzero(self.alive), key=self.rounds.__getitem__)
         own = np.interp(progress, self.times, self.shares) / self.shares[-1] if self.rounds[turn] else 0.0
         self.rounds[turn] += 1

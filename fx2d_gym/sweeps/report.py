@@ -57,7 +57,7 @@ def _curves(sweep: Scores, colors: dict[str, str]) -> list[Panel]:
             seeds.setdefault((row["task"], row["setting"]), []).append(np.transpose(curve))
     for task in sweep.tasks:
         drawn = [name for name in colors if (task, name) in seeds]
-        with panel(panels, task, "steps", "validation return", drawn) as axes:
+        with panel(panels, task, "steps", f"validation {sweep.measure(task)}", drawn) as axes:
             for name in reversed(drawn):
                 steps = np.linspace(0, min(each[0, -1] for each in seeds[task, name]), POINTS)
                 returns = np.array([np.interp(steps, *each) for each in seeds[task, name]])

@@ -53,7 +53,7 @@ class SweepResult(Scores):
 def chosen_folders(sweep: Scores) -> dict[str, Path]:
     """By task, the run whose policy is handed back. One that meets the requirements comes first."""
     rows = [row for row in sweep.runs if row["setting"] == sweep.best and not row.get("error")]
-    rows.sort(key=lambda row: (row.get("met", True), row["validation_return"]))
+    rows.sort(key=lambda row: (row.get("met", True), row["validation_score"]))
     return {row["task"]: Path(row["folder"]) for row in rows}
 
 

@@ -18,6 +18,8 @@ from fx2d_gym.control.requirements import Given
 from fx2d_gym.extras import require
 from fx2d_gym.learners.seeds import TEST, VALIDATION
 from fx2d_gym.policies.network import Network
+from fx2d_gym.rollouts.measuring import ends_in_success, worth
+from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.runs.folders import SETTINGS, claim
 from fx2d_gym.runs.job import VALIDATION_EPISODES, Job
@@ -90,14 +92,15 @@ def sweep(
             bar = bars.add_task("scoring", total=len(cells), best="")
             for (task, label), cell in cells.items():
                 done = {path: runs[folder / path] for path in cell if folder / path in runs}
-                measured = _measured(cell, done, episodes)
-                idle.setdefault(task, []).append(_idle(next(iter(cell.values())), episodes))
+                measured, problem = _measured(cell, done, episodes), next(iter(cell.values())).problem
+                idle.setdefault(task, []).append(_worths(problem, None, episodes))
                 for path, job in cell.items():
                     row = {"task": task, "setting": label, "seed": job.seed, "score": None, "validation_score": None}
                     row |= {f"setting.{name}": value for name, value in settings[label].varied.items()}
                     row |= measured.get(path) or _unfinished(job, errors[folder / path])
                     rows.append(row | {"folder": path.as_posix()})
-                    curves.append([[at["steps"], at["return"]] for at in done[path].curve] if path in done else [])
+                    curve = done[path].curve if path in done else []
+                    curves.append([[at["steps"], at["success" if "worth" in row else "return"]] for at in curve])
                 bars.advance(bar)
         scales = {task: _normalise([row for row in rows if row["task"] == task], idle[task]) for task in idle}
         given = {"steps": steps, "seconds": seconds, "requirements": requirements}
@@ -123,11 +126,13 @@ def _refuse_leaving_out(folder: Path, jobs: Mapping[Path, Job]) -> None:
 def _measured(cell: Mapping[Path, Job], done: Mapping[Path, Run], episodes: int) -> dict[Path, Row]:
     if not done:
         return {}
-    runs, rows = list(done.values()), {}
-    metrics = score(Contender("", "", cell[next(iter(done))].problem, [run.controller for run in runs], runs), episodes)
+    runs, rows, problem = list(done.values()), {}, cell[next(iter(done))].problem
+    metrics = score(Contender("", "", problem, [run.controller for run in runs], runs), episodes)
     for i, (path, run) in enumerate(done.items()):
         means = {name: mean for name, table in metrics.items() if (mean := mean_where_known(table[i])) is not None}
         rows[path] = {"validation_return": run.best} | means | ({"met": all(run.met.values())} if run.met else {})
+        if "success" in means and ends_in_success(problem):
+            rows[path] |= zip(("validation_worth", "worth"), _worths(problem, run.controller, episodes), strict=True)
         rows[path] |= {"still_improving": run.still_improving, "training_steps": run.steps}
         rows[path] |= {"seconds": run.seconds, "cpu_seconds": run.cpu_seconds}
     return rows
@@ -137,11 +142,12 @@ def _unfinished(job: Job, error: str) -> Row:
     return {"error": error} | ({"met": False} if job.requirements else {})
 
 
-def _idle(job: Job, episodes: int) -> tuple[float, float]:
-    """The mean return of doing nothing, on the validation episodes and on the test ones."""
+def _worths(problem: Problem, controller: Any, episodes: int) -> tuple[float, float]:
+    """The mean `worth` on the validation episodes and on the test ones. For most tasks that is the return."""
     seeds = np.r_[VALIDATION + np.arange(VALIDATION_EPISODES), TEST + np.arange(episodes)]
-    returns = rollout(job.problem.task, None, seed=seeds, **job.problem.idle_options).returns.astype(float)
-    return returns[:VALIDATION_EPISODES].mean(), returns[VALIDATION_EPISODES:].mean()
+    options = problem.options if controller else problem.idle_options
+    found = worth(problem, rollout(problem.task, controller, seed=seeds, **options)).astype(float)
+    return found[:VALIDATION_EPISODES].mean(), found[VALIDATION_EPISODES:].mean()
 
 
 def _normalise(rows: list[Row], idle: list[tuple[float, float]]) -> dict[str, float]:
@@ -149,11 +155,14 @@ def _normalise(rows: list[Row], idle: list[tuple[float, float]]) -> dict[str, fl
 
     All settings share a scale, or an option that makes the task harder would be scaled away.
     """
+    if len(kinds := {"worth" if "worth" in row else "return" for row in rows if "error" not in row}) > 1:
+        raise ValueError("Settings that differ in `ends_in_success` have no common scale. Sweep each by itself")
     for prefix, nothing in zip(("validation_", ""), np.min(idle, axis=0).tolist(), strict=True):
-        returns = [row[f"{prefix}return"] for row in rows if "error" not in row] or [nothing]
-        low, high = nothing if max(returns) > nothing else min(returns), max(returns)
+        column = prefix + min(kinds, default="return")
+        values = [row[column] for row in rows if "error" not in row] or [nothing]
+        low, high = nothing if max(values) > nothing else min(values), max(values)
         for row in rows:
-            row[f"{prefix}score"] = (row.get(f"{prefix}return", low) - low) / (high - low or 1.0)
+            row[f"{prefix}score"] = (row.get(column, low) - low) / (high - low or 1.0)
     return {"low": low, "high": high, "idle": nothing}
 
 

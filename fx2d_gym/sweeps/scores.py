@@ -30,6 +30,10 @@ class Scores:
         """Their names."""
         return list(self.scales)
 
+    def measure(self, task: str) -> str:
+        """What a task's `scales` and `curves` hold: "return", or "success" where that ends its episodes."""
+        return "success" if any(row["task"] == task and "worth" in row for row in self.runs) else "return"
+
     def table(self, column: str = "score") -> dict[str, np.ndarray]:
         """By setting, a column of `runs` as [tasks, seeds], with NaN where a run has no value."""
         values = np.array([row.get(column) for row in self.runs], float).reshape(

@@ -38,7 +38,9 @@ def evidence(sweep: Scores) -> str:
 
 def scope(sweep: Scores) -> str:
     seeds = _seeds(sweep)
-    text = f"{SCALE} Each setting has {seeds} seed{'s' * (seeds > 1)} a task, on {sweep.episodes} test episodes."
+    ended = ", ".join(task for task in sweep.tasks if sweep.measure(task) == "success")
+    text = SCALE + (f" Success ends an episode of {ended}, so there it stands for the return." if ended else "")
+    text += f" Each setting has {seeds} seed{'s' * (seeds > 1)} a task, on {sweep.episodes} test episodes."
     return text + " Brackets hold 95% intervals."
 
 

@@ -85,3 +85,16 @@ def test_the_agent_may_be_discrete_beside_a_continuous_pid():
     result = fx2d_gym.compare(Errand, "ars", action_type="discrete", levels=5, residual=True, robustness=False, **SMALL)
     assert [name for name, each in result.contenders.items() if each.problem.interface.levels] == ["ars"]
     assert "do not act alike" in result.html()
+
+
+def test_a_winner_that_succeeds_less_often_is_pointed_out():
+    class Lazy(Errand):
+        def reward(self, world):
+            return super().reward(world)["near"] - 2 * self.success(world)
+
+        def control(self, seen, gains, memory):
+            return 8 * (seen.desired_goal - seen.position) - 4 * seen.velocity + 0 * gains.p
+
+    result = fx2d_gym.compare(Lazy, "ars", steps=20_000, seeds=7, episodes=32, workers=1, robustness=False)
+    assert result.contests[0].winner == "ars"
+    assert any(note.startswith("ars wins by its return, but succeeds in") for note in wording.cautions(result))
