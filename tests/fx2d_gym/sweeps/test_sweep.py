@@ -165,4 +165,4 @@ def test_where_success_ends_an_episode_it_picks_the_setting(tmp_path):
     idle, learned = found.runs
     assert learned["success"] > 0.5 > idle["success"] and learned["return"] < idle["return"]
     assert found.best == "learning_rate=0.005" and learned["score"] == 1
-    assert "validation success" in found.html()
+    assert "Success ends an episode of Arrive" in found.html() and max(point[1] for point in found.curves[1]) <= 1
