@@ -103,7 +103,7 @@ class EnvBase:
         self.batch.set_ranges(ranges)
 
     @property
-    def compute_reward(self) -> GoalRewards:
+    def compute_reward(self) -> Callable[..., Any]:
         """Call it as `compute_reward(achieved_goal, desired_goal, info)`, for the `goal_reward` of a pair or a batch.
 
         It exists only with `observation_type="goal"`, since SB3 takes whatever has it for a goal environment.

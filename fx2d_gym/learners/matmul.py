@@ -35,7 +35,6 @@ def _strip(width: int) -> Any:
     """Make the product for `width` columns. A tile of four rows stays in registers (Goto and van de Geijn, 2008)."""
     read = reader(width)
 
-    @stage
     def strip(out: Any, a: Any, b: Any, then: int, c: Any, j: int) -> None:
         for i in range(0, len(a), 4):
             if then <= Then.TANH.value:
@@ -67,7 +66,9 @@ def _strip(width: int) -> Any:
             for i in range(len(a)):
                 write(out, i, j, read(out, i, j) * (1 - read(c, i, j) * read(c, i, j)))
 
-    return strip
+    # Stages are linked by name, and the cache holds those of other processes, whose numbering differs.
+    strip.__qualname__ = f"strip_{width}"
+    return stage(strip)
 
 
 _wide_strip, _narrow_strip = _strip(WIDE), _strip(NARROW)

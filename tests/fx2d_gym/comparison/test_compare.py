@@ -169,7 +169,7 @@ def test_another_margin_judges_the_same_runs_again(comparison, puck, out, tmp_pa
         ({"margin": np.nan}, "margin"),
         ({"margin": 2}, "margin"),
         ({"units": {"tpi": "m"}}, "tip"),
-        ({"residual": True, "action_type": "residual"}, "already"),
+        ({"residual": True, "action_type": "residual"}, "an action_type of its own"),
         ({"residual": True, "entries": {"residual": by_hand}}, "another name"),
     ],
 )

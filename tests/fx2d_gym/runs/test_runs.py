@@ -108,7 +108,7 @@ def test_a_budget_in_seconds_logs_its_curve_to_tensorboard(puck, tmp_path):
         ("compare Arm --seeds 0", "seeds must be"),
         ("compare Arm --episodes 1000000000", "episodes must be"),
         ("compare Arm Arm", "Two of the tasks"),
-        ("compare Arm --add mine=nowhere", "no policy at nowhere"),
+        ("compare Arm --add mine=nowhere", "nowhere does not exist"),
         ("compare Pendulum --pid-mode position", "cannot act in position"),
     ],
 )

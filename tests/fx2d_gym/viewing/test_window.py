@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from minari import MinariDataset
@@ -84,10 +84,15 @@ def test_play_drags_resets_and_quits(desktop, tmp_path):
 
 @pytest.mark.slow
 def test_the_mouse_records_and_ctrl_c_keeps_the_finished_episodes(desktop, tmp_path):
+    def metadata():
+        """The file is there only once an episode has ended."""
+        with suppress(FileNotFoundError):
+            yield (tmp_path / "data/metadata.json").read_text()
+
     command = f"-m fx2d_gym.cli record Drag --policy mouse --set max_episode_steps=25 --out {tmp_path}"
     with desktop.running(*command.split()) as recorder:
         desktop.do("mousemove", *desktop.wait_for(ORANGE) - (0, 250), "sleep", "0.3", "mousedown", "1")
-        eventually(lambda: '"total_episodes": 1' in (tmp_path / "data/metadata.json").read_text(), 60)
+        eventually(lambda: any('"total_episodes": 1' in text for text in metadata()), 60)
         recorder.send_signal(signal.SIGINT)
         assert recorder.wait(60) == 130
     (episode,) = MinariDataset(tmp_path / "data")

@@ -1,14 +1,21 @@
 """The compile cache, seen from new processes. A tiny entry point stands in for the solver."""
 
+import gc
 import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import pytest
 
 import fx2d_sim
+from fx2d_gym import learners, planning
+from fx2d_sim import kernels
+from fx2d_sim.kernels.simd.compiling import _Inner
 from fx2d_sim.runtime import cache
 
 PROGRAM = """
@@ -95,3 +102,14 @@ def test_a_processor_without_fma_is_told_why_it_is_slow(monkeypatch, recwarn, ta
     monkeypatch.setattr(cache, "target", lambda: target)
     cache._check_processor.__wrapped__()
     assert ["-cpu host" in str(warning.message) for warning in recwarn] == [True] * warns
+
+
+def test_no_two_stages_share_a_name():
+    """Their numbers would tell them apart only within one process, and a cache holds the stages of several."""
+    for package in kernels, learners, planning:
+        for module in walk_packages(package.__path__, f"{package.__name__}."):
+            if "cuda" not in module.name:
+                import_module(module.name)
+    stages = [it.py_func for it in gc.get_objects() if type(it) is _Inner and not it.targetoptions["forceinline"]]
+    names = Counter((each.__module__, each.__qualname__) for each in stages if each.__module__.startswith("fx2d_"))
+    assert len(names) > 30 and [name for name, count in names.items() if count > 1] == []
