@@ -28,6 +28,19 @@ def entry(x):
 
 print(compiled(entry, (float64,), "test")(3.0))
 """
+CLOSURES = """
+import os
+from numba import float64
+from fx2d_sim.runtime.cache import compiled
+
+def times(factor):
+    def entry(x):
+        return factor * x
+
+    return compiled(entry, (float64,), str(factor))
+
+print(sum(entry(3.0) for entry in [times(float(each)) for each in os.environ["FACTORS"].split()]))
+"""
 NO_FLOCK = """
 import errno, fcntl
 
@@ -113,3 +126,8 @@ def test_no_two_stages_share_a_name():
     stages = [it.py_func for it in gc.get_objects() if type(it) is _Inner and not it.targetoptions["forceinline"]]
     names = Counter((each.__module__, each.__qualname__) for each in stages if each.__module__.startswith("fx2d_"))
     assert len(names) > 30 and [name for name, count in names.items() if count > 1] == []
+
+
+def test_closures_of_one_entry_point_stay_apart_when_other_processes_compiled_them(start, tmp_path):
+    (tmp_path / "program.py").write_text(CLOSURES)
+    assert [outcome(start(FACTORS=each)) for each in ("1", "10", "1 10")] == [(3.0, True), (30.0, True), (33.0, False)]
