@@ -14,6 +14,8 @@ import fx2d_gym
 from fx2d_gym.comparison import Comparison, Plan, carry_out
 from fx2d_gym.comparison.contenders import PID, RESIDUAL, UNTUNED, ZERO
 from fx2d_gym.comparison.wording import duration, interval, margin_cells, number, outcome
+from fx2d_gym.runs.job import Job
+from fx2d_gym.runs.many import run_many
 
 DEMO, DEMO_RUNS = "Arm", 3
 LONG, LONG_SECONDS = "three minutes", 180
@@ -50,10 +52,13 @@ def suite(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
 
 
 def longer(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
-    """For each task that the PID wins in the stored `suite`, one agent of three minutes enters the same comparison."""
-    for name in tasks or [row["Task"] for row in load("suite").rows if row["Verdict"] == f"{PID} wins"]:
-        mode = Plan(name).learned.options["control_mode"]
-        run = fx2d_gym.train(name, seconds=LONG_SECONDS, out=folder / name / "agent", progress=True, control_mode=mode)
+    """For each task that the PID wins in the stored `suite`, one agent of three minutes enters the same comparison.
+
+    It has one core, as every run of a comparison has.
+    """
+    names = tasks or [row["Task"] for row in load("suite").rows if row["Verdict"] == f"{PID} wins"]
+    jobs = {folder / name / "agent": Job(Plan(name).learned, "ppo", seconds=LONG_SECONDS) for name in names}
+    for name, run in zip(names, run_many(jobs, progress=True).values(), strict=True):
         found = fx2d_gym.compare(name, entries={LONG: run}, robustness=False, out=folder / name / "comparison")
         contest = next(each for each in found.contests if (each.first, each.second) == (PID, LONG))
         cells = {title: cell for title, cell in scores(found).items() if title in ("Task", "PID", "Agent")}
