@@ -12,9 +12,8 @@ import fx2d_gym
 from fx2d_gym.learners.seeds import TEST
 from standard.original import originals
 
-SECONDS, EPISODES = 180, 64
-SEED, FIRST_EPISODE = 302, TEST + 50_000
-"""No setting was chosen on these."""
+SECONDS, SEED, EPISODES = 180, 301, 64
+"""No setting was chosen on this seed."""
 DEEPMIND = {
     "DMAcrobotSwingup": (363, 663),
     "DMCheetahRun": (757, 896),
@@ -38,10 +37,10 @@ def records(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
     for original in originals(names):
         name, run, substeps = original.name, runs[original.name], fx2d_gym.find_task(original.name).substeps
         usual, fine = (
-            fx2d_gym.rollout(name, run.controller, EPISODES, seed=FIRST_EPISODE, substeps=n * substeps).returns.mean()
+            fx2d_gym.rollout(name, run.controller, EPISODES, seed=TEST, substeps=n * substeps).returns.mean()
             for n in (1, 8)
         )
-        theirs = np.mean(original.returns(run.controller, original.episodes, FIRST_EPISODE))
+        theirs = np.mean(original.returns(run.controller, original.episodes, TEST))
         dreamer, best = DEEPMIND.get(name, (None, original.published.score))
         scores += [(theirs, dreamer, best)] if dreamer else []
         yield {

@@ -93,8 +93,6 @@ class PPO(SB3PPO):
     layers: Layers = (32, 32)
     critic_layers: Layers | None = None
     """By default, `layers`."""
-    critic_norm: bool = False
-    """The critic's hidden layers are ReLUs whose outputs are scaled to an RMS of 1, whatever `activation` is."""
     batch_size: Count = 256
     n_epochs: Count = 2
     optimizer: Literal["soap", "adam"] = "soap"

@@ -23,7 +23,6 @@ CHUNK = 64
 BETAS, EPSILON = (0.9, 0.99), 1e-5
 # A dead unit's moments would decay into subnormal numbers, which some processors take a hundred times as long over.
 NEGLIGIBLE = 1e-30
-NORMALIZED, NORM_EPSILON = "normalized relu", 1e-6
 LASTING = "weights", "transposed", "moments", "updates", "bases"
 
 
@@ -49,8 +48,6 @@ class MLP(NamedTuple):
     """The loss's derivatives by the same, before the nonlinearity."""
     bases: np.ndarray
     """SOAP's, for each layer. Plain Adam has none."""
-    factors: np.ndarray
-    """[layer, sample]: what normalised each hidden layer's output. Other networks have none."""
 
     @property
     def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -79,18 +76,14 @@ class MLP(NamedTuple):
 def new_mlp(
     sizes: Sequence[int], activation: str, rng: np.random.Generator, last_gain: float, free: int = 0, soap: bool = False
 ) -> MLP:
-    """Weights start as in He et al. (2015), and the last layer's are scaled by `last_gain`.
-
-    `activation` is "tanh", "relu" or `NORMALIZED`.
-    """
+    """Weights start as in He et al. (2015), and the last layer's are scaled by `last_gain`."""
     rows, columns = (-(-max(*widths, 1) // NARROW) * NARROW for widths in (sizes[:-1], (*sizes[1:], free)))
     count, zeros = len(sizes), partial(np.zeros, dtype=np.float32)
     block, samples = (count, rows + 1, columns), (count, CHUNK, max(rows, columns))
     arrays = map(zeros, (block, (count, columns, rows), block, (2, *block), 1, samples, samples))
     shapes = np.array([*pairwise(sizes), (0, free)], np.int64)
     bases = new_bases(shapes[: -1 if soap else 0], max(rows, columns))
-    factors = zeros((count - 2 if activation == NORMALIZED else 0, CHUNK))
-    net = MLP(shapes, activation == "tanh", *[*arrays, bases, factors])
+    net = MLP(shapes, activation == "tanh", *[*arrays, bases])
     net = net._replace(updates=np.zeros(1, np.int64))
     gains = [1.0 if net.tanh else math.sqrt(2)] * (count - 2) + [last_gain]
     pairs = zip(pairwise(sizes), gains, strict=True)
@@ -119,8 +112,6 @@ def forward(net: MLP, count: int) -> None:
         n, m, weights = net.shapes[layer, 0], net.shapes[layer, 1], net.weights[layer]
         then = Then.BIAS.value if layer == depth - 1 else Then.TANH.value if net.tanh else Then.RELU.value
         multiply(net.activations[layer + 1], net.activations[layer, :count, :n], weights[:n, :m], then, weights[-1:])
-        if layer < len(net.factors):
-            _normalize(net.activations[layer + 1], count, m, net.factors[layer])
 
 
 @stage
@@ -136,37 +127,8 @@ def backward(net: MLP, count: int, wanted_inputs: int) -> None:
         if layer:
             then = Then.TANH_SLOPE.value if net.tanh else Then.RELU_SLOPE.value
             multiply(net.deltas[layer], delta, net.transposed[layer, :m, :n], then, seen)
-            if len(net.factors):
-                _normalize_back(net.deltas[layer], seen, count, n, net.factors[layer - 1])
         elif wanted_inputs:
             multiply(net.deltas[0], delta, net.transposed[0, :m, :wanted_inputs], Then.KEEP.value, seen)
-
-
-@kernel
-def _mean_product(a: Any, b: Any, i: int, width: int) -> float:
-    total = uniform(read(a, i, 0), 0.0)
-    for j in range(0, width, NARROW):
-        total += read(a, i, j) * read(b, i, j)
-    return sum_lanes(total) / width
-
-
-@stage
-def _normalize(x: Any, count: int, width: int, factors: Any) -> None:
-    """y = f x, with f = 1 / √mean(x²): RMS normalisation (Zhang and Sennrich, 2019), with no learned gain."""
-    for i in range(count):
-        factors[i] = 1 / math.sqrt(_mean_product(x, x, i, width) + NORM_EPSILON)
-    for i in range(count):
-        for j in range(0, width, NARROW):
-            write(x, i, j, factors[i] * read(x, i, j))
-
-
-@stage
-def _normalize_back(delta: Any, y: Any, count: int, width: int, factors: Any) -> None:
-    """δx = f (δy - y mean(y δy)). Where ReLU has cleared δy, y is zero too, so the order does not matter."""
-    for i in range(count):
-        along = _mean_product(delta, y, i, width)
-        for j in range(0, width, NARROW):
-            write(delta, i, j, factors[i] * (read(delta, i, j) - along * read(y, i, j)))
 
 
 @kernel

@@ -1,12 +1,10 @@
 """Several agents that share a budget, by successive halving (Jamieson and Talwalkar, 2016).
 
 Which habit an agent settles into is decided early, and by chance. So a few start side by side, and the worse half is
-dropped until one is left. Each interval is twice the last, since the better two agents are, the longer it takes to
-tell them apart. They are ranked by the mean of their critics' targets.
+dropped at equal intervals until one is left. They are ranked by the mean of their critics' targets.
 """
 
 import math
-from bisect import bisect
 from collections.abc import Callable
 
 import numpy as np
@@ -16,8 +14,8 @@ from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.policies.network import Network
 
-DECIDED, HALVINGS = 0.5, 3
-"""The share of the budget by which one is left. A population that needs fewer than these halvings is done sooner."""
+INTERVAL = 0.1
+"""The share of the budget between two halvings."""
 
 
 class Population:
@@ -27,8 +25,7 @@ class Population:
         self.rounds, self.alive = np.zeros(size, np.int64), np.ones(size, bool)
         self.counts = [math.ceil(size / 2**k) for k in range(math.ceil(math.log2(size)) + 1)]
         """How many are left in each interval."""
-        first = DECIDED / (2 ** max(len(self.counts) - 1, HALVINGS) - 1)
-        self.times = np.append(first * (2 ** np.arange(len(self.counts)) - 1), 1.0)
+        self.times = np.append(INTERVAL * np.arange(len(self.counts)), 1.0)
         self.shares = np.append(0.0, np.cumsum(np.diff(self.times) / self.counts))
         """What the survivor has had of the budget at those times."""
 
@@ -37,7 +34,7 @@ class Population:
         return self.members[self._ranked()[0]].log
 
     def improve(self, progress: float) -> Tally:
-        self.alive[self._ranked()[self.counts[bisect(self.times[1:-1], progress)] :]] = False
+        self.alive[self._ranked()[self.counts[min(int(progress / INTERVAL), len(self.counts) - 1)] :]] = False
         turn = min(np.flatnonzero(self.alive), key=self.rounds.__getitem__)
         own = np.interp(progress, self.times, self.shares) / self.shares[-1] if self.rounds[turn] else 0.0
         self.rounds[turn] += 1

@@ -16,7 +16,7 @@ from fx2d_gym.learners import restarts
 from fx2d_gym.learners.divergence import Tally
 from fx2d_gym.learners.hyperparameters import PPO
 from fx2d_gym.learners.learner import CRITIC_LEAD
-from fx2d_gym.learners.mlp import CHUNK, MLP, NORMALIZED, adam, backward, bind, forward, new_mlp
+from fx2d_gym.learners.mlp import CHUNK, MLP, adam, backward, bind, forward, new_mlp
 from fx2d_gym.learners.normalization import RESOLUTION, Moments, load_normalized
 from fx2d_gym.learners.seeds import training_seed
 from fx2d_gym.learners.smoothness import add_smoothness
@@ -54,10 +54,10 @@ class ProximalPolicyOptimization:
     ) -> None:
         self.hyper, self.rng, self.warm, self.smoothness = hyper, rng, start is not None, 0.0
         observations, actions = len(problem.observation_names), len(problem.action_names)
-        new = partial(new_mlp, rng=rng, soap=hyper.optimizer == "soap")
-        self.actor = new((observations, *hyper.layers, actions), hyper.activation, last_gain=0.01, free=actions)
-        sizes = observations + problem.privileged_count, *(hyper.critic_layers or hyper.layers), 1
-        self.critic = new(sizes, NORMALIZED if hyper.critic_norm else hyper.activation, last_gain=0.0)
+        new = partial(new_mlp, activation=hyper.activation, rng=rng, soap=hyper.optimizer == "soap")
+        self.actor = new((observations, *hyper.layers, actions), last_gain=0.01, free=actions)
+        known = observations + problem.privileged_count
+        self.critic = new((known, *(hyper.critic_layers or hyper.layers), 1), last_gain=0.0)
         self.actor.free[:] = hyper.log_std_init
         self.moments = Moments(observations, problem.privileged_count)
         if start:

@@ -27,7 +27,7 @@ class Size(NamedTuple):
 
 _MEDIUM = {"layers": (64, 64), "n_envs": 256, "batch_size": 1024, "n_epochs": 1, "learning_rate": 4e-3}
 _MEDIUM |= {"log_std_init": 0.0, "ent_coef": 0.005, "population": 4, "promising_restarts": 0.02, "lucky_restarts": 0.03}
-_LARGE = _MEDIUM | {"layers": (64, 64, 64), "population": 8, "critic_norm": True}
+_LARGE = _MEDIUM | {"layers": (64, 64, 64), "population": 8}
 SIZES = Size(40e6, 60.0, _LARGE), Size(5e6, 5.0, _MEDIUM)
 
 

@@ -49,13 +49,7 @@ def pass_through(net, count, wanted_inputs, rate, max_norm):
         mlp.adam(net, rate, max_norm)
 
 
-def hidden(activation, width):
-    if activation == mlp.NORMALIZED:
-        return nn.Sequential(nn.ReLU(), nn.RMSNorm(width, mlp.NORM_EPSILON, elementwise_affine=False))
-    return ACTIVATIONS[activation]()
-
-
-@pytest.mark.parametrize("activation", [*ACTIVATIONS, mlp.NORMALIZED])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(
     ("sizes", "count"), [((11, 64, 64, 3), 64), ((1, 1), 1), ((70, 5, 33, 14, 17), 37), ((3, 100, 9), 6)]
 )
@@ -65,7 +59,7 @@ def test_outputs_gradients_and_clipped_adam_steps_are_those_of_torch(sizes, coun
     net.assign([(weight, rng.normal(0, 0.3, len(bias))) for weight, bias in net.layers])
     layers = [nn.Linear(n, m) for n, m in net.shapes[:-1]]
     load(layers, net.layers)
-    model = nn.Sequential(*[part for layer in layers for part in (layer, hidden(activation, layer.out_features))][:-1])
+    model = nn.Sequential(*[part for layer in layers for part in (layer, ACTIVATIONS[activation]())][:-1])
     optimizer, run = (
         torch.optim.Adam(model.parameters(), 0.01, **ADAM),
         mlp.bind(pass_through, net, later=(0, 0, 0.0, 0.0)),
