@@ -117,8 +117,11 @@ class Mechanism:
 
 
 def task_mechanism(name: str) -> Mechanism:
-    mode = "effort" if "effort" in find_task(name).control_modes else None
-    env = fx2d_gym.make(name, control_mode=mode).unwrapped
+    """Its motors give effort, even if the task has no such mode. Servos would only hold it still."""
+    kind = find_task(name)
+    if fx2d_gym.make(name).unwrapped.task.modes:
+        kind = type(name, (kind,), {"control_modes": ("effort", *kind.control_modes), "control_mode": "effort"})
+    env = fx2d_gym.make(kind).unwrapped
     env.reset(seed=0)
     model, state = env.batch.worlds.model, env.batch.worlds.read(slice(None))[0]
     if model.drivetrain_rows:  # a lagging effort changes within a step, so its work is summed by substep
