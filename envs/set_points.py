@@ -21,3 +21,7 @@ class SetPointTask(Task):
     def after_step(self, world: World) -> None:
         world.vars.scored = world.vars.target
         world.vars.target = np.where(world.steps % self.hold_steps == 0, self.draw(world), world.vars.target)
+
+    def privileged(self, world: World) -> dict[str, Value]:
+        """Without it the critic takes rest for a sign that a jump is due, and the agent learns never to settle."""
+        return {"held": world.steps % self.hold_steps}
