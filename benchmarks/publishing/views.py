@@ -38,6 +38,11 @@ def realistic_tally() -> str:
     return _tally("realistic")
 
 
+def demo_time() -> str:
+    least, _, most, unit = cell("demo", "Arm", "Time").split()
+    return f"{' to '.join(dict.fromkeys((least, most)))} {unit}"
+
+
 def standard_table() -> str:
     names = "standard_parity", "standard_transfer", "standard_speed"
     return with_origin(
