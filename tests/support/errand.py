@@ -45,3 +45,17 @@ class Errand(Task):
 
     def control(self, seen, gains, memory):
         return gains.p * (seen.desired_goal - seen.position) - gains.d * seen.velocity
+
+
+def arriving(folder):
+    """An errand that ends at success and pays for every step, so that only its recipe's shaped reward teaches it."""
+
+    class Arrive(Errand):
+        ends_in_success, shaped, terminated = True, False, Errand.success
+
+        def reward(self, world):
+            return super().reward(world) if self.shaped else 1.0
+
+    Arrive.folder = folder
+    (folder / "training.yaml").write_text("training_options: {shaped: true}")
+    return Arrive

@@ -1,5 +1,5 @@
 import pytest
-from errand import Errand
+from errand import Errand, arriving
 
 import fx2d_gym
 from fx2d_gym.control.screening import pressure_after
@@ -59,14 +59,6 @@ def test_a_bound_on_what_the_task_lacks_is_refused(task, name, message):
 
 
 def test_where_success_ends_an_episode_it_chooses_the_checkpoint(tmp_path):
-    class Arrive(Errand):
-        ends_in_success, shaped, terminated = True, False, Errand.success
-
-        def reward(self, world):
-            return super().reward(world) if self.shaped else 1.0
-
-    Arrive.folder = tmp_path
-    (tmp_path / "training.yaml").write_text("training_options: {shaped: true}")
-    run = fx2d_gym.train(Arrive, steps=150_000)
+    run = fx2d_gym.train(arriving(tmp_path), steps=150_000)
     assert run.kept["success"] == max(point["success"] for point in run.curve) > 0.9
     assert run.best < run.curve[0]["return"] and not run.controller.interface.settings

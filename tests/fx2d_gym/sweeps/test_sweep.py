@@ -11,7 +11,7 @@ from shutil import copytree
 
 import numpy as np
 import pytest
-from errand import Errand
+from errand import Errand, arriving
 from pages import check_layout, needs_chromium
 from toy_task import write_task
 from typer.testing import CliRunner
@@ -153,15 +153,7 @@ def test_a_killed_sweep_resumes_without_redoing_finished_runs(puck, tmp_path):
 
 
 def test_where_success_ends_an_episode_it_picks_the_setting(tmp_path):
-    class Arrive(Errand):
-        ends_in_success, shaped, terminated = True, False, Errand.success
-
-        def reward(self, world):
-            return super().reward(world) if self.shaped else 1.0
-
-    Arrive.folder = tmp_path
-    (tmp_path / "training.yaml").write_text("training_options: {shaped: true}")
-    found = fx2d_gym.sweep(Arrive, hyper={"learning_rate": [1e-7, 5e-3]}, steps=100_000, seeds=1, workers=1)
+    found = fx2d_gym.sweep(arriving(tmp_path), hyper={"learning_rate": [1e-7, 5e-3]}, steps=100_000, seeds=1, workers=1)
     idle, learned = found.runs
     assert learned["success"] > 0.5 > idle["success"] and learned["return"] < idle["return"]
     assert found.best == "learning_rate=0.005" and learned["score"] == 1
