@@ -80,7 +80,7 @@ def checksums(name: str, root: Path) -> dict[str, str]:
 
 @cache
 def _digest(path: Path) -> bytes:
-    """Python counts without its comments, docstrings, imports and layout."""
+    """Python counts without its comments, docstrings, imports, layout and the wording of its errors."""
     content = path.read_bytes().replace(b"\r\n", b"\n")
     if path.suffix == ".py":
         content = ast.unparse(_Bare().visit(ast.parse(content))).encode()
@@ -89,6 +89,8 @@ def _digest(path: Path) -> bytes:
 
 class _Bare(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Raise):
+            return ast.Raise()
         prose = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
         return None if prose or isinstance(node, ast.Import | ast.ImportFrom) else self.generic_visit(node)
 

@@ -48,8 +48,8 @@ def _parse_range(name: str, given: Any, count: int) -> NDArray[np.float32]:
         ends = np.stack([np.broadcast_to(np.asarray(end, np.float32), count) for end in (low, high)], 1)
     except (TypeError, ValueError):
         raise ValueError(
-            f"{name} must be a number or a pair (low, high), not {given!r:.60}. `make_vec` and `rollout` also take an "
-            "array of numbers, one per world"
+            f"{name} must be a number or a pair (low, high), not {given!r:.60}. `make_vec` and `rollout` also take one "
+            f"per world: for {count} worlds, an array of {count} numbers"
         ) from None
     rules = {"be finite, with low no greater than high": np.isfinite(ends).all() and (np.diff(ends) >= 0).all()}
     if kind_of(name) in ALL_NAMES and kind_of(name) != BIAS:

@@ -191,7 +191,7 @@ def test_every_name_of_the_table_reads_back_what_it_was_given(tmp_path):
         ({"hip.mass": (0, 2)}, "hip.mass must be above 0"),
         ({"hip.scale": -1}, "hip.scale must be above 0"),
         ({"ball.elasticity": (0.5, 2)}, "from 0 to 1"),
-        ({"hip.mass": np.ones(3)}, "an array of numbers, one per world"),
+        ({"hip.mass": np.ones(3)}, "an array of 2 numbers"),
         ({"hip.mass": "heavy"}, "must be a number"),
         ({"knee.backlash": 0.1}, "armature"),
         ({"floor.scale": 2}, "has a plane"),
