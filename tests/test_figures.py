@@ -87,3 +87,12 @@ def test_a_marker_that_leads_nowhere_is_refused(project):
     (project / "README.md").write_text("<!-- figure sweeps -->\nProse.\n<!-- figure sweeps --><!-- end -->")
     with pytest.raises(ValueError, match="has no <!-- end -->"):
         pages.outdated()
+
+
+def test_the_wording_of_an_error_outdates_nothing_but_its_condition_does(project):
+    rewrite(project, "if 1 > 2:\n    raise ValueError('Too many')\nSWEEPS = 4\n")
+    figures.main(["sweeps"])
+    rewrite(project, "if 1 > 2:\n    raise ValueError('Too many sweeps')\nSWEEPS = 4\n")
+    assert results.changed("sweeps") == []
+    rewrite(project, "if 1 > 3:\n    raise ValueError('Too many sweeps')\nSWEEPS = 4\n")
+    assert results.changed("sweeps") == ["toy"]

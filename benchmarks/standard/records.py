@@ -1,8 +1,10 @@
 """What three minutes of the one learner reach, beside the best published scores."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
+from typing import Any
 
 import numpy as np
 import real_ai_judge
@@ -10,10 +12,11 @@ from timing import Row
 
 import fx2d_gym
 from fx2d_gym.learners.seeds import TEST
-from standard.original import originals
+from standard.original import Original, originals
 
-SECONDS, SEED, EPISODES = 180, 301, 64
-"""No setting was chosen on this seed."""
+SECONDS, EPISODES = 180, 64
+SEEDS, FIRST_EPISODE, JUDGE_SEED = (311, 312, 313), TEST + 60_000, 301
+"""No setting was chosen on these."""
 DEEPMIND = {
     "DMAcrobotSwingup": (363, 663),
     "DMCheetahRun": (757, 896),
@@ -32,28 +35,39 @@ LEADERBOARD = {"acrobot": (0.655, 0.751), "pendubot": (0.682, 0.913)}
 def records(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
     """Everything is trained before anything is scored, so that each run has the cores to itself."""
     names = tasks or [*DEEPMIND, *RUNNERS]
-    runs = {name: fx2d_gym.train(name, seconds=SECONDS, seed=SEED, out=folder / name) for name in names}
-    scores = []
+    runs = {
+        (name, seed): fx2d_gym.train(name, seconds=SECONDS, seed=seed, out=folder / name / str(seed))
+        for seed, name in product(SEEDS, names)
+    }
+    scores, row = [], {}
     for original in originals(names):
-        name, run, substeps = original.name, runs[original.name], fx2d_gym.find_task(original.name).substeps
-        usual, fine = (
-            fx2d_gym.rollout(name, run.controller, EPISODES, seed=TEST, substeps=n * substeps).returns.mean()
-            for n in (1, 8)
-        )
-        theirs = np.mean(original.returns(run.controller, original.episodes, TEST))
+        name, own = original.name, [runs[original.name, seed] for seed in SEEDS]
+        usual, fine, theirs = np.transpose([_returns(original, run.controller) for run in own])
         dreamer, best = DEEPMIND.get(name, (None, original.published.score))
-        scores += [(theirs, dreamer, best)] if dreamer else []
-        yield {
+        scores += [(median(theirs), dreamer, best)] if dreamer else []
+        row = {
             "Task": name,
-            "Steps": f"{run.steps / 1e6:.0f}M",
-            "Return here": f"{usual:,.0f}",
-            "At 8 times the substeps": f"{fine:,.0f} ({fine / usual:.0%})",
-            "Kept in the original": f"{theirs / usual:.0%}",
-            **_published(theirs, dreamer, best),
+            "Steps": f"{median(run.steps for run in own) / 1e6:.0f}M",
+            "Return here": f"{median(usual):,.0f}",
+            "Kept at 8 times the substeps": f"{median(fine / usual):.0%}",
+            "Kept in the original": f"{median(theirs / usual):.0%}",
+            "Each seed in the original": "; ".join(f"{each:,.0f}" for each in theirs),
+            **_published(median(theirs), dreamer, best),
         }
+        yield row
     if len(scores) == len(DEEPMIND):
-        blank = dict.fromkeys(["Steps", "Return here", "At 8 times the substeps", "Kept in the original"], "")
-        yield {"Task": "Mean of DeepMind's seven", **blank, **_published(*map(mean, zip(*scores, strict=True)))}
+        means = _published(*map(mean, zip(*scores, strict=True)))
+        yield dict.fromkeys(row, "") | {"Task": "Mean of DeepMind's seven"} | means
+
+
+def _returns(original: Original, policy: Any) -> list[float]:
+    """The mean return here, at 8 times the substeps, and in the original."""
+    substeps = fx2d_gym.find_task(original.name).substeps
+    here = (
+        fx2d_gym.rollout(original.name, policy, EPISODES, seed=FIRST_EPISODE, substeps=n * substeps) for n in (1, 8)
+    )
+    theirs = original.returns(policy, original.episodes, FIRST_EPISODE)
+    return [*(float(each.returns.mean()) for each in here), float(np.mean(theirs))]
 
 
 def _published(ours: float, dreamer: float | None, best: float) -> Row:
@@ -72,7 +86,7 @@ def leaderboards(folder: Path) -> Iterator[Row]:
             "Training": f"{stored['steps'] / 1e6:.0f}M steps, {stored['cpu_seconds']:.0f} CPU s",
             "Performance": f"{real_ai_judge.performance(robot, _controller(path))['score']:.3f}",
             "Best published performance": f"{performance:.3f}",
-            "Robustness": f"{real_ai_judge.robustness(robot, _controller(path), SEED)['score']:.3f}",
+            "Robustness": f"{real_ai_judge.robustness(robot, _controller(path), JUDGE_SEED)['score']:.3f}",
             "Best published robustness": f"{robustness:.3f}",
         }
 

@@ -81,6 +81,7 @@ def sweep(
     with at_most(threads), ExitStack() as stack:
         tasks = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
         cells = jobs_of(tasks, settings, range(seed, seed + seeds), (steps, seconds), requirements)
+        _refuse_mixed_endings(cells)
         folder = Path(out or stack.enter_context(TemporaryDirectory())).resolve()
         stack.enter_context(claim(folder, {"kind": "sweep"}, (*OUTPUTS, RUNS)))
         jobs = {folder / path: job for cell in cells.values() for path, job in cell.items()}
@@ -112,6 +113,12 @@ def sweep(
         if out:
             result.write(folder)
     return result
+
+
+def _refuse_mixed_endings(cells: Mapping[tuple[str, str], Mapping[Path, Job]]) -> None:
+    endings = {(task, ends_in_success(job.problem)) for (task, _), cell in cells.items() for job in cell.values()}
+    if len(endings) > len({task for task, _ in endings}):
+        raise ValueError("Settings that differ in `ends_in_success` have no common scale. Sweep each by itself")
 
 
 def _refuse_leaving_out(folder: Path, jobs: Mapping[Path, Job]) -> None:
@@ -155,10 +162,9 @@ def _normalise(rows: list[Row], idle: list[tuple[float, float]]) -> dict[str, fl
 
     All settings share a scale, or an option that makes the task harder would be scaled away.
     """
-    if len(kinds := {"worth" if "worth" in row else "return" for row in rows if "error" not in row}) > 1:
-        raise ValueError("Settings that differ in `ends_in_success` have no common scale. Sweep each by itself")
+    measure = "worth" if any("worth" in row for row in rows) else "return"
     for prefix, nothing in zip(("validation_", ""), np.min(idle, axis=0).tolist(), strict=True):
-        column = prefix + min(kinds, default="return")
+        column = prefix + measure
         values = [row[column] for row in rows if "error" not in row] or [nothing]
         low, high = nothing if max(values) > nothing else min(values), max(values)
         for row in rows:

@@ -158,3 +158,9 @@ def test_where_success_ends_an_episode_it_picks_the_setting(tmp_path):
     assert learned["success"] > 0.5 > idle["success"] and learned["return"] < idle["return"]
     assert found.best == "learning_rate=0.005" and learned["score"] == 1
     assert "Success ends an episode of Arrive" in found.html() and max(point[1] for point in found.curves[1]) <= 1
+
+
+def test_settings_that_end_differently_are_refused_before_any_run(tmp_path):
+    with pytest.raises(ValueError, match="differ in `ends_in_success`"):
+        fx2d_gym.sweep("PushT", ends_in_success=[True, False], out=tmp_path / "out", **SMALL)
+    assert not (tmp_path / "out").exists()
