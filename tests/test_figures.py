@@ -1,6 +1,7 @@
 """The manual's figures are the stored results. A result that is out of date is listed, and fails nothing."""
 
 import ast
+import symtable
 from dataclasses import replace
 
 import figures
@@ -19,6 +20,17 @@ def test_every_stored_result_has_a_benchmark_that_exists():
     for each in BENCHMARKS.values():
         code = ast.parse((results.ROOT / each.sources["benchmark"][0]).read_text("utf-8"))
         assert each.function.partition(":")[2] in [getattr(node, "name", "") for node in code.body]
+
+
+def test_what_one_benchmark_imports_from_another_is_there():
+    """They are read and not imported, since most need a peer that the tests do not install."""
+    folder, missing = results.ROOT / "benchmarks", []
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and (source := folder / f"{node.module.replace('.', '/')}.py").exists():
+                names = symtable.symtable(source.read_text("utf-8"), source, "exec").get_identifiers()
+                missing += [(path.name, each.name) for each in node.names if each.name not in names]
+    assert missing == []
 
 
 def test_every_source_that_is_watched_exists():

@@ -21,7 +21,7 @@ from timing import ROUNDS, Row, case, per_second, rate, times
 import fx2d_gym
 from fx2d_gym.envs.gym_pusht.pusht.task import CENTER, PIXEL, PushT, coverage, turned
 from fx2d_gym.learners.seeds import TEST
-from standard.records import SECONDS, SEED
+from standard.records import SECONDS, SEEDS
 from standard.speed import WORLDS
 
 ROOT = Path(__file__).parents[2]
@@ -104,7 +104,7 @@ def outcome(policy: Any, episodes: list[Episode]) -> Row:
 
 
 def agents(folder: Path) -> Iterator[Row]:
-    run = fx2d_gym.train("PushT", seconds=SECONDS, seed=SEED, out=folder)
+    run = fx2d_gym.train("PushT", seconds=SECONDS, seed=SEEDS[0], out=folder)
     stored = fx2d_gym.reference_scores("PushT", "position")["agent"]
     made = {
         "Three minutes": (run.controller, run.steps, run.cpu_seconds),
