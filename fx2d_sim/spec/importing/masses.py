@@ -8,6 +8,8 @@ from fx2d_sim.spec.values import SceneError
 
 LIGHT = 3e-5
 """A body's least mass and inertia, as shares of those that it carries. float32 resolves little less."""
+LEVER_LINKS = 2
+"""For that inertia, the load is at most so many links away. Else a long chain's real links would count as light."""
 BORROWED = 1e-2
 """The same shares, for what a massless link takes from its neighbours where that changes no motion."""
 MOST_LENT = 0.1
@@ -93,9 +95,9 @@ def _one_joint(joints: list[Joint], parent: Body, plane: Plane) -> int:
 
 def weigh_links(mechanism: Mechanism, plane: Plane) -> None:
     """Raise each mass and inertia that is next to nothing."""
-    loads, children = carried(mechanism), _children(mechanism)
+    loads, children, longest = carried(mechanism), _children(mechanism), _longest_links(mechanism, plane)
     for body in reversed([body for body in mechanism.bodies if body.moves]):
-        load, pivot = loads[body], body.joints[-1].anchor if body.joints else body.center
+        load, pivot = loads[body], _pivot(body)
         turning = turning_inertia(load, pivot, plane)
         armature = sum(joint.drive.get("armature", 0.0) for joint in body.joints if joint.turns)
         if not load.mass or (turning + armature <= 0 and any(joint.turns for joint in body.joints)):
@@ -107,8 +109,25 @@ def weigh_links(mechanism: Mechanism, plane: Plane) -> None:
                 _borrow(body, neighbour, joints, plane, BORROWED * load.mass, BORROWED * turning)
         if body.mass < LIGHT * load.mass:
             body.mass, body.center = LIGHT * load.mass, body.center if body.mass else pivot
-        if plane.moment(body.inertia) < LIGHT * turning:
-            body.inertia = LIGHT * turning * np.eye(3)
+        least = LIGHT * min(turning, load.mass * (LEVER_LINKS * longest[body]) ** 2 or turning)
+        if plane.moment(body.inertia) < least:
+            body.inertia = least * np.eye(3)
+
+
+def _pivot(body: Body) -> Array:
+    return body.joints[-1].anchor if body.joints else body.center
+
+
+def _longest_links(mechanism: Mechanism, plane: Plane) -> dict[Body, float]:
+    """For each body and all that it carries: from a pivot to the next, or a radius of gyration about one."""
+    longest = {
+        body: np.sqrt(turning_inertia(body, _pivot(body), plane) / body.mass) if body.mass else 0.0
+        for body in mechanism.bodies
+    }
+    for body in reversed(mechanism.bodies):
+        if parent := body.parent:
+            longest[parent] = max(longest[parent], longest[body], np.hypot(*plane.flat(_pivot(body) - _pivot(parent))))
+    return longest
 
 
 def _borrow(link: Body, lender: Body, joints: list[Joint], plane: Plane, mass: float, inertia: float) -> None:

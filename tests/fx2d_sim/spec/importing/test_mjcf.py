@@ -399,3 +399,11 @@ def test_what_changes_no_motion_costs_nothing_and_says_nothing(model):
         <extension><plugin plugin="any.sensor"/></extension><sensor><plugin plugin="any.sensor"/></sensor>"""
     with warnings.catch_warnings(action="error"):
         assert load_spec(model(arm(), idle)) == load_spec(model(arm()))
+
+
+@pytest.mark.parametrize("links", [30, 100])
+def test_a_long_chain_keeps_its_links_inertias(model, links):
+    link = '<body pos="0 0 -0.2"><joint axis="0 1 0"/><geom type="capsule" fromto="0 0 0 0 0 -0.2" size="0.03"/>'
+    path = model(links * link + links * "</body>", '<option><flag contact="disable"/></option>')
+    theirs = mujoco.MjModel.from_xml_path(str(path)).body_inertia[1:].max(axis=1)
+    assert [each.physics.inertia for each in load_spec(path).entities.values()] == approx(theirs, rel=1e-5)
