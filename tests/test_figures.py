@@ -8,7 +8,7 @@ import figures
 import pytest
 import typer
 from publishing import pages, results
-from publishing.catalog import BENCHMARKS, PARTS, Benchmark
+from publishing.catalog import APART, BENCHMARKS, PARTS, Benchmark
 
 
 def test_every_page_shows_the_stored_results():
@@ -78,6 +78,14 @@ def test_comments_imports_and_a_files_name_outdate_nothing(project):
     rewrite(project, '"""The solver."""\n\nimport math\n\nSWEEPS = (4)  # enough\n')
     (project / "engine/solver.py").rename(project / "engine/sweeps.py")
     assert results.changed("sweeps") == []
+
+
+def test_files_that_are_set_apart_outdate_only_the_benchmarks_that_name_them(project, monkeypatch):
+    monkeypatch.setitem(PARTS, APART, ["engine/rare.py"])
+    monkeypatch.setitem(BENCHMARKS, "rare", Benchmark("sweeping:rows", ("toy", APART)))
+    figures.main(["rare"])
+    (project / "engine/rare.py").write_text("LINKS = 2\n")
+    assert (results.changed("sweeps"), results.changed("rare")) == ([], [APART])
 
 
 def test_a_trial_or_a_failure_keeps_the_stored_result(project):

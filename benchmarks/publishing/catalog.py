@@ -19,8 +19,11 @@ PARTS = {
     "datasets": ["fx2d_gym/datasets"],
     "originals": ["benchmarks/standard/*original*.py"],
     "gym-pusht": ["benchmarks/standard/pusht_server.py"],
+    "RealAIGym": ["envs/real_ai_gym", "configs/real_ai_gym"],
 }
 """Folders and globs, from the top of the repository."""
+APART = "RealAIGym"
+"""Its files count in no other part, since few benchmarks run its tasks."""
 
 
 class Benchmark(NamedTuple):
@@ -60,7 +63,7 @@ BENCHMARKS = SPEED | {
     "pixels": Benchmark("pixels:pixels", (*STEPPING, "rendering")),
     "widths": Benchmark("processors:widths", STEPPING),
     "gpu": Benchmark("processors:gpu", STEPPING),
-    "endurance": Benchmark("endurance:endurance", STEPPING),
+    "endurance": Benchmark("endurance:endurance", (*STEPPING, APART)),
     "adversary": Benchmark("adversary:adversary", STEPPING),
     "flight": Benchmark("fidelity:flight", STEPPING),
     "contacts": Benchmark("fidelity:contacts", STEPPING),
@@ -70,7 +73,7 @@ BENCHMARKS = SPEED | {
     "standard_parity": Benchmark("standard.accuracy:parity", (*STEPPING, "stored controllers", "originals")),
     "standard_transfer": Benchmark("standard.accuracy:transfer", (*STEPPING, "stored controllers", "originals")),
     "records": Benchmark("standard.records:records", (*TRAINING, "originals")),
-    "leaderboards": Benchmark("standard.records:leaderboards", (*STEPPING, "stored controllers", "exporting")),
+    "leaderboards": Benchmark("standard.records:leaderboards", (*STEPPING, APART, "exporting")),
     "pusht_agents": Benchmark("standard.pusht:agents", (*TRAINING, "stored controllers", "gym-pusht")),
     "pusht_parity": Benchmark("standard.pusht:parity", (*STEPPING, "stored controllers", "gym-pusht")),
     "pusht_speed": Benchmark("standard.pusht:speed", (*STEPPING, "gym-pusht")),
@@ -88,9 +91,9 @@ BENCHMARKS = SPEED | {
     "best": Benchmark("planning:best", (*PLANNING, "stored controllers")),
     "mpc": Benchmark("planning:mpc", (*PLANNING, "stored controllers")),
     "known_optima": Benchmark("planning:known", PLANNING),
-    "planned_acrobot": Benchmark("planning:acrobot", PLANNING),
+    "planned_acrobot": Benchmark("planning:acrobot", (*PLANNING, APART)),
     "design": Benchmark("planning:design", (*TRAINING, "planning")),
-    "ilqr": Benchmark("ilqr:iteration", PLANNING),
+    "ilqr": Benchmark("ilqr:iteration", (*PLANNING, APART)),
     "fit_rig": Benchmark("fitting:rig", FITTING),
     "fit_speed": Benchmark("fitting:speed", FITTING),
     "fit_recovery": Benchmark("fitting:recovery", FITTING),
@@ -98,6 +101,6 @@ BENCHMARKS = SPEED | {
     "fit_hour": Benchmark("fitting:hour", FITTING),
     "import_accuracy": Benchmark("importing:accuracy", (*SCENE, "importer")),
     "import_speed": Benchmark("importing:speed", ("scenes", "importer")),
-    "export": Benchmark("export:export", (*STEPPING, "exporting", "stored controllers")),
+    "export": Benchmark("export:export", (*STEPPING, "exporting", "stored controllers", APART)),
     "export_cycles": Benchmark("export:cycles", (*STEPPING, "exporting", "stored controllers")),
 }

@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from publishing.catalog import BENCHMARKS
+from publishing.catalog import APART, BENCHMARKS, PARTS
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "benchmarks/results"
@@ -71,9 +71,13 @@ def checksums(name: str, root: Path) -> dict[str, str]:
         found = (path for each in patterns for path in root.glob(f"{each}/**/*" if (root / each).is_dir() else each))
         return {path for path in found if path.suffix in SOURCE_SUFFIXES}
 
-    # Sorted by content, so that moving a file changes nothing.
+    def checksum(paths: set[Path]) -> str:
+        # Sorted by content, so that moving a file changes nothing.
+        return hashlib.sha256(b"".join(sorted(map(_digest, paths)))).hexdigest()[:12]
+
+    apart = files(PARTS[APART])
     return {
-        part: hashlib.sha256(b"".join(sorted(map(_digest, files(patterns))))).hexdigest()[:12]
+        part: checksum(apart if part == APART else files(patterns) - apart)
         for part, patterns in BENCHMARKS[name].sources.items()
     }
 
