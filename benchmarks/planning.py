@@ -8,11 +8,9 @@ from time import process_time
 from typing import Any
 
 import numpy as np
-import real_ai_judge
 from timing import Row, duration
 
 import fx2d_gym
-from fx2d_gym import World
 from fx2d_gym.learners.seeds import TEST
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
@@ -115,60 +113,6 @@ def known() -> Iterator[Row]:
             tracemalloc.stop()
         result = f"{long / short:.1f}x the time and {peaks[1] / peaks[0]:.1f}x the memory ({peaks[1] / 1e6:.0f} MB)"
         yield row(f"`{case}` for 2,500 steps in place of 250", result, long)
-
-
-class Leaderboard(fx2d_gym.find_task("RealAIAcrobot")):
-    """The reward is the leaderboard's score, linearised about a good run. `haste` is a factor on the price of time."""
-
-    troubles, haste = 0, 1.5
-
-    def reset(self, world: World) -> None:
-        world.vars.torque = world.vars.change = 0.0
-
-    def privileged(self, world: World) -> Any:
-        return {}
-
-    def after_step(self, world: World) -> None:
-        torque = real_ai_judge.CAP * world.action[0]
-        world.vars.change, world.vars.torque = np.where(world.steps > 1, torque - world.vars.torque, 0.0), torque
-
-    def reward(self, world: World) -> Any:
-        drop, speeds = 0.5 - world.body("lower").point((0, -0.3))[1], world.joints("shoulder", "elbow").speed
-        torque = world.vars.torque
-        return {
-            "time": -0.15 * self.haste * self.dt * drop / (drop + 0.16),
-            "costs": -self.dt * (0.044 * abs(torque * speeds[1]) + 0.144 * torque**2 + 0.005 * np.sum(speeds**2)),
-            "roughness": -0.0008 * world.vars.change**2 / self.dt,
-        }
-
-    def terminated(self, world: World) -> Any:
-        """An early end would be the cheapest run of all."""
-        return False
-
-
-def acrobot() -> Iterator[Row]:
-    """Planned in steps of 10 ms and then of 2 ms, for a second longer than the run, so that it does not let go."""
-    began, coarse = process_time(), {"dt": 0.01, "max_episode_steps": 1100, "threads": 1}
-    plan = fx2d_gym.plan(Leaderboard, guesses=[], fresh=16, horizon=200, haste=15.0, **coarse)
-    tracker, calls = fx2d_gym.plan(Leaderboard, guesses=[plan.actions], fresh=0, **coarse).controller(), []
-
-    def held(seen: np.ndarray) -> np.ndarray:
-        calls.append(calls[-1] if len(calls) % 5 else tracker.predict(seen)[0])
-        return calls[-1]
-
-    tracker = fx2d_gym.plan(Leaderboard, guesses=[held], fresh=0, max_episode_steps=5500, threads=1).controller()
-    seconds = process_time() - began
-
-    def torque(x: np.ndarray) -> np.ndarray:
-        return real_ai_judge.CAP * tracker.predict(np.hstack([np.cos(x[:, :2]), np.sin(x[:, :2]), x[:, 2:]]))[0][:, 0]
-
-    found = real_ai_judge.performance("acrobot", torque)
-    yield {
-        "Performance": f"{found['score']:.3f}",
-        "Swing-up": duration(found["seconds"]),
-        "Energy": f"{found['energy']:.1f} J",
-        "Time to plan": duration(seconds),
-    }
 
 
 def design(folder: Path) -> Iterator[Row]:

@@ -19,6 +19,7 @@ PARTS = {
     "datasets": ["fx2d_gym/datasets"],
     "originals": ["benchmarks/standard/*original*.py"],
     "gym-pusht": ["benchmarks/standard/pusht_server.py"],
+    "leaderboards": ["benchmarks/real_ai", "benchmarks/real_ai_judge.py"],
     "RealAIGym": ["envs/real_ai_gym", "configs/real_ai_gym"],
 }
 """Folders and globs, from the top of the repository."""
@@ -73,7 +74,7 @@ BENCHMARKS = SPEED | {
     "standard_parity": Benchmark("standard.accuracy:parity", (*STEPPING, "stored controllers", "originals")),
     "standard_transfer": Benchmark("standard.accuracy:transfer", (*STEPPING, "stored controllers", "originals")),
     "records": Benchmark("standard.records:records", (*TRAINING, "originals")),
-    "leaderboards": Benchmark("standard.records:leaderboards", (*STEPPING, APART, "exporting")),
+    "leaderboards": Benchmark("real_ai.scores:leaderboards", (*STEPPING, APART, "exporting", "leaderboards")),
     "pusht_agents": Benchmark("standard.pusht:agents", (*TRAINING, "stored controllers", "gym-pusht")),
     "pusht_parity": Benchmark("standard.pusht:parity", (*STEPPING, "stored controllers", "gym-pusht")),
     "pusht_speed": Benchmark("standard.pusht:speed", (*STEPPING, "gym-pusht")),
@@ -91,7 +92,7 @@ BENCHMARKS = SPEED | {
     "best": Benchmark("planning:best", (*PLANNING, "stored controllers")),
     "mpc": Benchmark("planning:mpc", (*PLANNING, "stored controllers")),
     "known_optima": Benchmark("planning:known", PLANNING),
-    "planned_acrobot": Benchmark("planning:acrobot", (*PLANNING, APART)),
+    "planned_acrobot": Benchmark("real_ai.scores:planned_acrobot", (*PLANNING, APART, "leaderboards")),
     "design": Benchmark("planning:design", (*TRAINING, "planning")),
     "ilqr": Benchmark("ilqr:iteration", (*PLANNING, APART)),
     "fit_rig": Benchmark("fitting:rig", FITTING),

@@ -1,13 +1,12 @@
 """What three minutes of the one learner reach, beside the best published scores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
 import numpy as np
-import real_ai_judge
 from timing import Row
 
 import fx2d_gym
@@ -15,7 +14,7 @@ from fx2d_gym.learners.seeds import TEST
 from standard.original import Original, originals
 
 SECONDS, EPISODES = 180, 64
-SEEDS, FIRST_EPISODE, JUDGE_SEED = (311, 312, 313), TEST + 60_000, 301
+SEEDS, FIRST_EPISODE = (311, 312, 313), TEST + 60_000
 """No setting was chosen on these."""
 DEEPMIND = {
     "DMAcrobotSwingup": (363, 663),
@@ -28,8 +27,6 @@ DEEPMIND = {
 }
 """DreamerV3's and TD-MPC2's means after about 4M steps, from the results in nicklashansen/tdmpc2."""
 RUNNERS = "GymHopper", "GymWalker2d", "GymHalfCheetah"
-LEADERBOARD = {"acrobot": (0.655, 0.751), "pendubot": (0.682, 0.913)}
-"""The best performance and the best robustness, from dfki-ric-underactuated-lab/real_ai_gym_leaderboard."""
 
 
 def records(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
@@ -73,31 +70,3 @@ def _returns(original: Original, policy: Any) -> list[float]:
 def _published(ours: float, dreamer: float | None, best: float) -> Row:
     cells = f"{ours:,.0f}", f"{dreamer:,.0f}" if dreamer else "–", f"{best:,.0f}"
     return dict(zip(("In the original", "DreamerV3", "Best published"), cells, strict=True))
-
-
-def leaderboards(folder: Path) -> Iterator[Row]:
-    """The stored agents, as exported files."""
-    for robot, (performance, robustness) in LEADERBOARD.items():
-        task, path = f"RealAI{robot.title()}", folder / f"{robot}.onnx"
-        fx2d_gym.export(task, "agent", path)
-        stored = fx2d_gym.reference_scores(task, "effort")["agent"]
-        yield {
-            "Task": task,
-            "Training": f"{stored['steps'] / 1e6:.0f}M steps, {stored['cpu_seconds']:.0f} CPU s",
-            "Performance": f"{real_ai_judge.performance(robot, _controller(path))['score']:.3f}",
-            "Best published performance": f"{performance:.3f}",
-            "Robustness": f"{real_ai_judge.robustness(robot, _controller(path), JUDGE_SEED)['score']:.3f}",
-            "Best published robustness": f"{robustness:.3f}",
-        }
-
-
-def _controller(path: Path) -> Callable[[np.ndarray], np.ndarray]:
-    import onnxruntime
-
-    session = onnxruntime.InferenceSession(path)
-
-    def torque(x: np.ndarray) -> np.ndarray:
-        observation = np.hstack([np.cos(x[:, :2]), np.sin(x[:, :2]), x[:, 2:]]).astype(np.float32)
-        return session.run(None, {"observation": observation})[0][:, 0]
-
-    return torque

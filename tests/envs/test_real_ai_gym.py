@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import real_ai_judge
+from real_ai import scores, training
 
 import fx2d_gym
 
@@ -29,3 +30,13 @@ def test_the_stored_agent_swings_up_and_stays_in_the_judge(robot):
         return real_ai_judge.CAP * policy.predict(np.hstack([np.cos(x[:, :2]), np.sin(x[:, :2]), x[:, 2:]]))[0][:, 0]
 
     assert real_ai_judge.performance(robot, torque)["score"] > 0
+
+
+@pytest.mark.parametrize("robot", ROBOTS)
+def test_the_ten_minute_agent_beats_the_published_performance_there_and_here(robot, tmp_path):
+    task, agent, file = f"RealAI{robot.title()}", scores.AGENTS / f"{robot}.npz", tmp_path / "agent.onnx"
+    fx2d_gym.export(task, agent, file)
+    judged = real_ai_judge.performance(robot, scores.exported(file))["score"]
+    here = training.performance(fx2d_gym.rollout(task, agent, troubles=0, record={"scored": training.scored}))
+    assert judged > scores.LEADERBOARD[robot][0]
+    assert here == pytest.approx([judged], rel=0.01)

@@ -1,0 +1,1 @@
+"""Controllers for RealAIGym's leaderboards, and their scores."""
