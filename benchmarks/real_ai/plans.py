@@ -50,12 +50,12 @@ def linearised(robot: str) -> type[Task]:
     return Leaderboard
 
 
-def swing_up(robot: str) -> Any:
+def swing_up(robot: str, shortest: int = 300) -> Any:
     """A high price of time picks the swing with the fewest turns. Each lower price then refines the plan before it."""
     task, hastes = linearised(robot), HASTES[robot]
     search = {"fresh": 24, "horizon": HORIZONS[robot], "seed": 1}
-    plan = fx2d_gym.plan(task, guesses=[], haste=hastes[0], max_episode_steps=300, **search, **COARSE)
+    plan = fx2d_gym.plan(task, guesses=[], haste=hastes[0], max_episode_steps=shortest, **search, **COARSE)
     for haste in hastes:
-        steps = max(300, round(1600 / haste))  # or else hanging still would cost less
+        steps = max(shortest, round(1600 / haste))  # or else hanging still would cost less
         plan = fx2d_gym.plan(task, guesses=[plan.actions], fresh=0, haste=haste, max_episode_steps=steps, **COARSE)
     return plan

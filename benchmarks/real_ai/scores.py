@@ -63,7 +63,7 @@ def _observation(x: np.ndarray) -> np.ndarray:
 def planned_acrobot() -> Iterator[Row]:
     """Planned in steps of 10 ms and then of 2 ms, for a second longer than the run, so that it does not let go."""
     began, task, calls = process_time(), linearised("acrobot"), []
-    guess = swing_up("acrobot").actions
+    guess = swing_up("acrobot", 1100).actions
     tracker = fx2d_gym.plan(task, guesses=[guess], fresh=0, max_episode_steps=1100, **COARSE).controller()
 
     def held(seen: np.ndarray) -> np.ndarray:
