@@ -7,8 +7,8 @@ import real_ai_judge
 
 import fx2d_gym
 from fx2d_gym import Task, World
+from fx2d_gym.envs.real_ai_gym.double_pendulum.task import JOINTS, TIP
 
-JOINTS, TIP = ("shoulder", "elbow"), (0.0, -0.3)
 COARSE = {"dt": 0.01, "substeps": 2, "threads": 1}
 HASTES = {"acrobot": (30.0, 15.0, 8.0, 4.0), "pendubot": (15.0, 8.0, 4.0)}
 HORIZONS = {"acrobot": 160, "pendubot": 150}

@@ -49,14 +49,14 @@ def exported(path: Path) -> judge.Controller:
 
     def torque(x: np.ndarray) -> np.ndarray:
         cleared = {name: np.zeros((len(x), width), np.float32) for name, width in widths.items()}
-        command, *kept = session.run(None, {"observation": _observation(x), **cleared, **memory})
+        command, *kept = session.run(None, {"observation": observation(x), **cleared, **memory})
         memory.update(zip(widths, kept, strict=True))
         return command[:, 0]
 
     return torque
 
 
-def _observation(x: np.ndarray) -> np.ndarray:
+def observation(x: np.ndarray) -> np.ndarray:
     return np.hstack([np.cos(x[:, :2]), np.sin(x[:, :2]), x[:, 2:]]).astype(np.float32)
 
 
@@ -72,7 +72,7 @@ def planned_acrobot() -> Iterator[Row]:
 
     tracker = fx2d_gym.plan(task, guesses=[held], fresh=0, max_episode_steps=5500, threads=1).controller()
     seconds = process_time() - began
-    found = judge.performance("acrobot", lambda x: judge.CAP * tracker.predict(_observation(x))[0][:, 0])
+    found = judge.performance("acrobot", lambda x: judge.CAP * tracker.predict(observation(x))[0][:, 0])
     yield {
         "Performance": f"{found['score']:.3f}",
         "Swing-up": duration(found["seconds"]),

@@ -13,9 +13,10 @@ from numpy.polynomial import chebyshev
 
 import fx2d_gym
 from fx2d_gym import Network, Task, World
+from fx2d_gym.envs.real_ai_gym.double_pendulum.task import COST_SCALES, GOAL_HEIGHT, JOINTS, TIP
 from fx2d_gym.policies.network import unsquashed
 from fx2d_gym.rollouts.problem import Problem
-from real_ai.plans import COARSE, JOINTS, TIP, swing_up, task_of
+from real_ai.plans import COARSE, swing_up, task_of
 from real_ai.scores import AGENTS
 
 MEMORY = 0.031
@@ -102,8 +103,8 @@ def scored(world: World) -> Any:
 def performance(result: Any) -> np.ndarray:
     """The leaderboard's score for each episode in our engine, with 5 mm to spare on the height."""
     height, torque, power, speeds = np.moveaxis(result.trajectories["scored"].astype(float), -1, 0)
-    down = judge.STEPS - np.argmax(height[:, ::-1] < 0.455, axis=1)
-    sums = judge.DT * np.stack([down / 20, abs(power).sum(1) / 60, (torque**2).sum(1) / 20, speeds.sum(1) / 400])
+    down = judge.STEPS - np.argmax(height[:, ::-1] < GOAL_HEIGHT + 0.005, axis=1)
+    sums = judge.DT * np.stack([down, abs(power).sum(1), (torque**2).sum(1), speeds.sum(1)]) / COST_SCALES[:, None]
     costs = np.vstack([sums, np.diff(torque).std(axis=1) / 0.1])
     return (1 - np.tanh(np.pi * costs).mean(axis=0)) * (down < judge.STEPS) * ~result.terminated
 

@@ -27,7 +27,7 @@ def test_the_stored_agent_swings_up_and_stays_in_the_judge(robot):
     policy = fx2d_gym.reference_policy(f"RealAI{robot.title()}")
 
     def torque(x):
-        return real_ai_judge.CAP * policy.predict(np.hstack([np.cos(x[:, :2]), np.sin(x[:, :2]), x[:, 2:]]))[0][:, 0]
+        return real_ai_judge.CAP * policy.predict(scores.observation(x))[0][:, 0]
 
     assert real_ai_judge.performance(robot, torque)["score"] > 0
 
