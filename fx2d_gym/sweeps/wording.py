@@ -25,7 +25,10 @@ def estimate(found: Estimate) -> str:
 
 
 def headline(sweep: Scores) -> str:
-    return f"{sweep.best} is best on validation episodes." if len(sweep.settings) > 1 else "One setting was run."
+    text = f"{sweep.best} is best on validation episodes." if len(sweep.settings) > 1 else "One setting was run."
+    if failed := _never_successful(sweep):
+        return f"No run succeeded at {', '.join(failed)}, so the scores there only compare returns. {text}"
+    return text
 
 
 def evidence(sweep: Scores) -> str:
@@ -110,6 +113,11 @@ def of_task(sweep: Scores, task: str) -> Table:
     }
     cells = {title: each for title, each in cells.items() if set(each) != {ABSENT}}
     return ["Setting", *cells], [list(row) for row in zip(sweep.ranking, *cells.values(), strict=True)]
+
+
+def _never_successful(sweep: Scores) -> list[str]:
+    succeeded = {row["task"] for row in sweep.runs if row.get("success")}
+    return [task for task in sweep.tasks if sweep.measure(task) == "success" and task not in succeeded]
 
 
 def _seeds(sweep: Scores) -> int:

@@ -158,6 +158,14 @@ def test_where_success_ends_an_episode_it_picks_the_setting(tmp_path):
     assert learned["success"] > 0.5 > idle["success"] and learned["return"] < idle["return"]
     assert found.best == "learning_rate=0.005" and learned["score"] == 1
     assert "Success ends an episode of Arrive" in found.html() and max(point[1] for point in found.curves[1]) <= 1
+    assert "No run succeeded" not in found.html()
+
+
+def test_a_sweep_with_no_success_says_so_first():
+    found = fx2d_gym.sweep("PushT", hyper={"gamma": [0.95, 0.99]}, steps=5_000, seeds=1, episodes=4, workers=1)
+    assert not any(row["success"] for row in found.runs)
+    assert "<h1>No run succeeded at PushT, so the scores there only compare returns." in found.html()
+    assert "No run succeeded at PushT" in str(found).splitlines()[0]
 
 
 def test_settings_that_end_differently_are_refused_before_any_run(tmp_path):
