@@ -21,13 +21,13 @@ from timing import ROUNDS, Row, case, per_second, rate, times
 import fx2d_gym
 from fx2d_gym.envs.gym_pusht.pusht.task import CENTER, PIXEL, PushT, coverage, turned
 from fx2d_gym.learners.seeds import TEST
-from standard.records import SECONDS, SEEDS
+from standard.records import SECONDS
 from standard.speed import WORLDS
 
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT, PACKAGES = ROOT / "build/gym-pusht", ("gym-pusht==0.1.8", "pymunk==6.11.1")
 RECORDING = ROOT / "tests/envs/gym_pusht.npz"
-EPISODES, REPLAYED = 200, 20
+SEED, EPISODES, REPLAYED = 311, 200, 20
 Call = Callable[[str, Any], Any]
 
 
@@ -104,7 +104,7 @@ def outcome(policy: Any, episodes: list[Episode]) -> Row:
 
 
 def agents(folder: Path) -> Iterator[Row]:
-    run = fx2d_gym.train("PushT", seconds=SECONDS, seed=SEEDS[0], out=folder)
+    run = fx2d_gym.train("PushT", seconds=SECONDS, seed=SEED, out=folder)
     stored = fx2d_gym.reference_scores("PushT", "position")["agent"]
     made = {
         "Three minutes": (run.controller, run.steps, run.cpu_seconds),

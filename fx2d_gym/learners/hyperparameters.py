@@ -106,6 +106,8 @@ class PPO(SB3PPO):
     """The weight of the loss on a mean action outside ±1."""
     population: Annotated[Count, Field(le=32)] = 1
     """How many agents start. The worse half is dropped again and again, early in the budget."""
+    angles: Terms = ()
+    """The observations whose whole turns do not matter, which the networks get within ±π."""
     action_repeat: Annotated[Count, Field(le=64)] = 1
     """The steps for which an action is held while learning. `n_steps` counts actions."""
     episode_steps: Count | None = None

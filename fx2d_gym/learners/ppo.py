@@ -53,6 +53,7 @@ class ProximalPolicyOptimization:
         self, problem: Problem, hyper: PPO, rng: np.random.Generator, threads: int | None, start: Network | None = None
     ) -> None:
         self.hyper, self.rng, self.warm, self.smoothness = hyper, rng, start is not None, 0.0
+        self.angles = [problem.observation_names.index(name) for name in hyper.angles]
         observations, actions = len(problem.observation_names), len(problem.action_names)
         new = partial(new_mlp, activation=hyper.activation, rng=rng, soap=hyper.optimizer == "soap")
         self.actor = new((observations, *hyper.layers, actions), last_gain=0.01, free=actions)
@@ -75,6 +76,7 @@ class ProximalPolicyOptimization:
             repeat=hyper.action_repeat,
             episode_steps=hyper.episode_steps,
             rewinds=hyper.lucky_restarts > 0,
+            angles=self.angles,
         )
         size, records = hyper.n_envs * hyper.n_steps, self.collector.records
         own = {"scale": self.moments.scale, "value_scale": np.array([0.0, 1.0])}
@@ -126,8 +128,8 @@ class ProximalPolicyOptimization:
         self.prices = pressure.price_list(self.collector.batch.episode.cost_names)
 
     def controller(self) -> Network:
-        scaling = self.moments.parameters()
-        return Network(self.actor.layers, activation=self.hyper.activation, log_std=self.actor.free, **scaling)
+        scaling, layers = self.moments.parameters(), self.actor.layers
+        return Network(layers, activation=self.hyper.activation, angles=self.angles, log_std=self.actor.free, **scaling)
 
     def state(self) -> dict[str, np.ndarray]:
         arrays = self.collector.state() | self.actor.state("actor") | self.critic.state("critic")

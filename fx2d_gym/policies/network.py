@@ -15,6 +15,7 @@ from fx2d_gym.api.dict_observations import as_vector
 from fx2d_gym.episode.actuation import as_taken
 from fx2d_gym.policies.interface import Interface
 from fx2d_gym.policies.policy import Policy, refuse_sampling
+from fx2d_gym.task.helpers import wrap
 from fx2d_gym.versioned_json import file_in, from_json, to_json
 from fx2d_sim.pickling import picklable
 from fx2d_sim.spec.atomic import write_atomically
@@ -47,7 +48,16 @@ def _keep_mean_spread(header: dict[str, Any]) -> None:
     header["log_std"] = header.get("about", {}).pop("log_std", None)
 
 
-MIGRATIONS = (_keep_initial_gains, _leave_scaling_unknown, _keep_mean_spread)
+def _keep_observations_plain(header: dict[str, Any]) -> None:
+    """Version 4 had no `angles`."""
+
+
+MIGRATIONS = (_keep_initial_gains, _leave_scaling_unknown, _keep_mean_spread, _keep_observations_plain)
+
+
+def with_wrapped(observation: Any, angles: Sequence[int]) -> Any:
+    """The observations, real or traced, with those at the places `angles` brought within ±π."""
+    return np.stack([wrap(x) if i in angles else x for i, x in enumerate(observation)]) if angles else observation
 
 
 def layer_parameters(layers: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
@@ -73,6 +83,7 @@ class Network(Policy):
         layers: Pairs of (weight[out, in], bias[out]), from the observation to the action.
         activation: "tanh", "relu" or "elu", between the layers.
         squash: "clip" or "tanh", which brings the output into [-1, 1].
+        angles: The places of the observations that are first brought within ±π.
         mean: Subtracted from the observation.
         std: Divides the observation after that.
         clip: The bound on each normalised observation. By default there is none.
@@ -84,6 +95,8 @@ class Network(Policy):
 
     output_clip: float | None = None
     """The bound on the last layer's outputs, or None."""
+    angles: tuple[int, ...] = ()
+    """The places of the observations that it brings within ±π."""
 
     def __init__(
         self,
@@ -91,6 +104,7 @@ class Network(Policy):
         *,
         activation: str = "tanh",
         squash: str = "clip",
+        angles: Sequence[int] = (),
         mean: Any = 0.0,
         std: Any = 1.0,
         clip: float = NO_CLIP,
@@ -114,6 +128,9 @@ class Network(Policy):
         """What the policy was made for. Its `options` are a rollout's defaults."""
         self.inputs = width = np.shape(layers[0][0])[-1]
         """The number of observations that it takes."""
+        if len(set(angles) & set(range(width))) != len(angles):
+            raise ValueError(f"angles must be different places among {width} observations, not {angles!r}")
+        self.angles = tuple(map(int, angles))
         given = {"mean": np.broadcast_to(mean, width), "std": np.broadcast_to(std, width), "clip": clip}
         for i, (weight, bias) in enumerate(layers):
             if np.ndim(bias) != 1 or np.shape(weight) != (len(bias), width):
@@ -136,7 +153,7 @@ class Network(Policy):
 
     def function(self, seen: Any, parameters: Any, memory: Any) -> Any:
         """The function that is traced."""
-        return SQUASHES[self.squash](self._output(seen.vector, parameters))
+        return SQUASHES[self.squash](self._output(with_wrapped(seen.vector, self.angles), parameters))
 
     def _output(self, observation: Any, parameters: Mapping[str, Any]) -> Any:
         output = unsquashed(observation, parameters, self.activation)
@@ -159,7 +176,7 @@ class Network(Policy):
         if observation.ndim not in (1, 2) or observation.shape[-1] != self.inputs:
             raise ValueError(f"This policy takes {self.inputs} observations, not an array shaped {observation.shape}")
         columns = {name: value[:, None] if value.ndim == 1 else value for name, value in self.parameters.items()}
-        output = self._output(seen := np.atleast_2d(observation).T, columns)
+        output = self._output(seen := with_wrapped(np.atleast_2d(observation).T, self.angles), columns)
         if self.spread and not deterministic:
             last = {f"weight_{self.depth - 1}": self.spread[0], f"bias_{self.depth - 1}": self.spread[1][:, None]}
             log_std = np.clip(unsquashed(seen, columns | last, self.activation), *LOG_STD_RANGE)
@@ -169,7 +186,7 @@ class Network(Policy):
 
     def save(self, path: str | Path) -> None:
         """Write an .npz file, or policy.npz in an existing folder. An old file is replaced whole or not at all."""
-        header = {name: getattr(self, name) for name in ("activation", "squash", "output_clip")}
+        header = {name: getattr(self, name) for name in ("activation", "squash", "angles", "output_clip")}
         header["about"] = self.interface.record()
         arrays: dict[str, Any] = {"header": np.bytes_(to_json("policy", header, MIGRATIONS)), **self.parameters}
         arrays |= dict(zip(SPREAD, self.spread or (), strict=False))

@@ -1,12 +1,13 @@
 """Experience for a learner: worlds that act, step and reset in the VM, a stretch of steps at a time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.episode.outputs import trace_step
+from fx2d_gym.policies.network import with_wrapped
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.task.named import Value
 from fx2d_sim.runtime.launch import Launch
@@ -27,6 +28,7 @@ class Collector:
 
     A step of a stretch may hold its action for `repeat` of the task's steps, and then has the sum of their rewards.
     Episodes are cut after `episode_steps`, except in every fourth world, so that their later parts are still met.
+    The observations at the places `angles` are brought within ±π, as in a `Network`.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Collector:
         repeat: int = 1,
         episode_steps: int | None = None,
         rewinds: bool = False,
+        angles: Sequence[int] = (),
     ) -> None:
         if problem.options.get("device", "cpu") != "cpu":
             raise ValueError("ppo and sac train on the CPU, so they take no other device")
@@ -50,7 +53,7 @@ class Collector:
         # So few worlds that they run on one thread leave the others to the learner.
         self._threads = batch.device if batch.device.workers > 1 else Processor(2, threads, narrow=True)
         episode, slots = batch.episode, batch.episode.slots
-        self.observations = len(batch.observation_names)
+        self._angles, self.observations = angles, len(batch.observation_names)
         """How many columns of an observation the policy sees."""
         size = self.observations + episode.privileged_count
         self._held, self._sums = slots.reserve("collector.held", (size,)), slots.reserve("collector.sums", (2, size))
@@ -74,9 +77,8 @@ class Collector:
 
     def _observe(self, tape: Tape, observation: Value = None) -> Value:
         episode = self.batch.episode
-        seen = np.concatenate(
-            [episode.sense(tape)[0] if observation is None else observation, episode.privileged(tape)]
-        )
+        observation = episode.sense(tape)[0] if observation is None else observation
+        seen = np.concatenate([with_wrapped(observation, self._angles), episode.privileged(tape)])
         tape.store(self._held, seen)
         return seen
 

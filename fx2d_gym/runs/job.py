@@ -117,7 +117,9 @@ class Job:
             self.hyper = changed(self.hyper, method, settings_for(self.training, steps, seconds, stated))
         if start:
             asked = {name: getattr(self.hyper, name) for name in hyper}
-            self.hyper = changed(self.hyper, method, inherited(start, method, asked))
+            self.hyper = changed(self.hyper, method, inherited(start, method, asked, problem.observation_names))
+        if absent := [name for name in getattr(self.hyper, "angles", ()) if name not in problem.observation_names]:
+            raise unknown("observation", absent[0], problem.observation_names)
         self.steps = None if seconds else steps or self.hyper.steps
         self.settings = problem.settings() | {"method": method, "seed": seed, "steps": self.steps, "seconds": seconds}
         self.settings["method_checksum"] = method_checksum(method)

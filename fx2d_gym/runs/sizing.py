@@ -8,9 +8,8 @@ import numpy as np
 from fx2d_gym.episode.actuation import nearest_level
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import Rollout, rollout
+from fx2d_gym.runs.angles import periodic_observations
 
-DECORRELATION = 0.35
-"""An action is held until the observations have lost this share of their correlation."""
 MOST_REPEATS = 8
 HORIZON, CREDIT, EPISODE = 80, 10, 200
 """In actions: 1 / (1 - gamma), 1 / (1 - lambda), and the length of most training episodes."""
@@ -23,12 +22,15 @@ class Size(NamedTuple):
     seconds: float
     """A budget takes these settings if it is larger than either."""
     settings: dict[str, Any]
+    decorrelation: float
+    """An action is held until the observations have lost this share of their correlation."""
+    finds_angles: bool
 
 
 _MEDIUM = {"layers": (64, 64), "n_envs": 256, "batch_size": 1024, "n_epochs": 1, "learning_rate": 4e-3}
 _MEDIUM |= {"log_std_init": 0.0, "ent_coef": 0.005, "population": 4, "promising_restarts": 0.02, "lucky_restarts": 0.03}
 _LARGE = _MEDIUM | {"layers": (64, 64, 64), "population": 8}
-SIZES = Size(40e6, 60.0, _LARGE), Size(5e6, 5.0, _MEDIUM)
+SIZES = Size(40e6, 60.0, _LARGE, 0.22, True), Size(5e6, 5.0, _MEDIUM, 0.35, False)
 
 
 def settings_for(problem: Problem, steps: float | None, seconds: float | None, stated: Mapping[str, Any]) -> Any:
@@ -42,7 +44,7 @@ def settings_for(problem: Problem, steps: float | None, seconds: float | None, s
         size = SIZES[-1]._replace(settings=_MEDIUM | {"steps": SPARSE_BUDGET})
     if size is None:
         return {}
-    measured, terminates = probe(problem)
+    measured, terminates = probe(problem, size.decorrelation)
     repeat = stated.get("action_repeat", measured)
     # An ending decides all that follows it, so it must be seen from further away.
     horizon = min(HORIZON * repeat * (2 if terminates else 1), max(problem.limit / 2, 2))
@@ -51,6 +53,7 @@ def settings_for(problem: Problem, steps: float | None, seconds: float | None, s
         "episode_steps": min(EPISODE * repeat, problem.limit),
         "gamma": round(1 - 1 / horizon, 5),
         "gae_lambda": round((1 - 1 / CREDIT) ** (1 / repeat), 4),
+        "angles": periodic_observations(problem) if size.finds_angles else (),
     }
     return {name: value for name, value in found.items() if name not in stated}
 
@@ -67,7 +70,7 @@ def _draws(problem: Problem) -> np.ndarray:
     return nearest_level(np.clip(draws, -1, 1), levels) if (levels := problem.interface.levels) else draws
 
 
-def probe(problem: Problem) -> tuple[int, bool]:
+def probe(problem: Problem, decorrelation: float) -> tuple[int, bool]:
     """The steps for which an action may be held, and whether random actions terminate any episode.
 
     Under random actions held for k steps, the loss of correlation is the mean over the observations of
@@ -82,6 +85,6 @@ def probe(problem: Problem) -> tuple[int, bool]:
             live = np.arange(0, PROBE_STEPS, repeat) < result.lengths[:, None]
             changes, variance = np.diff(seen, axis=1)[live[:, 1:]].astype(float), seen[live].var(axis=0, dtype=float)
             losses = changes[:, variance > 0] ** 2 / (2 * variance[variance > 0])
-            if not losses.size or losses.mean() > DECORRELATION:
+            if not losses.size or losses.mean() > decorrelation:
                 break
     return repeat - 1, bool(result.terminated.any())

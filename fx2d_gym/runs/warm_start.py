@@ -1,6 +1,6 @@
 """Training that begins from an earlier policy."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -19,19 +19,25 @@ def starting_policy(task: Any, start: Any, options: Mapping[str, Any]) -> tuple[
     raise ValueError(f"start must be a run's folder, a policy's file, a Run or a Network, not {policy!r:.60}")
 
 
-def inherited(policy: Network, method: str, asked: Mapping[str, Any]) -> dict[str, Any]:
-    """The hyper-parameters that follow from the starting policy, which must suit the method."""
+def inherited(policy: Network, method: str, asked: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """The hyper-parameters that follow from the starting policy, which must suit the method.
+
+    `names` are the observations'.
+    """
     if policy.output_clip or (policy.activation == "elu" and policy.depth > 1):
         raise ValueError(f"{method} cannot start from a policy with ELU layers or gSDE's clip. Train it on in SB3")
     if (policy.squash == "tanh") != method.endswith("sac"):
         suits = "sac" if policy.squash == "tanh" else "ppo"
         raise ValueError(f"{method} cannot start from a policy whose actions go through {policy.squash}. Use {suits}")
+    if policy.angles and method != "ppo":
+        raise ValueError(f"{method} cannot start from a policy that wraps its `angles`. Use ppo")
     if method == "ars":
         if policy.depth > 1:
             raise ValueError("ars can start only from a linear policy. Use ppo")
         return {}
     shape: dict[str, Any] = {"layers": tuple(len(bias) for _, bias in policy.layers[:-1])}
     shape |= {"activation": policy.activation} if policy.depth > 1 else {}
+    shape |= {"angles": tuple(names[i] for i in policy.angles)} if method == "ppo" else {}
     for name in shape.keys() & asked.keys():
         if asked[name] != shape[name]:
             raise ValueError(f"The starting policy has {name}={shape[name]!r}, so hyper cannot set {asked[name]!r}")

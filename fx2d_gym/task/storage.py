@@ -1,5 +1,7 @@
 """State that lies after the solver's: the episode's clock, a task's variables, a controller's memory."""
 
+from collections.abc import Container
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,13 +40,16 @@ def carry(tape: Tape, high: NDArray[np.intp], low: NDArray[np.intp]) -> None:
     tape.store(high, total)
 
 
-def dependencies(tape: Tape, values: Value) -> tuple[set[Node], list[int]]:
-    """The nodes that these depend on, in this step or through memory, and the slots of that memory."""
+def dependencies(tape: Tape, values: Value, stops: Container[Op] = ()) -> tuple[set[Node], list[int]]:
+    """The nodes that these depend on, in this step or through memory, and the slots of that memory.
+
+    The inputs of an operation among `stops` are not followed.
+    """
     needed, slots, waiting = set[Node](), [], values.nodes.tolist()
     while waiting:
         if (node := waiting.pop()) not in needed:
             needed.add(node)
-            waiting += node.inputs
+            waiting += () if node.op in stops else node.inputs
             if node.op is Op.LOAD:
                 slots.append(node.numbers[0])
                 waiting.append(tape.load(slots[-1]).nodes.item())

@@ -15,7 +15,7 @@ from fx2d_gym.learners.ppo import ProximalPolicyOptimization
 from fx2d_gym.rollouts.collector import Collector
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.runs.job import Job
-from fx2d_gym.runs.sizing import DECORRELATION, probe
+from fx2d_gym.runs.sizing import SIZES, probe
 
 SCENE = """
 scene: {gravity: [0, 0]}
@@ -57,11 +57,12 @@ def collector(problem, action=1.0, **settings):
 
 
 @pytest.mark.parametrize("repeat", [2, 4, 6])
-def test_the_time_scale_is_that_of_a_first_order_lag(cart, repeat):
+@pytest.mark.parametrize("lost", [size.decorrelation for size in SIZES])
+def test_the_time_scale_is_that_of_a_first_order_lag(cart, repeat, lost):
     # Under held random actions, samples of the speed are an AR(1) series whose correlation is exp(-damping k dt).
-    damping = -np.log(1 - DECORRELATION) / ((repeat + 0.5) * cart.dt)
-    assert probe(Problem(cart, {"damping": damping})) == (repeat, False)
-    assert probe(Problem(cart, {"damping": damping, "max_episode_steps": 399})) == (1, False)
+    damping = -np.log(1 - lost) / ((repeat + 0.5) * cart.dt)
+    assert probe(Problem(cart, {"damping": damping}), lost) == (repeat, False)
+    assert probe(Problem(cart, {"damping": damping, "max_episode_steps": 399}), lost) == (1, False)
 
 
 def test_a_larger_budget_picks_larger_settings_and_leaves_those_that_are_stated(cart):
