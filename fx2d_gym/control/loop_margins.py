@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fx2d_gym.control.closed_loop import close_loop
-from fx2d_gym.episode.conditions import LONGEST_DELAY
+from fx2d_gym.episode.conditions import LONGEST_DELAY, draw_between
 from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.results import RolloutResult
@@ -33,7 +33,7 @@ DECIBELS = (1, 2, 3, 4, 6, 8, 10, 12, 15, 18)
 DELAYS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
 MOST = DECIBELS[-1], DECIBELS[-1], DELAYS[-1]
 _WAYS = {(-1, 0): DECIBELS, (1, 0): DECIBELS, (0, 1): DELAYS}
-_GAIN = "margin_gain"
+_GAIN, _CASE = "margin_gain", "margin_case"
 
 
 @picklable("fx2d_gym.Margins")
@@ -170,6 +170,21 @@ def stressed(problem: Problem, decibels: Any, delays: Any) -> tuple[type[Task], 
     return kind, options | {"action_delay": tuple(np.minimum(a + b, LONGEST_DELAY) for a, b in ends)}
 
 
+def mixed(problem: Problem, changes: Sequence[tuple[float, float]]) -> Problem:
+    """A problem whose episodes each have one of the `changes`, which are (dB, further steps of delay), at random."""
+    kind, options = stressed(problem, *((min(each), max(each)) for each in zip(*changes, strict=True)))
+    cases = [stressed(problem, *change)[1] for change in changes]
+
+    def reset(task: Task, world: World) -> None:
+        chosen = np.floor(world.drawn[_CASE]) % len(cases) == np.arange(len(cases))
+        for name in filter(options.__contains__, ("gains", _GAIN, "action_delay")):
+            ends = chosen @ np.array([case[name] for case in cases], float)
+            draw_between(world, name, ends, world.drawn[name].shape)
+        kind.reset(task, world)
+
+    return Problem(_extended(kind, {_CASE: (0, len(cases))}, reset=reset), options)
+
+
 def scores_of(kind: type[Task], result: RolloutResult, levels: int, idle: float) -> list[Score]:
     """Of a rollout that has recorded `effort_share`, with the episodes of each level in turn."""
     returns = result.returns.reshape(levels, -1).mean(axis=1, dtype=float)
@@ -199,9 +214,13 @@ def _with_command_gain(kind: type[Task]) -> type[Task]:
         }
         kind.act(task, world, Named("action", scaled))
 
-    scaled: Any = type(kind.__name__, (kind,), {"act": act, "ranges": {**kind.ranges, _GAIN: (1.0, 1.0)}})
-    scaled.folder = kind.folder
-    return scaled
+    return _extended(kind, {_GAIN: (1.0, 1.0)}, act=act)
+
+
+def _extended(kind: type[Task], ranges: Mapping[str, tuple[float, float]], **hooks: Any) -> type[Task]:
+    extended: Any = type(kind.__name__, (kind,), {**hooks, "ranges": {**kind.ranges, **ranges}})
+    extended.folder = kind.folder
+    return extended
 
 
 def _roughness(result: RolloutResult, levels: int) -> np.ndarray:

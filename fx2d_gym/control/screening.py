@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fx2d_gym.control.loop_margins import EPISODES, FLIPPING, Score, scores_of, stressed
+from fx2d_gym.control.loop_margins import CHATTER, EPISODES, FLIPPING, Score, mixed, scores_of, stressed
 from fx2d_gym.control.requirements import (
     DELAY,
     GAIN,
@@ -48,6 +48,8 @@ SPARE = 0.05
 """A search aims this far inside each bound, since its result is judged on other episodes."""
 FIRST_SMOOTHNESS, SMOOTHNESS_RANGE, RISE, FALL = 0.1, (0.01, 10.0), 1.6, 1.25
 """The weight of an agent's smoothness loss, and the factors by which a checkpoint changes it."""
+AT_MARGINS = "roughness_at_margins"
+"""A curve's name for the greatest roughness at the margins that are required."""
 WEIGHT_RANGE = 1.0, 8.0
 """A search's weights start at the least. They change by the same factors."""
 FIRST_LAG, LAG_RISE = 0.25, 1.4
@@ -82,7 +84,9 @@ def pressure_after(required: Mapping[str, float], curve: Sequence[Mapping[str, f
         found = [Finding(name, bound, point.get(MEASURED + name)) for name, bound in required.items()]
         # A loop that does not work yet has no margins, and needs to learn, not to be held back.
         missed = {each.name for each in found if each.value is not None and not each.met}
-        smoothness = _adapted(smoothness, bool(missed & smooths), SMOOTHNESS_RANGE)
+        # If a margin is missed with no chatter, more would meet it only by leaving the agent less return to lose.
+        if not missed & smooths or "roughness" in missed or point.get(AT_MARGINS, math.inf) > CHATTER:
+            smoothness = _adapted(smoothness, bool(missed & smooths), SMOOTHNESS_RANGE)
         weights = {name: _adapted(weight, name in missed, WEIGHT_RANGE) for name, weight in weights.items()}
         stress |= bool(missed & MARGINS.keys())
         if PHASE in missed:
@@ -106,9 +110,11 @@ def _adapted(weight: float, missed: bool, ends: tuple[float, float]) -> float:
 
 
 def training_problem(problem: Problem, required: Mapping[str, float]) -> Problem:
-    """An agent that learns from steps meets every gain and delay up to the margins, drawn for each episode."""
+    """An agent that learns from steps does so where it is judged: half as the task is, and a quarter at each margin.
+
+    Gains and delays that were spread evenly up to the margins would suit it to the middle ones."""
     decibels, delay = levels_of(required)
-    return Problem(*stressed(problem, (0, decibels), (0, delay))) if decibels or delay else problem
+    return mixed(problem, [(0, 0), (0, 0), (decibels, 0), (0, delay)]) if decibels or delay else problem
 
 
 class Screen:
@@ -181,6 +187,9 @@ class Screen:
         if self._required:
             idle = self._idle(seed=seed)
             values, excesses = self._excesses(result, idle.returns.mean(dtype=float))
+            if self._changes:
+                levels = scores_of(self._problem.task_class, result, self._shape[1], 0.0)
+                figures[AT_MARGINS] = max(each.roughness for each in levels[1:])
             if PHASE in self._required:
                 values[PHASE] = np.array([phase_margin(self._problem, controller, seed)])
                 excesses[PHASE] = excess(PHASE, self._required[PHASE], values[PHASE])

@@ -14,7 +14,7 @@ from fx2d_gym.episode.delays import Line
 from fx2d_gym.episode.drive_conditions import DRIVE_CONDITIONS, is_drive_condition, scale_drives, scaled_slots
 from fx2d_gym.episode.sensor_errors import BIAS, NOISE, RESOLUTION, SENSOR_ERRORS, elements_of, kind_of
 from fx2d_gym.episode.vary import DELAY, VARY, check_ends, expand
-from fx2d_gym.task.named import Layout
+from fx2d_gym.task.named import Layout, Value
 from fx2d_gym.task.randomness import Stream, fold_in
 from fx2d_gym.task.task_model import TaskModel
 from fx2d_gym.task.world import World
@@ -67,6 +67,16 @@ def _line(name: str, ends: NDArray[np.float32]) -> Line:
     return Line(name, float(ends.max()), bool((ends % 1).any()))
 
 
+def draw_between(world: World, name: str, ends: Value, size: Any, fractional: bool = True) -> None:
+    """A delay whose ends are whole is drawn in whole steps. They always are unless it is `fractional`."""
+    (low, high), share = ends, Stream(world.episode_key, name).uniform(size=size)
+    drawn = low + (high - low) * share
+    if name in DELAYS:
+        whole = (low % 1 + high % 1 == 0) if fractional else True
+        drawn = np.where(whole, np.floor(low + (high + 1 - low) * share), drawn)
+    world.drawn[name] = np.minimum(drawn, high)
+
+
 class Conditions:
     def __init__(self, ranges: Mapping[str, Any], count: int, task_model: TaskModel) -> None:
         self._parse = partial(parse_ranges, count=count, task_model=task_model)
@@ -110,13 +120,8 @@ class Conditions:
         return [name for name in self.ranges if is_drive_condition(world.task_model.task, name)]
 
     def _draw(self, world: World, name: str, size: int | None) -> None:
-        low, high = world.tape.load(world.slots[f"ranges.{name}"])
-        share = Stream(world.episode_key, name).uniform(size=size)
-        drawn = low + (high - low) * share
-        if name in DELAYS:
-            whole = (low % 1 + high % 1 == 0) if self.lines[name].fractional else True
-            drawn = np.where(whole, np.floor(low + (high + 1 - low) * share), drawn)
-        world.drawn[name] = np.minimum(drawn, high)
+        ends = world.tape.load(world.slots[f"ranges.{name}"])
+        draw_between(world, name, ends, size, name in DELAYS and self.lines[name].fractional)
 
     def apply(self, world: World) -> None:
         """Change the scene's parameters, after the task's own reset."""

@@ -130,6 +130,8 @@ STRAIN_MEMORY = 0.5
 """s: so is a motor for this long after it was at its cap, as a leg's is again at its next landing."""
 SHORTEST_EULER_SOFTNESS = 1.5
 """Substeps. An explicit damper with a time constant under one substep would be unstable."""
+SHORTEST_SOFTNESS = 1e-5
+"""Substeps: a soft row's time constant stops here, where its inverse to the sixth still fits in a float32."""
 LONGEST_LAG = 1e12
 """Substeps: a time constant stops here, where its cube still fits in a float32."""
 STICKING_WEIGHT = 20.0
@@ -187,6 +189,12 @@ FAR = 1e6
 """m: the gap of a point that does not exist, beyond any scene."""
 SPECULATIVE_SPEED = 5.0
 """m/s, scaled: a pair gets its rows early enough for an impact within the substep to speed it up by this."""
+JOLT_HEADROOM = 2.0
+"""Ratio to the greatest such change of late: what is allowed for instead, since a surprise repeats the step."""
+JOLT_MEMORY = 5.0
+"""s: the time constant with which that is forgotten. A gait's hardest landings are several strides apart."""
+LARGEST_JOLT = 50.0
+"""m/s, scaled: the most that is remembered, so that one blow does not make neighbours of all shapes."""
 MANIFOLD_DRIFT = 3e-4
 """m, scaled: how far two near shapes move before their manifold is found again, so that a resting pile skips it."""
 ADVANCEMENTS = 12

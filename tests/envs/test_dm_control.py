@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from standard.dm_control_originals import DMOriginal, flat
-from step_errors import check_step, refined
+from step_errors import check_step
 
 import fx2d_gym
 
@@ -31,19 +31,11 @@ def test_the_interface_is_the_originals(name):
 @pytest.mark.parametrize("name", TASKS)
 def test_the_same_states_give_the_same_observations_and_rewards_and_a_like_step(name):
     theirs = DMOriginal(name)
-    if name == "DMWalkerWalk":
-        theirs.task = refined(theirs.task)
     found = theirs.parity(fx2d_gym.reference_policy(name), 400)
     np.testing.assert_allclose(*found.observations, atol=2e-5)
     np.testing.assert_allclose(*found.rewards, atol=2e-5)
     assert np.ptp(found.rewards.theirs) > 0.01
     check_step(theirs.task, theirs.physics.model.ptr, found, theirs.task.lead > 0 or theirs.domain == "reacher")
-
-
-@pytest.mark.xfail(strict=True, reason="its own substeps miss the bound: see docs/originals.md")
-def test_a_walkers_step_is_within_the_bound_at_its_own_substeps():
-    theirs = DMOriginal(name := "DMWalkerWalk")
-    check_step(theirs.task, theirs.physics.model.ptr, theirs.parity(fx2d_gym.reference_policy(name), 400))
 
 
 @pytest.mark.parametrize("name", TASKS)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from standard.gymnasium_originals import original
-from step_errors import SMOOTH, check_step, refined
+from step_errors import SMOOTH, check_step
 
 import fx2d_gym
 
@@ -21,8 +21,6 @@ REWARD_ROUNDING = 3e-4  # ten of float32's steps at 400, which the lander's pote
 @pytest.mark.parametrize("name", [*MUJOCO, LANDER, WALKER])
 def test_limits_observations_rewards_and_one_step_are_the_originals(name):
     theirs, kind = original(name), fx2d_gym.find_task(name)
-    if name == "Swimmer":
-        theirs.task = refined(kind)
     spec, found = theirs.wrapped.spec, theirs.parity(fx2d_gym.reference_policy(name), 150)
     assert (kind.max_episode_steps, kind.solved) == (spec.max_episode_steps, spec.reward_threshold)
     np.testing.assert_allclose(*found.observations, atol=1e-5)
@@ -32,13 +30,6 @@ def test_limits_observations_rewards_and_one_step_are_the_originals(name):
     if name == "BipedalWalker":  # Only a guard against change. Its limits follow Box2D's long steps, so none converges.
         error, change = (abs(each - found.stepped.theirs).mean() for each in (found.stepped.ours, found.velocities))
         assert error < 0.6 * change
-
-
-@pytest.mark.xfail(strict=True, reason="its own substeps miss the bound: see docs/originals.md")
-def test_the_swimmers_step_is_within_the_bound_at_its_own_substeps():
-    theirs = original("Swimmer")
-    theirs.task = fx2d_gym.find_task("Swimmer")
-    check_step(theirs.task, theirs.env.model, theirs.parity(fx2d_gym.reference_policy("Swimmer"), 150))
 
 
 @needs_box2d

@@ -12,7 +12,7 @@ import fx2d_gym
 
 CONDITIONS = {"mass": (0.8, 1.2), "observation_noise": 0.01, "push": 0.5}
 SOFT = ("Walker2d", "Drag")
-CHECKSUMS = {"Walker2d": 3060029332, "HalfCheetah": 2160773676, "Truck": 2695675687, "Drag": 3460828381}
+CHECKSUMS = {"Walker2d": 3173132742, "HalfCheetah": 2160773676, "Truck": 2695675687, "Drag": 342271116}
 
 
 @pytest.mark.parametrize("task", CHECKSUMS)

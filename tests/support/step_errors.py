@@ -15,11 +15,6 @@ def allowed(task):
     return SMOOTH + 0.25 / task.substeps
 
 
-def refined(task):
-    """For a task whose own substeps are enough for its agents, but miss the bound. The bound tightens with them."""
-    return type(task.__name__, (task,), {"substeps": 8 * task.substeps})
-
-
 def converged(model, dt, found):
     """The velocities that RK4 gives at a tiny step, and whether any contact or limit acted in each step."""
     model = copy.copy(model)

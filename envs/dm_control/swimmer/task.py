@@ -25,7 +25,7 @@ class DMSwimmerSwimmer6(DMTask):
     """
 
     dt = 0.03
-    substeps = 3  # faster than fewer, at which the solver takes many steps twice
+    substeps = 2
     camera = Camera(width=5.6)
 
     def reset(self, world: World) -> None:

@@ -22,7 +22,7 @@ class DMWalkerStand(DMTask):
     """
 
     dt = 0.025
-    substeps = 2
+    substeps = 3
     fine_substeps = 4
     camera = Camera(width=3.6, center=(0.0, 1.0), follow="torso")
 

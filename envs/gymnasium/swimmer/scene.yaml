@@ -4,10 +4,12 @@ scene: {gravity: [0, 0], fluid: {density: 4000, viscosity: 0.1}}
 entities:
   torso:
     pose: [1, 0, 0]
-    physics: &link {mass: 35.60471674, inertia: 3.91756604, fluid_box: [1.136248, 0.1711552, 0.1711552]}
+    # With the armatures of the original's root: 0.1 kg at the origin, and 0.1 kg m².
+    physics: {mass: 35.70471674, inertia: 4.11728597, center_of_mass: [-0.00280075, 0],
+              fluid_box: &box [1.136248, 0.1711552, 0.1711552]}
     visual: &look {geometry: {capsule: [1, 0.1]}, texture: [230, 126, 34, 255]}
   mid:
-    physics: *link
+    physics: &link {mass: 35.60471674, inertia: 3.91756604, fluid_box: *box}
     visual: &blue {<<: *look, texture: [52, 120, 198, 255]}
   back:
     pose: [-1, 0, 0]

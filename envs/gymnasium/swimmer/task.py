@@ -24,7 +24,7 @@ class Swimmer(Task):
     """
 
     dt = 0.04
-    substeps = 3
+    substeps = 2
     max_episode_steps = 1000
     solved = 360.0
     control_mode = "effort"

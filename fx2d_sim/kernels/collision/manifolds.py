@@ -51,53 +51,62 @@ def _keep_manifold(w: World, index: int, jointed: bool, manifold: Manifold, x: L
 
 
 @kernel
-def _refresh(w: World, index: int, info: PairInfo, jointed: bool, h: float) -> None:
-    pair, contact, place = w.pairs[index], w.contacts[index], locate(w, info.shape_a, info.shape_b)
-    travel = contact.travel
-    # Each mask is one comparison with zero, which is cheaper to repeat than a mask is to keep across a branch.
-    stale, reach = contact.margin, travel + w.attempts[0].speculative_speed * h
-    margin = least_distance(w, info.shape_a, info.shape_b, place) - reach
-    window, beyond = uniform(w, FAR), uniform(w, -FAR)
-    if w.shape_infos[info.shape_a].kind == TERRAIN:  # the piece moves on to another segment without notice
-        window = 0.25 * w.vertices[w.shape_infos[info.shape_a].first_vertex + 1].x
-        beyond = abs(w.bodies[info.b].vx - w.bodies[info.a].vx) * h - window - w.shapes[info.shape_b].thickness
+def _terrain_window(w: World, info: PairInfo, h: float) -> tuple[Lanes, Lanes]:
+    """How far a shape may move before a piece moves on to another segment, and by how much it outruns that."""
+    window = 0.25 * w.vertices[w.shape_infos[info.shape_a].first_vertex + 1].x
+    return window, abs(w.bodies[info.b].vx - w.bodies[info.a].vx) * h - window - w.shapes[info.shape_b].thickness
+
+
+@kernel
+def _bound_margin(w: World, index: int, info: PairInfo, h: float) -> None:
+    """Where the margin has run out, take a new one from a quick bound. It stays negative if that does not suffice."""
+    contact, place = w.contacts[index], locate(w, info.shape_a, info.shape_b)
+    margin = least_distance(w, info.shape_a, info.shape_b, place) - (
+        contact.travel + w.attempts[0].speculative_speed * h
+    )
+    if w.shape_infos[info.shape_a].kind == TERRAIN:
+        window, beyond = _terrain_window(w, info, h)
         margin = where(beyond > 0.0, -FAR, min(margin, window))
     for row in range(info.first_exclusion, info.last_exclusion):
         joint = w.exclusions[row].joint
         margin = uniform(w, FAR) if joint == NONE else where(w.joints[joint].active > 0.0, FAR, margin)
     if w.options[0].culling:
         margin = where(contact.culled > 0.0, FAR, margin)
-    candidate = near = max(stale, margin)
-    if anywhere(candidate < 0.0):
-        manifold = collide(w, info.shape_a, info.shape_b, place, travel)
-        distance = manifold[0][2]
-        room, near = max(distance - reach, scaled(w, MANIFOLD_DRIFT)), max(candidate, distance - reach)
-        if w.shape_infos[info.shape_a].kind == TERRAIN:
-            outruns = min(min(beyond, travel * TERRAIN_SLOPE - distance), -candidate)
-            room, w.attempts[0].too_fast = min(room, window), max(outruns, w.attempts[0].too_fast)
-        margin = where(candidate < 0.0, room, margin)
-        if info.sensor:
-            pair.touching, near = where(max(candidate, distance) < 0.0, 1.0, pair.touching), uniform(w, 0.0)
-        elif anywhere(near < 0.0):
-            x, y, _ = place
-            if w.shape_infos[info.shape_a].kind == PLANE:
-                x, y = offset(w.bodies[info.b], w.bodies[info.a])
-            else:
-                ahead = max(max(near, distance - travel), scaled(w, MANIFOLD_DRIFT) - travel)
-                if anywhere(ahead < 0.0) and enabled(w, Stage.TIME_OF_IMPACT.value):
-                    manifold, x, y, swept = sweep_shapes(w, index, manifold, place, ahead < 0.0, travel, h)
-                    if w.body_infos[info.a].kind == DYNAMIC and w.body_infos[info.b].kind == DYNAMIC:
-                        softness = (
-                            w.shapes[w.shape_infos[info.shape_a].source].softness + w.shapes[info.shape_b].softness
-                        )
-                        contact.swept = where(softness > 0.0, 0.0, swept)  # a soft contact has no instant of impact
-                        w.progress[0].bouncing = max(w.progress[0].bouncing, contact.swept)
-                manifold = without_guide(manifold)
-            _keep_manifold(w, index, jointed, manifold, x, y, near < 0.0)
-    contact.margin = where(stale < 0.0, margin, stale)
-    contact.near = near = where(stale < 0.0, where(near < 0.0, 1.0, 0.0), contact.near)
-    if anywhere(pair.force[0] + pair.force[1] > near * (FAR * FAR)):
-        pair.force = add_scaled((0.0, 0.0, 0.0), pair.force, near)
+    stale = contact.margin < 0.0
+    contact.margin, contact.near = where(stale, margin, contact.margin), where(stale, 0.0, contact.near)
+
+
+@kernel
+def _refresh(w: World, index: int, info: PairInfo, jointed: bool, h: float) -> None:
+    """Find the manifold where the margin is negative."""
+    pair, contact, place = w.pairs[index], w.contacts[index], locate(w, info.shape_a, info.shape_b)
+    # Each mask is one comparison with zero, which is cheaper to repeat than a mask is to keep across a branch.
+    stale, travel = contact.margin, contact.travel
+    manifold = collide(w, info.shape_a, info.shape_b, place, travel)
+    distance, reach = manifold[0][2], travel + w.attempts[0].speculative_speed * h
+    room, near = max(distance - reach, scaled(w, MANIFOLD_DRIFT)), max(stale, distance - reach)
+    if w.shape_infos[info.shape_a].kind == TERRAIN:
+        window, beyond = _terrain_window(w, info, h)
+        outruns = min(min(beyond, travel * TERRAIN_SLOPE - distance), -stale)
+        room, w.attempts[0].too_fast = min(room, window), max(outruns, w.attempts[0].too_fast)
+    contact.margin = where(stale < 0.0, room, stale)
+    if info.sensor:
+        pair.touching = where(max(stale, distance) < 0.0, 1.0, pair.touching)
+    elif anywhere(near < 0.0):
+        x, y, _ = place
+        if w.shape_infos[info.shape_a].kind == PLANE:
+            x, y = offset(w.bodies[info.b], w.bodies[info.a])
+        else:
+            ahead = max(max(near, distance - travel), scaled(w, MANIFOLD_DRIFT) - travel)
+            if anywhere(ahead < 0.0) and enabled(w, Stage.TIME_OF_IMPACT.value):
+                manifold, x, y, swept = sweep_shapes(w, index, manifold, place, ahead < 0.0, travel, h)
+                if w.body_infos[info.a].kind == DYNAMIC and w.body_infos[info.b].kind == DYNAMIC:
+                    softness = w.shapes[w.shape_infos[info.shape_a].source].softness + w.shapes[info.shape_b].softness
+                    contact.swept = where(softness > 0.0, 0.0, swept)  # a soft contact has no instant of impact
+                    w.progress[0].bouncing = max(w.progress[0].bouncing, contact.swept)
+            manifold = without_guide(manifold)
+        _keep_manifold(w, index, jointed, manifold, x, y, near < 0.0)
+        contact.near = where(near < 0.0, 1.0, contact.near)
 
 
 @stage
@@ -126,11 +135,13 @@ def find_contacts(w: World, h: float, renew: bool, kept: Lanes) -> None:
         jointed = min(w.body_infos[info.a].first_node, w.body_infos[info.b].first_node) < len(w.nodes)
         refreshed = anywhere(contact.margin < 0.0)
         if refreshed:
-            contact.travel = travel
+            contact.travel, pair = travel, w.pairs[index]
+            _bound_margin(w, index, info, h)
             for part in range(vector_count(w)):  # Few of a block's worlds are near in any one pair.
                 vector = vector_of(w, part)
                 if anywhere(vector.contacts[index].margin < 0.0):
                     _refresh(vector, index, info, jointed, h)
+            pair.force = add_scaled((0.0, 0.0, 0.0), pair.force, contact.near)
         if anywhere(contact.near > 0.0):
             row = w.contact_rows[count]
             row.index, row.a, row.b, row.jointed, row.refreshed = index, info.a, info.b, jointed, refreshed or keeping

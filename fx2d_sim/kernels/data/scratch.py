@@ -302,6 +302,8 @@ class Contact(Record):
     diagonal: Triple
     lower: Triple
     """The inverse effective mass matrix of its rows, laid out as in `Pivot`."""
+    soft_diagonal: Triple
+    """Its diagonal with the compliances, if it is soft."""
     leverage: Triple
     """The friction that a unit impulse on each point needs to stay put, then the friction row's effective mass."""
     inverse: Triple

@@ -31,6 +31,8 @@ class Settings(Record):
     """How long the motion has been slow enough for one halving less."""
     peak_energy: Lanes = NOTED
     """Twice the greatest kinetic energy of late."""
+    expected_jolt: Lanes = CARRIED
+    """The change of speed in a substep that the next step allows for, if that is more than the usual."""
     culprit: Lanes = NOTED
     """The joint whose error was the greatest when the substep was last halved for good."""
     apart: Lanes = CARRIED

@@ -12,7 +12,7 @@ interactive contact force problems" (2010).
 from fx2d_sim.kernels.data.scratch import READY
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import stage
-from fx2d_sim.kernels.simd.lanes import uniform, where
+from fx2d_sim.kernels.simd.lanes import anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import add, choose, dot, scale, subtract
 from fx2d_sim.kernels.solver.contacts.contact_rows import push_contact
 from fx2d_sim.kernels.solver.joints.cholesky import push_through_joints
@@ -48,6 +48,8 @@ def extrapolate(w: World, min_status: float, first: bool) -> None:
         ahead = choose(moving, scale(contact.direction, ratio), zeros)
         contact.direction = choose(moving, add(ahead, subtract(contact.impulse, contact.before)), zeros)
         contact.impulse = contact.before = add(contact.impulse, ahead)
+        if not anywhere(abs(ahead[0]) + abs(ahead[1]) + abs(ahead[2]) > 0.0):
+            continue
         push_contact(w, row, ahead)
         if row.second_response == READY:
             push_through_joints(w, row, ahead, 3)
@@ -65,5 +67,6 @@ def extrapolate(w: World, min_status: float, first: bool) -> None:
         further = where(moving, limit.direction * ratio, 0.0)
         limit.direction = where(moving, further + (limit.limit_impulse - limit.before), 0.0)
         limit.limit_impulse = limit.before = limit.limit_impulse + further
-        push_limit(w, row, further)
-        push_through_joints(w, row, (further, further, further), 1)
+        if anywhere(abs(further) > 0.0):
+            push_limit(w, row, further)
+            push_through_joints(w, row, (further, further, further), 1)

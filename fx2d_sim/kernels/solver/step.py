@@ -66,7 +66,7 @@ def _try_part(whole: World, part: int, dt: float, substeps: int, sweeps: int, le
             if w.options[0].broad_phase:
                 boxes_hold(w, h + half)
         correct = (substeps - 1 - substep) % period == 0
-        solve_substep(w, h, rate, half if last else h, share, sweeps, renew, correct)
+        solve_substep(w, h, rate, half if last else h, share, sweeps, first, renew, correct)
         judge_substep(w, h, level, finest)
         if not anywhere(w.attempts[0].valid > 0.0):
             break
@@ -109,8 +109,8 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
     if anywhere((settings.apart > 0.0) | (settings.safe_time == 0.0)):
         notice_open_joints(w, float32(dt / substeps))
     attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
-    attempt.pending, attempt.wanted_speed, attempt.agitated = 1.0, scaled(w, SPECULATIVE_SPEED), 0.0
-    attempt.nominal_rate = float32(substeps / dt)
+    attempt.pending, attempt.agitated, attempt.nominal_rate = 1.0, 0.0, float32(substeps / dt)
+    attempt.wanted_speed = max(settings.expected_jolt, scaled(w, SPECULATIVE_SPEED))
     while anywhere(attempt.pending > 0.0):
         attempt.running = attempt.valid = where(attempt.level == level, attempt.pending, 0.0)
         if not anywhere(attempt.running > 0.0):

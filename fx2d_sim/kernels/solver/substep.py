@@ -45,7 +45,7 @@ def _prepare_rows(w: World, rate: float) -> None:
 
 @kernel
 def solve_substep(
-    w: World, h: float, rate: float, drift: float, share: float, sweeps: int, renew: bool, correct: bool
+    w: World, h: float, rate: float, drift: float, share: float, sweeps: int, first: bool, renew: bool, correct: bool
 ) -> None:
     """Leave the new velocities in the bodies, and in `motions` what to add to their move, which lasts `drift`."""
     progress, counts = w.progress[0], w.counts[0]
@@ -54,7 +54,7 @@ def solve_substep(
     find_contacts(w, h, renew or not enabled(w, Stage.MANIFOLD_REUSE.value), early)
     if len(w.drags):
         find_drag(w, h)
-    retry, again = False, True
+    retry, again, guessed = False, True, first and len(w.drags) > 0
     while again:
         progress.lagging = lagging
         prepare_joints(w, h, rate, retry)
@@ -77,6 +77,10 @@ def solve_substep(
         substitute_forward(w)
         solve(w, tightened(w, scaled(w, max(SPEED_TOLERANCE, ACCELERATION_TOLERANCE * h))), sweeps, h, rate)
         retry = again = find_saturated(w, h)
+        if guessed and not again:  # The last step's forces say little about this one's.
+            note_forced_change(w)
+            find_drag(w, h)
+            retry, again, guessed = True, True, False
     if counts.rubbing:
         finish_rubbing(w, rate)
         counts.rubbing = 0

@@ -32,6 +32,16 @@ joints:
   shoulder: {type: revolute, parent: world, child: a, control_mode: effort, max_effort: 1000}
   elbow: {type: revolute, parent: a, child: b, anchor: [0.15, 0], control_mode: effort, max_effort: 1000}"""
 
+DROPPED = """
+entities:
+  floor: {physics: {mass: 0, elasticity: 0}, collision: {geometry: plane}}
+  ball: {pose: [0, 1, 0], init_velocity: [0, -20, 0], collision: {geometry: {circle: 0.05}}}
+  cart: {pose: [3, 1, 0]}
+joints:
+  rail: {type: prismatic, parent: world, child: cart, control_mode: effort, max_effort: 1}"""
+RAIL = """
+  guide: {type: prismatic, parent: world, child: ball, axis: [0, 1]}"""
+
 
 def run(tmp_path, scene, worlds=4, steps=70):
     """The substeps that each step took, the infos, and the warnings."""
@@ -96,3 +106,19 @@ def test_a_world_whose_pairs_overflow_diverges(tmp_path, spacing, overflows):
     )
     _, (info,), _ = run(tmp_path, (RINGING % 1).replace("joints:", balls + "joints:"), steps=1)
     assert info["diverged"].tolist() == [overflows] * 4
+
+
+@pytest.mark.parametrize("jointed", [True, False])
+def test_a_mechanism_allows_for_its_hardest_landing_of_late_and_a_loose_body_does_not(tmp_path, jointed):
+    (tmp_path / "scene.yaml").write_text(DROPPED + RAIL * jointed)
+    env = fx2d_gym.make(fx2d_gym.scene_task(tmp_path / "scene.yaml", lambda world: 0.0), substeps=1).unwrapped
+
+    def allowed_after(seconds):
+        for _ in range(round(seconds / env.task.dt)):
+            env.step(np.zeros(env.action_space.shape))
+        return env.batch.worlds.read([env.batch.episode.task_model.model.slot("settings", 0, "expected_jolt")]).item()
+
+    env.reset(seed=0)
+    # Stopping from 20 m/s takes two substeps, so one of them changes the speed by 10 m/s or more.
+    assert (allowed_after(0.2) > 10) == jointed
+    assert allowed_after(15) == 0

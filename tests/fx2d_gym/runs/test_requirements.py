@@ -15,7 +15,7 @@ import fx2d_gym
 from fx2d_gym import Gain, Task
 from fx2d_gym.cli import app
 from fx2d_gym.control.requirements import Only, RequirementWarning, assess, has_requirements, misses, requirements_of
-from fx2d_gym.control.screening import pressure_after
+from fx2d_gym.control.screening import AT_MARGINS, pressure_after, training_problem
 from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.policies.lookup import find_controller
 from fx2d_gym.rollouts.problem import Problem
@@ -145,6 +145,27 @@ def test_a_loop_that_does_not_work_yet_is_not_held_back():
     first = pressure_after(MARGINS, falling[:1]).smoothness
     assert pressure_after(MARGINS, falling).smoothness < first < pressure_after(MARGINS, weak).smoothness
     assert pressure_after({"overshoot": 0.1}, weak).smoothness == 0
+
+
+def test_a_margin_that_is_missed_with_no_chatter_asks_for_no_more_smoothness():
+    def weight(count, **point):
+        return pressure_after(DEFAULT, [{"measured_gain_margin": 0.0, **point}] * count).smoothness
+
+    assert weight(5, **{AT_MARGINS: 0.03}) == weight(1) < weight(5, **{AT_MARGINS: 0.5})
+    assert weight(5, **{AT_MARGINS: 0.03}, measured_roughness=0.2) > weight(1)
+
+
+@pytest.mark.parametrize(("mode", "gain"), [("effort", "margin_gain"), ("position", "gains")])
+def test_an_agent_trains_half_as_the_task_is_and_a_quarter_at_each_margin(mode, gain):
+    problem = training_problem(
+        Problem("Arm", {"control_mode": mode, "action_delay": (2, 3)}), MARGINS | {"delay_margin": 2}
+    )
+    envs = fx2d_gym.make_vec(problem.task, 4000, **problem.options).unwrapped
+    envs.reset(seed=0)
+    gains, delays = envs.evaluate(lambda world: [np.max(world.drawn[gain]), world.drawn.action_delay]).T
+    cases, counts = np.unique(np.column_stack([np.round(20 * np.log10(gains), 2), delays]), axis=0, return_counts=True)
+    assert cases.tolist() == [[0, 2], [0, 3], [0, 4], [0, 5], [6, 2], [6, 3]]
+    np.testing.assert_allclose(counts / 4000, [0.25, 0.25, 0.125, 0.125, 0.125, 0.125], atol=0.03)
 
 
 def test_a_search_weighs_only_the_bound_that_is_missed():

@@ -116,7 +116,7 @@ def project_contact(w: World, row: Row, speeds: Triple, active: Mask, two_points
     impulse = old = contact.impulse
     if row.jointed:
         speeds = speeds[0] + contact.first_relief, speeds[1] + contact.second_relief, speeds[2]
-    if not two_points or row.jointed:
+    if not two_points or (row.jointed and anywhere(where(active, contact.two_points, 1.0) < 1.0)):
         impulse = solve_point(contact, speeds, old)
     if two_points:
         first, second = needs(contact, speeds, old)

@@ -10,7 +10,7 @@ Source: the block solver of Box2D 2.4.
 from fx2d_sim.kernels.constants import MIN_INVERSE_MASS
 from fx2d_sim.kernels.data.scratch import Contact
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, where
+from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, rounded, where
 from fx2d_sim.kernels.simd.triples import choose, clamp
 from fx2d_sim.kernels.solver.joints.force_laws import soft_compliance
 
@@ -31,6 +31,7 @@ def invert_manifold(contact: Contact, diagonal: Triple, lower: Triple, free: Tri
         second_soft += soft_compliance(contact.second_softening, contact.soft_mass, diagonal[1])
         deeper = min(contact.softening, contact.second_softening)
         contact.sliding_compliance = soft_compliance(deeper, contact.soft_mass, diagonal[2]) * contact.creep
+        contact.soft_diagonal = first_soft, second_soft, diagonal[2] + contact.sliding_compliance
     inverse = 1.0 / (diagonal[2] + contact.sliding_compliance)
     contact.diagonal, contact.lower = diagonal, lower
     contact.leverage = leverage = lower[1] * inverse, lower[2] * inverse, inverse
@@ -63,13 +64,26 @@ def needs(contact: Contact, speeds: Triple, old: Triple) -> tuple[Lanes, Lanes]:
     )
 
 
+@kernel
+def _slide(
+    contact: Contact, first_need: Lanes, second_need: Lanes, friction: Lanes, old: Triple, pull: Lanes
+) -> Triple:
+    """Friction that lightens the load would overshoot from sweep to sweep, so its step is damped by that much."""
+    lower, inverse = contact.lower, contact.inverse
+    lightening = max(max(pull * lower[1] * inverse[0], pull * lower[2] * inverse[1]), 0.0)
+    grip = (contact.friction * (old[0] + old[1]) + lightening * abs(old[2])) / (1.0 + lightening)
+    drag = clamp(friction, -grip, grip)
+    slid = _solve_normals(contact, first_need - lower[1] * drag, second_need - lower[2] * drag, inverse, lower[0])
+    grip = contact.friction * (slid[0] + slid[1])
+    return slid[0], slid[1], clamp(drag, -grip, grip)
+
+
 @stage
 def _slide_and_lift(contact: Contact, first_need: Lanes, second_need: Lanes, holding: Lanes, pull: Lanes) -> Triple:
     """MuJoCo's convex friction: each point is one row along the edge of its cone, so sliding pushes it out."""
-    lower, shared = contact.lower, pull * pull / contact.leverage[2]
-    lift = pull * holding / contact.leverage[2]
-    first = 1.0 / contact.inverse[0] + 2.0 * pull * lower[1] + shared
-    second = 1.0 / contact.inverse[1] + 2.0 * pull * lower[2] + shared
+    lower, (first, second, sliding) = contact.lower, contact.soft_diagonal
+    shared, lift = pull * pull * sliding, pull * holding * sliding
+    first, second = first + 2.0 * pull * lower[1] + shared, second + 2.0 * pull * lower[2] + shared
     coupling = lower[0] + pull * (lower[1] + lower[2]) + shared
     first, second = _solve_normals(
         contact, first_need + lift, second_need + lift, _invert(first, second, coupling), coupling
@@ -94,17 +108,11 @@ def solve_manifold(
         contact.stuck_coupling,
     )
     friction = holding - leverage[0] * first - leverage[1] * second
-    slips = pressed & (abs(friction) > contact.friction * (first + second))
-    if not anywhere(slips):
-        return first, second, friction
-    # Friction that lightens the load would overshoot from sweep to sweep, so its step is damped by that much.
-    inverse, pull = contact.inverse, where(friction > 0.0, contact.friction, -contact.friction)
-    lightening = max(max(pull * lower[1] * inverse[0], pull * lower[2] * inverse[1]), 0.0)
-    grip = (contact.friction * (old[0] + old[1]) + lightening * abs(old[2])) / (1.0 + lightening)
-    drag = clamp(friction, -grip, grip)
-    slid = _solve_normals(contact, first_need - lower[1] * drag, second_need - lower[2] * drag, inverse, lower[0])
-    grip = contact.friction * (slid[0] + slid[1])
-    impulse = slid[0], slid[1], clamp(drag, -grip, grip)
-    if soft:
-        impulse = choose(contact.creep > 0.0, _slide_and_lift(contact, first_need, second_need, holding, pull), impulse)
-    return choose(slips, impulse, (first, second, friction))
+    impulse, pull = (first, second, friction), where(friction > 0.0, contact.friction, -contact.friction)
+    slip = where(pressed, abs(friction) - rounded(contact.friction * (first + second)), 0.0)
+    if soft and anywhere(min(slip, contact.creep) > 0.0):
+        lifted = _slide_and_lift(contact, first_need, second_need, holding, pull)
+        impulse, slip = choose(min(slip, contact.creep) > 0.0, lifted, impulse), where(contact.creep > 0.0, 0.0, slip)
+    if anywhere(slip > 0.0):
+        impulse = choose(slip > 0.0, _slide(contact, first_need, second_need, friction, old, pull), impulse)
+    return impulse

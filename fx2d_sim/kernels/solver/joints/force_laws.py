@@ -16,6 +16,7 @@ from fx2d_sim.kernels.constants import (
     MAX_IMPEDANCE,
     SERVO_SPEED,
     SHORTEST_EULER_SOFTNESS,
+    SHORTEST_SOFTNESS,
     SOFT_COMPLIANCE,
     UNCAPPED,
     UNDAMPED_PHASE,
@@ -26,7 +27,7 @@ from fx2d_sim.kernels.data.tables import NONE, POSITION, AxisInfo, Stage
 from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.elementary import exp, log
-from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, float32, sqrt, uniform, where
+from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, float32, uniform, where
 from fx2d_sim.kernels.simd.trig import wrap
 from fx2d_sim.kernels.simd.triples import clamp
 
@@ -122,15 +123,21 @@ def _impedance(curve: Impedance, depth: Lanes) -> Lanes:
     return curve.least + (curve.most - curve.least) * where(early, rise * span, 1.0 - rise * span)
 
 
-@stage
-def _off_critical(time: Lanes, ratio: Lanes, kept: Lanes, lost: Lanes) -> Lanes:
-    """(1 - ρ₁) (1 - ρ₂) for a spring that is `ratio` times as stiff as a critically damped one.
+@kernel
+def _two_modes(x: Lanes, ratio: Lanes, kept: Lanes) -> Lanes:
+    """(1 - ρ₁) (1 - ρ₂) / p, for a spring that is `ratio` times as stiff as a critically damped one.
 
-    For one that rings this is a Padé form, held where a quarter of its period would pass in a substep."""
-    spread = sqrt(max(1.0 - ratio, 0.0))
-    creeping = relaxation(time / (1.0 + spread))[2] * relaxation(time * (1.0 + spread) / ratio)[2]
-    ringing = min(ratio * lost * lost / (1.0 + (ratio - 1.0) * lost * lost * (1 / 12)), 1.0 + kept * kept)
-    return where(ratio < 1.0, creeping, ringing)
+    Its modes' exponents have the sum 2 x and the product p = ratio x². With 1 / ρ as its series to the cube, the result
+    is a rational function of those two, and needs no roots. For a spring that rings it is a Padé form, held where a
+    quarter of its period would pass in a substep."""
+    product = ratio * x * x
+    above = 1.0 + x * (1.0 + x * (2 / 3)) + product * (x * (1 / 6) - 1 / 12 + product * (1 / 36))
+    share = above / (1.0 + x * (2.0 + x * (2.0 + x * (4 / 3))) + product * (above - 1.0 - x))
+    if anywhere(ratio > 1.0):
+        lost = kept * (1.0 + x * (0.5 + x * (1 / 6)))
+        ringing = lost * lost / (1.0 + (product - x * x) * lost * lost * (1 / 12))
+        share = where(ratio > 1.0, min(ringing, (1.0 + kept * kept) / product), share)
+    return share
 
 
 @kernel
@@ -145,23 +152,16 @@ def soft_spring(w: World, softness: Lanes, damping: Lanes, curve: int, depth: La
 
     An Euler step has 1 - 2 h / τ and (d / d_max) h / (τ ζ)² in their places.
     Return the factors on u and on g, and the one on the row's compliance that keeps its depth at rest."""
-    time, ratio, give = min(softness * rate, LONGEST_LAG), 1.0 / (damping * damping), uniform(w, 1.0)
+    ratio, give = 1.0 / (damping * damping), uniform(w, 1.0)
     if curve != NONE:
         impedance, most = _impedance(w.impedances[curve], max(depth, 0.0)), w.impedances[curve].most
         ratio, give = ratio * (impedance / most), (1.0 - impedance) * most / (impedance * (1.0 - most))
-    if w.options[0].euler:
-        time = max(time, SHORTEST_EULER_SOFTNESS)
-        return (
-            1.0 - 2.0 / time,
-            where(softness > 0.0, ratio * rate / (time * time), 0.0),
-            where(softness > 0.0, give, 0.0),
-        )
-    kept, _, lost = relaxation(time)
-    closing, softening = lost * lost, (lost * time) * (lost * time)
-    if anywhere(abs(ratio - 1.0) > 0.0):
-        closing = where(ratio == 1.0, closing, _off_critical(time, ratio, kept, lost))
-        softening = where(ratio == 1.0, softening, closing * time * time / ratio)
-    return kept * kept, where(softness > 0.0, closing * rate, 0.0), softening * give
+    x = 1.0 / max(softness * rate, SHORTEST_EULER_SOFTNESS if w.options[0].euler else SHORTEST_SOFTNESS)
+    carried, share = 1.0 - 2.0 * x, where(softness > 0.0, 1.0, 0.0)
+    if not w.options[0].euler:
+        kept = 1.0 / (1.0 + x * (1.0 + x * (0.5 + x * (1 / 6))))
+        carried, share = kept * kept, where(softness > 0.0, _two_modes(x, ratio, kept), 0.0)
+    return carried, share * ratio * x * x * rate, share * give
 
 
 @kernel

@@ -6,9 +6,10 @@ Over a substep that is a decay at the rate x = (c₁ + c₂ |u|) h / m, while al
 
     u' - u - Δ = -(1 - exp(-x)) u - (1 - (1 - exp(-x)) / x) Δ
 
-Δ is taken from the last substep, and |u| from the middle of this one. So the drag is second order and stable,
-and a light fin on a heavy body feels all of it, though x substeps late: what that misses counts as an error, for which
-the substep is refined. Source: MuJoCo's inertia-box model, and exponential integration.
+Δ is taken from the last substep, or from a trial solve in a step's first, where the efforts may have jumped. |u| is
+that in the middle of the substep. So the drag is second order and stable, and a light fin on a heavy body feels all of
+it, though x substeps late: what that misses counts as an error, for which the substep is refined.
+Source: MuJoCo's inertia-box model, and exponential integration.
 """
 
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity

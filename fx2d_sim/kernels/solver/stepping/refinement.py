@@ -4,6 +4,9 @@ If error_estimate.py finds that it did not, the step is tried again at half the 
 since the error stays bounded only at a constant one. Four things refine their own step alone: a shape that turns too
 far for its manifold, a contact that is left deep, a limit that gives way under its load, and one that does work which
 no damper or impact has paid for. Source: step-size control by rejection.
+
+A step is also tried again if a body's speed changes by more than collision detection allowed for. A gait does that at
+every landing, so a mechanism's allowance is chosen ahead, from its last few seconds.
 """
 
 from fx2d_sim.kernels.constants import (
@@ -13,15 +16,19 @@ from fx2d_sim.kernels.constants import (
     ENERGY_LEAP,
     ENERGY_TOLERANCE,
     FAR,
+    JOLT_HEADROOM,
+    JOLT_MEMORY,
+    LARGEST_JOLT,
     MAX_SINKING,
     SHORTEST_SUBSTEP,
+    SPECULATIVE_SPEED,
     UNCAPPED,
 )
 from fx2d_sim.kernels.data.kinematics import offset
 from fx2d_sim.kernels.data.tables import DYNAMIC, Failure, Stage
-from fx2d_sim.kernels.data.world import World, enabled
+from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, uniform, where
+from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, float32, uniform, where
 from fx2d_sim.kernels.solver.joints.geometric_stiffness import lacking_inertia
 from fx2d_sim.kernels.solver.stepping.error_estimate import excess_error, twice_kinetic_energy
 
@@ -74,7 +81,11 @@ def judge_substep(w: World, h: float, level: int, finest: int) -> None:
     attempt, settings = w.attempts[0], w.settings[0]
     excess = excess_error(w, h, level) if len(w.nodes) else uniform(w, 0.0)
     _check_limit_work(w)
-    surprise = (attempt.jolt - attempt.speculative_speed) * h - settings.thickness * MAX_SINKING
+    harmless = settings.thickness * float32(MAX_SINKING / h)
+    surprise = attempt.jolt - attempt.speculative_speed - harmless
+    if not w.options[0].has_free_bodies:  # in a pile, the further pairs would cost more than the tries that they save
+        expected = min(attempt.jolt * JOLT_HEADROOM - harmless, scaled(w, LARGEST_JOLT))
+        settings.expected_jolt = max(expected, settings.expected_jolt)
     if anywhere(max(max(excess - 1.0, attempt.too_fast), surprise) > 0.0):
         # A world that has diverged is past help, and would hold up its block.
         valid = attempt.valid > 0.0
@@ -87,7 +98,7 @@ def judge_substep(w: World, h: float, level: int, finest: int) -> None:
         wider = valid & (surprise > 0.0) & (attempt.jolt < FAR)
         attempt.level += where(finer, 1.0, 0.0)
         attempt.refinement = where(lasting, attempt.level, attempt.refinement)
-        attempt.wanted_speed = where(wider, 2.0 * attempt.jolt, attempt.wanted_speed)
+        attempt.wanted_speed = where(wider, JOLT_HEADROOM * attempt.jolt, attempt.wanted_speed)
         attempt.valid = where(finer | wider, 0.0, attempt.valid)
     attempt.too_fast = attempt.work = 0.0
 
@@ -116,6 +127,8 @@ def keep_refinement(w: World, dt: float) -> None:
     doubles = (calm_time >= CALM_TIME) & (settings.pinned == 0.0)
     if anywhere(doubles):  # a link at rest under a great load is calm, and would ring at the longer substep
         doubles = doubles & (lacking_inertia(w, 2 * dt / attempt.substeps) == 0.0)
+    jolt = settings.expected_jolt * float32(1 / (1 + dt / JOLT_MEMORY))
+    settings.expected_jolt = where(jolt > scaled(w, SPECULATIVE_SPEED), jolt, 0.0)
     settings.halvings, settings.substeps_taken = attempt.level, attempt.substeps
     settings.refinement = attempt.refinement - where(doubles, 1.0, 0.0)
     settings.calm_time = where(doubles, CALM_TIME * CALM_KEPT, calm_time)

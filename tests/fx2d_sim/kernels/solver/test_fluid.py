@@ -74,3 +74,14 @@ def test_a_swimmer_matches_mujoco(geometry, geom, density, viscosity):
         scene.step(0.05)
         mujoco.mj_step(model, data, 250)
     assert [*scene.entities["a"].pose, scene.joints["hinge"].get_theta()] == pytest.approx(data.qpos, abs=1e-4)
+
+
+def test_drag_follows_a_force_that_jumps_at_every_step():
+    """Each step is one substep, and a fifth of the drag's time constant."""
+    scene, damper, dt, speed = Scene(gravity=(0, 0), fluid={"viscosity": 2}, substeps=1), 3 * math.pi * 0.3 * 2, 0.01, 0
+    scene.add_entity(cube := Entity("cube", mass=5 * damper * dt, rectangle=(0.3, 0.3)))
+    for force in 4, -7, 9, 0, -3:
+        cube.apply_force((force, 0))
+        scene.step(dt)
+        speed += (force / damper - speed) * (1 - math.exp(-0.2))
+        assert cube.velocity[0] == pytest.approx(speed, abs=1e-4)
