@@ -174,10 +174,11 @@ def mixed(problem: Problem, changes: Sequence[tuple[float, float]]) -> Problem:
     """A problem whose episodes each have one of the `changes`, which are (dB, further steps of delay), at random."""
     kind, options = stressed(problem, *((min(each), max(each)) for each in zip(*changes, strict=True)))
     cases = [stressed(problem, *change)[1] for change in changes]
+    changed = [name for name in options if options[name] is not problem.options.get(name)]
 
     def reset(task: Task, world: World) -> None:
         chosen = np.floor(world.drawn[_CASE]) % len(cases) == np.arange(len(cases))
-        for name in filter(options.__contains__, ("gains", _GAIN, "action_delay")):
+        for name in changed:
             ends = chosen @ np.array([case[name] for case in cases], float)
             draw_between(world, name, ends, world.drawn[name].shape)
         kind.reset(task, world)

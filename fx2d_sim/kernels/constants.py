@@ -126,8 +126,8 @@ SERVO_SPEED = 20.0
 """m/s or rad/s: how fast a rigid servo closes on its target. The other joints cannot follow a faster one."""
 MOTOR_HEADROOM = 0.8
 """Ratio to the cap: a motor expected to need more is iterated, since a wrong guess repeats the substep."""
-STRAIN_MEMORY = 0.5
-"""s: so is a motor for this long after it was at its cap, as a leg's is again at its next landing."""
+STRAIN_MEMORY = 0.1
+"""s: so is a motor for this long after it was at its cap, as a leg's soon is again. Less slows a walker."""
 SHORTEST_EULER_SOFTNESS = 1.5
 """Substeps. An explicit damper with a time constant under one substep would be unstable."""
 SHORTEST_SOFTNESS = 1e-5
@@ -194,7 +194,7 @@ JOLT_HEADROOM = 2.0
 JOLT_MEMORY = 5.0
 """s: the time constant with which that is forgotten. A gait's hardest landings are several strides apart."""
 LARGEST_JOLT = 50.0
-"""m/s, scaled: the most that is remembered, so that one blow does not make neighbours of all shapes."""
+"""m/s, scaled: the most that is allowed for ahead, so that one blow does not make neighbours of all shapes."""
 MANIFOLD_DRIFT = 3e-4
 """m, scaled: how far two near shapes move before their manifold is found again, so that a resting pile skips it."""
 ADVANCEMENTS = 12

@@ -8,8 +8,8 @@ Source: the position form of Verlet's method (1967). refinement.py chooses h for
 
 from fx2d_sim.kernels.collision.broad_phase import boxes_hold, empty_boxes, find_pairs
 from fx2d_sim.kernels.collision.culling import cull_pairs, wake_pairs
-from fx2d_sim.kernels.constants import CORRECTION_INTERVAL, FAR, SPECULATIVE_SPEED, TIME_TO_SLEEP
-from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.constants import CORRECTION_INTERVAL, FAR, TIME_TO_SLEEP
+from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, first_lane, float32, floor, uniform, where
 from fx2d_sim.kernels.simd.records import with_header
@@ -20,7 +20,7 @@ from fx2d_sim.kernels.solver.stepping.error_estimate import take_stock
 from fx2d_sim.kernels.solver.stepping.first_move import look_before_moving
 from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate_positions, invert_masses
 from fx2d_sim.kernels.solver.stepping.islands import JOINTED, LOOSE, WHOLE, select_part
-from fx2d_sim.kernels.solver.stepping.refinement import finest_level, judge_substep, keep_refinement
+from fx2d_sim.kernels.solver.stepping.refinement import finest_level, judge_substep, keep_refinement, likely_jolt
 from fx2d_sim.kernels.solver.stepping.reports import close_reports, open_reports
 from fx2d_sim.kernels.solver.stepping.sleep import count_rest, update_islands
 from fx2d_sim.kernels.solver.stepping.switching import list_live
@@ -110,7 +110,7 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
         notice_open_joints(w, float32(dt / substeps))
     attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
     attempt.pending, attempt.agitated, attempt.nominal_rate = 1.0, 0.0, float32(substeps / dt)
-    attempt.wanted_speed = max(settings.expected_jolt, scaled(w, SPECULATIVE_SPEED))
+    attempt.wanted_speed = likely_jolt(w)
     while anywhere(attempt.pending > 0.0):
         attempt.running = attempt.valid = where(attempt.level == level, attempt.pending, 0.0)
         if not anywhere(attempt.running > 0.0):

@@ -6,7 +6,7 @@ far for its manifold, a contact that is left deep, a limit that gives way under 
 no damper or impact has paid for. Source: step-size control by rejection.
 
 A step is also tried again if a body's speed changes by more than collision detection allowed for. A gait does that at
-every landing, so a mechanism's allowance is chosen ahead, from its last few seconds.
+every landing, so a mechanism's allowance is chosen ahead, from its speed and its last few seconds.
 """
 
 from fx2d_sim.kernels.constants import (
@@ -29,6 +29,7 @@ from fx2d_sim.kernels.data.tables import DYNAMIC, Failure, Stage
 from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, float32, uniform, where
+from fx2d_sim.kernels.simd.triples import clamp
 from fx2d_sim.kernels.solver.joints.geometric_stiffness import lacking_inertia
 from fx2d_sim.kernels.solver.stepping.error_estimate import excess_error, twice_kinetic_energy
 
@@ -39,6 +40,15 @@ def finest_level(w: World, h: float) -> int:
     while h >= SHORTEST_SUBSTEP * (2 << level) and enabled(w, Stage.REFINEMENT.value):
         level += 1
     return level
+
+
+@kernel
+def likely_jolt(w: World) -> Lanes:
+    """The change of speed in a substep that a step's first try allows for. A link may be stopped dead."""
+    jolt = w.settings[0].expected_jolt
+    for index in range(0 if w.options[0].has_free_bodies else len(w.bodies)):
+        jolt = max(abs(w.bodies[index].vx) + abs(w.bodies[index].vy), jolt)
+    return clamp(jolt, scaled(w, SPECULATIVE_SPEED), scaled(w, LARGEST_JOLT))
 
 
 @stage
