@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import gymnasium
+import numpy as np
 from timing import Row, case, per_second, race, random_actions, times
 
 import fx2d_gym
@@ -23,6 +24,8 @@ BATCHES = [
     ("Truck", "BipedalWalker-v3", 1024, PLAIN),
     ("Spider", "BipedalWalker-v3", 1024, PLAIN),
 ]
+RUNNERS = "Hopper", "Walker2d", "HalfCheetah", "GymHalfCheetah", "DMCheetahRun", "DMWalkerRun", "DMHopperHop", "Acrobot"
+GAIT_WORLDS, GAIT_STEPS, GAIT_NOISE = 512, 300, 0.3
 
 
 def our_batch(task: Any, worlds: int, threads: int = THREADS, **options: Any) -> Callable[[], Any]:
@@ -59,6 +62,32 @@ def batches() -> Iterator[Row]:
         fx2d_gym.new_task(Path(folder, "untuned"))
         ours = our_batch(Path(folder, "untuned"), 4096)
     yield compare("The task of `fx2d new`, 4,096 worlds vs Reacher-v5", ours, their_batch("Reacher-v5", 4096), 4096)
+
+
+def replay(task: str, agent: Any) -> Callable[[], None]:
+    """A call that takes a batch through the same steps each time, so that the agent's own work is not timed."""
+    envs, rng = fx2d_gym.make_vec(task, GAIT_WORLDS, threads=THREADS), np.random.default_rng(0)
+    seen, actions = envs.reset(seed=0)[0], []
+    for _ in range(GAIT_STEPS):
+        noise = rng.uniform(-1, 1, envs.action_space.shape)
+        actions.append(np.float32(agent.predict(seen)[0] + GAIT_NOISE * noise if agent else noise))
+        seen = envs.step(actions[-1])[0]
+
+    def call() -> None:
+        envs.reset(seed=0)
+        for action in actions:
+            envs.step(action)
+
+    return call
+
+
+def gaits() -> Iterator[Row]:
+    """Steps under the stored agent with exploring noise, against those under random actions"""
+    for task in RUNNERS:
+        trained, random = race(replay(task, fx2d_gym.reference_policy(task)), replay(task, None))
+        yield case(
+            task, *(per_second(GAIT_WORLDS * GAIT_STEPS * each) for each in (trained, random)), times(trained / random)
+        )
 
 
 def single_step(env: Any) -> Callable[[], Any]:

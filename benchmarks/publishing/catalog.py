@@ -44,6 +44,7 @@ COMPARING, PLANNING = (*TRAINING, "comparison"), (*STEPPING, "planning")
 
 SPEED = {
     "batches": Benchmark("environments:batches", STEPPING),
+    "gaits": Benchmark("environments:gaits", (*STEPPING, "stored controllers")),
     "singles": Benchmark("environments:singles", STEPPING),
     "scaling": Benchmark("environments:scaling", STEPPING),
     "drives": Benchmark("drives:drives", (*STEPPING, "scenes", "importer")),

@@ -51,7 +51,8 @@ class Swimmer(Task):
 
     def reward(self, world: World) -> dict[str, Value]:
         torso = world.body("torso")
+        arm = ROOT[0] - torso.center_of_mass[0]
         return {
-            "forward": (torso.displacement[0] + ROOT[0] * (torso.cos - world.vars.cos)) / self.dt,
+            "forward": (torso.displacement[0] + arm * (torso.cos - world.vars.cos)) / self.dt,
             "ctrl": -1e-4 * np.sum(world.motors.effort_share**2),
         }
