@@ -14,7 +14,7 @@ from fx2d_gym.learners.seeds import TEST
 from standard.original import Original, originals
 
 SECONDS, EPISODES = 180, 64
-SEEDS, FIRST_EPISODE = (321, 322, 323), TEST + 70_000
+SEEDS, FIRST_EPISODE = (331, 332, 333), TEST + 80_000
 """No setting was chosen on these."""
 DEEPMIND = {
     "DMAcrobotSwingup": (363, 663),

@@ -15,8 +15,10 @@ from fx2d_sim.spec.values import WORLD_NAME
 
 _SOLVER = tuple(GROUPS.values())
 _PAIR_COUNT = "settings.pair_count"
-_RETIRED = re.compile(r"(drawn|ranges)\.(hint|stand_height|spin_speed)\b")
-"""Ranges that the DeepMind tasks had up to 0.3."""
+_RETIRED = re.compile(r"(drawn|ranges)\.(hint|stand_height|spin_speed)\b|vars\.spins\b")
+"""Ranges that the DeepMind tasks had up to 0.3, and what DMCheetahRun kept for its centripetal lag up to 0.6."""
+_LAG = "centripetal_lags."
+_SOFTNESS = re.compile(r"impedances\.|(shapes|axes)\..*\.\w*(soft|creep)\w*$")
 
 
 def _owner(name: str) -> str:
@@ -64,6 +66,8 @@ class Snapshots:
         return listed and (rows != fixed or bool((values[..., names.index(_PAIR_COUNT)] < rows).any()))
 
     def _rearranged(self, names: tuple[str, ...], values: np.ndarray, ignored: tuple[str, ...] = ()) -> np.ndarray:
+        if f"{_LAG}0.time" in set(self.names) - set(names):  # Up to 0.6, GymHalfCheetah's softness was for another law.
+            ignored = (*ignored, _LAG, *filter(_SOFTNESS.match, names))
         # States from before returns were compensated have no low part, which is then 0.
         retired = set(filter(_RETIRED.match, names if self._task.startswith("DM") else ())) - set(self.names)
         differences = sorted({*map(_owner, set(names) - retired), RETURN[1]} ^ set(map(_owner, self.names)))

@@ -97,6 +97,7 @@ class Model:
             "heights": colliders.heights,
             "impedances": list(self._curves),
             "table_frictions": [(body.table_friction, (0.0, 0.0, 0.0)) for body in bodies] if rubs else [],
+            "centripetal_lags": [(lag, 0.0)] * len(bodies) if (lag := blueprint.centripetal_lag) else [],
             "frames": [(*body.center, 1.0, 1.0, 1.0, 1.0, 1.0) for body in bodies],
             "weights": [term.weight for joint in joints for term in joint.terms],
         }
@@ -114,6 +115,7 @@ class Model:
         self._lengths |= dict.fromkeys(["drags", "drag_changes", "drag_lags"], len(drags))
         self._lengths |= dict.fromkeys(["rubbing", "rubbing_rows"], len(bodies) * rubs)
         self._lengths["bias_accelerations"] = len(bodies) * (blueprint.soft_law != "exact")
+        self._lengths["lagged_accelerations"] = self._lengths["centripetal_lags"]
         self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
         self._lengths |= {

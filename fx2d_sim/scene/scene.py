@@ -40,6 +40,8 @@ class Scene(Queries):
     """Its `density` in kg/m³ and `viscosity` in Pa s, which are set together as a dict."""
     soft_law = Key[str]()
     """How soft contacts and limits are stepped: "exact", or with the approximations of "mujoco" or "mujoco_euler"."""
+    centripetal_lag = Key[float]()
+    """The seconds by which links' centripetal accelerations lag, as they do by half a step of MuJoCo's Euler."""
     sleeping = Key[bool]()
     """Whether resting bodies stop being simulated."""
     substeps = Key[int | None]()

@@ -103,7 +103,8 @@ class Simulation:
 
     def configure(self, settings: SceneSettings) -> None:
         old, self.settings, self._dt = self.settings, settings, None
-        if any(getattr(old, key) != getattr(settings, key) for key in ("size", "sleeping", "fluid", "soft_law")):
+        built_in = "size", "sleeping", "fluid", "soft_law", "centripetal_lag"
+        if any(getattr(old, key) != getattr(settings, key) for key in built_in):
             self.invalidate()
         if old.gravity != settings.gravity and self._built:
             row = self.world.rows("settings")
@@ -289,6 +290,7 @@ class Simulation:
             gravity=self.settings.gravity,
             size=self.settings.size,
             soft_law=self.settings.soft_law,
+            centripetal_lag=self.settings.centripetal_lag,
             no_collision=frozenset(
                 (rows[a], rows[b]) for a in self.no_collision for b in self.no_collision[a] if rows[a] < rows[b]
             ),

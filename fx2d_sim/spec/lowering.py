@@ -68,6 +68,7 @@ def lower(spec: SceneSpec, *, draggable: bool = False) -> Lowered:
         gravity=spec.scene.gravity,
         size=spec.scene.size,
         soft_law=spec.scene.soft_law,
+        centripetal_lag=spec.scene.centripetal_lag,
         no_collision=frozenset((min(bodies[a], bodies[b]), max(bodies[a], bodies[b])) for a, b in spec.no_collision),
         drags=spec.scene.fluid.drags(spec.entities.values()),
     )

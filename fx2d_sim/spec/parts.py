@@ -238,3 +238,4 @@ class Blueprint:
     drags: tuple[DragPart, ...] = ()
     """One for each body, or none where there is no fluid."""
     soft_law: str = "exact"
+    centripetal_lag: float = 0.0

@@ -29,6 +29,8 @@ from fx2d_sim.spec.values import (
 
 FORMAT_VERSION = 2
 MAX_SUBSTEPS = 100_000
+LONGEST_LAG = 0.01
+"""In s. The lag is a first-order term, so it holds only while a link turns little in that time."""
 
 _version = Checker(int)
 
@@ -57,6 +59,7 @@ class SceneSettings(Spec):
     gravity: Point = (0.0, -9.81)
     fluid: Fluid = Fluid()
     soft_law: Literal["exact", "mujoco", "mujoco_euler"] = "exact"
+    centripetal_lag: Annotated[float, Field(ge=0, le=LONGEST_LAG)] = 0.0
     background: Paint | None = None
     mouse_drag: bool = False
     sleeping: bool = True

@@ -1,6 +1,6 @@
 # The dimensions are those of dm_control's cheetah.xml. Two kinds of number follow its Euler steps of h = 10 ms
 # (docs/originals.md): the armature is its 0.1 + h damping / 2 - h² stiffness / 12, and the softness is fitted.
-scene: {gravity: [0, -9.81], soft_law: mujoco_euler}
+scene: {gravity: [0, -9.81], soft_law: mujoco_euler, centripetal_lag: 0.005}
 
 entities:
   ground:

@@ -5,8 +5,6 @@ from fx2d_gym.envs.dm_control.suite import DMTask
 
 HEIGHT = 0.7
 RUN_SPEED = 10.0
-PARENTS = {"torso": "", "bthigh": "torso", "bshin": "bthigh", "bfoot": "bshin"}
-PARENTS |= {"fthigh": "torso", "fshin": "fthigh", "ffoot": "fshin"}
 START = np.array(
     [
         [-0.1008, 0.0054, 0.0088, -0.0004, -0.0005, -0.0002],
@@ -56,23 +54,6 @@ class DMCheetahRun(DMTask):
         torso.y, torso.angle, torso.spin = HEIGHT + position[0], -position[1], -velocity[2]
         torso.velocity += velocity[:2] - torso.point_velocity((0.0, 0.0))
         world.motors.position, world.motors.speed = position[2:], velocity[3:]
-        self.before_step(world)
-
-    def before_step(self, world: World) -> None:
-        world.vars.spins = np.stack([world.body(name).spin for name in PARENTS])
-
-    def after_step(self, world: World) -> None:
-        """The original takes each link's centripetal acceleration -ω² r from half an Euler step earlier.
-
-        So it gains momentum as the legs swing. The force that makes up for that acts in the next step.
-        """
-        gained = np.stack([world.body(name).spin for name in PARENTS]) ** 2 - world.vars.spins**2
-        lags, at_pivots = dict(zip(PARENTS, gained * self.lead / self.dt, strict=True)), {"torso": np.zeros(2)}
-        for name, parent in PARENTS.items():
-            body = world.body(name)
-            if parent:
-                at_pivots[name] = at_pivots[parent] - lags[parent] * (body.position - world.body(parent).position)
-            body.push(body.mass * (at_pivots[name] - lags[name] * (body.world_center - body.position)))
 
     def observe(self, world: World) -> dict[str, Value]:
         return self.planar_state(world, HEIGHT)

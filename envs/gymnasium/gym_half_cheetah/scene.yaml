@@ -1,6 +1,6 @@
 # The dimensions are those of Gymnasium's HalfCheetah-v5. Two kinds of number follow its Euler steps of h = 10 ms
 # (docs/originals.md): the armature is its 0.1 + h damping / 2 - h² stiffness / 12, and the softness is fitted.
-scene: {gravity: [0, -9.81]}
+scene: {gravity: [0, -9.81], soft_law: mujoco_euler, centripetal_lag: 0.005}
 
 entities:
   ground:
@@ -9,40 +9,40 @@ entities:
   torso:
     pose: [0.1523899, 0.7253983, 0]
     physics: &limb {mass: 6.25020921, inertia: 0.89711769, elasticity: 0, static_friction: 0.4, group: 1,
-                    softness: 0.0033, softness_damping: 1.21, softness_impedance: [0.0001, 0.8, 0.0094],
-                    soft_mass: 99.4, creep: 14}
+                    softness: 0.0152, softness_damping: 1.31, softness_impedance: [0.0001, 0.8, 0.00888],
+                    soft_mass: 37.5, creep: 2.37}
     collision:
       - geometry: {capsule: {from: [-0.65239, -0.025398], to: [0.34761, -0.025398], radius: 0.046}}
       - geometry: {capsule: {from: [0.332961, -0.022122], to: [0.562259, 0.171326], radius: 0.046}}
     visual: {texture: [230, 126, 34, 255]}
   bthigh:
     pose: [-0.4, 0.57, 0]
-    physics: {<<: *limb, mass: 1.54351464, inertia: 0.01684434, soft_mass: 65.8}
+    physics: {<<: *limb, mass: 1.54351464, inertia: 0.01684434, soft_mass: 24.8}
     collision: {geometry: {capsule: {from: [-0.088719, 0.11469], to: [0.088719, -0.11469], radius: 0.046}}}
     visual: &blue {texture: [52, 120, 198, 255]}
   bshin:
     pose: [-0.48, 0.38, 0]
-    physics: {<<: *limb, mass: 1.5874477, inertia: 0.01826742, soft_mass: 50.1}
+    physics: {<<: *limb, mass: 1.5874477, inertia: 0.01826742, soft_mass: 18.9}
     collision: {geometry: {capsule: {from: [0.134461, 0.066485], to: [-0.134461, -0.066485], radius: 0.046}}}
     visual: *blue
   bfoot:
     pose: [-0.59, 0.213, 0]
-    physics: {<<: *limb, mass: 1.09539749, inertia: 0.00635242, soft_mass: 26.2}
+    physics: {<<: *limb, mass: 1.09539749, inertia: 0.00635242, soft_mass: 9.88}
     collision: {geometry: {capsule: {from: [-0.025073, 0.090594], to: [0.025073, -0.090594], radius: 0.046}}}
     visual: *blue
   fthigh:
     pose: [0.43, 0.58, 0]
-    physics: {<<: *limb, mass: 1.43807531, inertia: 0.01373964, soft_mass: 78.3}
+    physics: {<<: *limb, mass: 1.43807531, inertia: 0.01373964, soft_mass: 29.5}
     collision: {geometry: {capsule: {from: [0.066085, 0.11542], to: [-0.066085, -0.11542], radius: 0.046}}}
     visual: *blue
   fshin:
     pose: [0.425, 0.37, 0]
-    physics: {<<: *limb, mass: 1.20083682, inertia: 0.00822211, soft_mass: 48.3}
+    physics: {<<: *limb, mass: 1.20083682, inertia: 0.00822211, soft_mass: 18.2}
     collision: {geometry: {capsule: {from: [-0.059852, 0.087486], to: [0.059852, -0.087486], radius: 0.046}}}
     visual: *blue
   ffoot:
     pose: [0.535, 0.21, 0]
-    physics: {<<: *limb, mass: 0.88451883, inertia: 0.00352911, soft_mass: 24}
+    physics: {<<: *limb, mass: 0.88451883, inertia: 0.00352911, soft_mass: 9.05}
     collision: {geometry: {capsule: {from: [-0.039525, 0.057773], to: [0.039525, -0.057773], radius: 0.046}}}
     visual: *blue
 
@@ -55,10 +55,10 @@ joints:
     world_anchor: [-0.5, 0.7]
     angle_min: -0.52
     angle_max: 1.05
-    limit_softness: 0.00768
-    limit_softness_damping: 1.45
+    limit_softness: 0.021
+    limit_softness_damping: 0.933
     limit_softness_impedance: [0.0001, 0.8, 0.03]
-    limit_soft_mass: 0.961
+    limit_soft_mass: 2.67
     stiffness: 240
     damping: 6
     armature: 0.128
@@ -66,12 +66,12 @@ joints:
     max_speed: 20
     pid: [300, 0, 6]
   bshin: {<<: *hinge, parent: bshin, child: bthigh, world_anchor: [-0.34, 0.45], angle_min: -0.785, angle_max: 0.785,
-          limit_soft_mass: 0.445, stiffness: 180, damping: 4.5, armature: 0.121, max_effort: 90, pid: [225, 0, 4.5]}
+          limit_soft_mass: 1.24, stiffness: 180, damping: 4.5, armature: 0.121, max_effort: 90, pid: [225, 0, 4.5]}
   bfoot: {<<: *hinge, parent: bfoot, child: bshin, world_anchor: [-0.62, 0.31], angle_min: -0.4, angle_max: 0.785,
-          limit_soft_mass: 0.295, stiffness: 120, damping: 3, armature: 0.114, max_effort: 60, pid: [150, 0, 3]}
+          limit_soft_mass: 0.819, stiffness: 120, damping: 3, armature: 0.114, max_effort: 60, pid: [150, 0, 3]}
   fthigh: {<<: *hinge, parent: fthigh, child: torso, world_anchor: [0.5, 0.7], angle_min: -1, angle_max: 0.7,
-           limit_soft_mass: 0.851, stiffness: 180, damping: 4.5, armature: 0.121, max_effort: 120}
+           limit_soft_mass: 2.36, stiffness: 180, damping: 4.5, armature: 0.121, max_effort: 120}
   fshin: {<<: *hinge, parent: fshin, child: fthigh, world_anchor: [0.36, 0.46], angle_min: -1.2, angle_max: 0.87,
-          limit_soft_mass: 0.381, stiffness: 120, damping: 3, armature: 0.114, max_effort: 60, pid: [150, 0, 3]}
+          limit_soft_mass: 1.06, stiffness: 120, damping: 3, armature: 0.114, max_effort: 60, pid: [150, 0, 3]}
   ffoot: {<<: *hinge, parent: ffoot, child: fshin, world_anchor: [0.49, 0.28], angle_min: -0.5, angle_max: 0.5,
-          limit_soft_mass: 0.277, stiffness: 60, damping: 1.5, armature: 0.107, max_effort: 30, pid: [75, 0, 1.5]}
+          limit_soft_mass: 0.769, stiffness: 60, damping: 1.5, armature: 0.107, max_effort: 30, pid: [75, 0, 1.5]}

@@ -169,6 +169,12 @@ class Drag(Record):
     """What all else changed its vx, vy and spin by in the last substep."""
 
 
+class CentripetalLag(Record):
+    time: Lanes
+    growth: Lanes = CARRIED
+    """How fast the square of the body's spin grew in the last substep."""
+
+
 class Shape(Record):
     radius: Lanes
     reach: Lanes

@@ -26,6 +26,8 @@ class World(Sections):
     impedances: Table[state.Impedance] = section(Memory.STATE)
     table_frictions: Table[state.TableFriction] = section(Memory.STATE)
     """One for each body if any has it, else none."""
+    centripetal_lags: Table[state.CentripetalLag] = section(Memory.STATE)
+    """One for each body in a scene with that setting, else none."""
     frames: Table[state.Frame] = section(Memory.STATE)
     pairs: Table[state.Pair] = section(Memory.STATE)
     extra: Table[Lanes] = section(Memory.STATE)
@@ -53,6 +55,7 @@ class World(Sections):
     contacts: Table[scratch.Contact] = section(Memory.SCRATCH)
     bias_accelerations: Table[state.Vertex] = section(Memory.SCRATCH)
     """One for each body in a scene with one of MuJoCo's soft laws, else none."""
+    lagged_accelerations: Table[state.Vertex] = section(Memory.SCRATCH)
     rubbing: Table[scratch.Rubbing] = section(Memory.SCRATCH)
     corners: Table[state.Vertex] = section(Memory.SCRATCH)
     probe: Table[state.Vertex] = section(Memory.SCRATCH)

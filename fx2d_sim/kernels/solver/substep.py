@@ -29,6 +29,7 @@ from fx2d_sim.kernels.solver.restitution import (
     report_bounces,
     resolve_bounces,
 )
+from fx2d_sim.kernels.solver.stepping.centripetal_lag import add_lag, note_spin_growth
 from fx2d_sim.kernels.solver.stepping.fluid import find_drag, note_forced_change
 from fx2d_sim.kernels.solver.stepping.integration import integrate_velocities, store_velocities
 
@@ -67,6 +68,8 @@ def solve_substep(
             allow_for_bounces(w, rate, drift)
         impact_share = resolve_impacts(w, sweeps)
         integrate_velocities(w)
+        if len(w.centripetal_lags):
+            add_lag(w, h)
         carried = h if enabled(w, Stage.WARM_START.value) else float32(0)
         warm_start_limits(w, carried, impact_share)
         warm_start_contacts(w, carried, impact_share)
@@ -86,6 +89,8 @@ def solve_substep(
         counts.rubbing = 0
     if len(w.drags):
         note_forced_change(w)
+    if len(w.centripetal_lags):
+        note_spin_growth(w, rate)
     store_velocities(w)
     finish_joints(w, h, rate, share)
     if counts.bounced:

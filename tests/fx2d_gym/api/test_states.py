@@ -130,3 +130,16 @@ def test_a_state_from_before_centres_were_stored_takes_the_one_that_a_fit_drew(t
     env.set_state(State.load(stored / "fitted_state_v1.npz"))
     seen_in_that_release = [-0.0120908, 0.99992687]
     assert env.evaluate(lambda world: world.body("upper").position) == pytest.approx(seen_in_that_release, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["DMCheetahRun", "GymHalfCheetah"])
+def test_a_cheetahs_state_from_before_its_scene_had_a_lag_keeps_its_motion_and_takes_todays_softness(name):
+    stored = State.load(Path(__file__).parents[2] / f"stored/states_without_lag/{name}.npz")
+    env = fx2d_gym.make(name).unwrapped
+    env.reset(seed=0)
+    fresh = env.get_state()
+    env.set_state(stored)
+    loaded = env.get_state()
+    for slot in loaded.names:
+        of_the_scene = any(word in slot for word in ("soft", "creep", "impedances", "centripetal"))
+        assert loaded[slot] == (fresh if of_the_scene else stored)[slot], slot

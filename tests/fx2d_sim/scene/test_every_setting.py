@@ -353,6 +353,7 @@ SCENE = {
     "gravity": [1, -3],
     "fluid": {"viscosity": 1},
     "soft_law": "mujoco_euler",
+    "centripetal_lag": 0.01,
     "substeps": 1,
     "background": [0, 90, 0],
     "mouse_drag": True,
@@ -370,7 +371,9 @@ def test_each_key_of_the_scene(key):
             scene.step(0.02)
         return [*moves.ravel(), scene.get_entity("box").sleeping, *picture(scene)[0, 0]]
 
-    data = on_the_floor({"physics.softness": 0.05} if key == "soft_law" else {})
+    tumbling = {"physics.center_of_mass": [0.05, 0], "init_velocity": [1.5, -1.5, 5]}
+    needs = {"soft_law": {"physics.softness": 0.05}, "centripetal_lag": tumbling}
+    data = on_the_floor(needs.get(key, {}))
     from_file, edited = result(started(data | {"scene": {key: SCENE[key]}})), started(data)
     setattr(edited, key, SCENE[key])
     assert not same(from_file, result(started(data)))

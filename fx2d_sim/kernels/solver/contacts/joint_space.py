@@ -11,11 +11,21 @@ Source: the first pass of recursive Newton-Euler (Featherstone, 2008), and MuJoC
 
 from fx2d_sim.kernels.data.kinematics import offset
 from fx2d_sim.kernels.data.scratch import Row
-from fx2d_sim.kernels.data.tables import DYNAMIC
+from fx2d_sim.kernels.data.tables import DYNAMIC, Branch
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes
 from fx2d_sim.kernels.simd.triples import rotate, unrotate
+
+
+@kernel
+def branch_arms(w: World, branch: Branch) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """To the joint's anchor, from the child's centre and from the parent's."""
+    node, parent, child = w.nodes[branch.node], w.bodies[branch.parent], w.bodies[branch.child]
+    joint = w.joints[node.joint]
+    anchor = (joint.anchor_bx, joint.anchor_by) if branch.child == node.b else (joint.anchor_ax, joint.anchor_ay)
+    (x, y), (dx, dy) = rotate(child.cos, child.sin, anchor[0], anchor[1]), offset(parent, child)
+    return x, y, x + dx, y + dy
 
 
 @stage
@@ -28,15 +38,9 @@ def find_bias_accelerations(w: World) -> None:
         own.x, own.y = pull * x, pull * y
     for index in range(w.options[0].tree_length):
         branch = w.tree[index]
-        node, parent, child = w.nodes[branch.node], w.bodies[branch.parent], w.bodies[branch.child]
-        joint, above, own = (
-            w.joints[node.joint],
-            w.bias_accelerations[branch.parent],
-            w.bias_accelerations[branch.child],
-        )
-        anchor = (joint.anchor_bx, joint.anchor_by) if branch.child == node.b else (joint.anchor_ax, joint.anchor_ay)
-        (x, y), (dx, dy) = rotate(child.cos, child.sin, anchor[0], anchor[1]), offset(parent, child)
-        far_x, far_y, outer, inner = x + dx, y + dy, child.spin, parent.spin
+        parent, child = w.bodies[branch.parent], w.bodies[branch.child]
+        above, own = w.bias_accelerations[branch.parent], w.bias_accelerations[branch.child]
+        (x, y, far_x, far_y), outer, inner = branch_arms(w, branch), child.spin, parent.spin
         slide_x = child.vx - outer * y - parent.vx + inner * far_y
         slide_y = child.vy + outer * x - parent.vy - inner * far_x
         own.x = above.x - inner * (inner * far_x + 2.0 * slide_y) + outer * outer * x

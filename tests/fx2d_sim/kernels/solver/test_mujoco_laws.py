@@ -1,4 +1,4 @@
-"""MuJoCo's two approximations, against MuJoCo."""
+"""MuJoCo's approximations, against MuJoCo."""
 
 import mujoco
 import numpy as np
@@ -55,3 +55,22 @@ def test_a_ball_lands_step_for_step_as_under_euler(tmp_path):
         return np.ptp(speeds, axis=1).max() / abs(np.array(speeds)).max()
 
     assert error("mujoco_euler") < 0.02 < error("mujoco")
+
+
+@pytest.mark.parametrize("substeps", [1, 8])
+def test_a_floating_chain_gains_momentum_as_under_euler(substeps, tmp_path):
+    link = '<geom type="capsule" fromto="0 0 0 0.4 0 0" size="0.04" contype="0" conaffinity="0"/>'
+    hinge = '<joint axis="0 -1 0" stiffness="{}" springref="{}" armature="0.1"/>'
+    chain = f"""<body pos="0 0 3">{FREE}{link}<body pos="0.4 0 0">{hinge.format(6, 50)}{link}
+        <body pos="0.4 0 0">{hinge.format(3, 40)}{link}</body></body></body>"""
+    scene, model, data = both(tmp_path, chain, 'timestep="0.01" gravity="0 0 0"', "exact")
+    scene.substeps, scene.centripetal_lag = substeps, 0.005
+    bodies, start = [body for body in scene.entities.values() if body.mass], (0.6, 3.0)
+    for _ in range(300):
+        scene.step(0.01)
+        mujoco.mj_step(model, data)
+    mujoco.mj_forward(model, data)
+    ours, theirs = np.mean([body.world_center for body in bodies], axis=0) - start, data.subtree_com[1, ::2] - start
+    # The exact motion leaves the centre of mass where it was.
+    assert np.linalg.norm(theirs) > 0.01
+    assert np.linalg.norm(ours - theirs) < 0.1 * np.linalg.norm(theirs)
