@@ -17,7 +17,7 @@ from fx2d_sim.spec.values import LARGEST, Keys, Spec, suggestion
 RATIOS = ("mass", "inertia", "max_effort", "no_load_speed")
 """These act through their ratio to something, and 0 would mean another kind of thing."""
 SIZES = ("scale", "stretch")
-_NOT_DYNAMICS = ("target", "max_speed", "size", "background", "target_range", "world_anchor")
+_NOT_DYNAMICS = ("target", "max_speed", "size", "background", "target_range", "world_anchor", "centripetal_lag")
 _SHARED = ("softness_impedance", "limit_softness_impedance")
 """Shapes and limits with the same curve share its row."""
 
