@@ -147,6 +147,13 @@ def test_a_comparison_opens_with_its_scores(version):
         assert len(comparison.episodes()) >= 16
 
 
+@VERSIONS
+def test_a_comparison_gives_the_seeds_that_its_release_scored_on(version):
+    first = {1: 3 * 2**29, 2: 5 * 2**29}[version]
+    for comparison in stored(version, "comparison"):
+        assert comparison.episodes()[0]["seed"] == comparison.summary()["first_episode_seeds"]["test"] == first
+
+
 def test_every_name_that_a_manual_has_shown_works_after_a_bare_import():
     pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     names = {name for page in pages for name in re.findall(r"\bfx2d_(?:gym|sim)(?:\.\w+)+", page.read_text("utf-8"))}

@@ -17,7 +17,8 @@ _SOLVER = tuple(GROUPS.values())
 _PAIR_COUNT = "settings.pair_count"
 _RETIRED = re.compile(r"(drawn|ranges)\.(hint|stand_height|spin_speed)\b|vars\.spins\b")
 """Ranges that the DeepMind tasks had up to 0.3, and what DMCheetahRun kept for its centripetal lag up to 0.6."""
-_LAG = "centripetal_lags."
+_LAG, _GAINED_LAG = "centripetal_lags.", {"DMCheetahRun", "GymHalfCheetah"}
+"""Their scenes had none up to 0.6, when GymHalfCheetah's softness was also fitted for another law."""
 _SOFTNESS = re.compile(r"impedances\.|(shapes|axes)\..*\.\w*(soft|creep)\w*$")
 
 
@@ -29,6 +30,7 @@ def _owner(name: str) -> str:
 class Snapshots:
     def __init__(self, episode: Episode, worlds: Worlds) -> None:
         self._episode, self._worlds, self._task = episode, worlds, type(episode.task).__name__
+        self._lineage = {kind.__name__ for kind in type(episode.task).__mro__}
         slots = dict(named_slots(episode))
         numbers = list(slots.values())
         self.names = tuple(slots)
@@ -66,10 +68,11 @@ class Snapshots:
         return listed and (rows != fixed or bool((values[..., names.index(_PAIR_COUNT)] < rows).any()))
 
     def _rearranged(self, names: tuple[str, ...], values: np.ndarray, ignored: tuple[str, ...] = ()) -> np.ndarray:
-        if f"{_LAG}0.time" in set(self.names) - set(names):  # Up to 0.6, GymHalfCheetah's softness was for another law.
-            ignored = (*ignored, _LAG, *filter(_SOFTNESS.match, names))
+        if self._lineage & _GAINED_LAG and f"{_LAG}0.time" in set(self.names) - set(names):
+            refitted = filter(_SOFTNESS.match, names if "GymHalfCheetah" in self._lineage else ())
+            ignored = (*ignored, _LAG, *refitted)
         # States from before returns were compensated have no low part, which is then 0.
-        retired = set(filter(_RETIRED.match, names if self._task.startswith("DM") else ())) - set(self.names)
+        retired = set(filter(_RETIRED.match, names if "DMTask" in self._lineage else ())) - set(self.names)
         differences = sorted({*map(_owner, set(names) - retired), RETURN[1]} ^ set(map(_owner, self.names)))
         if differences := [owner for owner in differences if not owner.startswith(ignored)]:
             raise ValueError(

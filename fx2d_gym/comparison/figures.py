@@ -12,7 +12,6 @@ from fx2d_gym.comparison.contenders import PID, UNTUNED, ZERO
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.scoring import play
 from fx2d_gym.comparison.wording import duration
-from fx2d_gym.learners.seeds import TEST
 from fx2d_gym.reports.panels import INK, Panel, data_uri, panel
 from fx2d_gym.rollouts.animation import side_by_side
 from fx2d_gym.rollouts.filming import film_episode
@@ -41,13 +40,13 @@ def colors(comparison: Measurements) -> dict[str, str]:
 
 def animations(comparison: Measurements) -> list[Panel]:
     """One picture for all contenders, since a browser would not keep separate ones in step."""
-    films = {}
+    films, seed = {}, comparison.test_seed
     for name, each in comparison.contenders.items():
         if each.featured and name != ZERO:
             controller = each.typical[:1] if each.planned else each.typical
             size = each.problem.task_class.camera.fitting_size(FILM_PIXELS)
             films[name], _ = film_episode(
-                rollout, each.problem.task, controller, FILM_SECONDS, size, seed=TEST, **each.problem.options
+                rollout, each.problem.task, controller, FILM_SECONDS, size, seed=seed, **each.problem.options
             )
     animation = side_by_side(films, 2 if len(films) == 4 else None)
     return [Panel(", ".join(films), data_uri("image/gif", animation.gif(FILM_RATE)))]
@@ -83,7 +82,8 @@ def responses(comparison: Measurements) -> list[Panel]:
     for name, each in comparison.contenders.items():
         if each.featured:
             record = "observation", "reward", "effort_share", "tracking"
-            (results[name],) = play(replace(each, controllers=[each.typical]), np.arange(1), record=record)
+            typical = replace(each, controllers=[each.typical])
+            (results[name],) = play(typical, np.arange(1), comparison.test_seed, record=record)
     acting = {name: result for name, result in results.items() if name != ZERO}
     longest = max(acting.values(), key=lambda result: result.lengths[0])
 

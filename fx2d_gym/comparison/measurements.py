@@ -9,8 +9,10 @@ import numpy as np
 from fx2d_gym.comparison import statistics
 from fx2d_gym.comparison.contenders import BEST, PID, ZERO, Contender
 from fx2d_gym.comparison.robustness import Sweep
+from fx2d_gym.comparison.scoring import play
 from fx2d_gym.comparison.statistics import Contest, Estimate, worst_tenth
 from fx2d_gym.control import Margins
+from fx2d_gym.learners.seeds import RETIRED, TEST
 from fx2d_sim.pickling import picklable
 
 
@@ -75,6 +77,18 @@ class Measurements:
     """The task's `units`."""
     budget: Budget | None = None
     """If the PID wins, whether the agent's budget decided that."""
+
+    @cached_property
+    def test_seed(self) -> int:
+        """The seed of the first test episode."""
+        # Only a pickle from before 0.8 lacks it. Its seeds are those that give its scores for doing nothing.
+        stored = self.returns[ZERO][0, :16]
+
+        def error(seed: int) -> float:
+            (replayed,) = play(self.contenders[ZERO], np.arange(len(stored)), seed)
+            return float(np.abs(replayed.returns - stored).sum())
+
+        return min((*RETIRED, TEST), key=error)
 
     @property
     def returns(self) -> dict[str, np.ndarray]:

@@ -171,7 +171,7 @@ class Plan:
         named = {each.name: each for each in contenders}
         task = self.learned.name
         result = Comparison(task, self.algo, self.settings, named, scores, sweeps, limits, self.margin, **self.facts)
-        result.budget = judge_budget(result)
+        result.test_seed, result.budget = TEST, judge_budget(result)
         return result
 
     def _residual_problem(self, scale: float | None) -> Problem:

@@ -10,7 +10,7 @@ from fx2d_gym.comparison import wording
 from fx2d_gym.comparison.contenders import PID
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import MARGIN
-from fx2d_gym.learners.seeds import TEST, VALIDATION
+from fx2d_gym.learners.seeds import VALIDATION
 from fx2d_gym.reports.sheet import to_csv
 from fx2d_gym.runs.folders import versions
 from fx2d_gym.versioned_json import file_in, from_json, plain, to_json
@@ -64,7 +64,7 @@ class Comparison(Measurements):
             kept = {metric: table.tolist() for metric, table in metrics.items() if metric in self.means}
             for run, episode in np.ndindex(metrics["return"].shape):
                 values = {metric: table[run][episode] for metric, table in kept.items()}
-                rows.append({"controller": name, "run": runs[run], "seed": TEST + episode, **values})
+                rows.append({"controller": name, "run": runs[run], "seed": self.test_seed + episode, **values})
         return rows
 
     def summary(self) -> dict[str, Any]:
@@ -93,7 +93,7 @@ class Comparison(Measurements):
             "units": self.units,
             "cautions": [*wording.missed(self), *wording.cautions(self)],
             "settings": self.settings,
-            "first_episode_seeds": {"validation": VALIDATION, "test": TEST},
+            "first_episode_seeds": {"validation": VALIDATION, "test": self.test_seed},
             "contests": [asdict(each) for each in self.contests],
             "controllers": controllers,
             "robustness": {condition: asdict(sweep) for condition, sweep in self.robustness.items()},

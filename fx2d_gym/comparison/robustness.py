@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -58,5 +59,6 @@ def sweep(contenders: Sequence[Contender], condition: str, levels: tuple[float, 
 
 
 def _returns(contender: Contender, condition: str, levels: tuple[float, ...]) -> np.ndarray:
-    results = play(contender, np.tile(np.arange(EPISODES), len(levels)), **{condition: np.repeat(levels, EPISODES)})
+    option: dict[str, Any] = {condition: np.repeat(levels, EPISODES)}
+    results = play(contender, np.tile(np.arange(EPISODES), len(levels)), **option)
     return np.array([result.returns.reshape(len(levels), -1).mean(axis=1, dtype=float) for result in results])

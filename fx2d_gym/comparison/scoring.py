@@ -26,10 +26,10 @@ def score(contender: Contender, episodes: int) -> dict[str, np.ndarray]:
     return {name: np.hstack([np.array([row[name] for row in rows], float) for rows in chunks]) for name in chunks[0][0]}
 
 
-def play(contender: Contender, episodes: np.ndarray, **settings: Any) -> Iterator[RolloutResult]:
+def play(contender: Contender, episodes: np.ndarray, test_seed: int = TEST, **settings: Any) -> Iterator[RolloutResult]:
     """Run the test episodes with these numbers under each of a contender's controllers, with one trace for all."""
     problem, first = contender.problem, contender.controllers[0]
     policy = first[episodes] if isinstance(first, np.ndarray) else first
     with Rollout(problem.task, policy, len(episodes), **problem.options | settings) as runner:
         for controller in contender.controllers:
-            yield runner.run(TEST + episodes, parameters=controller.parameters if contender.runs else None)
+            yield runner.run(test_seed + episodes, parameters=controller.parameters if contender.runs else None)

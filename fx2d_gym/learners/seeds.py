@@ -4,8 +4,10 @@ import numpy as np
 
 RANGE = 2**29
 VALIDATION = 2 * RANGE
-TEST = 6 * RANGE
-"""Choose no setting on these. The ranges from 3 to 5 times RANGE have borne on some, and so are retired."""
+TEST = 7 * RANGE
+"""Choose no setting on these."""
+RETIRED = 6 * RANGE, 5 * RANGE, 3 * RANGE
+"""The test seeds of earlier releases, latest first. Each has borne on a setting."""
 
 
 def training_seed(rng: np.random.Generator) -> int:

@@ -53,7 +53,7 @@ def settings_for(problem: Problem, steps: float | None, seconds: float | None, s
         "episode_steps": min(EPISODE * repeat, problem.limit),
         "gamma": round(1 - 1 / horizon, 5),
         "gae_lambda": round((1 - 1 / CREDIT) ** (1 / repeat), 4),
-        "angles": periodic_observations(problem) if size.finds_angles else (),
+        "angles": periodic_observations(problem) if size.finds_angles and "angles" not in stated else (),
     }
     return {name: value for name, value in found.items() if name not in stated}
 

@@ -8,6 +8,7 @@ import pytest
 
 import fx2d_gym
 from fx2d_gym import State
+from fx2d_gym.task.lookup import find_task
 
 ACTIONS = np.random.default_rng(0).uniform(-0.1, 0.1, (60, 3))
 OPTIONS = {"control_mode": "velocity", "action_delay": 2, "observation_noise": 0.01, "max_episode_steps": 60}
@@ -143,3 +144,44 @@ def test_a_cheetahs_state_from_before_its_scene_had_a_lag_keeps_its_motion_and_t
     for slot in loaded.names:
         of_the_scene = any(word in slot for word in ("soft", "creep", "impedances", "centripetal"))
         assert loaded[slot] == (fresh if of_the_scene else stored)[slot], slot
+
+
+class OwnCheetah(find_task("DMCheetahRun")):
+    pass
+
+
+@pytest.mark.parametrize("task", [OwnCheetah.__base__, OwnCheetah])
+def test_a_deepmind_cheetahs_state_from_before_its_scene_had_a_lag_keeps_its_own_softness(task):
+    stored = State.load(Path(__file__).parents[2] / "stored/states_without_lag/DMCheetahRun.npz")
+    soft = [name.endswith("softness") for name in stored.names]
+    varied = State(task.__name__, stored.names, np.where(soft, 2 * stored.values, stored.values))
+    assert varied.values[soft].any()
+    env = fx2d_gym.make(task).unwrapped
+    env.reset(seed=0)
+    env.set_state(varied)
+    loaded = env.get_state()
+    assert [loaded[name] for name in np.array(stored.names)[soft]] == varied.values[soft].tolist()
+
+
+def test_a_state_is_refused_by_a_scene_of_ones_own_that_has_gained_a_lag(tmp_path):
+    def made(lag):
+        path = tmp_path / f"{lag}.yaml"
+        path.write_text(
+            f"scene: {{centripetal_lag: {lag}}}\n"
+            "entities: {rod: {pose: [1, 0, 0], collision: {geometry: {circle: 0.1}}}}\n"
+            "joints: {pivot: {type: revolute, parent: rod, child: world, world_anchor: [0, 0], max_effort: 1,\n"
+            "                 control_mode: effort}}\n"
+        )
+
+        class Rod(fx2d_gym.Task):
+            scene = path
+
+            def reward(self, world):
+                return 0.0
+
+        env = fx2d_gym.make(Rod).unwrapped
+        env.reset(seed=0)
+        return env
+
+    with pytest.raises(ValueError, match="only one of the two has centripetal_lags"):
+        made(0.005).set_state(made(0).get_state())
