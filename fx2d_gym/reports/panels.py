@@ -53,7 +53,7 @@ def panel(panels: list[Panel], title: str, x_label: str, y_label: str, drawn: It
     with mpl.rc_context(STYLE):
         # Fixed margins take half the time of a computed layout.
         figure = Figure(figsize=(4.6, 2.7))
-        axes = figure.add_axes((0.18, 0.18, 0.78, 0.75), xlabel=x_label, ylabel=y_label)
+        axes = figure.add_axes((0.21, 0.18, 0.75, 0.75), xlabel=x_label, ylabel=y_label)
         axes.locator_params(nbins=5)
         yield axes
         picture = io.BytesIO()

@@ -73,7 +73,8 @@ def episode_metrics(
     fell = failed & result.terminated
     for name in tracked_names(result):
         (target, actual), penalty = tracked_pair(result, name), penalties()[name] if fell.any() else 0.0
-        tracking = metrics.tracking(target, actual, lived, result.dt, fell, penalty)
+        began = result.totals[f"start.{name}.actual"].reshape(len(lived), -1)
+        tracking = metrics.tracking(target, actual, lived, result.dt, fell, penalty, began)
         found |= {f"{metric}:{name}": values for metric, values in tracking.items()}
     return found
 

@@ -54,12 +54,20 @@ def errors(target: np.ndarray, actual: np.ndarray, lived: np.ndarray) -> np.ndar
 
 
 def tracking(
-    target: np.ndarray, actual: np.ndarray, lived: np.ndarray, dt: float, fell: Any = False, penalty: float = 0.0
+    target: np.ndarray,
+    actual: np.ndarray,
+    lived: np.ndarray,
+    dt: float,
+    fell: Any = False,
+    penalty: float = 0.0,
+    began: Any = np.nan,
 ) -> dict[str, np.ndarray]:
     """The errors of each episode, and its step metrics as means over the steps of its set-point.
 
     An episode that `fell` has had less time to gather error. So each step that it missed is charged its largest error,
     or `penalty` if that is more, and none of its steps counts as settled.
+    `began` is the actual value before the first sample. A plant that began on its set-point has no first step: its
+    error comes from a disturbance.
     """
     fell, steps = np.broadcast_to(fell, lived.shape), target.shape[1]
     error, missed = errors(target, actual, lived), np.where(fell, steps - lived, 0)
@@ -67,14 +75,17 @@ def tracking(
     squares = np.square(error).sum(axis=1, dtype=float) + missed * charge**2
     total = error.sum(axis=1, dtype=float) + missed * charge
     found = {"iae": total * dt, "rmse": np.sqrt(squares / (lived + missed))}
-    found |= _step_means(target, actual, lived, fell, dt)._asdict()
+    disturbed = np.abs(target[:, 0] - began) < SMALLEST_STEP * np.abs(target[:, 0] - actual[:, 0])
+    found |= _step_means(target, actual, lived, fell, disturbed, dt)._asdict()
     # An angle that wraps at ±π seems to leap past its target, though it is as far away as can be.
     leaps = _mean(np.abs(np.diff(actual, axis=1)) > 1.5 * np.pi, lived - 1) > 0.0
     wrapped = leaps & (np.abs(actual).max(axis=(1, 2)) < np.pi + 1e-3)
     return found | {name: np.where(wrapped, np.nan, found[name]) for name in ("overshoot", "rise_time")}
 
 
-def _step_means(target: np.ndarray, actual: np.ndarray, lived: np.ndarray, fell: np.ndarray, dt: float) -> StepResponse:
+def _step_means(
+    target: np.ndarray, actual: np.ndarray, lived: np.ndarray, fell: np.ndarray, disturbed: np.ndarray, dt: float
+) -> StepResponse:
     """For a piecewise constant target. The first step starts from where the plant began."""
     episodes, steps, components = target.shape
     jumps = (np.diff(target, axis=1, prepend=np.nan) != 0.0) & _before(np.maximum(lived, 1), steps)[..., None]
@@ -85,6 +96,7 @@ def _step_means(target: np.ndarray, actual: np.ndarray, lived: np.ndarray, fell:
     held = np.where(end > start, end, np.where(fell, steps, lived)[episode]) - start
     before = np.where(start == 0, actual[episode, 0, part], target[episode, start - 1, part]).astype(float)
     size, largest = target[episode, start, part] - before, np.zeros((episodes, components))
+    size[(start == 0) & disturbed[episode, part]] = 0.0
     np.maximum.at(largest, (episode, part), np.abs(size) * (held >= SHORTEST_HOLD))
     counted = (held >= SHORTEST_HOLD) & (np.abs(size) > SMALLEST_STEP * largest[episode, part])
     sums = np.zeros((episodes, len(StepResponse._fields)))

@@ -34,7 +34,10 @@ class RolloutResult:
     terms: dict[str, NDArray[np.float32]]
     """Each reward term, summed over the episode."""
     totals: dict[str, NDArray[np.float32]]
-    """With "observation_moments" recorded, the episode's sums of `observation` and `observation_squared`."""
+    """With "observation_moments" recorded, the episode's sums of `observation` and `observation_squared`.
+
+    With "tracking", `start.NAME.target` and `start.NAME.actual` are the values before the first step.
+    """
     trajectories: dict[str, Any]
     """What `record` asked for, by name: [episode, step, ...], and zero after an episode's end."""
     dt: float

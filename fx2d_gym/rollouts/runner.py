@@ -15,10 +15,11 @@ from fx2d_gym.policies.policy import Policy, TracedPolicy
 from fx2d_gym.rollouts.replay import Replay
 from fx2d_gym.rollouts.results import RolloutResult
 from fx2d_gym.rollouts.signals import MOMENTS, Wanted, requests, signals
-from fx2d_gym.task.access import Access
+from fx2d_gym.task.access import Access, Step
 from fx2d_gym.task.lookup import TaskLike
 from fx2d_gym.task.named import Value
 from fx2d_gym.task.randomness import MAX_EXACT_INT
+from fx2d_gym.task.sensors import motions
 from fx2d_gym.task.storage import carry
 from fx2d_sim.runtime.launch import Launch
 from fx2d_sim.trace.tape import Tape
@@ -124,7 +125,8 @@ class Rollout:
         else:
             self._state_before_start = self._state_before_start or self.batch.snapshots.take()
             self.batch.snapshots.put(start)
-        (self._reset_launch if start is None else self._resume_launch).run()
+        began = (self._reset_launch if start is None else self._resume_launch).run()
+        began = {name: self.batch.device.download(value) for name, value in began.items()}
         buffer = launch.new_buffer()
         buffer[:] = 0
         if self._function is None:
@@ -135,7 +137,7 @@ class Rollout:
         replay = self._replay._replace(
             policy=policy, seed=seed, parameters=parameters, per_world=per_world, start=start
         )
-        return self._result(self.batch.device.separate(launch.unpack(buffer)), replay)
+        return self._result(self.batch.device.separate(launch.unpack(buffer)), began, replay)
 
     def close(self) -> None:
         """Stop the threads."""
@@ -181,6 +183,7 @@ class Rollout:
             for name in (name for name in sums if name not in _COUNTS):
                 carry(tape, slots.reserve(f"carried.{name}", sums[name].shape), slots[f"totals.{name}"])
         world = episode.world(tape, "record", Access.READ, taken.step)
+        self._tracking, self._no_action = asked.get("tracking"), np.zeros(taken.step.action.shape)
         at_hand = {"observation": observation, "next_observation": taken.observation, "reward": taken.reward}
         at_hand |= {"action": episode.actuation.recorded(action), "info": taken.info}
         for name, value in signals(self.task, asked, world, taken.info | at_hand).items():
@@ -220,6 +223,13 @@ class Rollout:
         tape.store(episode.slots["rollout.live"], 1.0)
         for name in (name for name in episode.slots if name.startswith(("totals.", "carried."))):
             tape.store(episode.slots[name], 0.0)
+        if self._tracking:
+            # A trajectory begins only after the first step. Here the hook sees a step in which nothing moved.
+            still = motions(episode.world(tape, "record"))
+            step = Step(tape.lift(self._no_action), tape.load(episode.task_model.coordinates), (still, still))
+            world = episode.world(tape, "record", Access.READ, step)
+            for name, value in signals(self.task, {"tracking": self._tracking}, world, {}).items():
+                tape.output(f"start.{name}", value)
         return Launch(self.batch.worlds, tape)
 
     def _load_sequences(self, actions: Any) -> None:
@@ -256,7 +266,7 @@ class Rollout:
                 break
         return self.batch.episode.actuation.recorded(kept)
 
-    def _result(self, trajectories: dict[str, Any], replay: Replay) -> RolloutResult:
+    def _result(self, trajectories: dict[str, Any], began: dict[str, Any], replay: Replay) -> RolloutResult:
         slots, episode = self.batch.episode.slots, self.batch.episode
 
         def read(name: str) -> Any:
@@ -272,7 +282,7 @@ class Rollout:
             terms={name: totals.pop(f"terms.{name}") for name in episode.term_names},
             costs={name: totals.pop(f"costs.{name}") for name in episode.cost_names},
             success=totals.pop("success") > 0 if "success" in totals else None,
-            totals=totals,
+            totals=totals | began,
             trajectories=trajectories,
             dt=self.task.dt,
             replay=replay,

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
+from toy_task import write_task
 
+from fx2d_gym import rollout
 from fx2d_gym.rollouts import metrics
+from fx2d_gym.rollouts.measuring import RECORD, episode_metrics
+from fx2d_gym.rollouts.problem import Problem
+from fx2d_gym.task.lookup import find_task
 
 DT = 0.01
 TIME = np.arange(1001) * DT
@@ -97,3 +102,20 @@ def test_an_episode_measures_the_same_in_a_batch():
     for i in range(6):
         alone = metrics.tracking(target[i : i + 1], actual[i : i + 1], lived[i : i + 1], DT, lived[i] < 50)
         np.testing.assert_allclose([each[0] for each in alone.values()], [each[i] for each in together.values()])
+
+
+@pytest.mark.parametrize("offset", [0.0, 1.0])
+def test_a_plant_that_is_kicked_off_its_set_point_has_no_step_response(tmp_path, offset):
+    class Kicked(find_task(write_task(tmp_path / "puck"))):
+        def reset(self, world):
+            world.motors.position, world.motors.speed = np.array([offset]), np.array([-1.0])
+
+        def tracking(self, world):
+            return super().tracking(world) | {"action": (0.0, world.action)}
+
+    result = rollout(Kicked, None, 3, record=RECORD)
+    assert result.totals["start.rail.actual"] == pytest.approx([offset] * 3)
+    # With no force it coasts at 1 m/s for 2 s. The first sample is at 0.05 s.
+    expected = 1 / 0.95 if offset else np.nan
+    found = episode_metrics(Problem(Kicked, {}), result, dict)
+    np.testing.assert_allclose(found["overshoot:rail"], expected, rtol=1e-3)
