@@ -1,5 +1,6 @@
 """The sentences and the table that the terminal and the report share."""
 
+from collections.abc import Iterator
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from fx2d_gym.comparison.contenders import BEST, PID, ZERO, Contender
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate, fewest_runs
 from fx2d_gym.control import Margins, loop_margins
+from fx2d_gym.control.requirements import DELAY, GAIN, MARGINS, mean_of
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.learners import divergence
 from fx2d_gym.planning.result import CAVEAT
@@ -167,7 +169,7 @@ def conditions(comparison: Measurements) -> str:
     sentences = [f"Both sides were made and scored with: {'; '.join(parts)}."] if parts else []
     if required := [f"{each.name} {each.limit}" for each in comparison.contenders[PID].findings[0]]:
         sentences.append(f"Both sides had to meet: {'; '.join(required)}.")
-        sentences += [] if missed(comparison) else ["Every seed does."]
+        sentences += [] if missed(comparison) else ["Every seed does on the validation episodes."]
     return " ".join(sentences)
 
 
@@ -181,6 +183,25 @@ def missed(comparison: Measurements) -> list[str]:
                 share = f" in {count} of {len(seeds)} seeds. At worst," if len(seeds) > 1 else ":"
                 notes.append(f"{name} misses a requirement{share} {worst}.")
     return notes
+
+
+def _missed_on_test(comparison: Measurements, side: Contender) -> Iterator[str]:
+    """A checkpoint is chosen on the episodes that judge its requirements, so a narrow pass may not hold on others."""
+    scores, measured = comparison.scores[side.name], {}
+    if margins := comparison.margins.get(side.name):
+        measured = {GAIN: margins.gain_up, DELAY: margins.delay_steps}
+    for seeds in zip(*side.findings, strict=True):
+        first = seeds[0]
+        if first.name in MARGINS:
+            values = [measured.get(first.name)]
+        else:
+            values = mean_of(first.name, scores, scores["return"].shape).tolist()
+        tested = [first._replace(value=value) for value in values if value is not None and np.isfinite(value)]
+        if all(each.met for each in seeds) and (count := sum(not each.met for each in tested)):
+            worst = max(tested, key=lambda each: each.shortfall)
+            share = f", in {count} of {len(values)} seeds. At worst," if len(values) > 1 else ":"
+            who = f"{side.name}'s median seed" if len(values) < len(seeds) else side.name
+            yield f"{who} meets a requirement on the validation episodes but not on the test ones{share} {worst}."
 
 
 def _setting(value: object) -> str:
@@ -220,6 +241,8 @@ def cautions(comparison: Measurements) -> list[str]:
                 f"{winner} wins by its return, but succeeds in {percent(rates[winner])} of episodes against "
                 f"{percent(max(rates.values()))}. Check that the reward pays for success."
             )
+    for side in comparison.contenders.values():
+        notes += _missed_on_test(comparison, side)
     for side in trained:
         notes += _learning_cautions(comparison, side)
     for name, metrics in comparison.scores.items():

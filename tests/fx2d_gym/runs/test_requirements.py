@@ -4,6 +4,7 @@ It overshoots by a - 1, is stable for a < 2, and with one more step of delay for
 """
 
 import pickle
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -263,6 +264,24 @@ def test_a_comparison_holds_both_sides_and_checks_its_entries():
     note, page = "wild misses a requirement: overshoot is 0.5, and must be at most 0.2.", comparison.html()
     assert pickle.loads(pickle.dumps(comparison)).verdict.startswith(note)
     assert page.index(note) < page.index("<h1>")
+
+
+def test_a_comparison_warns_of_a_requirement_that_holds_only_on_the_validation_episodes():
+    required = {"gain_margin": 3, "overshoot": 1.0}
+    comparison = fx2d_gym.compare(Strict, "ars", seeds=2, episodes=2, steps=100_000, workers=1, requirements=required)
+
+    def notes():
+        return [note for note in comparison.summary()["cautions"] if note.startswith("pid") and "test ones" in note]
+
+    assert not notes()
+    (overshoot,) = (table for name, table in comparison.scores["pid"].items() if name.startswith("overshoot"))
+    overshoot[1] = 1.0, 2.0
+    comparison.margins["pid"] = replace(comparison.margins["pid"], gain_up=2)
+    only = "meets a requirement on the validation episodes but not on the test ones"
+    assert sorted(notes()) == [
+        f"pid {only}, in 1 of 2 seeds. At worst, overshoot is 1.5, and must be at most 1.",
+        f"pid's median seed {only}: gain_margin is 2 dB, and must be at least 3 dB.",
+    ]
 
 
 def test_the_commands_put_a_miss_first(arm, tmp_path):
