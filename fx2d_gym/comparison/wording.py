@@ -11,7 +11,7 @@ from fx2d_gym.comparison.contenders import BEST, PID, ZERO, Contender
 from fx2d_gym.comparison.measurements import Measurements
 from fx2d_gym.comparison.statistics import Contest, Estimate, fewest_runs
 from fx2d_gym.control import Margins, loop_margins
-from fx2d_gym.control.requirements import DELAY, GAIN, MARGINS, mean_of
+from fx2d_gym.control.requirements import DELAY, EVENT_EPISODES, GAIN, MARGINS, mean_of, of_events
 from fx2d_gym.episode.conditions import DELAYS
 from fx2d_gym.learners import divergence
 from fx2d_gym.planning.result import CAVEAT
@@ -192,6 +192,8 @@ def _missed_on_test(comparison: Measurements, side: Contender) -> Iterator[str]:
         measured = {GAIN: margins.gain_up, DELAY: margins.delay_steps}
     for seeds in zip(*side.findings, strict=True):
         first = seeds[0]
+        if of_events([first.name]) and scores["return"].shape[1] < EVENT_EPISODES:
+            continue  # the run's own estimate is the better one
         if first.name in MARGINS:
             values = [measured.get(first.name)]
         else:

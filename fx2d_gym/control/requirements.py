@@ -15,7 +15,7 @@ from fx2d_gym.control.analysis import analyze
 from fx2d_gym.control.loop_margins import EPISODES, Margins
 from fx2d_gym.extras import require
 from fx2d_gym.policies.interface import Interface
-from fx2d_gym.rollouts.measuring import COST, RECORD, episode_metrics, idle_errors, tracked_names
+from fx2d_gym.rollouts.measuring import ACTING, COST, RECORD, episode_metrics, idle_errors, tracked_names
 from fx2d_gym.rollouts.problem import Problem
 from fx2d_gym.rollouts.runner import rollout
 from fx2d_gym.task.named import unknown
@@ -31,6 +31,8 @@ OF_EPISODES = ("return", "steps", "failed", "diverged", "success", "effort", "ro
 OF_SIGNALS = ("iae", "rmse", "overshoot", "rise_time", "settling_time", "settled")
 """`overshoot` is that of the worst tracked signal, and `overshoot:angle` that of one."""
 AT_LEAST = (*MARGINS, "return", "success", "settled")
+OF_EVENTS, EVENT_EPISODES = (COST, "failed", "diverged", "success"), 1024
+"""A rare episode, such as one with a jam, can decide these means. The usual 32 would often hold none."""
 MEASURED = "measured_"
 """Begins a requirement's name in a learning curve."""
 
@@ -136,6 +138,20 @@ def of_signals(problem: Problem, names: Iterable[str]) -> bool:
     return bool(set(names) - {*MARGINS, *OF_EPISODES, *cost_metrics(problem)})
 
 
+def of_events(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.partition(".")[0] in OF_EVENTS]
+
+
+def means(
+    problem: Problem, controller: Any, names: list[str], episodes: int, seed: int, threads: int | None = None
+) -> tuple[dict[str, float], int]:
+    """Each metric's mean over the episodes from `seed`, and the steps that they took."""
+    record = RECORD if of_signals(problem, names) else ACTING
+    result = rollout(problem.task, controller, episodes, seed=seed, record=record, threads=threads, **problem.options)
+    metrics = episode_metrics(problem, result, partial(idle_errors, problem, seed))
+    return {name: float(mean_of(name, metrics, (1, episodes))[0]) for name in names}, int(result.lengths.sum())
+
+
 def remembered(interface: Interface, problem: Problem, required: Mapping[str, float]) -> Interface:
     """With what a run requires beyond its task, so that `export` can check that too."""
     return replace(interface, requirements=_beyond(_of_task(problem), required) or None)
@@ -150,10 +166,10 @@ def assess(
     """
     values: dict[str, float] = {}
     margins = None
-    if required.keys() - MARGINS.keys():
-        result = rollout(problem.task, controller, EPISODES, seed=seed, record=RECORD, **problem.options)
-        metrics = episode_metrics(problem, result, partial(idle_errors, problem, seed))
-        values |= {name: float(mean_of(name, metrics, (1, EPISODES))[0]) for name in required.keys() - MARGINS.keys()}
+    events = of_events(required)
+    others = [name for name in required if name not in (*MARGINS, *events)]
+    for names, episodes in (events, EVENT_EPISODES), (others, EPISODES):
+        values |= means(problem, controller, names, episodes, seed)[0] if names else {}
     if with_margins or required.keys() & {GAIN, DELAY}:
         most = loop_margins.MOST if with_margins else (0, *levels_of(required))
         found = loop_margins.measure(problem.task, controller, EPISODES, seed, problem.options, most)

@@ -27,6 +27,7 @@ import numpy as np
 from fx2d_gym.control.loop_margins import CHATTER, EPISODES, FLIPPING, Score, mixed, scores_of, stressed
 from fx2d_gym.control.requirements import (
     DELAY,
+    EVENT_EPISODES,
     GAIN,
     MARGINS,
     MEASURED,
@@ -35,6 +36,8 @@ from fx2d_gym.control.requirements import (
     excess,
     levels_of,
     mean_of,
+    means,
+    of_events,
     of_signals,
     phase_margin,
 )
@@ -175,9 +178,13 @@ class Screen:
         penalty = math.prod((1 + _shortfall(each + SPARE)) ** self._weights[name] for name, each in excesses.items())
         return result, _merit(returns, _fitness(idle, ignored_terms).mean(), penalty)
 
-    def validate(self, controller: Any, seed: int) -> tuple[RolloutResult, dict[str, float]]:
-        """One controller's figures for a learning curve. A margin is the one required if it holds there, or else 0."""
-        seeds = seed + np.arange(self._episodes)[None]
+    def validate(self, controller: Any, seed: int, best: float) -> tuple[RolloutResult, dict[str, float], int]:
+        """One controller's episodes, its figures for a learning curve, and the steps of any further episodes.
+
+        A margin is the one required if it holds there, or else 0. Only a controller that would beat the merit `best`
+        is worth the many episodes that rare events need.
+        """
+        seeds, further = seed + np.arange(self._episodes)[None], 0
         result, usual = self._run(seeds, parameters=controller.parameters), slice(self._episodes)
         figures = {"return": float(result.returns[usual].mean())}
         figures |= {f"reward_{name}": float(term[usual].mean()) for name, term in result.terms.items()}
@@ -193,12 +200,16 @@ class Screen:
             if PHASE in self._required:
                 values[PHASE] = np.array([phase_margin(self._problem, controller, seed)])
                 excesses[PHASE] = excess(PHASE, self._required[PHASE], values[PHASE])
-            shortfalls = _shortfall(np.array([*excesses.values()]))
-            penalty = 2.0 ** np.count_nonzero(shortfalls) * (1 + STEEPNESS * shortfalls.sum())
             least = worth(self._problem, idle).mean(dtype=float)
-            figures["merit"] = float(_merit(np.array(float(scores[usual].mean())), least, penalty))
+            merit = partial(_checkpoint_merit, float(scores[usual].mean()), least)
+            if (events := of_events(self._required)) and merit(excesses) > best:
+                threads = self._settings.get("threads")
+                found, further = means(self._problem, controller, events, EVENT_EPISODES, seed, threads)
+                values |= {name: np.array([value]) for name, value in found.items()}
+                excesses |= {name: excess(name, self._required[name], values[name]) for name in events}
+            figures["merit"] = merit(excesses)
             figures |= {MEASURED + name: float(value[0]) for name, value in values.items() if np.isfinite(value[0])}
-        return result, figures
+        return result, figures, further
 
     def close(self) -> None:
         self._runner.close()
@@ -237,6 +248,12 @@ def _shortfall(excess: np.ndarray) -> np.ndarray:
 
 def _merit(returns: np.ndarray, idle: float, penalty: Any) -> np.ndarray:
     return np.where((penalty > 1) & (returns > idle), idle + (returns - idle) / penalty, returns)
+
+
+def _checkpoint_merit(score: float, idle: float, excesses: Mapping[str, np.ndarray]) -> float:
+    shortfalls = _shortfall(np.array([*excesses.values()]))
+    penalty = 2.0 ** np.count_nonzero(shortfalls) * (1 + STEEPNESS * shortfalls.sum())
+    return float(_merit(np.array(score), idle, penalty))
 
 
 def _fitness(result: RolloutResult, ignored_terms: tuple[str, ...]) -> np.ndarray:

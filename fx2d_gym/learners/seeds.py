@@ -4,8 +4,8 @@ import numpy as np
 
 RANGE = 2**29
 VALIDATION = 2 * RANGE
-TEST = 7 * RANGE
-"""Choose no setting on these."""
+TEST = 7 * RANGE + RANGE // 2
+"""Choose no setting on these. The half of the range below them has borne on one."""
 RETIRED = 6 * RANGE, 5 * RANGE, 3 * RANGE
 """The test seeds of earlier releases, latest first. Each has borne on a setting."""
 

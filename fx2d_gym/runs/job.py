@@ -225,10 +225,11 @@ class Job:
 
     def _validate(self, run: Run, learner: Learner, validation: Screen, subject: str) -> None:
         controller = learner.controller()
-        result, figures = validation.validate(controller, VALIDATION)
+        best = max(map(merit_of, run.curve), default=-math.inf)
+        result, figures, further = validation.validate(controller, VALIDATION, best)
         tally = Tally.of(result, VALIDATION_EPISODES)
         tally.check(subject, "validation")
-        run.validation_steps += tally.steps
+        run.validation_steps += tally.steps + further
         run.episodes, run.diverged = run.episodes + tally.episodes, run.diverged + tally.diverged
         point = {"steps": run.steps, "seconds": run.seconds, "cpu_seconds": run.cpu_seconds}
         run.curve.append(point | figures | dict(sorted(getattr(learner, "log", {}).items())))

@@ -1,8 +1,11 @@
 import pytest
 from errand import Errand, arriving
+from puck import Puck
 
 import fx2d_gym
+from fx2d_gym import Gain
 from fx2d_gym.control.screening import pressure_after
+from fx2d_gym.learners.seeds import VALIDATION
 
 BOUND = {"cost.speeding": 2}
 
@@ -19,8 +22,35 @@ def test_a_bound_on_a_cost_is_kept_where_the_return_alone_breaks_it(algo, steps)
 
     run, idle = made(BOUND), fx2d_gym.rollout(Errand, None, 256, seed=777).returns.mean()
     assert run.met == {"cost.speeding": True} and run.best > idle / 2
-    # The run's own 32 episodes leave an error of about 0.5 in the mean.
     assert speeding(run.controller) < 3 < speeding(made({}).controller)
+
+
+class Jamming(Puck):
+    """One episode in fifty costs fifty times the push, so the mean cost is the push."""
+
+    max_episode_steps = 1
+    requirements = {"cost": 0.5}
+    gains = {"push": Gain(0.1, 0.1, 1.0)}
+
+    def reset(self, world):
+        world.vars.luck = world.uniform(0, 1)
+
+    def reward(self, world):
+        return {"push": world.action[0]}
+
+    def costs(self, world):
+        return {"jam": 50 * world.action[0] * (world.vars.luck < 0.02)}
+
+    def control(self, seen, gains, memory):
+        return gains.push
+
+
+def test_a_cost_of_rare_episodes_is_found_where_the_usual_ones_hold_none():
+    run = fx2d_gym.tune(Jamming, steps=4000, hyper={"population": 8, "episodes": 2})
+    usual = fx2d_gym.rollout(Jamming, run.controller, 32, seed=VALIDATION)
+    assert not usual.costs["jam"].any()
+    (finding,), standard_error = run.findings, (0.98 / 0.02 / 1024) ** 0.5
+    assert finding.met and finding.value == pytest.approx(usual.returns.mean(), rel=3 * standard_error)
 
 
 def test_a_price_rises_only_while_its_cost_stays_high():
