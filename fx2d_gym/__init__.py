@@ -8,7 +8,7 @@ import lazy_loader
 from fx2d_gym.api.pickles import HOMES, register_released_modules
 from fx2d_gym.api.registry import register_tasks
 
-__version__ = "0.8.0"
+__version__ = "0.9.0"
 
 # The names are listed in __init__.pyi. Each is imported at its first use, so nobody waits for numba or torch in vain.
 _load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ _COMPARE = ("cma", "jinja2", "joblib", "matplotlib", "scipy")
 MODULES = {
     "compare": _COMPARE,
     "analyze": ("control", "jinja2", "matplotlib", "scipy", "slycot"),
-    "fit": ("jinja2", "matplotlib", "pandas", "scipy"),
+    "fit": ("jinja2", "matplotlib", "pandas", "scipy", "threadpoolctl"),
     "train": (*_COMPARE, "stable_baselines3"),
     "data": ("minari", "h5py"),
     "export": ("onnx",),

@@ -42,6 +42,10 @@ def fit(
         progress: Whether to say on standard error what is being done.
     """
     require("fit", "Fitting a scene")
+    from threadpoolctl import threadpool_limits
+
     from fx2d_gym.fitting.job import Job
 
-    return Job(scene, logs, test, free, columns or {}, units or {}, period, window).run(out, threads, progress)
+    # The matrices are thin, so BLAS gains nothing from more threads, and its idle ones spin on the engine's cores.
+    with threadpool_limits(1, "blas"):
+        return Job(scene, logs, test, free, columns or {}, units or {}, period, window).run(out, threads, progress)

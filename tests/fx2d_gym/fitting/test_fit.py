@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from machines import ARM, SERVO, SLIDER
 from pages import check_layout, needs_chromium
+from threadpoolctl import threadpool_info, threadpool_limits
 from typer.testing import CliRunner
 
 import fx2d_gym
@@ -30,6 +31,16 @@ def fit(tmp_path):
         return fx2d_gym.fit(machine.write_guess(tmp_path / "guess.yaml"), log, **options)
 
     return fit
+
+
+def test_linear_algebra_has_one_thread_during_a_fit_and_its_own_number_after(fit, monkeypatch):
+    def threads(*_):
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    monkeypatch.setattr("fx2d_gym.fitting.job.Job.run", threads)
+    with threadpool_limits(2, "blas"):
+        assert fit(ARM, exact("ARM")) == {1}
+        assert threads() == {2}
 
 
 @pytest.mark.parametrize("name", ["ARM", "CRANE", "SLIDER", "SERVO", "FOUR_BAR", "SEGWAY", "WHEEL", "GEARED", "DRIVE"])
