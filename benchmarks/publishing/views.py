@@ -1,7 +1,7 @@
 """Figures that are worked out from stored results. A page asks for one by its function's name."""
 
 from collections import Counter
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 from timing import per_second, times
@@ -66,11 +66,29 @@ def standard_ratios() -> str:
     return f"{middle}, from {times(ratios[slowest])} on {slowest} to {most}"
 
 
+def records_table() -> str:
+    return with_origin([*_records(), _deepmind_means()], "records", "euler_records")
+
+
+def deepmind_mean() -> str:
+    return _deepmind_means()["In the original"]
+
+
 def origins() -> str:
     results = {name: load(name) for name in stored()}
     return table(
         {"Name": f"`{name}`", "Commit": each.commit, "Software": each.software} for name, each in results.items()
     )
+
+
+def _records() -> list[dict[str, Any]]:
+    return sorted([*load("records").rows, *load("euler_records").rows], key=lambda row: row["Task"])
+
+
+def _deepmind_means() -> dict[str, str]:
+    rows = [row for row in _records() if row["DreamerV3"] != "–"]
+    columns = "In the original", "DreamerV3", "Best published"
+    return {"Task": "Mean of DeepMind's seven"} | {key: f"{mean(int(row[key]) for row in rows):.0f}" for key in columns}
 
 
 def _is_cost(column: str) -> bool:

@@ -186,15 +186,8 @@ class GymWalker2d(FreeOriginal):
 
 class GymHalfCheetah(FreeOriginal):
     published = Published(12893.0, "CrossQ, 1M, v4", "simba")
-    root, home = half_cheetah.ROOT, (0.0, half_cheetah.START_HEIGHT)
+    home = (0.0, half_cheetah.START_HEIGHT)
     episodes = 20
-
-    def place(self, world: World, **state: Value) -> None:
-        super().place(world, **state | {"positions": state["positions"] - self.task.lead * state["velocities"]})
-
-    def our_state(self, world: World) -> dict[str, Value]:
-        state = super().our_state(world)
-        return state | {"positions": state["positions"] + self.task.lead * state["velocities"]}
 
 
 class Box2DOriginal(GymnasiumOriginal):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from fx2d_gym.learners.seeds import TEST
 from standard.original import Original, originals
 
 SECONDS, EPISODES = 180, 64
-SEEDS, FIRST_EPISODE = (331, 332, 333), TEST + 80_000
+SEEDS, FIRST_EPISODE = (341, 342, 343), TEST + 80_000
 """No setting was chosen on these."""
 DEEPMIND = {
     "DMAcrobotSwingup": (363, 663),
@@ -27,34 +27,40 @@ DEEPMIND = {
 }
 """DreamerV3's and TD-MPC2's means after about 4M steps, from the results in nicklashansen/tdmpc2."""
 RUNNERS = "GymHopper", "GymWalker2d", "GymHalfCheetah"
+CHEETAHS = "DMCheetahRun", "GymHalfCheetah"
 
 
-def records(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+def leapfrog(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    """The tasks that have the usual integrator."""
+    return _records(folder, tasks or [name for name in (*DEEPMIND, *RUNNERS) if name not in CHEETAHS])
+
+
+def euler(folder: Path, tasks: list[str] | None = None) -> Iterator[Row]:
+    """Those that take MuJoCo's Euler steps."""
+    return _records(folder, tasks or [*CHEETAHS])
+
+
+def _records(folder: Path, names: list[str]) -> Iterator[Row]:
     """Everything is trained before anything is scored, so that each run has the cores to itself."""
-    names = tasks or [*DEEPMIND, *RUNNERS]
     runs = {
         (name, seed): fx2d_gym.train(name, seconds=SECONDS, seed=seed, out=folder / name / str(seed))
         for seed, name in product(SEEDS, names)
     }
-    scores, row = [], {}
     for original in originals(names):
         name, own = original.name, [runs[original.name, seed] for seed in SEEDS]
         usual, fine, theirs = np.transpose([_returns(original, run.controller) for run in own])
         dreamer, best = DEEPMIND.get(name, (None, original.published.score))
-        scores += [(median(theirs), dreamer, best)] if dreamer else []
-        row = {
+        yield {
             "Task": name,
             "Steps": f"{median(run.steps for run in own) / 1e6:.0f}M",
             "Return here": f"{median(usual):,.0f}",
             "Kept at 8 times the substeps": f"{median(fine / usual):.0%}",
             "Kept in the original": f"{median(theirs / usual):.0%}",
             "Each seed in the original": "; ".join(f"{each:,.0f}" for each in theirs),
-            **_published(median(theirs), dreamer, best),
+            "In the original": f"{median(theirs):,.0f}",
+            "DreamerV3": f"{dreamer:,.0f}" if dreamer else "–",
+            "Best published": f"{best:,.0f}",
         }
-        yield row
-    if len(scores) == len(DEEPMIND):
-        means = _published(*map(mean, zip(*scores, strict=True)))
-        yield dict.fromkeys(row, "") | {"Task": "Mean of DeepMind's seven"} | means
 
 
 def _returns(original: Original, policy: Any) -> list[float]:
@@ -65,8 +71,3 @@ def _returns(original: Original, policy: Any) -> list[float]:
     )
     theirs = original.returns(policy, original.episodes, FIRST_EPISODE)
     return [*(float(each.returns.mean()) for each in here), float(np.mean(theirs))]
-
-
-def _published(ours: float, dreamer: float | None, best: float) -> Row:
-    cells = f"{ours:,.0f}", f"{dreamer:,.0f}" if dreamer else "–", f"{best:,.0f}"
-    return dict(zip(("In the original", "DreamerV3", "Best published"), cells, strict=True))

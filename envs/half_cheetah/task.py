@@ -35,12 +35,13 @@ class HalfCheetah(Runner):
     reset_noise = 0.1
     ctrl_cost = 0.1
     speed_clip = np.inf
+    _spine = ROOT
 
     def reset(self, world: World) -> None:
         torso, noise = world.body("torso"), self.reset_noise
         torso.angle, torso.spin = world.uniform(-noise, noise), world.normal(0.0, noise)
-        torso.position += world.uniform(-noise, noise, 2) + np.array([0.0, START_HEIGHT]) - torso.point(ROOT)
-        torso.velocity += world.normal(0.0, noise, 2) - torso.point_velocity(ROOT)
+        torso.position += world.uniform(-noise, noise, 2) + np.array([0.0, START_HEIGHT]) - torso.point(self._spine)
+        torso.velocity += world.normal(0.0, noise, 2) - torso.point_velocity(self._spine)
         world.motors.position = world.uniform(-noise, noise, 6)
         world.motors.speed = world.normal(0.0, noise, 6)
         self.before_step(world)
@@ -54,7 +55,7 @@ class HalfCheetah(Runner):
 
     def root(self, world: World) -> tuple[Value, Value]:
         torso = world.body("torso")
-        return torso.point(ROOT)[1] - START_HEIGHT, torso.point_velocity(ROOT)
+        return torso.point(self._spine)[1] - START_HEIGHT, torso.point_velocity(self._spine)
 
     def advance(self, world: World) -> Value:
         return super().advance(world) + self.root_ahead(world) - world.vars.root_ahead

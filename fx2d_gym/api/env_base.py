@@ -11,6 +11,7 @@ from fx2d_gym.api import pickles
 from fx2d_gym.api.batch import Batch
 from fx2d_gym.api.dict_observations import PIXELS
 from fx2d_gym.api.goals import GoalRewards
+from fx2d_gym.api.migration import without_lead
 from fx2d_gym.api.rendering.render_modes import RENDER_OPTIONS, RenderModes
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.options import option_names
@@ -200,7 +201,7 @@ class EnvBase:
 
     def __setstate__(self, pickled: Any) -> None:
         form = pickles.upgraded(pickled, _control_modes)
-        type(self).__init__(self, **form["arguments"])
+        type(self).__init__(self, **without_lead(form["state"].task, form["arguments"]))
         vars(self).update(form["attributes"])
         self.batch.snapshots.put(form["state"])
         self.batch.started = form["started"]

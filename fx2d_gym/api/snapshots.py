@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fx2d_gym.api import migration
 from fx2d_gym.api.state import State
 from fx2d_gym.episode.episode import RETURN, Episode
 from fx2d_sim.kernels.constants import PAIRS_PER_SHAPE
@@ -15,11 +16,6 @@ from fx2d_sim.spec.values import WORLD_NAME
 
 _SOLVER = tuple(GROUPS.values())
 _PAIR_COUNT = "settings.pair_count"
-_RETIRED = re.compile(r"(drawn|ranges)\.(hint|stand_height|spin_speed)\b|vars\.spins\b")
-"""Ranges that the DeepMind tasks had up to 0.3, and what DMCheetahRun kept for its centripetal lag up to 0.6."""
-_LAG, _GAINED_LAG = "centripetal_lags.", {"DMCheetahRun", "GymHalfCheetah"}
-"""Their scenes had none up to 0.6, when GymHalfCheetah's softness was also fitted for another law."""
-_SOFTNESS = re.compile(r"impedances\.|(shapes|axes)\..*\.\w*(soft|creep)\w*$")
 
 
 def _owner(name: str) -> str:
@@ -68,11 +64,12 @@ class Snapshots:
         return listed and (rows != fixed or bool((values[..., names.index(_PAIR_COUNT)] < rows).any()))
 
     def _rearranged(self, names: tuple[str, ...], values: np.ndarray, ignored: tuple[str, ...] = ()) -> np.ndarray:
-        if self._lineage & _GAINED_LAG and f"{_LAG}0.time" in set(self.names) - set(names):
-            refitted = filter(_SOFTNESS.match, names if "GymHalfCheetah" in self._lineage else ())
-            ignored = (*ignored, _LAG, *refitted)
+        outdated = np.zeros(values.shape, bool)
+        euler = self._worlds.model.blueprint.integrator == "mujoco_euler"
+        if euler and "settings.euler" not in names and self._lineage & migration.FITTED.keys():
+            ignored, outdated = (*ignored, migration.LAG), migration.outdated(self._lineage, names, values)
         # States from before returns were compensated have no low part, which is then 0.
-        retired = set(filter(_RETIRED.match, names if "DMTask" in self._lineage else ())) - set(self.names)
+        retired = set(filter(migration.RETIRED.match, names if "DMTask" in self._lineage else ())) - set(self.names)
         differences = sorted({*map(_owner, set(names) - retired), RETURN[1]} ^ set(map(_owner, self.names)))
         if differences := [owner for owner in differences if not owner.startswith(ignored)]:
             raise ValueError(
@@ -84,7 +81,8 @@ class Snapshots:
                 column.setdefault(f"bodies.{drawn[1]}.center_{drawn[2]}", i)
         arranged = np.tile(self._episode.initial_state()[self._slots], (*values.shape[:-1], 1))
         known = [i for i, name in enumerate(self.names) if name in column]
-        arranged[..., known] = values[..., [column[self.names[i]] for i in known]]
+        stored = [column[self.names[i]] for i in known]
+        arranged[..., known] = np.where(outdated[..., stored], arranged[..., known], values[..., stored])
         return arranged
 
 

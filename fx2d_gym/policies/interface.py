@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fx2d_gym.api.migration import without_lead
 from fx2d_gym.episode.options import ACTION_OPTIONS, given, option_names
 from fx2d_gym.task.task import Task
 from fx2d_gym.versioned_json import plain
@@ -68,14 +69,14 @@ class Interface:
         """The keywords of `make` that give the environment it was made for. They are a rollout's defaults."""
         acting = given({name: getattr(self, name) for name in ACTION_OPTIONS})
         unusual = {name: value for name, value in acting.items() if value != _USUAL.get(name)}
-        return deepcopy(unusual) | dict(self.settings)
+        return deepcopy(unusual) | without_lead(self.task, self.settings)
 
     def options_for(self, task: type[Task], asked: Mapping[str, Any], subject: str) -> dict[str, Any]:
         """The options that were asked for, on top of its own."""
         # The options that follow from these two may not even make an environment.
         self.check(Interface(task.__name__, asked.get("action_type"), asked.get("history")), subject)
         options = self.options | given(asked)
-        for name in self.settings:
+        for name in without_lead(self.task, self.settings):
             if name not in option_names(task):
                 raise ValueError(f"{subject} was made for {self.task} with `{name}`, which {task.__name__} lacks")
             if isinstance(options[name], Unstored):

@@ -45,6 +45,8 @@ joints:
   rocker: {type: distance, parent: world, child: rod, anchor: [6, 1.5]}
   hoist: {type: pulley, parent: bucket, child: weight, ground_anchor: [7, 3], child_ground_anchor: [8, 3], ratio: 1.5}
   tether: {type: distance, parent: world, child: bob, anchor: [9, 3], rope: true, length: 1.02}
+  cable: {type: tendon, parent: world, child: puck, anchor: [10.5, 2], length_max: 0.51, limit_compliance: 0.01,
+          limit_softness: 0.05}
   muscle: {type: tendon, parent: weight, child: bob, control_mode: effort, target: -3, stiffness: 5}
   thread: {type: spring, parent: world, child: bob, anchor: [8.5, 2], break_force: 45}
   hand: {type: target, child: bucket, target: [6.5, 2], max_force: 5}

@@ -31,6 +31,8 @@ HEADER = 2 * len(World.sections)
 """Integers: each table's offset and length. A second header shows the world without its joints."""
 SHARED = np.array([section.memory is Memory.MODEL for section in World.sections.values()])
 OF_JOINTS = np.isin(list(World.sections), ["nodes", "entries", "axis_infos", "drivetrains"])
+LEAPFROG_STAGES = Stage.STABILISING_INERTIA | Stage.CURVATURE_CORRECTION | Stage.REFINEMENT | Stage.MANIFOLD_REUSE
+"""MuJoCo's Euler step has none of them."""
 
 
 def _runs(owners: list[int], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -85,10 +87,9 @@ class Model:
         shared["fixed_pairs"] = fixed or []
         owners = colliders.infos["body"]
         free = ((kinds == DYNAMIC) & (shared["body_infos"]["first_node"] == len(joints)))[owners].any()
-        euler = blueprint.soft_law == "mujoco_euler"
-        shared["options"] = [
-            (self.broad_phase, sleeping, blueprint.size is not None, 0, 0, self._disabled, free, culling, euler)
-        ]
+        euler, bounded = blueprint.integrator == "mujoco_euler", blueprint.size is not None
+        disabled, explicit = self._disabled | LEAPFROG_STAGES * euler, euler or blueprint.soft_law == "mujoco_euler"
+        shared["options"] = [(self.broad_phase, sleeping, bounded, 0, 0, disabled, free, culling, explicit, euler)]
         self.fixed_pairs: list[tuple[int, int]] = [pair[:2] for pair in shared["fixed_pairs"]]
 
         owned: dict[str, Any] = {
@@ -114,7 +115,8 @@ class Model:
         drags = [blueprint.drags[body] for body in shared["movers"]] if blueprint.drags else []
         self._lengths |= dict.fromkeys(["drags", "drag_changes", "drag_lags"], len(drags))
         self._lengths |= dict.fromkeys(["rubbing", "rubbing_rows"], len(bodies) * rubs)
-        self._lengths["bias_accelerations"] = len(bodies) * (blueprint.soft_law != "exact")
+        self._lengths["bias_accelerations"] = len(bodies) * (euler or blueprint.soft_law != "exact")
+        self._lengths["arcs"] = len(bodies) * euler
         self._lengths["lagged_accelerations"] = self._lengths["centripetal_lags"]
         self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
@@ -145,6 +147,7 @@ class Model:
         sizes = scale_and_thickness(colliders, bodies, kinds == DYNAMIC)
         given = (*blueprint.gravity, *(blueprint.size or (0, 0)), len(self.fixed_pairs), *sizes)
         parameters.as_grid(settings)[0, : len(given)] = given
+        settings["euler"] = euler
         if self.fixed_pairs:
             pairs["shape_a"], pairs["shape_b"] = zip(*self.fixed_pairs, strict=True)
         parameters.write_motions(self.rows(self.initial, "bodies"), bodies)

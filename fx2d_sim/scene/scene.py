@@ -38,6 +38,8 @@ class Scene(Queries):
     """In m/s²."""
     fluid = Key[Any]()
     """Its `density` in kg/m³ and `viscosity` in Pa s, which are set together as a dict."""
+    integrator = Key[str]()
+    """How it is stepped: by "leapfrog", or by "mujoco_euler" to follow MuJoCo's Euler steps and share their errors."""
     soft_law = Key[str]()
     """How soft contacts and limits are stepped: "exact", or with the approximations of "mujoco" or "mujoco_euler"."""
     centripetal_lag = Key[float]()

@@ -103,7 +103,7 @@ class Simulation:
 
     def configure(self, settings: SceneSettings) -> None:
         old, self.settings, self._dt = self.settings, settings, None
-        built_in = "size", "sleeping", "fluid", "soft_law", "centripetal_lag"
+        built_in = "size", "sleeping", "fluid", "integrator", "soft_law", "centripetal_lag"
         if any(getattr(old, key) != getattr(settings, key) for key in built_in):
             self.invalidate()
         if old.gravity != settings.gravity and self._built:
@@ -289,6 +289,7 @@ class Simulation:
             drags=self.settings.fluid.drags(entity._spec for entity in rows),
             gravity=self.settings.gravity,
             size=self.settings.size,
+            integrator=self.settings.integrator,
             soft_law=self.settings.soft_law,
             centripetal_lag=self.settings.centripetal_lag,
             no_collision=frozenset(

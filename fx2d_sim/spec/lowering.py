@@ -67,6 +67,7 @@ def lower(spec: SceneSpec, *, draggable: bool = False) -> Lowered:
         joints=tuple(part.carrying(sprung.get(index)) for index, part in enumerate(parts)),
         gravity=spec.scene.gravity,
         size=spec.scene.size,
+        integrator=spec.scene.integrator,
         soft_law=spec.scene.soft_law,
         centripetal_lag=spec.scene.centripetal_lag,
         no_collision=frozenset((min(bodies[a], bodies[b]), max(bodies[a], bodies[b])) for a, b in spec.no_collision),

@@ -237,5 +237,6 @@ class Blueprint:
     """Further pairs of bodies that never collide."""
     drags: tuple[DragPart, ...] = ()
     """One for each body, or none where there is no fluid."""
+    integrator: str = "leapfrog"
     soft_law: str = "exact"
     centripetal_lag: float = 0.0

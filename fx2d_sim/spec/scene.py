@@ -58,6 +58,7 @@ class SceneSettings(Spec):
     size: tuple[Positive, Positive] | None = None
     gravity: Point = (0.0, -9.81)
     fluid: Fluid = Fluid()
+    integrator: Literal["leapfrog", "mujoco_euler"] = "leapfrog"
     soft_law: Literal["exact", "mujoco", "mujoco_euler"] = "exact"
     centripetal_lag: Annotated[float, Field(ge=0, le=LONGEST_LAG)] = 0.0
     background: Paint | None = None
@@ -65,6 +66,13 @@ class SceneSettings(Spec):
     sleeping: bool = True
     substeps: Annotated[int, Field(ge=1, le=MAX_SUBSTEPS)] | None = None
     """Per step. None takes as many as make each last a millisecond."""
+
+    @model_validator(mode="after")
+    def _check_approximations(self) -> Self:
+        if self.integrator != "leapfrog" and (self.soft_law != "exact" or self.centripetal_lag):
+            key = "centripetal_lag" if self.centripetal_lag else "soft_law"
+            raise SceneError(f"is for the leapfrog integrator, since {self.integrator} has its own; leave it out", key)
+        return self
 
 
 class SceneSpec(Spec):

@@ -26,7 +26,7 @@ def test_limits_observations_rewards_and_one_step_are_the_originals(name):
     np.testing.assert_allclose(*found.observations, atol=1e-5)
     np.testing.assert_allclose(*found.rewards, atol=REWARD_ROUNDING)
     if name in MUJOCO:
-        check_step(theirs.task, theirs.env.model, found, name == "GymHalfCheetah")
+        check_step(theirs.task, theirs.env.model, found)
     if name == "BipedalWalker":  # Only a guard against change. Its limits follow Box2D's long steps, so none converges.
         error, change = (abs(each - found.stepped.theirs).mean() for each in (found.stepped.ours, found.velocities))
         assert error < 0.6 * change

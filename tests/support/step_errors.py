@@ -5,6 +5,8 @@ import copy
 import mujoco
 import numpy as np
 
+import fx2d_gym
+
 CONVERGED_STEP = 2.5e-4
 SMOOTH = 0.14**2
 """The solver is second order, and halves a substep until ωh < 0.14."""
@@ -31,9 +33,12 @@ def converged(model, dt, found):
 
 
 def check_step(task, model, found, euler=False):
-    """`euler` is for a task that follows its original's Euler steps, and so shares their error."""
-    exact, constrained = converged(model, task.dt, found)
+    """`euler` is for a task that is fitted to its original's Euler steps, and so shares their error."""
     ours, theirs = found.stepped
+    if fx2d_gym.make(task).unwrapped.task.blueprint.integrator == "mujoco_euler":
+        assert abs(ours - theirs).mean() < SMOOTH * abs(theirs - found.velocities).mean()
+        return
+    exact, constrained = converged(model, task.dt, found)
     error, own_error, change = (abs(each - exact).mean(1) for each in (ours, theirs, found.velocities))
     bound = np.where(constrained, allowed(task), SMOOTH) * change
     if euler:

@@ -45,7 +45,6 @@ class DMCheetahRun(DMTask):
 
     dt = 0.01
     substeps = 1
-    lead = 0.005
     camera = Camera(width=3.2, center=(0.0, 0.8), follow="torso")
 
     def reset(self, world: World) -> None:

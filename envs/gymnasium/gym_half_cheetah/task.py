@@ -1,5 +1,5 @@
-from fx2d_gym import Gain, Value, World
-from fx2d_gym.envs.half_cheetah.task import ROOT, HalfCheetah
+from fx2d_gym import Gain
+from fx2d_gym.envs.half_cheetah.task import HalfCheetah
 
 
 class GymHalfCheetah(HalfCheetah):
@@ -14,13 +14,4 @@ class GymHalfCheetah(HalfCheetah):
     max_episode_steps = 1000
     solved = 4800.0
     gains: dict[str, Gain] = {}
-    lead = 0.005
-    """Positions are observed and rewarded this many seconds ahead, as the original's steps of 10 ms leave them."""
-
-    def root_ahead(self, world: World) -> Value:
-        return super().root_ahead(world) + self.lead * world.body("torso").point_velocity(ROOT)[0]
-
-    def observe(self, world: World) -> dict[str, Value]:
-        seen = super().observe(world)
-        rates = {"height": seen["velocity"][1], "pitch": seen["pitch_rate"], "angles": seen["speeds"]}
-        return seen | {name: seen[name] + self.lead * rate for name, rate in rates.items()}
+    _spine = (0.0, 0.0)  # the torso's frame is there, since an Euler step depends on the coordinates

@@ -88,6 +88,15 @@ class Motion(Record):
     inverse_inertia: Lanes
 
 
+class Arc(Record):
+    """What a link gains over a straight move at a constant velocity, if its joints' speeds are constant."""
+
+    x: Lanes
+    y: Lanes
+    vx: Lanes
+    vy: Lanes
+
+
 class Shift(Record):
     """What the substep's impacts add to a body's move, since it has its new velocity only after them."""
 
@@ -213,6 +222,8 @@ class Limit(Record):
     max_speed: Lanes
     softening: Lanes
     """As in `Contact`."""
+    compliance: Lanes
+    """Of a springy limit: the speed by which a unit impulse makes it give way."""
     limit_gain: Lanes
     limit_impulse: Lanes
     direction: Lanes

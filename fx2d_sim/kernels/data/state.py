@@ -44,6 +44,8 @@ class Settings(Record):
     """0, or the `Failure` of the first step since the last reset that broke a law."""
     pinned: Lanes
     """1 holds `refinement` as it is and tightens the sweeps, so that the step is a smooth function of the state."""
+    euler: Lanes
+    """1 if the scene takes Euler steps. It tells which steps a stored state is for, and the solver does not read it."""
 
 
 class Body(Record):

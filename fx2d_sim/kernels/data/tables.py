@@ -16,7 +16,7 @@ NONE = -1
 
 
 class Stage(IntFlag):
-    """The optional stages, which benchmarks/stages.py switches off to see what each is worth. Not for users."""
+    """The optional stages, which benchmarks/stages.py switches off to see what each is worth. No scene names them."""
 
     STABILISING_INERTIA = auto()
     CURVATURE_CORRECTION = auto()
@@ -52,8 +52,10 @@ class Options(Record):
     """Whether a dynamic body has shapes and no joints."""
     culling: int
     """Whether its fixed list of pairs is long enough to be culled."""
-    euler: int
+    explicit_softness: int
     """Whether soft contacts and limits take explicit Euler steps."""
+    euler: int
+    """Whether the whole step is MuJoCo's Euler step."""
 
 
 class BodyInfo(Record):

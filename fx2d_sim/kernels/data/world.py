@@ -54,8 +54,9 @@ class World(Sections):
     drag_lags: Table[scratch.DragLag] = section(Memory.SCRATCH)
     contacts: Table[scratch.Contact] = section(Memory.SCRATCH)
     bias_accelerations: Table[state.Vertex] = section(Memory.SCRATCH)
-    """One for each body in a scene with one of MuJoCo's soft laws, else none."""
+    """One for each body in a scene with one of MuJoCo's soft laws or its Euler step, else none."""
     lagged_accelerations: Table[state.Vertex] = section(Memory.SCRATCH)
+    arcs: Table[scratch.Arc] = section(Memory.SCRATCH)
     rubbing: Table[scratch.Rubbing] = section(Memory.SCRATCH)
     corners: Table[state.Vertex] = section(Memory.SCRATCH)
     probe: Table[state.Vertex] = section(Memory.SCRATCH)

@@ -128,11 +128,11 @@ def iterate(w: World, min_status: float, sweeps: int) -> None:
 
 
 @stage
-def finish_solving(w: World, sweeps: int, rate: float) -> None:
+def finish_solving(w: World, sweeps: int) -> None:
     """Iterate, and again for as long as that violates a row that was left out."""
     while anywhere(_unconverged(w)):
         if len(w.nodes):
-            prepare_limits(w, rate)
+            prepare_limits(w)
             prepare_contacts(w)
         w.progress[0].iterating, busy = w.progress[0].unconverged, vectors_with(_unconverged(w))
         iterate(w, ACTIVE, sweeps)
@@ -169,4 +169,4 @@ def solve(w: World, tolerance: Lanes, sweeps: int, h: float, rate: float) -> Non
         activate_violated(w)
         if enabled(w, Stage.SPECULATIVE_COMMIT.value):
             commit_loaded_rows(w)
-    finish_solving(w, sweeps, rate)
+    finish_solving(w, sweeps)

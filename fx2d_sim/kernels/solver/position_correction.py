@@ -130,7 +130,7 @@ def _shorten(w: World) -> None:
 
 
 @kernel
-def correct_positions(w: World, h: float, rate: float, sweeps: int) -> None:
+def correct_positions(w: World, h: float, sweeps: int) -> None:
     _set_biases(w, h)
     closing = anywhere(w.settings[0].apart > 0.0)
     if closing:
@@ -138,5 +138,5 @@ def correct_positions(w: World, h: float, rate: float, sweeps: int) -> None:
     if anywhere(w.progress[0].unconverged > 0.0):
         activate_violated(w)
         w.progress[0].tolerance = scaled(w, CORRECTION_TOLERANCE)
-        finish_solving(w, sweeps, rate)
+        finish_solving(w, sweeps)
         _shorten(w)

@@ -4,6 +4,7 @@
 
 Poses and velocities so belong to the same instant between steps, and smooth motion is second order.
 Source: the position form of Verlet's method (1967). refinement.py chooses h for each world.
+A scene may take the steps of euler.py instead, which have no half moves.
 """
 
 from fx2d_sim.kernels.collision.broad_phase import boxes_hold, empty_boxes, find_pairs
@@ -17,6 +18,7 @@ from fx2d_sim.kernels.solver.joints.jacobians import measure_joints
 from fx2d_sim.kernels.solver.position_correction import notice_open_joints
 from fx2d_sim.kernels.solver.stepping.checkpoint import back_up, restore, roll_back, save_checkpoint
 from fx2d_sim.kernels.solver.stepping.error_estimate import take_stock
+from fx2d_sim.kernels.solver.stepping.euler import damp_implicitly, follow_arcs
 from fx2d_sim.kernels.solver.stepping.first_move import look_before_moving
 from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate_positions, invert_masses
 from fx2d_sim.kernels.solver.stepping.islands import JOINTED, LOOSE, WHOLE, select_part
@@ -45,6 +47,7 @@ def _try_part(whole: World, part: int, dt: float, substeps: int, sweeps: int, le
     w = with_header(whole, int(part == LOOSE))
     h, rate, share = float32(dt / substeps), float32(substeps / dt), float32(1 / substeps)
     period, half = max(int(min(rate * CORRECTION_INTERVAL, substeps)), 3), float32(h / 2)
+    euler = w.options[0].euler != 0
     invert_masses(w)
     renew = True
     for substep in range(substeps):
@@ -61,16 +64,22 @@ def _try_part(whole: World, part: int, dt: float, substeps: int, sweeps: int, le
             wake_pairs(w, h)
         if first:
             open_reports(w)
-            look_before_moving(w, h)
-            integrate_positions(w, half)
+            w.progress[0].start = 0.0
+            if not euler:
+                look_before_moving(w, h)
+                integrate_positions(w, half)
             if w.options[0].broad_phase:
                 boxes_hold(w, h + half)
-        correct = (substeps - 1 - substep) % period == 0
-        solve_substep(w, h, rate, half if last else h, share, sweeps, first, renew, correct)
+        correct, drift = (substeps - 1 - substep) % period == 0, half if last and not euler else h
+        solve_substep(w, h, rate, drift, share, sweeps, first, renew, correct)
+        if euler:
+            damp_implicitly(w)
         judge_substep(w, h, level, finest)
         if not anywhere(w.attempts[0].valid > 0.0):
             break
-        integrate_positions(w, half if last else h)
+        if euler:
+            follow_arcs(w, h)
+        integrate_positions(w, drift)
         renew = correct
     w.attempts[0].safe_time = min(where(w.progress[0].bouncing > 0.0, 0.0, half), w.attempts[0].safe_time)
     return True

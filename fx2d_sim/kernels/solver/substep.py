@@ -30,6 +30,7 @@ from fx2d_sim.kernels.solver.restitution import (
     resolve_bounces,
 )
 from fx2d_sim.kernels.solver.stepping.centripetal_lag import add_lag, note_spin_growth
+from fx2d_sim.kernels.solver.stepping.euler import remove_bias_accelerations
 from fx2d_sim.kernels.solver.stepping.fluid import find_drag, note_forced_change
 from fx2d_sim.kernels.solver.stepping.integration import integrate_velocities, store_velocities
 
@@ -40,7 +41,7 @@ def _prepare_rows(w: World, rate: float) -> None:
     w.counts[0].responses, w.progress[0].approach = 0, 0.0
     list_limits(w)
     set_contact_biases(w, rate)
-    prepare_limits(w, rate)
+    prepare_limits(w)
     prepare_contacts(w)
 
 
@@ -70,6 +71,8 @@ def solve_substep(
         integrate_velocities(w)
         if len(w.centripetal_lags):
             add_lag(w, h)
+        if w.options[0].euler:
+            remove_bias_accelerations(w, h)
         carried = h if enabled(w, Stage.WARM_START.value) else float32(0)
         warm_start_limits(w, carried, impact_share)
         warm_start_contacts(w, carried, impact_share)
@@ -97,7 +100,7 @@ def solve_substep(
         report_bounces(w)
     finish_contacts(w, h, rate, drift)
     if correct and enabled(w, Stage.POSITION_CORRECTION.value):
-        correct_positions(w, h, rate, sweeps)
+        correct_positions(w, h, sweeps)
     if counts.bounced:
         add_shifts(w)
     progress.start = 0.0

@@ -60,12 +60,8 @@ class Softness(NamedTuple):
     def keys(self, inverse_weight: float, prefix: str = "") -> dict[str, Any]:
         curve = self.curve
         rising = {f"{prefix}softness_impedance": curve} if curve[0] != curve[1] else {}
-        return spring_keys(*self.rates, self.mass(inverse_weight), prefix) | rising
-
-
-def spring_keys(stiffness: float, damping: float, mass: float, prefix: str) -> dict[str, Any]:
-    """Of a contact or limit whose force is -mass (stiffness g + damping u + a)."""
-    least, most = DAMPING_RATIOS
-    damping = max(damping, 2 * least * sqrt(stiffness))
-    ratio = min(damping / (2 * sqrt(stiffness)), most)
-    return {f"{prefix}softness": 2 / damping, f"{prefix}softness_damping": ratio, f"{prefix}soft_mass": mass}
+        (stiffness, damping), (least, most), mass = self.rates, DAMPING_RATIOS, self.mass(inverse_weight)
+        damping = max(damping, 2 * least * sqrt(stiffness))
+        ratio = min(damping / (2 * sqrt(stiffness)), most)
+        spring = {f"{prefix}softness": 2 / damping, f"{prefix}softness_damping": ratio, f"{prefix}soft_mass": mass}
+        return spring | rising

@@ -133,17 +133,41 @@ def test_a_state_from_before_centres_were_stored_takes_the_one_that_a_fit_drew(t
     assert env.evaluate(lambda world: world.body("upper").position) == pytest.approx(seen_in_that_release, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["DMCheetahRun", "GymHalfCheetah"])
-def test_a_cheetahs_state_from_before_its_scene_had_a_lag_keeps_its_motion_and_takes_todays_softness(name):
-    stored = State.load(Path(__file__).parents[2] / f"stored/states_without_lag/{name}.npz")
-    env = fx2d_gym.make(name).unwrapped
+STORED = Path(__file__).parents[2] / "stored"
+BEFORE_EULER = ["DMCheetahRun", "GymHalfCheetah"]
+
+
+@pytest.mark.parametrize("folder", ["states_without_lag", "states_before_euler"])
+@pytest.mark.parametrize("name", BEFORE_EULER)
+def test_a_state_from_before_euler_steps_keeps_its_motion_and_drops_what_was_fitted(name, folder):
+    stored = State.load(STORED / folder / f"{name}.npz")
+    env = fx2d_gym.make(stored.task).unwrapped
     env.reset(seed=0)
     fresh = env.get_state()
     env.set_state(stored)
     loaded = env.get_state()
     for slot in loaded.names:
-        of_the_scene = any(word in slot for word in ("soft", "creep", "impedances", "centripetal"))
-        assert loaded[slot] == (fresh if of_the_scene else stored)[slot], slot
+        of_the_scene = any(word in slot for word in ("soft", "creep", "impedances", "armature", "center_"))
+        assert loaded[slot] == (fresh if of_the_scene or slot not in stored.names else stored)[slot], slot
+
+
+@pytest.mark.parametrize("name", BEFORE_EULER)
+def test_such_a_state_is_observed_as_it_was_with_no_lead(name):
+    env = fx2d_gym.make(name).unwrapped
+    env.reset(seed=0)
+    env.set_state(State.load(STORED / f"states_before_euler/{name}.npz"))
+    seen = np.hstack([np.ravel(part) for part in env.evaluate(env.task.observe).values()])
+    np.testing.assert_allclose(seen, np.load(STORED / f"states_before_euler/{name}_seen.npy"), atol=1e-5)
+
+
+def test_an_environment_and_a_policy_that_were_made_with_a_lead_still_run():
+    env = pickle.loads((STORED / "states_before_euler/GymHalfCheetah.pkl").read_bytes())
+    stored = State.load(STORED / "states_before_euler/GymHalfCheetah.npz")
+    assert env.get_state()["bodies.torso.angle"] == stored["bodies.torso.angle"]
+    policy = copy.deepcopy(fx2d_gym.reference_policy("GymHalfCheetah"))
+    usual = fx2d_gym.rollout("GymHalfCheetah", policy, 1, seed=0).returns
+    policy.interface = replace(policy.interface, settings={"lead": 0.0})
+    assert fx2d_gym.rollout("GymHalfCheetah", policy, 1, seed=0).returns == usual
 
 
 class OwnCheetah(find_task("DMCheetahRun")):
@@ -151,8 +175,8 @@ class OwnCheetah(find_task("DMCheetahRun")):
 
 
 @pytest.mark.parametrize("task", [OwnCheetah.__base__, OwnCheetah])
-def test_a_deepmind_cheetahs_state_from_before_its_scene_had_a_lag_keeps_its_own_softness(task):
-    stored = State.load(Path(__file__).parents[2] / "stored/states_without_lag/DMCheetahRun.npz")
+def test_a_deepmind_cheetahs_state_from_before_its_scene_took_euler_steps_keeps_a_varied_softness(task):
+    stored = State.load(STORED / "states_without_lag/DMCheetahRun.npz")
     soft = [name.endswith("softness") for name in stored.names]
     varied = State(task.__name__, stored.names, np.where(soft, 2 * stored.values, stored.values))
     assert varied.values[soft].any()

@@ -352,6 +352,7 @@ SCENE = {
     "size": [1.2, 5],
     "gravity": [1, -3],
     "fluid": {"viscosity": 1},
+    "integrator": "mujoco_euler",
     "soft_law": "mujoco_euler",
     "centripetal_lag": 0.01,
     "substeps": 1,

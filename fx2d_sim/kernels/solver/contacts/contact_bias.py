@@ -25,7 +25,7 @@ def _soft_bias(
     w: World, gap: Lanes, speed: Lanes, spring: Triple, lift: Lanes, creep: Lanes, deepest: Lanes, rate: float
 ) -> Lanes:
     # Sliding lifts a creeping point, so it may not join before it touches.
-    apart = (gap if w.options[0].euler else gap * rate + 0.5 * speed) > 0.0
+    apart = (gap if w.options[0].explicit_softness else gap * rate + 0.5 * speed) > 0.0
     bias = soft_bias(w, gap, speed, spring, rate) + where(apart, 0.0, lift)
     return max(rigid_bias(gap + deepest, rate), where(apart & (creep > 0.0), -FAR * rate, bias))
 
@@ -57,7 +57,7 @@ def _soften(w: World, row: Row, info: PairInfo, speeds: Triple, rate: float) -> 
     creep = where(softness > 0.0, max(a.creep, b.creep), 0.0)
     contact.creep = where(max(pair.first_gap, pair.second_gap) < 0.0, 0.5 * creep, creep)  # two points grip twice
     lift, sliding = uniform(w, 0.0), spring[0] * speeds[2]
-    if len(w.bias_accelerations):
+    if len(w.bias_accelerations) and not w.options[0].euler:
         # A steady acceleration acts for this long against the contact's damper, in a substep.
         (opening, along), time = overlooked(w, row), 0.5 * softness * (1.0 - spring[0])
         lift, sliding = time * opening, sliding + time * along
@@ -146,7 +146,7 @@ def _set_biases(w: World, row: Row, info: PairInfo, rate: float, plain: bool) ->
 
 @stage
 def set_contact_biases(w: World, rate: float) -> None:
-    if len(w.bias_accelerations) and w.counts[0].contacts:
+    if len(w.bias_accelerations) and (w.counts[0].contacts or w.options[0].euler):
         find_bias_accelerations(w)
     for index in range(w.counts[0].contacts):
         row = w.contact_rows[index]

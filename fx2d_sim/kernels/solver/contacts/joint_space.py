@@ -14,7 +14,7 @@ from fx2d_sim.kernels.data.scratch import Row
 from fx2d_sim.kernels.data.tables import DYNAMIC, Branch
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
-from fx2d_sim.kernels.simd.lanes import Lanes
+from fx2d_sim.kernels.simd.lanes import Lanes, where
 from fx2d_sim.kernels.simd.triples import rotate, unrotate
 
 
@@ -28,6 +28,16 @@ def branch_arms(w: World, branch: Branch) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     return x, y, x + dx, y + dy
 
 
+@kernel
+def branch_sliding(w: World, branch: Branch, arms: tuple[Lanes, Lanes, Lanes, Lanes]) -> tuple[Lanes, Lanes]:
+    """The velocity of the child's anchor, less that of the parent at the same point."""
+    parent, child, (x, y, far_x, far_y) = w.bodies[branch.parent], w.bodies[branch.child], arms
+    return (
+        child.vx - child.spin * y - parent.vx + parent.spin * far_y,
+        child.vy + child.spin * x - parent.vy - parent.spin * far_x,
+    )
+
+
 @stage
 def find_bias_accelerations(w: World) -> None:
     """A floating mechanism turns about the frame of its first body."""
@@ -38,13 +48,12 @@ def find_bias_accelerations(w: World) -> None:
         own.x, own.y = pull * x, pull * y
     for index in range(w.options[0].tree_length):
         branch = w.tree[index]
-        parent, child = w.bodies[branch.parent], w.bodies[branch.child]
+        inner, outer = w.bodies[branch.parent].spin, w.bodies[branch.child].spin
         above, own = w.bias_accelerations[branch.parent], w.bias_accelerations[branch.child]
-        (x, y, far_x, far_y), outer, inner = branch_arms(w, branch), child.spin, parent.spin
-        slide_x = child.vx - outer * y - parent.vx + inner * far_y
-        slide_y = child.vy + outer * x - parent.vy - inner * far_x
-        own.x = above.x - inner * (inner * far_x + 2.0 * slide_y) + outer * outer * x
-        own.y = above.y - inner * (inner * far_y - 2.0 * slide_x) + outer * outer * y
+        x, y, far_x, far_y = arms = branch_arms(w, branch)
+        (slide_x, slide_y), held = branch_sliding(w, branch, arms), w.joints[w.nodes[branch.node].joint].active > 0.0
+        own.x = where(held, above.x - inner * (inner * far_x + 2.0 * slide_y) + outer * outer * x, own.x)
+        own.y = where(held, above.y - inner * (inner * far_y - 2.0 * slide_x) + outer * outer * y, own.y)
 
 
 @kernel

@@ -27,7 +27,7 @@ from fx2d_sim.kernels.data.tables import NONE, POSITION, AxisInfo, Stage
 from fx2d_sim.kernels.data.world import World, enabled, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.elementary import exp, log
-from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, float32, uniform, where
+from fx2d_sim.kernels.simd.lanes import Lanes, Triple, anywhere, float32, sqrt, uniform, where
 from fx2d_sim.kernels.simd.trig import wrap
 from fx2d_sim.kernels.simd.triples import clamp
 
@@ -156,9 +156,9 @@ def soft_spring(w: World, softness: Lanes, damping: Lanes, curve: int, depth: La
     if curve != NONE:
         impedance, most = _impedance(w.impedances[curve], max(depth, 0.0)), w.impedances[curve].most
         ratio, give = ratio * (impedance / most), (1.0 - impedance) * most / (impedance * (1.0 - most))
-    x = 1.0 / max(softness * rate, SHORTEST_EULER_SOFTNESS if w.options[0].euler else SHORTEST_SOFTNESS)
+    x = 1.0 / max(softness * rate, SHORTEST_EULER_SOFTNESS if w.options[0].explicit_softness else SHORTEST_SOFTNESS)
     carried, share = 1.0 - 2.0 * x, where(softness > 0.0, 1.0, 0.0)
-    if not w.options[0].euler:
+    if not w.options[0].explicit_softness:
         kept = 1.0 / (1.0 + x * (1.0 + x * (0.5 + x * (1 / 6))))
         carried, share = kept * kept, where(softness > 0.0, _two_modes(x, ratio, kept), 0.0)
     return carried, share * ratio * x * x * rate, share * give
@@ -167,11 +167,33 @@ def soft_spring(w: World, softness: Lanes, damping: Lanes, curve: int, depth: La
 @kernel
 def soft_bias(w: World, gap: Lanes, speed: Lanes, spring: Triple, rate: float) -> Lanes:
     """As `rigid_bias`, where overlap follows that spring. An Euler step does nothing until there is some."""
-    if w.options[0].euler:
+    if w.options[0].explicit_softness:
         soft = where(gap > 0.0, -FAR * rate, spring[0] * speed - spring[1] * gap)
         return where(spring[1] > 0.0, soft, rigid_bias(gap, rate))
     carried = where(gap > 0.0, min(speed, 0.0), speed)
     return rigid_bias(gap, rate) + where(spring[1] > 0.0, spring[0] * carried - spring[1] * min(gap, 0.0), 0.0)
+
+
+@stage
+def springy_limit(axis: Axis, row: JointRow, rate: float) -> Triple:
+    """The least and the greatest speed of a limit with stiffness k, and its compliance. With the depths g₋, g and g₊
+    at the last, this and the next substep,
+
+        f = k max(0, A g₊ + (1 - A) max(g₋, 0)),        A = θ + c / (2 k h)
+
+    θ = 1/2 is second order and never gains energy. It rises to backward Euler's 1 as the spring outgrows the substep.
+    The damper c = k `limit_softness` is MuJoCo's for a cable: its force saturates at 2 k g going in, and k g going out.
+    """
+    h, below, above = float32(1 / rate), axis.lower - row.position, row.position - axis.upper
+    speed = row.speed - row.curvature
+    depth, inward = max(below, above), where(below > above, -speed, speed)
+    geared = 1.0 + axis.armature * row.inverse_mass
+    phase = min(row.inverse_mass * (h * h) / (axis.limit_compliance * geared + 1e-30), 1.0)
+    cap, drag = max(depth, 0.0) * where(inward > 0.0, 2.0, 1.0), axis.limit_softness * inward
+    damping = axis.limit_softness * cap / sqrt(cap * cap + drag * drag + 1e-30)
+    inverse = 2.0 / (1.0 + phase * phase + damping * rate)
+    carried = (inverse - 1.0) * (max(below + speed * h, 0.0) - max(above - speed * h, 0.0))
+    return (carried + below) * rate, (carried - above) * rate, axis.limit_compliance * (rate * rate) * inverse
 
 
 @kernel

@@ -65,7 +65,7 @@ def node_speed(w: World, n: int, of: Table[Body] | Table[Motion]) -> Triple:
 
 
 @kernel
-def _arc(spin: Lanes, h: float) -> tuple[Lanes, Lanes]:
+def arc(spin: Lanes, h: float) -> tuple[Lanes, Lanes]:
     """(cos θ - 1) / h and (sin θ - θ) / h for θ = h ω, by series, since the differences would cancel."""
     turn = spin * h
     square = min(turn * turn, 4.0)
@@ -76,7 +76,7 @@ def _arc(spin: Lanes, h: float) -> tuple[Lanes, Lanes]:
 def joint_curvature(w: World, n: int, a: Triple, b: Triple, h: float) -> tuple[Lanes, Lanes]:
     """κ of x and y, if the bodies move with the velocities a and b."""
     frame, arm_a, arm_b = w.nodes[n].frame, w.jacobians[2 * n].arms, w.jacobians[2 * n + 1].arms
-    (bend_a, lag_a), (bend_b, lag_b) = _arc(a[2], h), _arc(b[2], h)
+    (bend_a, lag_a), (bend_b, lag_b) = arc(a[2], h), arc(b[2], h)
     x, y = bend_b * arm_b[1] + lag_b * arm_b[0], lag_b * arm_b[1] - bend_b * arm_b[0]
     if frame == TURNING:  # b's anchor is seen from axes that turn with a
         speed = _term_speed(w, n, False, a, b)

@@ -43,10 +43,17 @@ from fx2d_sim.kernels.data.tables import (
 from fx2d_sim.kernels.data.world import World, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, negate, sqrt, uniform, where
-from fx2d_sim.kernels.simd.triples import add_scaled, clamp, rotate
+from fx2d_sim.kernels.simd.triples import add_scaled, choose, clamp, rotate
 from fx2d_sim.kernels.solver.joints.cholesky import begin_pivot, finish_pivot
 from fx2d_sim.kernels.solver.joints.drivetrain import feel_rotor, finish_drivetrain, prepare_drivetrain, rigid_armature
-from fx2d_sim.kernels.solver.joints.force_laws import motor_law, rigid_bias, soft_bias, soft_spring, spring_law
+from fx2d_sim.kernels.solver.joints.force_laws import (
+    motor_law,
+    rigid_bias,
+    soft_bias,
+    soft_spring,
+    spring_law,
+    springy_limit,
+)
 from fx2d_sim.kernels.solver.joints.geometric_stiffness import speed_taken
 from fx2d_sim.kernels.solver.joints.jacobians import (
     curvature_behind,
@@ -80,7 +87,8 @@ def _lock(axis: Axis, info: AxisInfo, joint_row: JointRow, rate: float, nominal_
 @kernel
 def _set_limit_biases(w: World, axis: Axis, info: AxisInfo, joint_row: JointRow, limit: Limit, rate: float) -> None:
     below, above = joint_row.position - axis.lower, axis.upper - joint_row.position
-    min_speed, max_speed, limit.softening = rigid_bias(below, rate), -rigid_bias(above, rate), 0.0
+    min_speed, max_speed = rigid_bias(below, rate), -rigid_bias(above, rate)
+    limit.softening = limit.compliance = 0.0
     if anywhere(axis.limit_softness + axis.limit_compliance > 0.0):
         depth = -min(below, above)
         spring = soft_spring(w, axis.limit_softness, axis.limit_softness_damping, info.impedance, depth, rate)
@@ -88,7 +96,9 @@ def _set_limit_biases(w: World, axis: Axis, info: AxisInfo, joint_row: JointRow,
         min_speed = soft_bias(w, below, joint_row.speed, spring, rate)
         max_speed = -soft_bias(w, above, -joint_row.speed, spring, rate)
         springy = axis.limit_compliance > 0.0
-        min_speed, max_speed = where(springy, -below * rate, min_speed), where(springy, above * rate, max_speed)
+        if anywhere(springy):
+            own, limit.softening = springy_limit(axis, joint_row, rate), where(springy, 0.0, spring[2])
+            min_speed, max_speed, limit.compliance = choose(springy, own, (min_speed, max_speed, limit.compliance))
     limit.min_speed, limit.max_speed = min_speed - joint_row.curvature, max_speed - joint_row.curvature
 
 
@@ -123,11 +133,13 @@ def _free_axis(w: World, n: int, k: int, h: float, rate: float, retry: bool) -> 
     gains, error = (axis.stiffness, axis.damping, armature), axis.rest - joint_row.position
     drive, impedance = spring_law(gains, error, joint_row.speed, joint_row.inverse_mass, degree, h)
     joint_row.drag, spring = axis.damping * h, axis.stiffness * (h * h)
+    if w.options[0].euler:  # euler.py makes the damper implicit, after the contacts
+        drive, impedance = axis.stiffness * h * error + (armature - joint_row.drag) * joint_row.speed, armature
     joint_row.drain = max(impedance - armature - spring * (1 / 12) - 2.0 * joint_row.drag, 0.0)
     if w.counts[0].slowed:
         drive += armature * speed_taken(w, n, k)
     bend = uniform(w, 0.0)
-    if k != ANGLE and anywhere(axis.armature + (0.0 if ideal else 1.0) > 0.0):
+    if k != ANGLE and not w.options[0].euler and anywhere(axis.armature + (0.0 if ideal else 1.0) > 0.0):
         # An armature also resists the acceleration that comes from turning.
         bend = joint_row.curvature - curvature_behind(w, n, k, h)
         drive -= armature * bend
@@ -166,6 +178,8 @@ def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
     slop = w.settings[0].pinned * scaled(w, PINNED_SLOP) + w.settings[0].apart * FAR
     for n in range(len(w.nodes)):
         linearise_joint(w, n, h, False)
+        if w.options[0].euler:
+            w.joint_rows[3 * n].curvature = w.joint_rows[3 * n + 1].curvature = 0.0
         begin_pivot(w, n)
         if not retry:
             w.pivots[n].capped = 0.0

@@ -124,7 +124,7 @@ def axis_of(w: World, row: Row) -> Axis:
 
 
 @stage
-def prepare_limits(w: World, rate: float) -> None:
+def prepare_limits(w: World) -> None:
     for index in range(w.counts[0].limits):
         row = w.limit_rows[index]
         if row.response != WANTED:
@@ -134,7 +134,7 @@ def prepare_limits(w: World, rate: float) -> None:
         if info.mode in (POSITION, VELOCITY):
             limit.motor_gain = 1.0 / (1.0 + limit.impedance * limit.inverse_mass)
         if info.limited:
-            compliance = axis.limit_compliance * (rate * rate)
+            compliance = limit.compliance
             if anywhere(limit.softening > 0.0):
                 compliance += soft_compliance(limit.softening, axis.limit_soft_mass, limit.inverse_mass)
             limit.limit_gain = 1.0 / (limit.inverse_mass + compliance)

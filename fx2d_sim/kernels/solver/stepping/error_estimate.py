@@ -180,6 +180,8 @@ def excess_error(w: World, h: float, level: int) -> Lanes:
 
     It also notes the worlds that a substep twice as long would not resolve, and the joint that is to blame."""
     attempt, error, arc = w.attempts[0], uniform(w, 0.0), uniform(w, 0.0)
+    if w.options[0].euler:  # its errors are MuJoCo's, and are kept
+        return _fastest_link(w) * (h / LONGEST_TURN)
     for n in range(len(w.nodes)):
         error += _joint_error(w, n, h)
         arc = max(abs(w.joint_rows[3 * n].curvature) + abs(w.joint_rows[3 * n + 1].curvature), arc)

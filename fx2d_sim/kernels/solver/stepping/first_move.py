@@ -34,7 +34,6 @@ def _refine_for_limits(w: World, half: float) -> None:
 def look_before_moving(w: World, h: float) -> None:
     """Set `start` to minus half a substep in the worlds that have an impact in the first move."""
     progress, half, zero = w.progress[0], float32(h / 2), uniform(w, 0.0)
-    progress.start = 0.0
     if not anywhere(w.settings[0].safe_time < half):
         return
     _refine_for_limits(w, half)

@@ -1,21 +1,17 @@
 """MuJoCo's limits, springs and actuators as drive keys. Source: the Computation chapter of MuJoCo's manual."""
 
-from math import inf, isfinite, sqrt
+from math import inf, isfinite
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from fx2d_sim.spec.importing.mechanism import Array, Block
-from fx2d_sim.spec.importing.softness import Softness, spring_keys
+from fx2d_sim.spec.importing.softness import Softness
 from fx2d_sim.spec.values import SceneError
 
 Range = tuple[float, float]
 CONSTRAINTS = ("equality", "frictionloss", "limit", "contact")
-CABLE_MASS = 0.01
-"""A soft limit adds a mass while it acts. A taut cable's is this share of what it pulls."""
-CABLE_SATURATION = 1.3
-"""Fitted to the rebound under MuJoCo's law, for damping ratios from 0.05 to 1.5."""
 
 
 def disabled(model: Any, feature: str) -> bool:
@@ -53,10 +49,8 @@ def passive_keys(model: Any, index: int, label: str, *, tendon: bool) -> Block:
     if stiffness and rest != slack:
         if keys:
             raise SceneError(f"{label} has both limits and a spring with a dead band; keep one")
-        law: Block = {"limit_compliance": 1 / stiffness}
-        if cable and damping:
-            law = _cable_law(stiffness, damping, 1 / max(own("invweight0"), 1e-12))
-        keys, stiffness = {"min": rest, "max": slack} | law, 0.0
+        damper = {"limit_softness": damping / stiffness} if cable and damping else {}
+        keys, stiffness = {"min": rest, "max": slack, "limit_compliance": 1 / stiffness} | damper, 0.0
     amounts = {
         "stiffness": stiffness,
         "rest": rest * bool(stiffness),
@@ -65,13 +59,6 @@ def passive_keys(model: Any, index: int, label: str, *, tendon: bool) -> Block:
         "dry_friction": of_axis("frictionloss") * (not disabled(model, "frictionloss")),
     }
     return keys | {key: value for key, value in amounts.items() if value}
-
-
-def _cable_law(stiffness: float, damping: float, load: float) -> Block:
-    """MuJoCo caps a cable's damping force by its spring's. This linear damper gives a snatch the same rebound."""
-    damping /= 1 + CABLE_SATURATION * damping / (2 * sqrt(stiffness * load))
-    mass = CABLE_MASS * load
-    return spring_keys(stiffness / mass, damping / mass, mass, "limit_")
 
 
 def actuator_keys(model: Any, index: int, label: str, gear: float, cap: Range) -> tuple[Block, float, float]:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from mechanisms import DT, G, advance, axis, chain, column, energy, run, widest_gap, world
 
+from fx2d_sim.kernels.constants import LONGEST_SUBSTEP
 from fx2d_sim.kernels.data.tables import Stage
 from fx2d_sim.model.model import Model
 from fx2d_sim.spec.parts import (
@@ -66,6 +67,24 @@ def test_a_body_that_starts_past_its_limit_comes_back_without_speed():
 def test_a_compliant_limit_yields_by_its_compliance():
     sim = advance(slider(gravity=10, upper=0, limit_compliance=1e-3, damping=30), 3)
     assert axis(sim, 0, 0)["position"] == pytest.approx(0.01, rel=0.01)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("frequency", [10, 40, 100, 300, 1000, 1e4, 1e6])
+def test_a_compliant_limit_is_a_spring_that_never_gains_energy(frequency, side):
+    """A blow's timing moves with its speed. docs/solver.md derives the loss, and backward Euler's share damps it."""
+    phase = frequency * LONGEST_SUBSTEP
+    for speed in np.linspace(1, 1.1, 5):
+        rule = {"upper" if side > 0 else "lower": 0.05 * side, "limit_compliance": frequency**-2.0}
+        kept = (axis(advance(slider(velocity=side * speed, **rule), 0.5), 0, 0)["speed"] / speed) ** 2
+        assert 1 - 1.25 * phase**2 - math.pi * phase**5 - 1e-4 < kept < 1 + 1e-4
+
+
+@pytest.mark.parametrize("armature", [0, 0.999])
+def test_compliant_limits_that_meet_are_a_spring_both_ways(armature):
+    sim = slider(1 - armature, velocity=1, armature=armature, lower=0, upper=0, limit_compliance=1 / 400)
+    time, position = history(sim, 1)
+    np.testing.assert_allclose(position, np.sin(20 * time) / 20, atol=0.01 / 20)
 
 
 @pytest.mark.parametrize("armature", [0, 0.5, 0.99])

@@ -118,6 +118,21 @@ def test_a_passive_mechanism_stays_joined_and_gains_no_energy(seed):
         assert joint_error(sim) < 1e-3
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_springy_limits_and_ropes_gain_no_energy(seed):
+    sim, rng = world(*random_mechanism(seed)), np.random.default_rng(seed)
+    axes = sim.rows("axes")
+    axes["limit_compliance"] = 10 ** rng.uniform(-8, -2, len(axes))
+    axes["limit_softness"] = rng.choice([0, 0.001, 0.1], len(axes))
+
+    def total():
+        depth = np.maximum(np.maximum(axes["lower"] - axes["position"], axes["position"] - axes["upper"]), 0)
+        return energy(sim) + np.sum(depth.astype(float) ** 2 / axes["limit_compliance"]) / 2
+
+    start = total()
+    assert max(total() for _ in run(sim, 3)) < 1.01 * start
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_a_driven_mechanism_stays_finite_joined_and_above_the_ground(seed):
     sim = world(*random_mechanism(seed, lively=True))
@@ -150,12 +165,13 @@ def with_real_drives(blueprint, seed):
     return replace(blueprint, joints=(*joints, tendon), drags=drags)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(90))
 def test_a_world_has_the_same_bits_alone_and_beside_others_that_differ_or_diverge(seed, monkeypatch):
     if seed % 3 == 0:
         monkeypatch.setattr("fx2d_sim.model.model.MOST_UNCULLED_PAIRS", 0)
-    blueprint = Blueprint(*random_mechanism(seed, lively=True), gravity=(0, -G))
-    model = Model(blueprint if seed < 40 else with_real_drives(blueprint, seed), broad_phase=False)
+    integrator = "mujoco_euler" if seed >= 60 and seed % 2 else "leapfrog"
+    blueprint = Blueprint(*random_mechanism(seed, lively=True), gravity=(0, -G), integrator=integrator)
+    model = Model(with_real_drives(blueprint, seed) if 40 <= seed < 70 else blueprint, broad_phase=False)
     rng, states = np.random.default_rng(seed), np.tile(SingleWorld(model).state, (16, 1))
     for state in states:
         bodies = model.rows(state, "bodies")[:-2]
@@ -164,6 +180,8 @@ def test_a_world_has_the_same_bits_alone_and_beside_others_that_differ_or_diverg
         model.rows(state, "shapes")["softness"] *= rng.integers(2)
         for field in ("dry_friction", "motor_lag", "backlash") if seed >= 40 else ():
             model.rows(state, "drivetrains")[field] *= rng.integers(2)
+        if seed >= 60:
+            model.rows(state, "axes")["limit_compliance"] = rng.choice([0, 1e-3])
     model.rows(states[5], "bodies")["vx"][0] = np.nan
     model.rows(states[7], "bodies")["vy"][0], model.rows(states[8], "bodies")["spin"][0] = -np.inf, 1e37
     together = stepped(model, states)

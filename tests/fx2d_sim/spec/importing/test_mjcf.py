@@ -152,10 +152,9 @@ def gap_to_mujoco(path, seconds=0.4):
     return np.abs(gaps).max()
 
 
-TOO_STIFF = pytest.param(20000, 100, marks=pytest.mark.xfail(raises=SceneError, reason="It rebounds 11 mm too little"))
-
-
-@pytest.mark.parametrize(("stiffness", "damping"), [(2000, 20), (300, 5), TOO_STIFF, (500, 0), (0, 20)])
+@pytest.mark.parametrize(
+    ("stiffness", "damping"), [(2000, 20), (300, 5), (20000, 100), (1e5, 1000), (20000, 0), (500, 0), (0, 20)]
+)
 def test_a_cable_is_damped_only_while_it_is_taut(model, stiffness, damping):
     load = puck("load", z=0.7, geom='size="0.1" mass="1"').replace("</body>", '<site name="eye"/></body>')
     ends = '<site site="hook"/><site site="eye"/>'
@@ -187,7 +186,7 @@ def test_what_mujoco_switches_off_is_off_and_no_more(model, case):
     assert gap_to_mujoco(model(*SWITCHED[case])) < 0.02
 
 
-@pytest.mark.xfail(strict=True, reason="It lags by 0.07 rad: both ends of a short side touch a soft floor, and drag")
+@pytest.mark.xfail(strict=True, reason="It lags by 0.07 rad: a polygon loses energy as it rolls onto each side")
 def test_an_ellipsoid_rolls_as_in_mujoco(model):
     egg = puck("egg", z=0.11, geom='type="ellipsoid" size="0.09 0.1 0.11" euler="0 20 0"')
     assert gap_to_mujoco(model(FLOOR + egg), 0.6) < 0.03
