@@ -28,9 +28,7 @@ State = NDArray[np.float32]
 MOST_JOINTS_ON_A_BODY = 200
 """The joints of one dynamic body are all coupled, so their cost grows as the cube of their number."""
 HEADER = 2 * len(World.sections)
-"""Integers: each table's offset and length. A second header shows the world without its joints."""
-SHARED = np.array([section.memory is Memory.MODEL for section in World.sections.values()])
-OF_JOINTS = np.isin(list(World.sections), ["nodes", "entries", "axis_infos", "drivetrains"])
+"""Integers: each table's offset and length."""
 LEAPFROG_STAGES = Stage.STABILISING_INERTIA | Stage.CURVATURE_CORRECTION | Stage.REFINEMENT | Stage.MANIFOLD_REUSE
 """MuJoCo's Euler step has none of them."""
 
@@ -120,7 +118,10 @@ class Model:
         self._lengths["lagged_accelerations"] = self._lengths["centripetal_lags"]
         self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
+        parted = self.broad_phase and bool(joints) and not (switching or drags)
         self._lengths |= {
+            "refinements": len(bodies) * parted,
+            "live_nodes": len(joints) * parted,
             "live": len(bodies) * switching,
             "live_movers": len(shared["movers"]),
             "live_pairs": len(self.fixed_pairs) * switching,
@@ -250,7 +251,7 @@ class Model:
         self._lengths |= dict.fromkeys(["old_pairs", "touches"], pairs * self.broad_phase)
         self._lengths |= {"pair_infos": pairs + 1, "earlier_pairs": pairs, "links": 2 * pairs * self.broad_phase}
         self._lengths |= {"responses": responses, "paths": responses}
-        used = dict.fromkeys(Memory, 0) | {Memory.MODEL: 2 * HEADER}
+        used = dict.fromkeys(Memory, 0) | {Memory.MODEL: HEADER}
         self._starts = {}
         for name, section in World.sections.items():
             if name == "backup":  # a block of one world never needs it
@@ -262,17 +263,14 @@ class Model:
         self.slots, self.scratch_slots, self.list_slots = used[Memory.STATE], used[Memory.SCRATCH], used[Memory.LISTS]
         self.tables: NDArray[np.int32] = np.zeros(used[Memory.MODEL], np.int32)
         lengths = self._lengths | {"memory": self.slots}
-        whole, loose = self.tables[: 2 * HEADER].reshape(2, -1, 2)
-        whole[:] = loose[:] = [(self._starts[name], lengths.get(name, 0)) for name in World.sections]
-        loose[SHARED, 0] -= HEADER
-        loose[OF_JOINTS, 1] = 0
+        self.tables[:HEADER].reshape(-1, 2)[:] = [(self._starts[name], lengths.get(name, 0)) for name in World.sections]
 
     def with_pair_capacity(self, pairs: int) -> Self:
         """The same broad-phase model with a longer list of pairs, which ends the state."""
-        grown, header = copy(self), 2 * HEADER
+        grown = copy(self)
         grown._ranks = list(self._ranks)
         grown._lay_out(pairs)
-        grown.tables[header:] = self.tables[header:]
+        grown.tables[HEADER:] = self.tables[HEADER:]
         grown.initial = np.pad(self.initial, (0, grown.slots - self.slots))
         return grown
 

@@ -65,7 +65,7 @@ class Attempt(Record):
     stake: Lanes
     """Twice the energy beside which an error counts."""
     spin: Lanes
-    """Of the fastest link, at the start of the step."""
+    """Of the fastest link, at the start of the step. A substep that is far too long would wipe it out."""
     work: Lanes
     """Twice what limits and dampers have done in the substep, beyond what the sweeps' residual explains."""
     nominal_rate: Lanes
@@ -76,6 +76,14 @@ class Attempt(Record):
     """The greatest change of a body's speed in the substep."""
     agitated: Lanes
     """1 if the motion was ever too fast for one halving less."""
+
+
+class Refinement(Record):
+    """A body's, as in `Joint`. It is negative where there is no joint."""
+
+    own: Lanes
+    island: Lanes
+    """The greatest in its island, when the try began."""
 
 
 class Motion(Record):
@@ -403,8 +411,13 @@ class Row(Record):
 
 class Counts(Record):
     movers: int
-    loose: int
-    """In a step that is taken in parts: the movers whose islands have no joint, or -1 until they are counted."""
+    nodes: int
+    parts: int
+    """Bit k is set if some island halves its substep k times."""
+    top: int
+    """The greatest of the islands' refinements, rounded up."""
+    level_sum: int
+    """Of the bodies' halvings, or -1 until the try has found its pairs. It grows if two parts meet."""
     whole: int
     """Whether the step has to be taken in one part."""
     pairs: int

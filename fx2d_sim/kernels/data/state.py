@@ -24,7 +24,7 @@ class Settings(Record):
     safe_time: Lanes = CARRIED
     """How long the bodies can move on without a look for contacts. Set it to 0 after any change of motion."""
     refinement: Lanes = NOTED
-    """How many times the substep is halved."""
+    """How many times the substep is halved, in the islands that need it most."""
     surplus: Lanes = CARRIED
     """Twice the work that limits and dampers have done since the last reset. Only a timing error makes it positive."""
     calm_time: Lanes = NOTED
@@ -112,6 +112,8 @@ class Joint(Record):
     max_force: Lanes
     break_force: Lanes
     break_torque: Lanes
+    refinement: Lanes = NOTED
+    """As in `Settings`, for its own island, less the share of `CALM_TIME` for which that has been calm."""
 
 
 class Axis(Record):

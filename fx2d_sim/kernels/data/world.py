@@ -42,6 +42,8 @@ class World(Sections):
     """Before and after the substep's forces, along the joints."""
     shifts: Table[scratch.Shift] = section(Memory.SCRATCH)
     loads: Table[scratch.Load] = section(Memory.SCRATCH)
+    refinements: Table[scratch.Refinement] = section(Memory.SCRATCH)
+    """One for each body if islands may take substeps of their own, else none."""
     jacobians: Table[scratch.Jacobian] = section(Memory.SCRATCH)
     joint_rows: Table[scratch.JointRow] = section(Memory.SCRATCH)
     pivots: Table[scratch.Pivot] = section(Memory.SCRATCH)
@@ -98,7 +100,8 @@ class World(Sections):
     """Whether each body is enabled in any lane. It is empty in a model that switches none."""
     live_movers: Table[int] = section(Memory.LISTS)
     live_pairs: Table[int] = section(Memory.LISTS)
-    """The rows of `movers` and of a fixed list of pairs that this step has to visit."""
+    live_nodes: Table[int] = section(Memory.LISTS)
+    """The rows of `movers`, of a fixed list of pairs and of `nodes` that this step, or this part of it, visits."""
     pair_infos: Table[tables.PairInfo] = section(Memory.LISTS)
     contact_rows: Table[scratch.Row] = section(Memory.LISTS)
     limit_rows: Table[scratch.Row] = section(Memory.LISTS)
@@ -129,6 +132,18 @@ def is_live(w: World, body: int) -> bool:
 def pair_at(w: World, number: int) -> int:
     """The row of one of the step's `counts.pairs` pairs."""
     return w.live_pairs[number] if len(w.live_pairs) else number
+
+
+@kernel
+def node_at(w: World, number: int) -> int:
+    """One of the step's `counts.nodes` nodes, which are in elimination order."""
+    return w.live_nodes[number] if len(w.live_nodes) else number
+
+
+@kernel
+def axis_at(w: World, number: int) -> int:
+    """The row of `axis_infos` of one of those nodes' axes."""
+    return 3 * w.live_nodes[number // 3] + number % 3 if len(w.live_nodes) else number
 
 
 @kernel

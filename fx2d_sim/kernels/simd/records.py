@@ -299,19 +299,6 @@ gather: Callable[[Table[Lanes], Lanes], Lanes] = _gather
 """Read a different row in each world. Rows outside the table, and NaN, read its nearest end."""
 
 
-@intrinsic
-def _with_header(typing_context: Any, w: Any, number: Any) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, sig: Any, args: Any) -> ir.Value:
-        model, size = builder.extract_value(args[0], int(Memory.MODEL)), INDEX(2 * len(w.layout.sections))
-        return builder.insert_value(args[0], builder.gep(model, [builder.mul(args[1], size)]), int(Memory.MODEL))
-
-    return w(w, types.intp), emit
-
-
-with_header: Callable[[Row, int], Row] = _with_header
-"""The same worlds, as a later header of the model describes their tables. Its offsets count from its own start."""
-
-
 def scalar_only(function: Function) -> Function:
     """Mark a stage `(w, number) -> bool` that only models of one lane use. Wider ones do not compile it."""
 

@@ -10,7 +10,7 @@ from fx2d_sim.kernels.constants import IMPACT_RESIDUAL, IMPACT_SPEED
 from fx2d_sim.kernels.data.kinematics import velocity
 from fx2d_sim.kernels.data.scratch import LOADED
 from fx2d_sim.kernels.data.tables import DYNAMIC, Stage
-from fx2d_sim.kernels.data.world import World, enabled, scaled
+from fx2d_sim.kernels.data.world import World, enabled, node_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import clamp, dot, subtract
@@ -28,7 +28,8 @@ def _undamped_share(w: World) -> Lanes:
             body = w.bodies[index]
             x, y, spin = subtract(velocity(w.motions[index]), velocity(body))
             energy += body.mass * (x * x + y * y) + (body.inertia + body.extra_inertia) * spin * spin
-    for n in range(len(w.nodes) - 1, -1, -1):
+    for number in range(w.counts[0].nodes - 1, -1, -1):
+        n = node_at(w, number)
         backward = substitute_backward(w, n)
         energy -= dot(w.pivots[n].residual, w.pivots[n].residual)
         for k in range(3):
@@ -48,7 +49,8 @@ def resolve_impacts(w: World, sweeps: int) -> Lanes:
     for mover in range(w.counts[0].movers):
         motion = w.motions[w.live_movers[mover]]
         motion.vx, motion.vy, motion.spin = velocity(w.bodies[w.live_movers[mover]])
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         w.pivots[n].residual = (0.0, 0.0, 0.0)
     w.progress[0].unconverged = where(landing, 1.0, 0.0)
     w.progress[0].tolerance = scaled(w, IMPACT_RESIDUAL)

@@ -131,12 +131,12 @@ def iterate(w: World, min_status: float, sweeps: int) -> None:
 def finish_solving(w: World, sweeps: int) -> None:
     """Iterate, and again for as long as that violates a row that was left out."""
     while anywhere(_unconverged(w)):
-        if len(w.nodes):
+        if w.counts[0].nodes:
             prepare_limits(w)
             prepare_contacts(w)
         w.progress[0].iterating, busy = w.progress[0].unconverged, vectors_with(_unconverged(w))
         iterate(w, ACTIVE, sweeps)
-        if not len(w.nodes):
+        if not w.counts[0].nodes:
             break
         if busy > vector_count(w) // 2:
             apply_joint_impulses(w)
@@ -156,7 +156,7 @@ def solve(w: World, tolerance: Lanes, sweeps: int, h: float, rate: float) -> Non
     progress.unconverged, progress.tolerance = 1.0, tolerance * QUIET_SHARE
     _sweep(w, True, False, ACTIVE)
     progress.tolerance, progress.last_correction = tolerance, UNCAPPED
-    if len(w.nodes):
+    if w.counts[0].nodes:
         for correction in range(CURVATURE_ITERATIONS):
             if anywhere(progress.lagging > 1.0) and enabled(w, Stage.CURVATURE_CORRECTION.value):
                 progress.unconverged = where(progress.lagging > 1.0, 1.0, progress.unconverged)

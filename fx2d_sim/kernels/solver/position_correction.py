@@ -17,7 +17,7 @@ from fx2d_sim.kernels.constants import (
 )
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.tables import NONE
-from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.data.world import World, node_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, uniform, where
 from fx2d_sim.kernels.simd.triples import scale
@@ -100,13 +100,15 @@ def notice_open_joints(w: World, h: float) -> None:
 def _close_joints(w: World) -> None:
     """A Newton step on the locked axes, in the worlds that are `apart`."""
     apart = w.settings[0].apart
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         x = y = angle = uniform(w, 0.0)
         for k in range(3):
             gap = _gap(w, n, k, w.joint_rows[3 * n + k].position) if w.axis_infos[3 * n + k].locked else apart * 0.0
             x, y, angle = y, angle, gap * apart
         w.pivots[n].rhs = x, y, angle
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         w.pivots[n].residual = substitute_node(w, n)
     apply_joint_impulses(w)
     w.progress[0].unconverged = max(w.progress[0].unconverged, apart)

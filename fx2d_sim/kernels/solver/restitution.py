@@ -15,7 +15,7 @@ Source: Poisson's hypothesis as in Anitescu and Potra (1997), in the rounds of S
 from fx2d_sim.kernels.constants import FAR, IMPACT_ROUNDS, SIMULTANEOUS_GAP, TOUCHING_GAP
 from fx2d_sim.kernels.data.kinematics import contact_speeds, set_velocity, velocity
 from fx2d_sim.kernels.data.scratch import INACTIVE, LOADED, READY, WANTED, Motion
-from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.data.world import World, node_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, float32, uniform, where
 from fx2d_sim.kernels.simd.records import Table
@@ -38,7 +38,8 @@ from fx2d_sim.kernels.solver.stepping.integration import integrate_velocities
 @stage
 def _follow_joints(w: World, into: Table[Motion], with_forces: bool) -> None:
     """The motions, less any part that is not along the joints as they now stand."""
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         speed = node_speed(w, n, w.motions)
         x = y = error = uniform(w, 0.0)
         for k in range(3):
@@ -46,10 +47,12 @@ def _follow_joints(w: World, into: Table[Motion], with_forces: bool) -> None:
             if not w.axis_infos[3 * n + k].locked:
                 error = error - w.joint_rows[3 * n + k].bias if with_forces else uniform(w, 0.0)
         w.pivots[n].rhs = x, y, error
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         w.pivots[n].residual = substitute_node(w, n)
     preview_joint_impulses(w, into)
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         w.pivots[n].residual = (0.0, 0.0, 0.0)
 
 

@@ -13,15 +13,20 @@ from fx2d_sim.kernels.constants import CORRECTION_INTERVAL, FAR, TIME_TO_SLEEP
 from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, first_lane, float32, floor, uniform, where
-from fx2d_sim.kernels.simd.records import with_header
 from fx2d_sim.kernels.solver.joints.jacobians import measure_joints
 from fx2d_sim.kernels.solver.position_correction import notice_open_joints
 from fx2d_sim.kernels.solver.stepping.checkpoint import back_up, restore, roll_back, save_checkpoint
-from fx2d_sim.kernels.solver.stepping.error_estimate import take_stock
+from fx2d_sim.kernels.solver.stepping.error_estimate import fastest_link, take_stock
 from fx2d_sim.kernels.solver.stepping.euler import damp_implicitly, follow_arcs
 from fx2d_sim.kernels.solver.stepping.first_move import look_before_moving
 from fx2d_sim.kernels.solver.stepping.integration import gather_loads, integrate_positions, invert_masses
-from fx2d_sim.kernels.solver.stepping.islands import JOINTED, LOOSE, WHOLE, select_part
+from fx2d_sim.kernels.solver.stepping.islands import (
+    WHOLE,
+    keep_refinements,
+    load_refinements,
+    plan_parts,
+    select_part,
+)
 from fx2d_sim.kernels.solver.stepping.refinement import finest_level, judge_substep, keep_refinement, likely_jolt
 from fx2d_sim.kernels.solver.stepping.reports import close_reports, open_reports
 from fx2d_sim.kernels.solver.stepping.sleep import count_rest, update_islands
@@ -42,29 +47,29 @@ def _list_pairs(w: World, h: float) -> bool:
 
 
 @kernel
-def _try_part(whole: World, part: int, dt: float, substeps: int, sweeps: int, level: int, finest: int) -> bool:
+def _try_part(w: World, part: int, dt: float, substeps: int, sweeps: int, level: int, finest: int) -> bool:
     """Return false if `pairs` is too short. Stop early once no world's try is valid."""
-    w = with_header(whole, int(part == LOOSE))
     h, rate, share = float32(dt / substeps), float32(substeps / dt), float32(1 / substeps)
     period, half = max(int(min(rate * CORRECTION_INTERVAL, substeps)), 3), float32(h / 2)
     euler = w.options[0].euler != 0
-    invert_masses(w)
     renew = True
     for substep in range(substeps):
         first, last = substep == 0, substep == substeps - 1
         if first or (w.options[0].broad_phase != 0 and not boxes_hold(w, h)):
-            if not _list_pairs(whole, h + half if first else h):
+            if not _list_pairs(w, h + half if first else h):
                 return False
-            if part != WHOLE and not select_part(whole, part):
+            if part != WHOLE and not select_part(w, part):
                 w.attempts[0].valid, w.counts[0].whole = 0.0, True
                 break
+            if first:
+                invert_masses(w)
             gather_loads(w, h)
             renew = True
         elif w.options[0].culling:
             wake_pairs(w, h)
         if first:
             open_reports(w)
-            w.progress[0].start = 0.0
+            w.progress[0].start, w.attempts[0].spin = 0.0, fastest_link(w)
             if not euler:
                 look_before_moving(w, h)
                 integrate_positions(w, half)
@@ -89,13 +94,15 @@ def _try_part(whole: World, part: int, dt: float, substeps: int, sweeps: int, le
 def _try_step(w: World, dt: float, substeps: int, sweeps: int, level: int, finest: int) -> bool:
     attempt, counts = w.attempts[0], w.counts[0]
     lasting = 0 if counts.whole else int(first_lane(attempt.refinement))
-    attempt.safe_time, counts.loose = FAR, -1
+    parted = lasting > 0 and plan_parts(w, lasting)
+    attempt.safe_time = FAR
     empty_boxes(w)
-    for part in range(LOOSE if lasting else WHOLE, (JOINTED if lasting else WHOLE) + 1):
-        own = level - lasting if part == LOOSE else level
-        if anywhere(attempt.valid > 0.0) and not _try_part(w, part, dt, substeps << own, sweeps, own, finest):
-            return False
-    if lasting:
+    for part in range(0 if parted else WHOLE, (lasting if parted else WHOLE) + 1):
+        if (not parted or counts.parts >> part & 1) and anywhere(attempt.valid > 0.0):
+            own = level - lasting + part if parted else level
+            if not _try_part(w, part, dt, substeps << own, sweeps, own, finest):
+                return False
+    if parted:
         list_live(w)
     w.settings[0].safe_time = attempt.safe_time
     return True
@@ -109,15 +116,14 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
     """
     attempt, settings, finest = w.attempts[0], w.settings[0], finest_level(w, dt / substeps)
     w.counts[0].can_grow, level = can_grow, 0
-    w.counts[0].whole = (
-        not (w.options[0].broad_phase and w.options[0].has_free_bodies) or len(w.live) + len(w.drags) > 0
-    )
+    w.counts[0].whole = len(w.refinements) == 0
     list_live(w)
     if len(w.nodes):
         take_stock(w, dt)
     if anywhere((settings.apart > 0.0) | (settings.safe_time == 0.0)):
         notice_open_joints(w, float32(dt / substeps))
     attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
+    load_refinements(w)
     attempt.pending, attempt.agitated, attempt.nominal_rate = 1.0, 0.0, float32(substeps / dt)
     attempt.wanted_speed = likely_jolt(w)
     while anywhere(attempt.pending > 0.0):
@@ -142,6 +148,7 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
             restore(w, attempt.running == 0.0)
         attempt.pending -= attempt.valid
     keep_refinement(w, dt)
+    keep_refinements(w, dt)
     if w.options[0].sleeping:
         count_rest(w, uniform(w, dt))
     measure_joints(w)

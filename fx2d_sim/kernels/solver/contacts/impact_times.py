@@ -12,7 +12,7 @@ from fx2d_sim.kernels.constants import DULL_ROUNDS, FAR, IMPACT_TOLERANCE, RESTI
 from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.scratch import Row
 from fx2d_sim.kernels.data.tables import DYNAMIC, Stage
-from fx2d_sim.kernels.data.world import World, enabled, scaled
+from fx2d_sim.kernels.data.world import World, enabled, node_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, float32, sqrt, uniform, where
 from fx2d_sim.kernels.simd.triples import scale
@@ -131,7 +131,8 @@ def time_impacts(w: World, rate: float, drift: float, round: int) -> Lanes:
     spreading = anywhere(fastest > 0.0)
     while spreading:
         spreading = False
-        for n in range(len(w.nodes)):
+        for number in range(w.counts[0].nodes):
+            n = node_at(w, number)
             node = w.nodes[n]
             for index in range(2 * node.first_term - 2, 2 * node.last_term):
                 spreading |= _share_time(w, node.hub, body_at(w, n, index), w.joints[node.joint].active > 0.0)

@@ -16,7 +16,7 @@ from fx2d_sim.kernels.data.kinematics import push
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.scratch import Block, Motion, Pivot, Row
 from fx2d_sim.kernels.data.tables import PINNED, SUM
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, node_at
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Triple, sqrt, uniform, where
 from fx2d_sim.kernels.simd.records import Table
@@ -137,9 +137,12 @@ def _less(total: Triple, block: Block, value: Triple) -> Triple:
 
 @stage
 def factorise(w: World, loop_compliance: float) -> None:
-    for index in range(len(w.entries)):
-        _begin_block(w, index)
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        node = w.nodes[node_at(w, number)]
+        for index in range(node.first_entry, node.last_entry):
+            _begin_block(w, index)
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         node, pivot = w.nodes[n], w.pivots[n]
         inverse_mass = (
             w.joint_rows[3 * n].inverse_mass,
@@ -168,12 +171,14 @@ def factorise(w: World, loop_compliance: float) -> None:
 @stage
 def substitute_forward(w: World) -> None:
     """Start the residuals from the predicted motions and the rows' biases."""
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         speed = node_speed(w, n, w.motions)
         w.pivots[n].rhs = subtract(
             speed, (w.joint_rows[3 * n].bias, w.joint_rows[3 * n + 1].bias, w.joint_rows[3 * n + 2].bias)
         )
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         w.pivots[n].residual, w.pivots[n].impulse = substitute_node(w, n), (0.0, 0.0, 0.0)
 
 
@@ -215,7 +220,8 @@ def push_joint(w: World, n: int, backward: Triple, motions: Table[Motion]) -> No
 @stage
 def apply_joint_impulses(w: World) -> None:
     """Bring the motions up to date with the residuals, which leaves none."""
-    for n in range(len(w.nodes) - 1, -1, -1):
+    for number in range(w.counts[0].nodes - 1, -1, -1):
+        n = node_at(w, number)
         pivot, backward = w.pivots[n], substitute_backward(w, n)
         pivot.impulse, pivot.residual = subtract(pivot.impulse, backward), (0.0, 0.0, 0.0)
         push_joint(w, n, backward, w.motions)
@@ -226,7 +232,8 @@ def preview_joint_impulses(w: World, into: Table[Motion]) -> None:
     """Write what `apply_joint_impulses` would make of the motions, and change nothing else."""
     for index in range(len(w.bodies)):
         into[index] = w.motions[index]
-    for n in range(len(w.nodes) - 1, -1, -1):
+    for number in range(w.counts[0].nodes - 1, -1, -1):
+        n = node_at(w, number)
         push_joint(w, n, substitute_backward(w, n), into)
 
 

@@ -10,7 +10,7 @@ Source: the iteration of SHAKE (Ryckaert, Ciccotti and Berendsen, 1977).
 from fx2d_sim.kernels.constants import CURVATURE_GAIN, CURVATURE_TOLERANCE, FREE_COMPLIANCE
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.tables import SUM
-from fx2d_sim.kernels.data.world import World, tightened
+from fx2d_sim.kernels.data.world import World, node_at, tightened
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, uniform, where
 from fx2d_sim.kernels.simd.triples import add, add_scaled
@@ -42,7 +42,8 @@ def correct_curvature(w: World, h: float, rate: float) -> None:
     for index in range(len(w.bodies) if w.counts[0].bounced else 0):
         set_velocity(w.trials[index], add_scaled(velocity(w.trials[index]), velocity(w.shifts[index]), zero + rate))
     size = change = zero
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         pivot, node = w.pivots[n], w.nodes[n]
         if node.frame == SUM:
             x, y = coupling_curvature(w, n, False), zero

@@ -13,7 +13,7 @@ Source: Andrews, Teichmann and Kry, "Geometric stiffness for real-time constrain
 from fx2d_sim.kernels.constants import CURVATURE_GAIN, STABILITY_MARGIN
 from fx2d_sim.kernels.data.tables import Stage
 from fx2d_sim.kernels.data.world import World, enabled
-from fx2d_sim.kernels.simd.compiling import stage
+from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, float32, uniform, where
 from fx2d_sim.kernels.solver.joints.jacobians import body_at, term_at
 
@@ -55,12 +55,18 @@ def speed_taken(w: World, n: int, k: int) -> Lanes:
     return total
 
 
+@kernel
+def link_lacks(w: World, body: int, h: Lanes) -> Lanes:
+    """The inertia that the link would get at this substep, under its present tension, if that is positive."""
+    return w.bodies[body].tension * h * h * STABILITY_MARGIN - w.loads[body].effective_inertia
+
+
 @stage
 def lacking_inertia(w: World, h: Lanes) -> Lanes:
-    """The most that any link would get at this substep, under its present tension."""
+    """The most that any link would get."""
     most = uniform(w, 0.0)
     for mover in range(w.counts[0].movers):
         index = w.live_movers[mover]
         if w.body_infos[index].first_end < w.body_infos[index].last_end:
-            most = max(w.bodies[index].tension * h * h * STABILITY_MARGIN - w.loads[index].effective_inertia, most)
+            most = max(link_lacks(w, index, h), most)
     return most

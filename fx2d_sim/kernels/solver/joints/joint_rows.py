@@ -40,7 +40,7 @@ from fx2d_sim.kernels.data.tables import (
     AxisInfo,
     X,
 )
-from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.data.world import World, node_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, negate, sqrt, uniform, where
 from fx2d_sim.kernels.simd.triples import add_scaled, choose, clamp, rotate
@@ -176,7 +176,8 @@ def _release(joint_row: JointRow, limit: Limit, live: Mask) -> None:
 @stage
 def prepare_joints(w: World, h: float, rate: float, retry: bool) -> None:
     slop = w.settings[0].pinned * scaled(w, PINNED_SLOP) + w.settings[0].apart * FAR
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         linearise_joint(w, n, h, False)
         if w.options[0].euler:
             w.joint_rows[3 * n].curvature = w.joint_rows[3 * n + 1].curvature = 0.0
@@ -206,7 +207,8 @@ def _exact_motor_impulse(w: World, n: int, k: int) -> Lanes:
 def find_saturated(w: World, h: float) -> bool:
     """Mark every motor and target spring that passed its cap, and say whether there were any."""
     found = False
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         pivot, joint, live = w.pivots[n], w.joints[w.nodes[n].joint], _is_live(w, n)
         for k in range(3):
             if w.axis_infos[3 * n + k].mode in (POSITION, VELOCITY):
@@ -282,7 +284,8 @@ def _finish_motor(w: World, n: int, k: int, h: float, rate: float, share: float,
 def finish_joints(w: World, h: float, rate: float, share: float) -> None:
     """Update the PIDs, the tensions and the reports. `share` is this substep's part of the step."""
     work = load = uniform(w, 0.0)
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         node = w.nodes[n]
         joint, live = w.joints[node.joint], _is_live(w, n)
         force_x = force_y = force = uniform(w, 0.0)

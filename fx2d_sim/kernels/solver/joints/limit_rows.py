@@ -12,7 +12,7 @@ from fx2d_sim.kernels.data.kinematics import push, velocity
 from fx2d_sim.kernels.data.scratch import ACTIVE, INACTIVE, LOADED, READY, UNUSED, WANTED, Limit, Motion, Row, Shift
 from fx2d_sim.kernels.data.state import Axis, Body
 from fx2d_sim.kernels.data.tables import ANGLE, NONE, POSITION, VELOCITY, X
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.world import World, node_at
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, uniform, where
 from fx2d_sim.kernels.simd.records import Table
@@ -88,7 +88,8 @@ def _limit_status(w: World, axis: Axis, limit: Limit, speed: Lanes) -> Lanes:
 @stage
 def list_limits(w: World) -> None:
     count = 0
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         node = w.nodes[n]
         for k in range(3):
             axis, info, limit = w.axes[3 * node.joint + k], w.axis_infos[3 * n + k], w.limits[3 * n + k]

@@ -23,11 +23,13 @@ from fx2d_sim.kernels.solver.joints.cholesky import (
 )
 from fx2d_sim.kernels.solver.joints.jacobians import evaluate_joint, holds
 from fx2d_sim.kernels.solver.stepping.integration import invert_masses, keep_unless, move
+from fx2d_sim.kernels.solver.stepping.switching import list_all_nodes
 
 
 @stage
 def _solve_change(w: World, held_axis: int, of_speeds: bool) -> Lanes:
     """Leave in `motions` the least change that satisfies every held axis, and return the largest error."""
+    list_all_nodes(w)
     invert_masses(w)
     worst = uniform(w, 0.0)
     for n in range(len(w.nodes)):

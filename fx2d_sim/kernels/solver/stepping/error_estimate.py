@@ -32,12 +32,14 @@ from fx2d_sim.kernels.constants import (
 )
 from fx2d_sim.kernels.data.scratch import READY
 from fx2d_sim.kernels.data.tables import ANGLE, DISTANCE, DYNAMIC, EFFORT, NO_MOTOR, NONE, SUM
-from fx2d_sim.kernels.data.world import World, scaled
+from fx2d_sim.kernels.data.world import World, axis_at, node_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, float32, uniform, where
 from fx2d_sim.kernels.simd.triples import unrotate
 from fx2d_sim.kernels.solver.joints.drivetrain import rigid_armature
+from fx2d_sim.kernels.solver.joints.geometric_stiffness import link_lacks
 from fx2d_sim.kernels.solver.joints.jacobians import coupling_curvature
+from fx2d_sim.kernels.solver.stepping.islands import body_of
 
 
 @stage
@@ -54,7 +56,7 @@ def twice_kinetic_energy(w: World) -> Lanes:
 
 
 @kernel
-def _fastest_link(w: World) -> Lanes:
+def fastest_link(w: World) -> Lanes:
     spin = uniform(w, 0.0)
     for mover in range(w.counts[0].movers):
         info = w.body_infos[w.live_movers[mover]]
@@ -65,7 +67,7 @@ def _fastest_link(w: World) -> Lanes:
 
 @stage
 def take_stock(w: World, dt: float) -> None:
-    """At the start of a step: the energy at stake, and the spin that a substep far too long would wipe out."""
+    """At the start of a step: the energy at stake."""
     settings, efforts = w.settings[0], uniform(w, 0.0)
     settings.peak_energy = max(twice_kinetic_energy(w), settings.peak_energy * float32(1 / (1 + dt / ENERGY_MEMORY)))
     for index in range(len(w.axis_infos)):
@@ -73,7 +75,7 @@ def take_stock(w: World, dt: float) -> None:
             axis = w.axes[3 * w.nodes[index // 3].joint + index % 3]
             effort = min(abs(axis.target), axis.max_effort) if w.axis_infos[index].mode == EFFORT else abs(axis.effort)
             efforts += effort if index % 3 == ANGLE else effort * scaled(w, REFERENCE_SIZE)
-    w.attempts[0].stake, w.attempts[0].spin = max(settings.peak_energy, efforts * (2 * MOTOR_REACH)), _fastest_link(w)
+    w.attempts[0].stake = max(settings.peak_energy, efforts * (2 * MOTOR_REACH))
 
 
 @kernel
@@ -148,7 +150,8 @@ def _drag_error(w: World) -> Lanes:
 def _dissipation(w: World, h: float) -> Lanes:
     """What impacts have removed in this substep, and what dampers and friction would in DISSIPATION_TIME."""
     power = struck = uniform(w, 0.0)
-    for index in range(len(w.axis_infos)):
+    for number in range(3 * w.counts[0].nodes):
+        index = axis_at(w, number)
         info, (n, k) = w.axis_infos[index], divmod(index, 3)
         if not info.locked:
             speed = _axis_speed(w, n, k)
@@ -168,10 +171,46 @@ def _dissipation(w: World, h: float) -> Lanes:
 @stage
 def _blame(w: World, h: float, unresolved: Mask) -> None:
     worst, settings = uniform(w, -1.0), w.settings[0]
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         error = _joint_error(w, n, h)
         settings.culprit = where(unresolved & (error > worst), float32(w.nodes[n].joint), settings.culprit)
         worst = max(error, worst)
+
+
+@kernel
+def _arc(w: World, n: int) -> Lanes:
+    return abs(w.joint_rows[3 * n].curvature) + abs(w.joint_rows[3 * n + 1].curvature)
+
+
+@kernel
+def _needs_more(w: World, n: int, h: float, per_error: Lanes, per_arc: Lanes, doubled: bool) -> bool:
+    """Whether one joint and its links are too fast for this substep, or with some room for one twice as long."""
+    errors, turns = float32(CALM_ERROR if doubled else 1), float32(CALM_TURN if doubled else 1)
+    too_fast = max(_joint_error(w, n, h) * per_error * errors, _arc(w, n) * per_arc * (turns * turns)) > 1.0
+    for side in range(2):
+        body = w.nodes[n].b if side else w.nodes[n].a
+        if w.body_infos[body].first_end < w.body_infos[body].last_end:
+            turning = abs(w.bodies[body].spin) * (h * turns) > LONGEST_TURN
+            too_fast = too_fast | turning | (link_lacks(w, body, uniform(w, h * (1 + doubled))) > 0.0)
+    return anywhere(too_fast)
+
+
+@stage
+def _refine_islands(w: World, h: float, level: int, failed: bool, per_error: Lanes, per_arc: Lanes) -> None:
+    """Agitated ones keep this level. Those that made it fail go past it, or all do if no joint explains that."""
+    nodes, unexplained = w.counts[0].nodes, failed
+    per_error *= float32(nodes)  # a sum passes its bound only if a term passes an equal share of that
+    for number in range(nodes):
+        n = node_at(w, number)
+        refinement = w.refinements[body_of(w, n)]
+        if failed and _needs_more(w, n, h, per_error, per_arc, False):
+            refinement.own, unexplained = max(refinement.own, float32(level + 1)), False
+        elif anywhere(refinement.own < level) and _needs_more(w, n, h, per_error, per_arc, True):
+            refinement.own = level
+    for number in range(nodes if unexplained else 0):
+        refinement = w.refinements[body_of(w, node_at(w, number))]
+        refinement.own = max(refinement.own, float32(level + 1))
 
 
 @kernel
@@ -181,28 +220,35 @@ def excess_error(w: World, h: float, level: int) -> Lanes:
     It also notes the worlds that a substep twice as long would not resolve, and the joint that is to blame."""
     attempt, error, arc = w.attempts[0], uniform(w, 0.0), uniform(w, 0.0)
     if w.options[0].euler:  # its errors are MuJoCo's, and are kept
-        return _fastest_link(w) * (h / LONGEST_TURN)
-    for n in range(len(w.nodes)):
+        return fastest_link(w) * (h / LONGEST_TURN)
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         error += _joint_error(w, n, h)
-        arc = max(abs(w.joint_rows[3 * n].curvature) + abs(w.joint_rows[3 * n + 1].curvature), arc)
+        arc = max(_arc(w, n), arc)
     # Between steps a joint shows the gap κ h / 4. Whoever asks for long substeps accepts a wider one.
     turn, fineness = (
-        max(_fastest_link(w), attempt.spin) * (h / LONGEST_TURN),
+        max(fastest_link(w), attempt.spin) * (h / LONGEST_TURN),
         min(attempt.nominal_rate * LONGEST_SUBSTEP, 1.0),
     )
-    stray = max(turn * turn, arc * (fineness * fineness) * float32(h / 4 / OPEN_GAP))
+    per_arc, strictness = (fineness * fineness) * float32(h / 4 / OPEN_GAP), uniform(w, 1.0)
+    stray = max(turn * turn, arc * per_arc)
     if w.counts[0].slowed:
         error += _slowing_error(w, h)
     if w.counts[0].bounced:  # A bounce that loses 1 - e² of its energy hides the error, and keeps the rest for good.
         elasticity = w.progress[0].elasticity
-        error *= 1.0 / max(1.0 - elasticity * elasticity, 1 / BOUNCE_STRICTNESS)
+        strictness = 1.0 / max(1.0 - elasticity * elasticity, 1 / BOUNCE_STRICTNESS)
+        error *= strictness
     if len(w.drags):
         error += _drag_error(w)
     if not (level or anywhere((error > attempt.stake * ENERGY_TOLERANCE) | (stray > 1.0))):
         return uniform(w, 0.0)
-    share = error / (max(twice_kinetic_energy(w), attempt.stake) * ENERGY_TOLERANCE + _dissipation(w, h) + 1e-30)
-    attempt.agitated = where(max(share * CALM_ERROR, stray * CALM_TURN**2) > 1.0, 1.0, attempt.agitated)
+    allowed = max(twice_kinetic_energy(w), attempt.stake) * ENERGY_TOLERANCE + _dissipation(w, h) + 1e-30
+    share, leads = error / allowed, attempt.refinement <= level
+    attempt.agitated = where(leads & (max(share * CALM_ERROR, stray * CALM_TURN**2) > 1.0), 1.0, attempt.agitated)
     excess = max(share, stray)
-    if anywhere(excess * attempt.valid > 1.0):
-        _blame(w, h, excess * attempt.valid > 1.0)
+    unresolved = excess * attempt.valid > 1.0
+    if anywhere(leads & unresolved):
+        _blame(w, h, leads & unresolved)
+    if len(w.refinements):
+        _refine_islands(w, h, level, anywhere(unresolved), strictness / allowed, per_arc)
     return excess

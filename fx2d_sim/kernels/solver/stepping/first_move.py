@@ -13,7 +13,7 @@ from fx2d_sim.kernels.collision.manifolds import find_contacts
 from fx2d_sim.kernels.constants import MAX_CORRECTION, SLOP
 from fx2d_sim.kernels.data.kinematics import contact_speeds
 from fx2d_sim.kernels.data.tables import STATIC
-from fx2d_sim.kernels.data.world import World, pair_at, scaled
+from fx2d_sim.kernels.data.world import World, axis_at, pair_at, scaled
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, float32, uniform, where
 
@@ -21,7 +21,8 @@ from fx2d_sim.kernels.simd.lanes import anywhere, float32, uniform, where
 @kernel
 def _refine_for_limits(w: World, half: float) -> None:
     """A limit has no time of impact, so the move is cut until one position correction can undo its overrun."""
-    for index in range(len(w.axis_infos)):
+    for number in range(3 * w.counts[0].nodes):
+        index = axis_at(w, number)
         if w.axis_infos[index].limited:
             axis, attempt = w.axes[3 * w.nodes[index // 3].joint + index % 3], w.attempts[0]
             room = max(where(axis.speed > 0.0, axis.upper - axis.position, axis.position - axis.lower), 0.0)

@@ -20,8 +20,8 @@ from fx2d_sim.kernels.constants import (
 from fx2d_sim.kernels.data.kinematics import set_velocity, velocity
 from fx2d_sim.kernels.data.prefetch import prefetch
 from fx2d_sim.kernels.data.state import Body
-from fx2d_sim.kernels.data.tables import ANGLE, DYNAMIC, KINEMATIC, PINNED, STATIC, SUM
-from fx2d_sim.kernels.data.world import World
+from fx2d_sim.kernels.data.tables import ANGLE, DYNAMIC, KINEMATIC, NONE, PINNED, STATIC, SUM
+from fx2d_sim.kernels.data.world import World, axis_at
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, Triple, anywhere, sqrt, uniform, where
 from fx2d_sim.kernels.simd.trig import TAU_HIGH, TAU_LOW, nearest_turns, sin_cos
@@ -42,7 +42,7 @@ def invert_masses(w: World) -> None:
             lightest, heaviest = max(lightest, motion.inverse_mass * on), max(heaviest, body.mass * on)
     progress = w.progress[0]
     progress.pile_weight = max(lightest * heaviest * (PILE_WEIGHT / EASY_MASS_RATIO), PILE_WEIGHT)
-    progress.link_weight = min(progress.pile_weight * (1 / PILE_WEIGHT), HEAVIEST_WEIGHT if len(w.nodes) else 1.0)
+    progress.link_weight = min(progress.pile_weight * (1 / PILE_WEIGHT), HEAVIEST_WEIGHT if w.counts[0].nodes else 1.0)
 
 
 @stage
@@ -170,5 +170,7 @@ def integrate_positions(w: World, h: float) -> None:
             y = clamp(body.y, uniform(w, 0.0), w.settings[0].height)
             body.vx, body.vy = where(x == body.x, body.vx, 0.0), where(y == body.y, body.vy, 0.0)
             body.x, body.y = x, y
-    for index in range(len(w.drivetrains)):
-        w.drivetrains[index].rotor_offset += w.drivetrains[index].rotor_slip * h
+    for number in range(3 * w.counts[0].nodes if len(w.drivetrains) else 0):
+        row = w.axis_infos[axis_at(w, number)].drivetrain
+        if row != NONE:
+            w.drivetrains[row].rotor_offset += w.drivetrains[row].rotor_slip * h

@@ -89,7 +89,7 @@ def _check_limit_work(w: World) -> None:
 def judge_substep(w: World, h: float, level: int, finest: int) -> None:
     """End the try in the worlds that the substep just solved did not resolve, and say how to try next."""
     attempt, settings = w.attempts[0], w.settings[0]
-    excess = excess_error(w, h, level) if len(w.nodes) else uniform(w, 0.0)
+    excess = excess_error(w, h, level) if w.counts[0].nodes else uniform(w, 0.0)
     _check_limit_work(w)
     harmless = settings.thickness * float32(MAX_SINKING / h)
     surprise = attempt.jolt - attempt.speculative_speed - harmless
@@ -106,8 +106,8 @@ def judge_substep(w: World, h: float, level: int, finest: int) -> None:
         lasting = valid & refines & (excess > 1.0)
         finer = lasting | (valid & refines & (attempt.too_fast > 0.0))
         wider = valid & (surprise > 0.0) & (attempt.jolt < FAR)
-        attempt.level += where(finer, 1.0, 0.0)
-        attempt.refinement = where(lasting, attempt.level, attempt.refinement)
+        attempt.refinement = where(lasting, max(attempt.refinement, float32(level + 1)), attempt.refinement)
+        attempt.level = where(lasting, max(attempt.level, attempt.refinement), attempt.level + where(finer, 1.0, 0.0))
         attempt.wanted_speed = where(wider, JOLT_HEADROOM * attempt.jolt, attempt.wanted_speed)
         attempt.valid = where(finer | wider, 0.0, attempt.valid)
     attempt.too_fast = attempt.work = 0.0

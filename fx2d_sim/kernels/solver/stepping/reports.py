@@ -1,7 +1,7 @@
 """The sums over a step that callers read afterwards: efforts, reactions and contact impulses."""
 
 from fx2d_sim.kernels.data.tables import NO_MOTOR
-from fx2d_sim.kernels.data.world import World, pair_at
+from fx2d_sim.kernels.data.world import World, node_at, pair_at
 from fx2d_sim.kernels.simd.compiling import kernel
 from fx2d_sim.kernels.simd.lanes import uniform
 from fx2d_sim.kernels.simd.triples import choose, clamp
@@ -11,7 +11,8 @@ from fx2d_sim.kernels.simd.triples import choose, clamp
 def open_reports(w: World) -> None:
     """Clear the sums, but for those of sleeping bodies, which still hold."""
     zero = uniform(w, 0.0)
-    for n in range(len(w.nodes)):
+    for number in range(w.counts[0].nodes):
+        n = node_at(w, number)
         node = w.nodes[n]
         joint = w.joints[node.joint]
         asleep = joint.active * w.bodies[node.hub].asleep > 0.0

@@ -4,13 +4,21 @@ A step leaves out those that are disabled in its whole block, with their pairs.
 """
 
 from fx2d_sim.kernels.data.world import World, is_live
-from fx2d_sim.kernels.simd.compiling import stage
+from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import anywhere, where
+
+
+@kernel
+def list_all_nodes(w: World) -> None:
+    w.counts[0].nodes = len(w.nodes)
+    for n in range(len(w.live_nodes)):
+        w.live_nodes[n] = n
 
 
 @stage
 def list_live(w: World) -> None:
     counts = w.counts[0]
+    list_all_nodes(w)
     for index in range(len(w.live)):
         frame = w.frames[index]
         w.live[index], frame.was_enabled = anywhere(frame.enabled + frame.was_enabled > 0.0), frame.enabled
