@@ -1,4 +1,4 @@
-"""`Scene.step` against pymunk, and how it grows with a scene's size."""
+"""`Scene.step` against pymunk, and how it grows with a scene's size and its stiffest spring."""
 
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from time import perf_counter
 import pymunk
 from timing import Row, case, duration, race, times
 
-from fx2d_sim import Entity, RevoluteJoint, Scene
+from fx2d_sim import Entity, PrismaticJoint, RevoluteJoint, Scene
 
 DT, SECONDS, FRICTION = 0.01, 2.0, 0.6
 PYRAMID_ROWS = (4, 20, 63)
@@ -124,3 +124,29 @@ def growth() -> Iterator[Row]:
             ("building", "a step", "memory"), shown, costs(large), costs(small), strict=True
         ):
             yield case(f"{what}: {name}", show(more), show(less), times(more / less))
+
+
+def beside_a_spring(count: int, links: int, stiffness: float) -> Scene:
+    """A row of chains that swing from the ceiling, or of loose capsules on the floor."""
+    scene = Scene(sleeping=False)
+    scene.add_entity(Entity("floor", pose=(2 * count, -3, 0), rectangle=(4 * count + 4, 1), mass=0))
+    for place in range(count):
+        parent = None
+        for index in range(max(links, 1)):
+            name, x = f"link{place}_{index}", 4 * place + 0.5 * index
+            scene.add_entity(link := Entity(name, pose=(x + 0.25, 0 if links else -2.45, 0), capsule=(0.4, 0.04)))
+            if links:
+                scene.add_joint(RevoluteJoint(f"{name}_hinge", parent, link, anchor=(0.25, 0) if parent else (x, 0)))
+            parent = link
+    scene.add_entity(bob := Entity("bob", pose=(-5, 0, 0), init_velocity=(40, 0, 0)))
+    scene.add_joint(PrismaticJoint("spring", None, bob, anchor=(-5, 0), stiffness=stiffness))
+    return scene
+
+
+def islands() -> Iterator[Row]:
+    """A scene with a stiff spring in it, against the same with a soft one"""
+    for what, count, links in ("100 loose bodies", 100, 0), ("100 pendulums", 100, 1), ("30 chains of three", 30, 3):
+        stiff, soft = (beside_a_spring(count, links, stiffness) for stiffness in (1e6, 100))
+        stiff_rate, soft_rate = race(partial(stiff.step, DT), partial(soft.step, DT))
+        what = f"{what}: {stiff.substeps_taken} substeps vs {soft.substeps_taken}"
+        yield case(what, duration(1 / stiff_rate), duration(1 / soft_rate), times(soft_rate / stiff_rate))

@@ -51,6 +51,7 @@ SPEED = {
     "piles": Benchmark("scenes:piles", SCENE),
     "clutter": Benchmark("clutter:clutter", STEPPING),
     "growth": Benchmark("scenes:growth", SCENE),
+    "islands": Benchmark("scenes:islands", SCENE),
     "start_up": Benchmark("operations:start_up", STEPPING),
     "calls": Benchmark("operations:calls", (*STEPPING, "scenes", "rendering")),
     "updates": Benchmark("learning:updates", TRAINING),

@@ -87,7 +87,9 @@ class Model:
         free = ((kinds == DYNAMIC) & (shared["body_infos"]["first_node"] == len(joints)))[owners].any()
         euler, bounded = blueprint.integrator == "mujoco_euler", blueprint.size is not None
         disabled, explicit = self._disabled | LEAPFROG_STAGES * euler, euler or blueprint.soft_law == "mujoco_euler"
-        shared["options"] = [(self.broad_phase, sleeping, bounded, 0, 0, disabled, free, culling, explicit, euler)]
+        shared["options"] = [
+            (self.broad_phase, sleeping, bounded, 0, 0, disabled, free, culling, explicit, euler, self._mechanisms)
+        ]
         self.fixed_pairs: list[tuple[int, int]] = [pair[:2] for pair in shared["fixed_pairs"]]
 
         owned: dict[str, Any] = {
@@ -118,7 +120,7 @@ class Model:
         self._lengths["lagged_accelerations"] = self._lengths["centripetal_lags"]
         self._limit_paths += sum(self._path_lengths) * rubs
         self._lengths |= dict.fromkeys(["boxes", "next_in_cell", "grown"], shapes * (self.broad_phase or culling))
-        parted = self.broad_phase and bool(joints) and not (switching or drags)
+        parted = self.broad_phase and bool(joints) and self._mechanisms + free > 1 and not (switching or drags)
         self._lengths |= {
             "refinements": len(bodies) * parted,
             "live_nodes": len(joints) * parted,
@@ -197,7 +199,7 @@ class Model:
         jointed = sorted(ends)
         sources = {index: {term.joint for term in joints[index].terms} for index in further}
         pattern = factor_pattern([term[0] for term in terms], [ends[body] for body in jointed], sources)
-        self._node_of = np.array(pattern.node_of, int)
+        self._node_of, self._mechanisms = np.array(pattern.node_of, int), pattern.parents.count(len(joints))
         infos = np.zeros(len(kinds), BodyInfo.dtype)
         infos["kind"], infos["first_node"] = kinds, len(joints)
         infos["first_node"][jointed] = [run[0][0] for run in pattern.body_ends]

@@ -56,6 +56,8 @@ class Options(Record):
     """Whether soft contacts and limits take explicit Euler steps."""
     euler: int
     """Whether the whole step is MuJoCo's Euler step."""
+    mechanisms: int
+    """How many groups of joints share no dynamic body."""
 
 
 class BodyInfo(Record):

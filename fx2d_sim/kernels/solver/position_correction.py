@@ -78,10 +78,10 @@ def _gap(w: World, n: int, k: int, position: Lanes) -> Lanes:
 
 
 @stage
-def notice_open_joints(w: World, h: float) -> None:
-    """At the start of a step. Between steps a turning joint shows a gap of up to κ h, which does not count."""
+def notice_open_joints(w: World, h: float, suspect: Mask) -> None:
+    """At the start of a try. Between steps a turning joint shows a gap of up to κ h, which does not count."""
     settings, widest = w.settings[0], uniform(w, 0.0)
-    allowed = where(settings.apart > 0.0, scaled(w, SLOP), where(settings.safe_time == 0.0, scaled(w, OPEN_GAP), FAR))
+    allowed = where(settings.apart > 0.0, scaled(w, SLOP), where(suspect, scaled(w, OPEN_GAP), FAR))
     for index in range(len(w.axis_infos)):
         if w.axis_infos[index].locked:
             n, k = divmod(index, 3)

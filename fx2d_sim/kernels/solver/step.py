@@ -120,8 +120,6 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
     list_live(w)
     if len(w.nodes):
         take_stock(w, dt)
-    if anywhere((settings.apart > 0.0) | (settings.safe_time == 0.0)):
-        notice_open_joints(w, float32(dt / substeps))
     attempt.level = attempt.refinement = where(settings.refinement > 0.0, min(floor(settings.refinement), finest), 0.0)
     load_refinements(w)
     attempt.pending, attempt.agitated, attempt.nominal_rate = 1.0, 0.0, float32(substeps / dt)
@@ -134,6 +132,10 @@ def step(w: World, dt: float, substeps: int, sweeps: int, can_grow: bool) -> boo
         shared, agitated = anywhere(attempt.running == 0.0), attempt.agitated
         if shared:
             back_up(w)
+        # A loop's soft rows stiffen as the substep is halved, and their stretch would then throw the bodies.
+        suspect = (settings.safe_time == 0.0) | (settings.halvings < level * w.options[0].has_loops)
+        if anywhere(suspect | (settings.apart > 0.0)):
+            notice_open_joints(w, float32(dt / substeps), suspect)
         save_checkpoint(w)
         attempt.speculative_speed = attempt.wanted_speed
         attempt.too_fast = attempt.agitated = attempt.work = 0.0

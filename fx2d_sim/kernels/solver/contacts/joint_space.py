@@ -16,6 +16,7 @@ from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, where
 from fx2d_sim.kernels.simd.triples import rotate, unrotate
+from fx2d_sim.kernels.solver.joints.jacobians import holds
 
 
 @kernel
@@ -51,7 +52,7 @@ def find_bias_accelerations(w: World) -> None:
         inner, outer = w.bodies[branch.parent].spin, w.bodies[branch.child].spin
         above, own = w.bias_accelerations[branch.parent], w.bias_accelerations[branch.child]
         x, y, far_x, far_y = arms = branch_arms(w, branch)
-        (slide_x, slide_y), held = branch_sliding(w, branch, arms), w.joints[w.nodes[branch.node].joint].active > 0.0
+        (slide_x, slide_y), held = branch_sliding(w, branch, arms), holds(w, branch.node) > 0.0
         own.x = where(held, above.x - inner * (inner * far_x + 2.0 * slide_y) + outer * outer * x, own.x)
         own.y = where(held, above.y - inner * (inner * far_y - 2.0 * slide_x) + outer * outer * y, own.y)
 

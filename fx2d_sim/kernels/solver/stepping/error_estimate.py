@@ -37,7 +37,6 @@ from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, Mask, anywhere, float32, uniform, where
 from fx2d_sim.kernels.simd.triples import unrotate
 from fx2d_sim.kernels.solver.joints.drivetrain import rigid_armature
-from fx2d_sim.kernels.solver.joints.geometric_stiffness import link_lacks
 from fx2d_sim.kernels.solver.joints.jacobians import coupling_curvature
 from fx2d_sim.kernels.solver.stepping.islands import body_of
 
@@ -112,16 +111,21 @@ def _joint_error(w: World, n: int, h: float) -> Lanes:
     return error
 
 
+@kernel
+def _link_error(w: World, body: int, h: float) -> Lanes:
+    """A link's added inertia must shrink again. An impact does that once, but under a lasting tension it adds up."""
+    load = w.loads[body]
+    lasting = (load.energy_taken > 0.0) & (w.bodies[body].extra_inertia > load.inertia_added)
+    return load.energy_taken * where(lasting, float32(2 * DRAIN_TIME / h), 2.0)
+
+
 @stage
 def _slowing_error(w: World, h: float) -> Lanes:
-    """A link's added inertia must shrink again. An impact does that once, but under a lasting tension it adds up."""
     error = uniform(w, 0.0)
     for mover in range(w.counts[0].movers):
         index = w.live_movers[mover]
         if w.body_infos[index].first_end < w.body_infos[index].last_end:
-            load = w.loads[index]
-            lasting = (load.energy_taken > 0.0) & (w.bodies[index].extra_inertia > load.inertia_added)
-            error += load.energy_taken * where(lasting, float32(2 * DRAIN_TIME / h), 2.0)
+            error += _link_error(w, index, h)
     return error
 
 
@@ -184,30 +188,26 @@ def _arc(w: World, n: int) -> Lanes:
 
 
 @kernel
-def _needs_more(w: World, n: int, h: float, per_error: Lanes, per_arc: Lanes, doubled: bool) -> bool:
-    """Whether one joint and its links are too fast for this substep, or with some room for one twice as long."""
-    errors, turns = float32(CALM_ERROR if doubled else 1), float32(CALM_TURN if doubled else 1)
-    too_fast = max(_joint_error(w, n, h) * per_error * errors, _arc(w, n) * per_arc * (turns * turns)) > 1.0
-    for side in range(2):
-        body = w.nodes[n].b if side else w.nodes[n].a
-        if w.body_infos[body].first_end < w.body_infos[body].last_end:
-            turning = abs(w.bodies[body].spin) * (h * turns) > LONGEST_TURN
-            too_fast = too_fast | turning | (link_lacks(w, body, uniform(w, h * (1 + doubled))) > 0.0)
-    return anywhere(too_fast)
+def _is_agitated(share: Lanes, stray: Lanes) -> Mask:
+    return max(share * CALM_ERROR, stray * CALM_TURN**2) > 1.0
 
 
 @stage
 def _refine_islands(w: World, h: float, level: int, failed: bool, per_error: Lanes, per_arc: Lanes) -> None:
     """Agitated ones keep this level. Those that made it fail go past it, or all do if no joint explains that."""
     nodes, unexplained = w.counts[0].nodes, failed
-    per_error *= float32(nodes)  # a sum passes its bound only if a term passes an equal share of that
     for number in range(nodes):
         n = node_at(w, number)
-        refinement = w.refinements[body_of(w, n)]
-        if failed and _needs_more(w, n, h, per_error, per_arc, False):
+        error, turn, refinement = _joint_error(w, n, h), uniform(w, 0.0), w.refinements[body_of(w, n)]
+        for body in w.nodes[n].a, w.nodes[n].b:
+            if w.body_infos[body].first_end < w.body_infos[body].last_end:
+                error, turn = error + _link_error(w, body, h), max(abs(w.bodies[body].spin) * (h / LONGEST_TURN), turn)
+        # A sum passes its bound only if a term passes an equal share of that.
+        share, stray = error * per_error * float32(nodes), max(turn * turn, _arc(w, n) * per_arc)
+        if failed and anywhere(max(share, stray) > 1.0):
             refinement.own, unexplained = max(refinement.own, float32(level + 1)), False
-        elif anywhere(refinement.own < level) and _needs_more(w, n, h, per_error, per_arc, True):
-            refinement.own = level
+        elif anywhere(_is_agitated(share, stray)):
+            refinement.own = max(refinement.own, float32(level))
     for number in range(nodes if unexplained else 0):
         refinement = w.refinements[body_of(w, node_at(w, number))]
         refinement.own = max(refinement.own, float32(level + 1))
@@ -244,11 +244,11 @@ def excess_error(w: World, h: float, level: int) -> Lanes:
         return uniform(w, 0.0)
     allowed = max(twice_kinetic_energy(w), attempt.stake) * ENERGY_TOLERANCE + _dissipation(w, h) + 1e-30
     share, leads = error / allowed, attempt.refinement <= level
-    attempt.agitated = where(leads & (max(share * CALM_ERROR, stray * CALM_TURN**2) > 1.0), 1.0, attempt.agitated)
-    excess = max(share, stray)
+    agitated, excess = _is_agitated(share, stray), max(share, stray)
+    attempt.agitated = where(leads & agitated, 1.0, attempt.agitated)
     unresolved = excess * attempt.valid > 1.0
     if anywhere(leads & unresolved):
         _blame(w, h, leads & unresolved)
-    if len(w.refinements):
+    if len(w.refinements) and w.options[0].mechanisms > 1 and anywhere(agitated):  # a lone one follows the world
         _refine_islands(w, h, level, anywhere(unresolved), strictness / allowed, per_arc)
     return excess

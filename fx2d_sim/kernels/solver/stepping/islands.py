@@ -11,6 +11,7 @@ from fx2d_sim.kernels.data.world import World
 from fx2d_sim.kernels.simd.compiling import kernel, stage
 from fx2d_sim.kernels.simd.lanes import Lanes, anywhere, first_lane, float32, floor, where
 from fx2d_sim.kernels.simd.records import scalar_only
+from fx2d_sim.kernels.solver.joints.geometric_stiffness import link_lacks
 from fx2d_sim.kernels.solver.joints.jacobians import term_at
 
 WHOLE = -1
@@ -81,6 +82,16 @@ def load_refinements(w: World) -> None:
         refinement.own = max(where(kept > 0.0, min(kept, w.attempts[0].refinement), 0.0), refinement.own)
 
 
+@kernel
+def _would_ring(w: World, n: int, level: int) -> bool:
+    """A link at rest under a great load is calm, but may need its substep."""
+    h, rings = float32(1 / (1 << level)) / w.attempts[0].nominal_rate, False
+    for body in w.nodes[n].a, w.nodes[n].b:
+        if w.body_infos[body].first_end < w.body_infos[body].last_end:
+            rings |= anywhere(link_lacks(w, body, h) > 0.0)
+    return rings
+
+
 @stage
 def keep_refinements(w: World, dt: float) -> None:
     """Each joint takes its island's, which falls by a halving in CALM_TIME unless error_estimate.py renews it."""
@@ -88,7 +99,8 @@ def keep_refinements(w: World, dt: float) -> None:
         refinement = w.refinements[body_of(w, n)]
         kept = max(refinement.own, refinement.island)
         calmer, below = kept - float32(dt / CALM_TIME), -floor(-kept) - 1.0
-        calmer = where(calmer > below, calmer, below - CALM_KEPT)
+        if anywhere((calmer <= below) & (below >= 0.0)):
+            calmer = kept if _would_ring(w, n, _rounded_up(below)) else below - CALM_KEPT
         w.joints[w.nodes[n].joint].refinement = where(calmer > 0.0, min(calmer, w.settings[0].refinement), 0.0)
 
 

@@ -11,7 +11,7 @@ from random_scenes import energies, energy_range, geared, histories, linkage, pi
 from fx2d_sim import parse_scene
 from fx2d_sim.model.model import Model
 from fx2d_sim.runtime.single_world import SingleWorld
-from fx2d_sim.spec.parts import LOCKED, WORLD, AxisPart, Blueprint, BodyPart, FrameKind, JointPart
+from fx2d_sim.spec.parts import FREE, LOCKED, WORLD, AxisPart, Blueprint, BodyPart, FrameKind, JointPart
 
 G = 9.81
 SCENE = """
@@ -113,6 +113,16 @@ def test_each_spring_has_the_substep_that_it_needs():
     phases = frequencies * 1e-3 / 2 ** np.ceil(sim.rows("joints")["refinement"])
     assert phases[0] == 0.03
     assert np.all((phases[1:] > 0.28 / 4) & (phases[1:] < 0.28))
+
+
+def test_a_link_that_is_snatched_taut_is_not_refined_for_another_islands_error():
+    links = [BodyPart((x, 0, 0), mass=mass, inertia=mass * 1e-3) for x, mass in ((0, 1), (0.2, 0.02), (0.4, 1))]
+    links[2] = replace(links[2], velocity=(1, 0, 0))
+    hinges = tuple(JointPart(a, a + 1, (0.1, 0), (-0.1, 0), axes=(LOCKED, LOCKED, FREE)) for a in (0, 1))
+    sim = with_reeds(Blueprint(tuple(links), hinges, gravity=(0, 0)), [1e6])
+    sim.step(0.01, 10)
+    assert sim.rows("bodies")["vx"][:3] == pytest.approx(1 / 2.02, rel=1e-3)
+    assert list(sim.rows("joints")["refinement"] > 0) == [False, False, True]
 
 
 MEETING = """

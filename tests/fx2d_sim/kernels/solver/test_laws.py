@@ -65,6 +65,10 @@ def test_friction_backlash_and_pulleys_gain_no_energy(more, seed, substep, batch
         assert energy_range(values)[1] < 0.01
 
 
+def test_a_loop_that_a_tonne_has_stretched_gains_no_energy_when_its_substep_is_halved():
+    assert energy_range(histories(geared(336, lossy=True), 0.001, 1, energies)[0])[1] < 0.01
+
+
 def test_a_whip_in_a_gear_gains_no_energy():
     """The curvature terms of the gear's joints cancel just as it cracks."""
     assert energy_range(histories(geared(271), 0.002, 3, energies)[0])[1] < 0.01
