@@ -52,5 +52,5 @@ class SubstepWatch:
             )
         return (
             f"{type(self._episode.task).__name__} takes about {factor:.0f} times its {self._episode.substeps} substeps "
-            f"to keep its energy, mostly because of {where}, and is that much slower. {cure}"
+            f"to keep its energy, mostly because of {where}, and is up to that much slower. {cure}"
         )
