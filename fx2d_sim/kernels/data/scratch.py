@@ -83,7 +83,7 @@ class Refinement(Record):
 
     own: Lanes
     island: Lanes
-    """The greatest in its island, when the try began."""
+    """The greatest `own` in its island as the try began, counting any island that it has met since."""
 
 
 class Motion(Record):

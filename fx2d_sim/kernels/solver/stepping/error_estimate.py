@@ -217,7 +217,7 @@ def _refine_islands(w: World, h: float, level: int, failed: bool, per_error: Lan
 def excess_error(w: World, h: float, level: int) -> Lanes:
     """The error, a joint's gap or a link's turn squared, as a ratio to what is allowed. Below 1 it is only a bound.
 
-    It also notes the worlds that a substep twice as long would not resolve, and the joint that is to blame."""
+    It also notes the worlds and islands that a substep twice as long would not resolve, and the joint to blame."""
     attempt, error, arc = w.attempts[0], uniform(w, 0.0), uniform(w, 0.0)
     if w.options[0].euler:  # its errors are MuJoCo's, and are kept
         return fastest_link(w) * (h / LONGEST_TURN)
